@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(Twinlens VERSION 0.1.0 LANGUAGES CXX)
+
+option(TWINLENS_TESTS "Build the tests (their fixtures need Python with torch and torchao)" ON)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(Qt6 6.5 REQUIRED COMPONENTS Widgets Svg)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc libcgraph)
+pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
+
+# LibTorch's own package file wants Protobuf, MKL and a C compiler; these two libraries are all
+# that Twinlens uses.
+find_path(TORCH_INCLUDE_DIR ATen/core/Tensor.h REQUIRED)
+find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
+find_library(TORCH_C10_LIBRARY c10 REQUIRED)
+add_library(LibTorch INTERFACE IMPORTED)
+target_include_directories(LibTorch INTERFACE ${TORCH_INCLUDE_DIR})
+target_link_libraries(LibTorch INTERFACE ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
+
+add_subdirectory(core)
+add_subdirectory(ui)
+add_subdirectory(app)
+if(TWINLENS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

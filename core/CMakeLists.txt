@@ -1,0 +1,24 @@
+# One library a folder. Each links only what it may use, so dependencies point one way.
+function(core_library name)
+  cmake_parse_arguments(arg "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
+  add_library(twinlens_${name} STATIC ${sources})
+  target_include_directories(twinlens_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(twinlens_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+core_library(base PUBLIC fmt::fmt)
+core_library(graph PUBLIC twinlens_base)
+core_library(ops PUBLIC twinlens_graph)
+core_library(formats PUBLIC twinlens_graph PRIVATE simdjson::simdjson PkgConfig::Zip)
+core_library(runtime PUBLIC twinlens_ops PRIVATE LibTorch)
+core_library(prepare PUBLIC twinlens_ops PRIVATE twinlens_runtime LibTorch)
+core_library(match PUBLIC twinlens_ops)
+core_library(report PUBLIC twinlens_base PRIVATE nlohmann_json::nlohmann_json)
+core_library(analysis PUBLIC twinlens_match twinlens_report PRIVATE twinlens_runtime LibTorch)
+core_library(layout PUBLIC twinlens_base PRIVATE PkgConfig::Graphviz Threads::Threads)
+core_library(diagram PUBLIC twinlens_layout twinlens_report)
+core_library(engine PUBLIC twinlens_report
+             PRIVATE twinlens_formats twinlens_prepare twinlens_match twinlens_analysis)
+
+target_compile_options(twinlens_analysis PRIVATE -fopenmp-simd)

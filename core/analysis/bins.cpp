@@ -1,0 +1,77 @@
+#include "core/analysis/bins.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace twinlens {
+namespace {
+
+constexpr std::int64_t fewest_bins = 32;
+// Bins finer than a float's own steps would show nothing more.
+constexpr int finest_bits = 24;
+
+std::int64_t bin_of(double value, int exponent) {
+  return static_cast<std::int64_t>(std::floor(std::ldexp(value, -exponent)));
+}
+
+}  // namespace
+
+void Bins::cover(double least, double most) {
+  if (least >= least_ && most <= most_) return;
+  least_ = std::min(least_, least);
+  most_ = std::max(most_, most);
+  int exponent = exponent_;
+  if (const double peak = std::max(-least_, most_); peak > 0) {
+    exponent = std::max(exponent, std::ilogb(peak) - finest_bits);
+  }
+  while (bin_of(most_, exponent) - bin_of(least_, exponent) >= capacity) ++exponent;
+
+  const std::int64_t first = bin_of(least_, exponent);
+  const int doublings = std::min(exponent - exponent_, 63);
+  for (std::vector<std::uint64_t>& counts : counts_) {
+    if (counts.empty() || (first == first_ && doublings == 0)) continue;
+    std::vector<std::uint64_t> merged(capacity);
+    for (std::int64_t bin = 0; bin < capacity; ++bin) {
+      const auto target = std::clamp<std::int64_t>(((first_ + bin) >> doublings) - first, 0, capacity - 1);
+      merged[static_cast<std::size_t>(target)] += counts[static_cast<std::size_t>(bin)];
+    }
+    counts = std::move(merged);
+  }
+  exponent_ = exponent;
+  first_ = first;
+}
+
+void Bins::count(Side side, std::span<const double> values) {
+  std::vector<std::uint64_t>& counts = counts_[side];
+  counts.resize(capacity);
+  const double scale = std::ldexp(1.0, -exponent_);
+  const auto first = static_cast<double>(first_);
+  // Rounding can lift a value just below the last edge onto it.
+  const auto last = static_cast<int>(bin_of(most_, exponent_) - first_);
+  for (const double value : values) {
+    ++counts[static_cast<std::size_t>(std::min(static_cast<int>((value * scale) - first), last))];
+  }
+}
+
+std::optional<Histogram> Bins::histogram() const {
+  if (least_ > most_) return std::nullopt;
+  const std::int64_t used = bin_of(most_, exponent_) - first_ + 1;
+  const std::int64_t size = std::max(used, fewest_bins);
+  const std::int64_t before = (size - used) / 2;
+  // Where all values are one, any width is right: take one that gives a readable axis.
+  const int exponent = least_ < most_ ? exponent_ : (most_ == 0 ? 0 : std::ilogb(most_)) - 4;
+  const std::int64_t first = bin_of(least_, exponent) - before;
+  const auto edge = [&](std::int64_t bin) {
+    return std::clamp(std::ldexp(static_cast<double>(bin), exponent),
+                      std::numeric_limits<double>::lowest(), std::numeric_limits<double>::max());
+  };
+  Histogram histogram{edge(first), edge(first + size)};
+  for (const Side side : both_sides) {
+    if (counts_[side].empty()) continue;
+    histogram.counts[side].resize(static_cast<std::size_t>(size));
+    std::copy_n(counts_[side].begin(), used, histogram.counts[side].begin() + before);
+  }
+  return histogram;
+}
+
+}  // namespace twinlens

@@ -1,0 +1,22 @@
+#include "core/base/error.h"
+
+#include <fmt/format.h>
+
+#include <new>
+
+namespace twinlens {
+
+std::string format_message(fmt::string_view pattern, fmt::format_args arguments) {
+  return fmt::vformat(pattern, arguments);
+}
+
+std::string explain(const std::exception& exception) {
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
+    return "Out of memory. Close other programs, or use smaller samples.";
+  }
+  const std::string text = exception.what();
+  if (dynamic_cast<const Error*>(&exception) != nullptr) return text;
+  return text.substr(0, text.find('\n'));
+}
+
+}  // namespace twinlens

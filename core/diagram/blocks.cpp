@@ -1,0 +1,215 @@
+// Turns pairs and leftover nodes into blocks, in the order in which they run.
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "core/diagram/outline.h"
+
+namespace twinlens {
+namespace {
+
+class BlockBuilder {
+ public:
+  explicit BlockBuilder(Outline& outline) : outline_(outline), blocks_(outline.blocks) {
+    for (const Side side : both_sides) {
+      const ModelInfo& model = outline.model(side);
+      outline.block_of_node[side].resize(model.nodes.size(), none);
+      outline.quantizer_of_node[side].resize(model.nodes.size(), none);
+      on_input_[side].resize(model.nodes.size());
+      for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
+        for (const std::size_t id : model.quantizers[at].nodes) outline.quantizer_of_node[side][id] = at;
+      }
+    }
+  }
+
+  void build() {
+    const Comparison& comparison = outline_.comparison();
+    blocks_.reserve(comparison.pairs.size() + comparison.outputs.size());
+    for (std::size_t at = 0; at < comparison.pairs.size(); ++at) add_pair(at);
+    for (const Side side : both_sides) add_unmatched(side);
+    if (outline_.presentation.show_auxiliary) add_auxiliary();
+    index_nodes();
+    sort_blocks();
+    index_nodes();
+    for (std::size_t block = 0; block < blocks_.size(); ++block) link_inputs(block);
+    for (std::size_t at = 0; at < comparison.outputs.size(); ++at) add_output(at);
+  }
+
+ private:
+  const NodeInfo& node(Side side, std::size_t index) const { return outline_.model(side).nodes[index]; }
+
+  static void append_rows(Block& block, const Sides<std::vector<std::size_t>>& nodes) {
+    for (std::size_t at = 0; at < std::max(nodes[Reference].size(), nodes[Candidate].size()); ++at) {
+      Sides<std::size_t>& row = block.rows.emplace_back();
+      for (const Side side : both_sides) row[side] = at < nodes[side].size() ? nodes[side][at] : none;
+    }
+  }
+
+  void add_pair(std::size_t index) {
+    const Pair& pair = outline_.comparison().pairs[index];
+    Block block{{pair.name, pair.change}, Block::Kind::Pair, index, pair.metatype};
+    block.nodes = pair.nodes;
+    Sides<std::vector<std::size_t>> before;
+    Sides<std::vector<std::size_t>> after;
+    for (const Side side : both_sides) {
+      for (const std::size_t id : pair.nodes[side]) {
+        if (node(side, id).kind != NodeKind::Quantizer) continue;
+        const bool on_input = on_input_[side][id] = id < pair.operators[0][side];
+        if (outline_.presentation.unfold_quantizers) {
+          (on_input ? before : after)[side].push_back(id);
+        } else {
+          (on_input ? block.mark_above : block.mark_below)[side] = outline_.quantizer_of_node[side][id];
+        }
+      }
+    }
+    append_rows(block, before);
+    block.rows.insert(block.rows.end(), pair.operators.begin(), pair.operators.end());
+    append_rows(block, after);
+    add(std::move(block));
+  }
+
+  void add(Block block) {
+    for (const Side side : both_sides) block.sides[side] = !block.nodes[side].empty();
+    blocks_.push_back(std::move(block));
+  }
+
+  std::size_t add_single(Side side, std::size_t id, Block::Kind kind, Change change) {
+    const NodeInfo& info = node(side, id);
+    const std::string name = info.module.empty() ? info.name : info.module + '/' + info.name;
+    Block block{{name, change}, kind, none, info.metatype};
+    block.nodes[side] = {id};
+    append_rows(block, block.nodes);
+    add(std::move(block));
+    return blocks_.size() - 1;
+  }
+
+  // The nodes of one quantizer share a block.
+  void add_unmatched(Side side) {
+    std::unordered_map<std::size_t, std::size_t> block_of_quantizer;
+    for (const std::size_t id : outline_.comparison().unmatched[side]) {
+      const std::size_t quantizer = outline_.quantizer_of_node[side][id];
+      if (const auto shared = block_of_quantizer.find(quantizer); shared != block_of_quantizer.end()) {
+        Block& block = blocks_[shared->second];
+        block.nodes[side].push_back(id);
+        block.rows.clear();
+        append_rows(block, block.nodes);
+        continue;
+      }
+      const Change change = side == Reference ? Change::Removed : Change::Added;
+      const std::size_t block = add_single(side, id, Block::Kind::Unmatched, change);
+      if (quantizer != none) block_of_quantizer[quantizer] = block;
+    }
+  }
+
+  // These are never matched; those with the same name only share a row, to save room.
+  void add_auxiliary() {
+    std::unordered_map<std::string_view, std::size_t> by_name;
+    for (const Side side : both_sides) {
+      for (std::size_t id = 0; id < outline_.model(side).nodes.size(); ++id) {
+        const NodeInfo& info = node(side, id);
+        if (info.kind != NodeKind::Auxiliary) continue;
+        const auto twin = side == Candidate ? by_name.find(info.name) : by_name.end();
+        if (twin != by_name.end() && node(Reference, blocks_[twin->second].rows[0][Reference]).op == info.op) {
+          Block& block = blocks_[twin->second];
+          block.nodes[side] = {block.rows[0][side] = id};
+          block.sides[side] = true;
+          continue;
+        }
+        const std::size_t block = add_single(side, id, Block::Kind::Auxiliary, Change::Same);
+        if (side == Reference) by_name[info.name] = block;
+      }
+    }
+  }
+
+  void index_nodes() {
+    outline_.block_of_pair.resize(outline_.comparison().pairs.size());
+    for (std::size_t at = 0; at < blocks_.size(); ++at) {
+      if (blocks_[at].kind == Block::Kind::Pair) outline_.block_of_pair[blocks_[at].index] = at;
+      for (const Side side : both_sides) {
+        for (const std::size_t id : blocks_[at].nodes[side]) outline_.block_of_node[side][id] = at;
+      }
+    }
+  }
+
+  // A quantizer that several pairs share is listed with the first of them, but is not its result.
+  std::size_t source_block(Side side, std::size_t id) const {
+    while (on_input_[side][id]) {
+      if (node(side, id).inputs.empty()) return none;
+      id = node(side, id).inputs[0].node;
+    }
+    return outline_.block_of_node[side][id];
+  }
+
+  // The reference's order, with what only the candidate has placed right after its inputs.
+  void sort_blocks() {
+    std::vector<std::pair<std::size_t, std::size_t>> keys(blocks_.size());
+    for (std::size_t at = 0; at < blocks_.size(); ++at) {
+      if (const Pair* pair = outline_.pair(at)) {
+        keys[at].first = pair->operators[0][Reference];
+      } else if (blocks_[at].sides[Reference]) {
+        keys[at].first = blocks_[at].nodes[Reference][0];
+      }
+    }
+    std::size_t previous = 0;
+    for (std::size_t id = 0; id < outline_.model(Candidate).nodes.size(); ++id) {
+      const std::size_t block = outline_.block_of_node[Candidate][id];
+      if (block == none) continue;
+      if (!blocks_[block].sides[Reference] && keys[block].second == 0) {
+        const std::vector<PortInfo>& inputs = node(Candidate, id).inputs;
+        keys[block] = {inputs.empty() ? previous : 0, id + 1};
+        for (const PortInfo& input : inputs) {
+          const std::size_t source = source_block(Candidate, input.node);
+          if (source != none) keys[block].first = std::max(keys[block].first, keys[source].first);
+        }
+      }
+      previous = keys[block].first;
+    }
+    std::vector<std::size_t> order(blocks_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t at) { return keys[at]; });
+    std::vector<Block> sorted;
+    sorted.reserve(blocks_.capacity());
+    for (const std::size_t at : order) sorted.push_back(std::move(blocks_[at]));
+    blocks_ = std::move(sorted);
+  }
+
+  void link(Side side, std::size_t source_node, std::size_t block) {
+    const std::size_t source = source_node == none ? none : source_block(side, source_node);
+    if (source == none || source == block) return;
+    std::vector<Block::Source>& sources = blocks_[block].sources;
+    auto known = std::ranges::find(sources, source, &Block::Source::block);
+    if (known == sources.end()) {
+      known = sources.insert(known, {source});
+      blocks_[source].readers.push_back(block);
+    }
+    known->sides[side] = true;
+  }
+
+  void link_inputs(std::size_t block) {
+    for (const Side side : both_sides) {
+      for (const std::size_t id : blocks_[block].nodes[side]) {
+        for (const PortInfo& input : node(side, id).inputs) link(side, input.node, block);
+      }
+    }
+  }
+
+  void add_output(std::size_t index) {
+    blocks_.push_back({{"output " + std::to_string(index)}, Block::Kind::Output, index, "output"});
+    for (const Side side : both_sides) {
+      const std::vector<PortInfo>& outputs = outline_.model(side).outputs;
+      blocks_.back().sides[side] = index < outputs.size();
+      if (index < outputs.size()) link(side, outputs[index].node, blocks_.size() - 1);
+    }
+  }
+
+  Outline& outline_;
+  std::vector<Block>& blocks_;
+  Sides<std::vector<bool>> on_input_;  // For each quantizer node: whether it precedes its pair.
+};
+
+}  // namespace
+
+void add_blocks(Outline& outline) { BlockBuilder(outline).build(); }
+
+}  // namespace twinlens

@@ -1,0 +1,174 @@
+#include "core/diagram/drawing.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_set>
+
+#include "core/diagram/metrics.h"
+
+namespace twinlens {
+
+Expansion expansion_for(const Outline& outline, std::size_t most_items) {
+  // A handful of closed boxes says nothing, so the next level opens even if it is large.
+  constexpr std::size_t fewest_items = 8;
+  std::vector<std::size_t> gained;  // By opening each depth.
+  for (const Group& group : outline.groups) {
+    gained.resize(std::max(gained.size(), group.depth + 1));
+    gained[group.depth] += group.children.size() - (group.depth == 0 ? 0 : 1);
+  }
+  std::size_t depth = 1;
+  for (std::size_t visible = gained[0];
+       depth < gained.size() && (visible < fewest_items || visible + gained[depth] <= most_items);) {
+    visible += gained[depth++];
+  }
+  Expansion expansion;
+  for (const Group& group : outline.groups) expansion.push_back(group.depth < depth);
+  return expansion;
+}
+
+Expansion expansion_from(const Outline& outline, const std::vector<std::string>& open_keys) {
+  const std::unordered_set<std::string_view> open(open_keys.begin(), open_keys.end());
+  Expansion expansion;
+  for (const Group& group : outline.groups) {
+    expansion.push_back(group.depth == 0 || open.contains(group.key));
+  }
+  return expansion;
+}
+
+std::vector<std::string> open_keys(const Outline& outline, const Expansion& expansion) {
+  std::vector<std::string> keys;
+  for (std::size_t at = 1; at < outline.groups.size(); ++at) {
+    if (expansion[at]) keys.push_back(outline.groups[at].key);
+  }
+  return keys;
+}
+
+const Tile* Drawing::tile_showing(const Outline& outline, Item item) const {
+  while (item.index != none) {
+    const std::size_t tile = (item.is_group ? tile_of_group : tile_of_block)[item.index];
+    if (tile != none) return &tiles[tile];
+    item = {true, outline.member(item).parent};
+  }
+  return nullptr;
+}
+
+const Tile* Drawing::tile_at(Point point) const {
+  for (const Tile& tile : std::views::reverse(tiles)) {
+    const Area& area = tile.area;
+    const double bottom = tile.is_frame ? area.y + metrics::frame_title : area.bottom();
+    if (point.x >= area.x && point.x <= area.right() && point.y >= area.y && point.y <= bottom) {
+      return &tile;
+    }
+  }
+  return nullptr;
+}
+
+Drawer::Drawer(std::shared_ptr<const Outline> outline)
+    : outline_(std::move(outline)),
+      expansion_(outline_->groups.size()),
+      arrangements_(outline_->groups.size()) {}
+
+Box Drawer::box_of(Item item, const Progress& progress) {
+  if (item.is_group && expansion_[item.index]) {
+    const Arrangement& inside = arrange(item.index, progress);
+    return {inside.width + (2 * metrics::frame_padding), inside.height + metrics::frame_title};
+  }
+  const Member& member = outline_->member(item);
+  Box box{.width = metrics::block_width,
+          .height = metrics::header + metrics::stubs_above(member) + metrics::stubs_below(member),
+          .below = metrics::mark_room};
+  if (item.is_group) {
+    box.height += metrics::closed_body + metrics::padding;
+    return box;
+  }
+  const Block& block = outline_->blocks[item.index];
+  for (const Sides<std::size_t>& row : block.rows) box.height += metrics::row_height(*outline_, row);
+  if (!block.rows.empty()) box.height += metrics::padding;
+  if (block.mark_above != Sides<std::size_t>{none, none}) box.above = metrics::mark_room;
+  return box;
+}
+
+const Arrangement& Drawer::arrange(std::size_t index, const Progress& progress) {
+  if (arrangements_[index]) return *arrangements_[index];
+  const Group& group = outline_->groups[index];
+  std::vector<Box> boxes;
+  boxes.reserve(group.children.size());
+  for (const Item child : group.children) boxes.push_back(box_of(child, progress));
+
+  // A wire meets an open group where its continuation inside crosses the frame.
+  const auto offset = [&](std::size_t position, std::size_t net, auto ports) {
+    if (position == none) return 0.0;
+    const Item child = group.children[position];
+    if (!child.is_group || !expansion_[child.index]) return 0.0;
+    const Arrangement& inside = *arrangements_[child.index];
+    return (inside.*ports).at(net) - (inside.width / 2);
+  };
+  std::vector<Link> links = group.links;
+  for (Link& link : links) {
+    link.from_offset = offset(link.from, link.net, &Arrangement::outlets);
+    link.to_offset = offset(link.to, link.net, &Arrangement::inlets);
+  }
+  arrangements_[index] = std::make_unique<Arrangement>(arranger_.arrange(boxes, links, progress));
+  return *arrangements_[index];
+}
+
+void Drawer::place(Item item, Point corner, Drawing& drawing) {
+  const Box box = box_of(item, {});
+  const bool is_frame = item.is_group && expansion_[item.index];
+  (item.is_group ? drawing.tile_of_group : drawing.tile_of_block)[item.index] = drawing.tiles.size();
+  drawing.tiles.push_back({item, is_frame, {corner.x, corner.y, box.width, box.height}});
+  if (!is_frame) return;
+  const Point origin{corner.x + metrics::frame_padding, corner.y + metrics::frame_title};
+  for (const auto& [net, x] : arrangements_[item.index]->inlets) {
+    Wire wire{{origin.x + x, corner.y}, {origin.x + x, origin.y}, net};
+    for (const Link& link : outline_->groups[item.index].links) {
+      for (const Side side : both_sides) wire.sides[side] |= link.net == net && link.sides[side];
+    }
+    drawing.wires.push_back(wire);
+  }
+  place_contents(item.index, origin, drawing);
+}
+
+void Drawer::place_contents(std::size_t group, Point origin, Drawing& drawing) {
+  const Arrangement& arrangement = *arrangements_[group];
+  const std::vector<Item>& children = outline_->groups[group].children;
+  const auto moved = [&](Point point) { return Point{point.x + origin.x, point.y + origin.y}; };
+  std::vector<std::size_t> tiles;
+  tiles.reserve(children.size());
+  for (std::size_t at = 0; at < children.size(); ++at) {
+    tiles.push_back(drawing.tiles.size());
+    place(children[at], moved(arrangement.corners[at]), drawing);
+  }
+  for (const Wire& wire : arrangement.wires) {
+    const bool arrives = wire.arrives_at != none && !drawing.tiles[tiles[wire.arrives_at]].is_frame;
+    drawing.wires.push_back({moved(wire.from), moved(wire.to), wire.net, wire.sides,
+                             arrives ? tiles[wire.arrives_at] : none});
+  }
+}
+
+Drawing Drawer::draw(const Expansion& expansion, const Progress& progress, std::size_t root) {
+  for (std::size_t at = 0; at < expansion.size(); ++at) {
+    const bool open = expansion[at] || at == root;
+    if (expansion_[at] == open) continue;
+    expansion_[at] = open;
+    for (std::size_t outer = outline_->groups[at].parent; outer != none;
+         outer = outline_->groups[outer].parent) {
+      arrangements_[outer].reset();
+    }
+  }
+  const Arrangement& top = arrange(root, progress);
+  Drawing drawing{.width = top.width,
+                  .height = top.height,
+                  .tile_of_block = std::vector(outline_->blocks.size(), none),
+                  .tile_of_group = std::vector(outline_->groups.size(), none)};
+  if (root == 0) {
+    place_contents(0, {}, drawing);
+    return drawing;
+  }
+  place({true, root}, {}, drawing);
+  drawing.width = drawing.tiles[0].area.width;
+  drawing.height = drawing.tiles[0].area.height;
+  return drawing;
+}
+
+}  // namespace twinlens

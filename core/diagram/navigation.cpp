@@ -1,0 +1,83 @@
+#include "core/diagram/navigation.h"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+
+namespace twinlens {
+
+std::vector<std::size_t> worst_blocks(const Outline& outline) {
+  std::vector<std::size_t> blocks;
+  for (const std::size_t pair : worst_first(outline.comparison())) {
+    const std::size_t block = outline.block_of_pair[pair];
+    const std::optional<double> db = standing(outline.measurement(block));
+    if (db && *db < std::numeric_limits<double>::infinity()) blocks.push_back(block);
+  }
+  return blocks;
+}
+
+std::vector<std::size_t> changed_blocks(const Outline& outline) {
+  std::vector<std::size_t> blocks;
+  for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
+    if (outline.blocks[at].change != Change::Same) blocks.push_back(at);
+  }
+  return blocks;
+}
+
+std::vector<std::size_t> search_blocks(const Outline& outline,
+                                       const std::function<bool(const std::string&)>& fits,
+                                       const Progress& progress) {
+  // Operators, metatypes and modules repeat, so each is judged once.
+  std::unordered_map<std::string_view, bool> judged;
+  const auto shared_fits = [&](const std::string& text) {
+    const auto [entry, is_new] = judged.try_emplace(text);
+    if (is_new) entry->second = fits(text);
+    return entry->second;
+  };
+  const auto node_fits = [&](const ModelInfo& model, const NodeInfo& node) {
+    const auto type = model.module_classes.find(node.module);
+    return shared_fits(node.op) || shared_fits(node.metatype) || shared_fits(node.module) ||
+           (type != model.module_classes.end() && shared_fits(type->second)) || fits(node.name);
+  };
+  std::vector<std::size_t> found;
+  for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
+    progress.check();
+    const Block& block = outline.blocks[at];
+    const auto side_fits = [&](Side side) {
+      const ModelInfo& model = outline.model(side);
+      return std::ranges::any_of(block.nodes[side],
+                                 [&](std::size_t id) { return node_fits(model, model.nodes[id]); });
+    };
+    if (fits(block.name) || std::ranges::any_of(both_sides, side_fits)) found.push_back(at);
+  }
+  return found;
+}
+
+std::vector<Relation> trace(const Outline& outline, Item item) {
+  std::vector<Relation> relations(outline.blocks.size());
+  const auto [begin, end] = outline.blocks_of(item);
+  for (const Relation relation : {Relation::Feeds, Relation::IsFed}) {
+    std::vector<std::size_t> open;
+    for (std::size_t at = begin; at < end; ++at) {
+      relations[at] = Relation::Itself;
+      open.push_back(at);
+    }
+    const auto visit = [&](std::size_t block) {
+      if (relations[block] != Relation::Unrelated) return;
+      relations[block] = relation;
+      open.push_back(block);
+    };
+    while (!open.empty()) {
+      const Block& block = outline.blocks[open.back()];
+      open.pop_back();
+      if (relation == Relation::Feeds) {
+        for (const Block::Source& source : block.sources) visit(source.block);
+      } else {
+        for (const std::size_t reader : block.readers) visit(reader);
+      }
+    }
+  }
+  return relations;
+}
+
+}  // namespace twinlens

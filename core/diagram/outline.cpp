@@ -1,0 +1,90 @@
+#include "core/diagram/outline.h"
+
+#include <algorithm>
+
+namespace twinlens {
+
+Outline::Outline(std::shared_ptr<const Report> source, const Presentation& choices)
+    : report(std::move(source)), presentation(choices) {
+  if (presentation.candidate >= report->candidates.size()) presentation.candidate = 0;
+  add_blocks(*this);
+  add_groups(*this);
+  add_links(*this);
+}
+
+const Member& Outline::member(Item item) const {
+  if (item.is_group) return groups[item.index];
+  return blocks[item.index];
+}
+
+const Pair* Outline::pair(std::size_t block) const {
+  if (block == none || blocks[block].kind != Block::Kind::Pair) return nullptr;
+  return &comparison().pairs[blocks[block].index];
+}
+
+std::span<const Result> Outline::results(std::size_t block) const {
+  if (const Pair* found = pair(block)) return found->results;
+  if (block == none || blocks[block].kind != Block::Kind::Output) return {};
+  return std::span(comparison().outputs).subspan(blocks[block].index, 1);
+}
+
+std::pair<std::size_t, std::size_t> Outline::blocks_of(Item item) const {
+  if (!item.is_group) return {item.index, item.index + 1};
+  return {groups[item.index].begin, groups[item.index].end};
+}
+
+std::string_view Outline::short_name(Item item) const {
+  std::string_view name = member(item).name;
+  const std::size_t parent = member(item).parent;
+  if (parent == none || parent == 0) return name;
+  const std::string& prefix = groups[parent].name;
+  if (name.size() > prefix.size() + 1 && name.starts_with(prefix) &&
+      (name[prefix.size()] == '.' || name[prefix.size()] == '/')) {
+    name.remove_prefix(prefix.size() + 1);
+  }
+  return name;
+}
+
+std::optional<NodeKey> Outline::key_of(std::size_t block) const {
+  const Pair* paired = pair(block);
+  if (paired != nullptr) return NodeKey{none, model(Reference).nodes[paired->operators[0][Reference]].name};
+  for (const Side side : both_sides) {
+    if (blocks[block].nodes[side].empty()) continue;
+    return NodeKey{side == Reference ? none : presentation.candidate,
+                   model(side).nodes[blocks[block].nodes[side][0]].name};
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> Outline::find_block(const NodeKey& key) const {
+  if (key.candidate != none && key.candidate != presentation.candidate) return std::nullopt;
+  const Side side = key.candidate == none ? Reference : Candidate;
+  const std::vector<NodeInfo>& nodes = model(side).nodes;
+  const auto node = std::ranges::find(nodes, key.node, &NodeInfo::name);
+  if (node == nodes.end()) return std::nullopt;
+  const std::size_t block = block_of_node[side][static_cast<std::size_t>(node - nodes.begin())];
+  return block == none ? std::nullopt : std::optional(block);
+}
+
+std::optional<std::size_t> Outline::find_group(std::string_view key) const {
+  const auto group = std::ranges::find(groups, key, &Group::key);
+  if (group == groups.end()) return std::nullopt;
+  return static_cast<std::size_t>(group - groups.begin());
+}
+
+std::optional<Item> Outline::translate(const Outline& other, Item item) const {
+  if (&other == this) return item;
+  std::optional<std::size_t> index;
+  if (item.is_group) {
+    index = find_group(other.groups[item.index].key);
+  } else if (const auto key = other.key_of(item.index)) {
+    index = find_block(*key);
+  } else if (const std::size_t output = other.blocks[item.index].index;
+             output < comparison().outputs.size()) {
+    index = blocks.size() - comparison().outputs.size() + output;
+  }
+  if (!index) return std::nullopt;
+  return Item{item.is_group, *index};
+}
+
+}  // namespace twinlens

@@ -1,0 +1,118 @@
+// What is drawn for one comparison, before it has a place: blocks, the modules that group them, and
+// the links between them. Both panes draw the same outline, which is what keeps them aligned.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/layout/arrange.h"
+#include "core/report/annotations.h"
+#include "core/report/report.h"
+
+namespace twinlens {
+
+// A block or a group: what can be selected.
+struct Item {
+  bool is_group = false;
+  std::size_t index = 0;
+
+  bool operator==(const Item&) const = default;
+};
+
+// Links that are named instead of drawn, since they run far or backwards.
+struct Stubs {
+  std::vector<std::size_t> sources;  // Blocks.
+  std::size_t readers = 0;
+};
+
+// What blocks and groups have in common.
+struct Member {
+  std::string name;
+  Change change = Change::Same;  // For a group, the gravest inside.
+  Sides<bool> sides{};           // The panes that it appears in.
+  std::size_t parent = none;     // A group.
+  std::size_t position = 0;      // Among the parent's children.
+  Sides<Stubs> stubs;
+};
+
+// A pair, an unmatched node, a shape or assertion node, or one of the model's outputs.
+struct Block : Member {
+  enum class Kind : std::uint8_t { Pair, Unmatched, Auxiliary, Output };
+
+  struct Source {
+    std::size_t block = none;
+    Sides<bool> sides{};
+  };
+
+  Kind kind = Kind::Pair;
+  std::size_t index = none;  // Into the comparison's pairs or outputs.
+  std::string metatype;
+  std::string_view module;
+  Sides<std::vector<std::size_t>> nodes;
+  std::vector<Sides<std::size_t>> rows;  // The nodes that are drawn, counterparts side by side.
+  // The quantizers that are folded into marks on the wires in and out, by their index.
+  Sides<std::size_t> mark_above{none, none};
+  Sides<std::size_t> mark_below{none, none};
+  std::vector<Source> sources;
+  std::vector<std::size_t> readers;
+};
+
+// One unbroken run of a module's blocks, with two children or more. Group 0 is the whole model.
+struct Group : Member {
+  std::string key;  // Its path, with "#2" and so on for the module's later runs.
+  std::string type;
+  std::size_t depth = 0;
+  std::size_t begin = 0;  // Its blocks.
+  std::size_t end = 0;
+  std::vector<Item> children;
+  std::vector<Link> links;    // Between the children's positions; a net is the source block.
+  std::size_t output = none;  // The last block that is read outside.
+  std::size_t worst = none;   // The block with the lowest SQNR.
+};
+
+struct Outline {
+  Outline(std::shared_ptr<const Report> source, const Presentation& choices);
+
+  const Comparison& comparison() const { return report->comparison(presentation.candidate); }
+  const ModelInfo& model(Side side) const {
+    return side == Reference ? report->reference : comparison().model;
+  }
+  bool is_alone() const { return report->candidates.empty(); }
+  const Member& member(Item item) const;
+
+  // Null for a block that is no pair.
+  const Pair* pair(std::size_t block) const;
+  // A pair's or an output's; empty for any other block.
+  std::span<const Result> results(std::size_t block) const;
+  const Measurement* measurement(std::size_t block) const { return worst_result(results(block)); }
+  // The first of the item's blocks, and one past the last.
+  std::pair<std::size_t, std::size_t> blocks_of(Item item) const;
+  // The block whose figure stands for the item; `none` for a group that nothing reads.
+  std::size_t output_of(Item item) const { return item.is_group ? groups[item.index].output : item.index; }
+
+  // An item's name without the part that its parent's frame already shows.
+  std::string_view short_name(Item item) const;
+  std::optional<NodeKey> key_of(std::size_t block) const;
+  std::optional<std::size_t> find_block(const NodeKey& key) const;
+  std::optional<std::size_t> find_group(std::string_view key) const;
+  // The same thing in this outline as `item` is in another, of the same models or of newer ones.
+  std::optional<Item> translate(const Outline& other, Item item) const;
+
+  std::shared_ptr<const Report> report;
+  Presentation presentation;
+  std::vector<Block> blocks;  // In the order in which they run.
+  std::vector<Group> groups;  // Parents first.
+  std::vector<std::size_t> block_of_pair;
+  Sides<std::vector<std::size_t>> block_of_node;
+  Sides<std::vector<std::size_t>> quantizer_of_node;
+};
+
+// The steps that build an outline, in order.
+void add_blocks(Outline& outline);
+void add_groups(Outline& outline);
+void add_links(Outline& outline);
+
+}  // namespace twinlens

@@ -1,0 +1,24 @@
+// A file's bytes, read from disk only as they are touched.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "core/graph/stored_tensor.h"
+
+namespace twinlens {
+
+// Throws Error, naming the file.
+Bytes map_file(const std::filesystem::path& path);
+
+// Tells whether a file was written again: its mapped bytes then no longer fit what was parsed.
+struct FileStamp {
+  std::filesystem::file_time_type time;
+  std::uintmax_t size = 0;
+
+  bool operator==(const FileStamp&) const = default;
+};
+
+FileStamp stamp_of(const std::filesystem::path& path);
+
+}  // namespace twinlens

@@ -1,0 +1,14 @@
+// Reads the archive that torch.export.save writes in PyTorch 2.9 and later.
+#pragma once
+
+#include <string>
+
+#include "core/formats/zip_archive.h"
+#include "core/graph/model.h"
+
+namespace twinlens {
+
+// `folder` is the archive's root folder. Throws Damaged or Error, without the file's name.
+Model read_pt2(ZipArchive& archive, const std::string& folder);
+
+}  // namespace twinlens

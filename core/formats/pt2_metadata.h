@@ -1,0 +1,20 @@
+// The small text formats inside a .pt2 graph.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/graph/graph.h"
+
+namespace twinlens::pt2 {
+
+// Returns the innermost path of "key,path,class;key,path,class", and tells the graph each class.
+std::string read_module_stack(std::string_view stack, Graph& graph);
+
+// Sets the node's source from the innermost frame of a Python traceback that is not PyTorch's own.
+void read_stack_trace(std::string_view trace, Node& node);
+
+// "2*s0" from sympy's "Mul(Integer(2), Symbol('s0', positive=True, integer=True))".
+std::string size_expression(std::string_view sympy);
+
+}  // namespace twinlens::pt2

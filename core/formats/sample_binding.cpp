@@ -1,0 +1,171 @@
+#include "core/formats/sample_binding.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/base/error.h"
+#include "core/base/printable.h"
+
+namespace twinlens {
+namespace {
+
+std::string inputs_of(const Model& model) {
+  std::string names;
+  for (const Slot& slot : model.slots) {
+    if (slot.value != none) names += (names.empty() ? "" : ", ") + slot.name();
+  }
+  return fmt::format("{} ({})", counted(model.graph.inputs.size(), "input"), names);
+}
+
+std::string leaf_text(const Leaf& leaf) {
+  if (const auto* flag = std::get_if<bool>(&leaf)) return *flag ? "True" : "False";
+  if (const auto* whole = std::get_if<std::int64_t>(&leaf)) return std::to_string(*whole);
+  if (const auto* real = std::get_if<double>(&leaf)) return fmt::format("{}", *real);
+  if (const auto* text = std::get_if<std::string>(&leaf)) return '"' + *text + '"';
+  return std::holds_alternative<StoredTensor>(leaf) ? "a tensor" : "None";
+}
+
+void assign(Sample& sample, const Slot& slot, const Leaf& leaf) {
+  if (slot.value != none) {
+    sample.push_back(leaf);
+  } else if (leaf_text(leaf) != leaf_text(slot.fixed)) {
+    fail("input \"{}\" is {}, but the model was exported with it fixed at {}. Leave it out, or "
+         "export the model again.", slot.name(), leaf_text(leaf), leaf_text(slot.fixed));
+  }
+}
+
+const Saved* descend(const Saved* saved, const Slot& slot) {
+  for (std::size_t at = 1; saved != nullptr && at < slot.path.size(); ++at) {
+    saved = saved->child(slot.path[at]);
+  }
+  return saved != nullptr && saved->kind == Saved::Kind::Leaf ? saved : nullptr;
+}
+
+const Saved* find_leaf(const Saved& saved, const Slot& slot, bool one_argument) {
+  const bool by_name = saved.kind == Saved::Kind::Dict;
+  const Saved* argument = saved.child(by_name ? slot.path.at(0) : std::to_string(slot.position));
+  const Saved* found = descend(argument, slot);
+  return found == nullptr && one_argument ? descend(&saved, slot) : found;
+}
+
+bool holds_dict(const Saved& saved) {
+  return saved.kind == Saved::Kind::Dict || std::ranges::any_of(saved.children, holds_dict);
+}
+
+class SampleCheck {
+ public:
+  SampleCheck(const Model& model, const std::string& name) : model_(model), name_(name) {}
+
+  void check(const Slot& slot, const Leaf& leaf) {
+    input_ = slot.name();
+    const auto& type = model_.graph.values[slot.value].type;
+    const auto* tensor = std::get_if<StoredTensor>(&leaf);
+    if (type.has_value() != (tensor != nullptr)) {
+      refuse("is " + leaf_text(leaf), type ? "a tensor" : "a number", "Save it as that.");
+    }
+    if (!type || tensor == nullptr) return;
+    const bool widens = tensor->dtype != DType::Bool && !is_floating(tensor->dtype) &&
+                        type->dtype == DType::Int64;
+    const bool casts = is_floating(tensor->dtype) && is_floating(type->dtype) &&
+                       (tensor->dtype < DType::Complex32 || type->dtype >= DType::Complex32);
+    if (tensor->dtype != type->dtype && !widens && !casts) {
+      refuse(fmt::format("holds {}", dtype_name(tensor->dtype)), dtype_name(type->dtype),
+             "Preprocess it as you do for the model, then save it.");
+    }
+    check_shape(*tensor, type->shape);
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view got, std::string_view wanted,
+                           std::string_view remedy) const {
+    fail("{}: input \"{}\" {}, but {} takes {}. {}", name_, input_, got, model_.path, wanted,
+         remedy);
+  }
+
+  void check_shape(const StoredTensor& tensor, const Shape& shape) {
+    const auto require = [&](bool holds, const std::string& condition) {
+      if (holds) return;
+      refuse("has shape " + shape_text(tensor.sizes), shape_text(shape) + condition,
+             "Save samples of that shape, or export the model for this one.");
+    };
+    require(tensor.sizes.size() == shape.size(), "");
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const std::int64_t size = tensor.sizes[axis];
+      const std::string& symbol = shape[axis].symbol;
+      if (symbol.empty()) {
+        require(size == shape[axis].size, "");
+        continue;
+      }
+      const std::int64_t first = symbols_.emplace(symbol, size).first->second;
+      require(size == first, fmt::format(", with {} = {} in every input", symbol, first));
+      const auto range = model_.size_ranges.find(symbol);
+      if (range == model_.size_ranges.end()) continue;
+      const auto [low, high] = range->second;
+      // An export assumes sizes of at least 2 but, as in PyTorch, also takes 0 and 1.
+      require(low <= 2 || size >= low, fmt::format(", with {} at least {}", symbol, low));
+      require(size <= high.value_or(size),
+              fmt::format(", with {} at most {}", symbol, high.value_or(0)));
+    }
+  }
+
+  const Model& model_;
+  const std::string& name_;
+  std::string input_;
+  std::map<std::string, std::int64_t> symbols_;
+};
+
+}  // namespace
+
+Sample bind_in_order(const Saved& saved, const Model& model) {
+  std::vector<Leaf> leaves;
+  saved.flatten(leaves);
+  if (leaves.size() == model.graph.inputs.size()) return leaves;
+  if (leaves.size() != model.slots.size()) {
+    fail("it holds {}, but {} takes {}. Save the arguments of one forward call in each file, "
+         "without labels.", counted(leaves.size(), "value"), model.path, inputs_of(model));
+  }
+  Sample sample;
+  for (std::size_t at = 0; at < leaves.size(); ++at) assign(sample, model.slots[at], leaves[at]);
+  return sample;
+}
+
+Sample bind_sample(const Saved& saved, const Model& model) {
+  if (!holds_dict(saved)) return bind_in_order(saved, model);
+  const bool one_argument = model.slots.empty() || model.slots.back().position == 0;
+  Sample sample;
+  for (const Slot& slot : model.slots) {
+    if (const Saved* found = find_leaf(saved, slot, one_argument)) {
+      assign(sample, slot, found->leaf);
+    } else if (slot.value != none) {
+      fail("it has no entry \"{}\", but {} takes {}. Use those names as keys, or save a tuple.",
+           slot.name(), model.path, inputs_of(model));
+    }
+  }
+  return sample;
+}
+
+void check_sample(const Sample& sample, const Model& model, const std::string& name) {
+  SampleCheck check(model, name);
+  std::size_t at = 0;
+  for (const Slot& slot : model.slots) {
+    if (slot.value != none) check.check(slot, sample.at(at++));
+  }
+}
+
+Sample sample_for(const Model& candidate, const Model& reference, const Sample& sample,
+                  const std::string& name) {
+  if (candidate.graph.inputs.size() != reference.graph.inputs.size()) {
+    fail("{}: takes {}, but {} takes {}. Export both models with the same arguments.",
+         candidate.path, inputs_of(candidate), reference.path, inputs_of(reference));
+  }
+  Sample result;
+  for (const std::size_t at : corresponding_inputs(reference.graph, candidate.graph)) {
+    result.push_back(sample.at(at));
+  }
+  check_sample(result, candidate, name);
+  return result;
+}
+
+}  // namespace twinlens

@@ -1,0 +1,186 @@
+#include "core/formats/torch_save.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/error.h"
+#include "core/formats/pickle.h"
+#include "core/formats/zip_archive.h"
+
+namespace twinlens {
+namespace {
+
+using Kind = Pickle::Kind;
+using Object = Pickle::Object;
+
+// A pickle can refer to itself, or to one list so often that its tree has no practical end.
+constexpr int deepest_nesting = 64;
+constexpr std::size_t most_objects = 1'000'000;
+
+constexpr auto storage_classes = std::to_array<std::pair<std::string_view, DType>>({
+    {"torch.BoolStorage", DType::Bool},
+    {"torch.ByteStorage", DType::UInt8},
+    {"torch.CharStorage", DType::Int8},
+    {"torch.ShortStorage", DType::Int16},
+    {"torch.IntStorage", DType::Int32},
+    {"torch.LongStorage", DType::Int64},
+    {"torch.HalfStorage", DType::Float16},
+    {"torch.BFloat16Storage", DType::BFloat16},
+    {"torch.FloatStorage", DType::Float32},
+    {"torch.DoubleStorage", DType::Float64},
+    {"torch.ComplexFloatStorage", DType::Complex64},
+    {"torch.ComplexDoubleStorage", DType::Complex128},
+});
+
+class Builder {
+ public:
+  Builder(ZipArchive& archive, std::string folder)
+      : archive_(archive),
+        folder_(std::move(folder)),
+        pickle_(parse_pickle(archive.read(folder_ + "data.pkl").view)) {}
+
+  Saved build() { return build(pickle_.objects[pickle_.root], 0); }
+
+ private:
+  const Object& item(const Object& parent, std::size_t index, Kind kind) const {
+    if (index >= parent.items.size() || pickle_.objects[parent.items[index]].kind != kind) {
+      fail<Damaged>("a tensor in it is described wrongly");
+    }
+    return pickle_.objects[parent.items[index]];
+  }
+
+  std::vector<std::int64_t> integers(const Object& sequence) const {
+    std::vector<std::int64_t> result(sequence.items.size());
+    for (std::size_t at = 0; at < result.size(); ++at) {
+      result[at] = item(sequence, at, Kind::Int).whole;
+    }
+    return result;
+  }
+
+  StoredTensor tensor(const Object& call, bool names_dtype) {
+    const Object& storage = item(call, 0, Kind::Persistent);
+    StoredTensor result{.sizes = integers(item(call, 2, Kind::Sequence)),
+                        .strides = integers(item(call, 3, Kind::Sequence)),
+                        .offset = item(call, 1, Kind::Int).whole,
+                        .storage = archive_.read(folder_ + "data/" + item(storage, 2, Kind::Text).text)};
+    if (names_dtype) {
+      const std::string& name = item(call, 6, Kind::Global).text;
+      result.dtype = dtype_named(name.substr(name.find('.') + 1));
+    }
+    for (const auto& [name, dtype] : storage_classes) {
+      if (!names_dtype && name == item(storage, 1, Kind::Global).text) result.dtype = dtype;
+    }
+    // Such a view's bytes are not its values.
+    if (!pickle_.objects[call.items.back()].entries.empty()) {
+      fail("it holds a lazily conjugated or negated tensor. Save tensor.clone() instead.");
+    }
+    check_extent(result, "a tensor");
+    return result;
+  }
+
+  Saved sequence(const Object& object, int depth) {
+    Saved result{.kind = Saved::Kind::Sequence};
+    for (const std::size_t index : object.items) {
+      result.children.push_back(build(pickle_.objects[index], depth + 1));
+      result.children.back().key = std::to_string(result.children.size() - 1);
+    }
+    return result;
+  }
+
+  Saved dict(const Object& object, int depth) {
+    Saved result{.kind = Saved::Kind::Dict};
+    for (std::size_t at = 0; at < object.entries.size(); at += 2) {
+      const Object& key = pickle_.objects[object.entries[at]];
+      result.children.push_back(build(pickle_.objects[object.entries[at + 1]], depth + 1));
+      result.children.back().key = key.kind == Kind::Int ? std::to_string(key.whole) : key.text;
+    }
+    return result;
+  }
+
+  // A tokenizer's result is a UserDict, which keeps its entries under "data".
+  const Object* wrapped_dict(const Object& call) const {
+    if (call.state == none) return nullptr;
+    const std::vector<std::size_t>& entries = pickle_.objects[call.state].entries;
+    for (std::size_t at = 0; at < entries.size(); at += 2) {
+      const Object& value = pickle_.objects[entries[at + 1]];
+      if (pickle_.objects[entries[at]].text == "data" && value.kind == Kind::Dict) return &value;
+    }
+    return nullptr;
+  }
+
+  Saved called(const Object& call, int depth) {
+    const std::string& name = call.text;
+    if (name == "torch._utils._rebuild_tensor_v2") return {.leaf = tensor(call, false)};
+    if (name == "torch._utils._rebuild_tensor_v3") return {.leaf = tensor(call, true)};
+    if (name.starts_with("torch._utils._rebuild_parameter")) {
+      return build(item(call, 0, Kind::Call), depth + 1);
+    }
+    if (name == "collections.OrderedDict" || !call.entries.empty()) return dict(call, depth);
+    if (const Object* inner = wrapped_dict(call)) return dict(*inner, depth);
+    const bool library_object = name.starts_with("torch.") || name.starts_with("numpy.");
+    if (library_object || call.state != none) {
+      fail("it holds a Python object ({}), and Twinlens reads only dense tensors and plain values. "
+           "Save those with torch.save.", name);
+    }
+    return sequence(call, depth);  // A named tuple.
+  }
+
+  Saved build(const Object& object, int depth) {
+    if (depth > deepest_nesting || ++built_ > most_objects) {
+      fail<Damaged>("it nests deeper than {} levels or holds more than {} objects",
+                    deepest_nesting, most_objects);
+    }
+    switch (object.kind) {
+      case Kind::None:
+        return {};
+      case Kind::Bool:
+        return {.leaf = object.whole != 0};
+      case Kind::Int:
+        return {.leaf = object.whole};
+      case Kind::Float:
+        return {.leaf = object.real};
+      case Kind::Sequence:
+        return sequence(object, depth);
+      case Kind::Dict:
+        return dict(object, depth);
+      case Kind::Call:
+        return called(object, depth);
+      default:
+        return {.leaf = object.text};
+    }
+  }
+
+  ZipArchive& archive_;
+  std::string folder_;
+  Pickle pickle_;
+  std::size_t built_ = 0;
+};
+
+}  // namespace
+
+const Saved* Saved::child(std::string_view child_key) const {
+  const auto found = std::ranges::find(children, child_key, &Saved::key);
+  return found == children.end() ? nullptr : &*found;
+}
+
+void Saved::flatten(std::vector<Leaf>& leaves) const {
+  if (kind == Kind::Leaf) leaves.push_back(leaf);
+  for (const Saved& each : children) each.flatten(leaves);
+}
+
+Saved read_torch_save(const Bytes& bytes) {
+  const auto refuse = [] {
+    fail("it was not written by torch.save. Save each sample with torch.save(tensor, path).");
+  };
+  if (!ZipArchive::starts_like_zip(bytes.view)) refuse();
+  ZipArchive archive(bytes);
+  const auto folder = archive.folder_holding("data.pkl");
+  if (!folder || archive.folder_holding("models/model.json")) refuse();
+  const std::string root = folder.value_or("");
+  if (archive.contains(root + "byteorder") && archive.read(root + "byteorder").view == "big") {
+    fail("it was saved on a big-endian computer. Load and save it again on this one.");
+  }
+  return Builder(archive, root).build();
+}
+
+}  // namespace twinlens

@@ -1,0 +1,143 @@
+#include "core/formats/zip_archive.h"
+
+#include <zip.h>
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "core/base/error.h"
+
+namespace twinlens {
+namespace {
+
+// Deflate cannot do better than this, so a larger claimed size is false.
+constexpr zip_uint64_t best_compression = 1040;
+
+// libzip does not say where an entry's data starts. It reads through this source, which notes the
+// position of each read.
+struct Source {
+  std::string_view bytes;
+  zip_uint64_t position = 0;
+  zip_uint64_t last_read = 0;
+  zip_error_t error{};
+};
+
+zip_int64_t serve(void* opaque, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+  Source& source = *static_cast<Source*>(opaque);
+  switch (command) {
+    case ZIP_SOURCE_OPEN:
+      source.position = 0;
+      return 0;
+    case ZIP_SOURCE_READ:
+      length = std::min<zip_uint64_t>(length, source.bytes.size() - source.position);
+      std::memcpy(data, source.bytes.data() + source.position, length);
+      source.last_read = source.position;
+      source.position += length;
+      return static_cast<zip_int64_t>(length);
+    case ZIP_SOURCE_SEEK: {
+      const zip_int64_t target = zip_source_seek_compute_offset(
+          source.position, source.bytes.size(), data, length, &source.error);
+      if (target < 0) return -1;
+      source.position = static_cast<zip_uint64_t>(target);
+      return 0;
+    }
+    case ZIP_SOURCE_TELL:
+      return static_cast<zip_int64_t>(source.position);
+    case ZIP_SOURCE_STAT: {
+      auto* status = static_cast<zip_stat_t*>(data);
+      zip_stat_init(status);
+      status->size = source.bytes.size();
+      status->valid = ZIP_STAT_SIZE;
+      return sizeof(zip_stat_t);
+    }
+    case ZIP_SOURCE_ERROR:
+      return zip_error_to_data(&source.error, data, length);
+    case ZIP_SOURCE_SUPPORTS:
+      return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+    default:
+      return 0;
+  }
+}
+
+template <auto Release>
+struct Releaser {
+  void operator()(auto* handle) const { Release(handle); }
+};
+
+}  // namespace
+
+struct ZipArchive::State {
+  Bytes bytes;
+  Source source;
+  std::unique_ptr<zip_t, Releaser<zip_discard>> archive;
+  std::vector<std::string> names;
+  std::unordered_map<std::string, zip_uint64_t> indices;
+  std::unordered_map<std::string, Bytes> entries;  // Tied weights share one.
+};
+
+ZipArchive::ZipArchive(Bytes bytes) : state_(std::make_unique<State>()) {
+  state_->bytes = std::move(bytes);
+  state_->source.bytes = state_->bytes.view;
+  zip_source_t* source = zip_source_function_create(serve, &state_->source, nullptr);
+  state_->archive.reset(zip_open_from_source(source, ZIP_RDONLY, nullptr));
+  if (!state_->archive) {
+    zip_source_free(source);
+    fail<Damaged>("its table of contents is missing, as in a file that was cut short");
+  }
+  const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(state_->archive.get(), 0));
+  for (zip_uint64_t index = 0; index < count; ++index) {
+    if (const char* name = zip_get_name(state_->archive.get(), index, ZIP_FL_ENC_RAW)) {
+      state_->names.emplace_back(name);
+      state_->indices.emplace(name, index);
+    }
+  }
+}
+
+ZipArchive::~ZipArchive() = default;
+
+const std::vector<std::string>& ZipArchive::names() const { return state_->names; }
+
+bool ZipArchive::contains(const std::string& name) const { return state_->indices.contains(name); }
+
+std::optional<std::string> ZipArchive::folder_holding(std::string_view relative) const {
+  for (const std::string& name : state_->names) {
+    if (!name.ends_with(relative)) continue;
+    std::string folder = name.substr(0, name.size() - relative.size());
+    if (folder.empty() || folder.back() == '/') return folder;
+  }
+  return std::nullopt;
+}
+
+Bytes ZipArchive::read(const std::string& name) {
+  if (const auto known = state_->entries.find(name); known != state_->entries.end()) {
+    return known->second;
+  }
+  if (!contains(name)) fail<Damaged>("the entry {} is missing", name);
+  const zip_uint64_t index = state_->indices.at(name);
+  const std::string_view whole = state_->bytes.view;
+  zip_stat_t status;
+  const std::unique_ptr<zip_file_t, Releaser<zip_fclose>> file(
+      zip_fopen_index(state_->archive.get(), index, 0));
+  const auto require = [&](bool holds) {
+    if (!holds) fail<Damaged>("the entry {} cannot be unpacked", name);
+  };
+  require(file && zip_stat_index(state_->archive.get(), index, 0, &status) == 0);
+  require(status.size / best_compression <= whole.size());
+  if (status.size == 0) return {};
+
+  char byte = 0;
+  if (status.comp_method == ZIP_CM_STORE) {
+    require(zip_fread(file.get(), &byte, 1) == 1);
+    const zip_uint64_t start = state_->source.last_read;
+    require(status.size <= whole.size() - start && whole[start] == byte);
+    return state_->entries[name] = {state_->bytes.owner, whole.substr(start, status.size)};
+  }
+  std::string content(status.size, '\0');
+  require(zip_fread(file.get(), content.data(), status.size) ==
+          static_cast<zip_int64_t>(status.size));
+  require(zip_fread(file.get(), &byte, 1) == 0);  // Reaching the end verifies the checksum.
+  return state_->entries[name] = Bytes::holding(std::move(content));
+}
+
+}  // namespace twinlens

@@ -1,0 +1,37 @@
+#include "core/graph/stored_tensor.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+
+namespace twinlens {
+
+Bytes Bytes::holding(std::string content) {
+  auto owner = std::make_shared<const std::string>(std::move(content));
+  return {owner, *owner};
+}
+
+void check_extent(const StoredTensor& tensor, std::string_view what) {
+  const auto negative = [](std::int64_t number) { return number < 0; };
+  if (tensor.dtype == DType::Unknown) fail<Damaged>("{} has an unknown element type", what);
+  if (tensor.sizes.size() != tensor.strides.size() || tensor.offset < 0 ||
+      std::ranges::any_of(tensor.sizes, negative) ||
+      std::ranges::any_of(tensor.strides, negative)) {
+    fail<Damaged>("{} has impossible sizes or strides", what);
+  }
+  if (std::ranges::count(tensor.sizes, 0) > 0) return;
+
+  // Exact for every extent that a file could hold, and never overflows.
+  auto elements = static_cast<double>(tensor.offset) + 1;
+  for (std::size_t axis = 0; axis < tensor.sizes.size(); ++axis) {
+    elements +=
+        static_cast<double>(tensor.sizes[axis] - 1) * static_cast<double>(tensor.strides[axis]);
+  }
+  const double needed = elements * static_cast<double>(element_size(tensor.dtype));
+  if (needed > static_cast<double>(tensor.storage.view.size())) {
+    fail<Damaged>("{} needs {:.0f} bytes, but the file holds {} for it", what, needed,
+                  tensor.storage.view.size());
+  }
+}
+
+}  // namespace twinlens

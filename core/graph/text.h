@@ -1,0 +1,23 @@
+// The IR as text, a line for each value that comes in and for each node:
+//
+//   input %x: float32[1,3,8,8]
+//   parameter %w: float32[4,3,1,1]
+//   %y: float32[1,4,8,8] = aten::conv2d(input=%x, weight=%w, stride=[1, 1]) @stem.0
+//   output %y
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/graph/graph.h"
+
+namespace twinlens {
+
+std::string argument_text(const Graph& graph, const Argument& argument);
+std::string graph_text(const Graph& graph);
+
+// Reads what `graph_text` writes, subgraphs and complex numbers aside. A node is named after its
+// first result. Throws Error.
+Graph parse_graph(std::string_view text);
+
+}  // namespace twinlens

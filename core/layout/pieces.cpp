@@ -1,0 +1,180 @@
+#include "core/layout/pieces.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+namespace twinlens {
+namespace {
+
+constexpr std::size_t smallest_piece = 40;
+constexpr std::size_t largest_piece = 100;
+constexpr int lane_width = 2;
+// A run of lanes stays straight first, then the main chain; a shortcut bows out.
+constexpr int lane_weight = 8;
+constexpr int chain_weight = 4;
+constexpr int shortcut_weight = 1;
+
+struct Net {
+  std::size_t id = 0;
+  std::size_t from = none;
+  std::vector<const Link*> links;  // By target, so one to the bottom edge comes last.
+  Sides<std::size_t> reach{};      // On each side, one past the last box that it must get to.
+
+  std::size_t start() const { return from == none ? 0 : from + 1; }
+  std::size_t end() const { return std::ranges::max(reach); }
+};
+
+std::vector<Net> gather_nets(const std::vector<Link>& links, std::size_t box_count) {
+  std::map<std::pair<std::size_t, std::size_t>, Net> by_source;
+  for (const Link& link : links) {
+    Net& net = by_source[{link.from + 1, link.net}];  // `none` wraps round to come first.
+    net.id = link.net;
+    net.from = link.from;
+    net.links.push_back(&link);
+    for (const Side side : both_sides) {
+      if (link.sides[side]) net.reach[side] = std::max(net.reach[side], std::min(link.to, box_count) + 1);
+    }
+  }
+  std::vector<Net> nets;
+  nets.reserve(by_source.size());
+  for (auto& [source, net] : by_source) {
+    std::ranges::sort(net.links, {}, &Link::to);
+    nets.push_back(std::move(net));
+  }
+  return nets;
+}
+
+std::vector<std::size_t> piece_ends(const std::vector<Net>& nets, std::size_t box_count) {
+  std::vector<int> crossing(box_count + 2);  // The nets that pass just before each box.
+  for (const Net& net : nets) {
+    ++crossing[net.start()];
+    --crossing[net.end()];
+  }
+  for (std::size_t at = 1; at < crossing.size(); ++at) crossing[at] += crossing[at - 1];
+  std::vector<std::size_t> ends;
+  for (std::size_t begin = 0; box_count - begin > largest_piece; begin = ends.back()) {
+    const auto window = std::span(crossing).subspan(begin + smallest_piece, largest_piece - smallest_piece);
+    ends.push_back(begin + smallest_piece +
+                   static_cast<std::size_t>(std::ranges::min_element(window) - window.begin()));
+  }
+  ends.push_back(box_count);
+  return ends;
+}
+
+class PieceBuilder {
+ public:
+  PieceBuilder(const std::vector<Box>& boxes, std::size_t begin, std::size_t end,
+               const std::vector<const Net*>& nets)
+      : begin_(begin), end_(end) {
+    const std::vector<int> layers = assign_layers(nets);
+    for (std::size_t box = begin; box < end; ++box) {
+      add_vertex(layers[box - begin], static_cast<int>(std::ceil(boxes[box].width)), {box});
+    }
+    piece_.last_layer = std::ranges::max(layers) + 1;
+    for (const Net* net : nets) route(*net);
+  }
+
+  Piece take() { return std::move(piece_); }
+
+ private:
+  bool holds(std::size_t box) const { return box >= begin_ && box < end_; }
+  int layer_of(std::size_t vertex) const { return piece_.graph.vertices[vertex].layer; }
+
+  std::span<const Link* const> links_inside(const Net& net) const {
+    return {std::ranges::lower_bound(net.links, begin_, {}, &Link::to),
+            std::ranges::lower_bound(net.links, end_, {}, &Link::to)};
+  }
+
+  // As early as each box's inputs allow; then side chains move down to where they are read.
+  std::vector<int> assign_layers(const std::vector<const Net*>& nets) const {
+    std::vector<int> layers(end_ - begin_, 1);
+    std::vector<std::vector<std::size_t>> readers(layers.size());
+    std::vector<std::size_t> inputs(layers.size());
+    for (const Net* net : nets) {
+      for (const Link* link : links_inside(*net)) {
+        ++inputs[link->to - begin_];
+        if (holds(net->from)) readers[net->from - begin_].push_back(link->to - begin_);
+      }
+    }
+    for (std::size_t box = 0; box < layers.size(); ++box) {
+      for (const std::size_t reader : readers[box]) {
+        layers[reader] = std::max(layers[reader], layers[box] + 1);
+      }
+    }
+    for (std::size_t box = layers.size(); box-- > 0;) {
+      if (readers[box].empty() || inputs[box] > readers[box].size()) continue;
+      layers[box] = layers[std::ranges::min(readers[box], {}, [&](std::size_t reader) {
+                      return layers[reader];
+                    })] - 1;
+    }
+    return layers;
+  }
+
+  std::size_t add_vertex(int layer, int width, Piece::Spot spot) {
+    piece_.graph.vertices.push_back({layer, width});
+    piece_.spots.push_back(spot);
+    return piece_.spots.size() - 1;
+  }
+
+  void add_edge(std::size_t from, std::size_t to, Piece::Span span) {
+    const auto passes = [&](std::size_t vertex) {
+      return piece_.spots[vertex].box == none && layer_of(vertex) != 0 &&
+             layer_of(vertex) != piece_.last_layer;
+    };
+    int weight = passes(from) || passes(to) ? shortcut_weight : chain_weight;
+    if (passes(from) && passes(to)) weight = lane_weight;
+    piece_.graph.edges.push_back({from, to, weight});
+    piece_.spans.push_back(span);
+  }
+
+  void route(const Net& net) {
+    const auto links = links_inside(net);
+    Sides<int> last_lane{-1, -1};
+    for (const Side side : both_sides) {
+      for (const Link* link : links) {
+        if (link->sides[side]) last_lane[side] = std::max(last_lane[side], layer_of(link->to - begin_) - 1);
+      }
+      if (net.reach[side] > end_) last_lane[side] = piece_.last_layer;
+    }
+    const bool starts_here = holds(net.from);
+    std::size_t vertex = starts_here ? net.from - begin_ : add_vertex(0, lane_width, {none, net.id});
+    double offset = starts_here ? net.links[0]->from_offset : 0;
+    for (int layer = layer_of(vertex) + 1;; ++layer) {
+      for (const Link* link : links) {
+        if (layer_of(link->to - begin_) != layer) continue;
+        add_edge(vertex, link->to - begin_, {net.id, link->sides, offset, link->to_offset});
+      }
+      const Sides<bool> sides{layer <= last_lane[Reference], layer <= last_lane[Candidate]};
+      if (!sides[Reference] && !sides[Candidate]) return;
+      const std::size_t lane = add_vertex(layer, lane_width, {none, net.id});
+      add_edge(vertex, lane, {net.id, sides, offset});
+      vertex = lane;
+      offset = 0;
+    }
+  }
+
+  std::size_t begin_;
+  std::size_t end_;
+  Piece piece_;
+};
+
+}  // namespace
+
+std::vector<Piece> cut_into_pieces(const std::vector<Box>& boxes, const std::vector<Link>& links) {
+  if (boxes.empty()) return {};
+  const std::vector<Net> nets = gather_nets(links, boxes.size());
+  std::vector<Piece> pieces;
+  std::vector<const Net*> live;
+  auto next = nets.begin();
+  std::size_t begin = 0;
+  for (const std::size_t end : piece_ends(nets, boxes.size())) {
+    std::erase_if(live, [&](const Net* net) { return net->end() <= begin; });
+    for (; next != nets.end() && next->start() <= end; ++next) live.push_back(&*next);
+    pieces.push_back(PieceBuilder(boxes, begin, end, live).take());
+    begin = end;
+  }
+  return pieces;
+}
+
+}  // namespace twinlens

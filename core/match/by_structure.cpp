@@ -1,0 +1,226 @@
+#include "core/match/by_structure.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+namespace twinlens {
+namespace {
+
+using Port = Skeleton::Port;
+
+// Beyond so many readers, a value (an attention mask, say) says little about any one of them, so
+// only those with the same module path are considered.
+constexpr std::size_t most_siblings = 64;
+
+class Spreader {
+ public:
+  explicit Spreader(Counterparts& counterparts) : counterparts_(counterparts) {
+    for (const Side side : both_sides) {
+      for (const NodeId id : graph(side).order) namesakes_[name_of(side, id)][side].push_back(id);
+    }
+  }
+
+  void forwards(bool settle_ties) {
+    for (const NodeId a : graph(Reference).order) {
+      if (!counterparts_.is_free(Reference, a)) continue;
+      const Choice choice = best_for(Reference, a);
+      if (choice.node == none || (choice.tied && !settle_ties)) continue;
+      const Choice back = best_for(Candidate, choice.node);
+      const bool wanted_back = back.node == a && !back.tied;
+      if (wanted_back || (settle_ties && back.score <= choice.score)) {
+        counterparts_.join(a, choice.node, Evidence::Neighbours);
+      }
+    }
+  }
+
+  void backwards() {
+    const auto& outputs = graph(Reference).outputs;
+    if (outputs.size() == graph(Candidate).outputs.size()) {
+      for (std::size_t at = 0; at < outputs.size(); ++at) {
+        join_producers(outputs[at], graph(Candidate).outputs[at]);
+      }
+    }
+    for (const NodeId a : std::views::reverse(graph(Reference).order)) {
+      const NodeId b = counterparts_.of(Reference, a);
+      if (b == none) continue;
+      const auto& ours = joint(Reference, a).inputs;
+      const auto& theirs = joint(Candidate, b).inputs;
+      if (ours.size() != theirs.size()) continue;
+      const bool swapped = is_swappable(a, b) && agreement(a, b, true) > agreement(a, b, false);
+      for (std::size_t at = 0; at < ours.size(); ++at) {
+        join_producers(ours[at], theirs[swapped ? 1 - at : at]);
+      }
+      if (is_swappable(a, b)) {
+        for (std::size_t at = 0; at < 2; ++at) join_producers(ours[at], theirs[swapped ? at : 1 - at]);
+      }
+    }
+  }
+
+  void by_name() {
+    for (const auto& [name, nodes] : namesakes_) {
+      if (name.first.empty() || nodes[Reference].size() != nodes[Candidate].size()) continue;
+      for (std::size_t at = 0; at < nodes[Reference].size(); ++at) {
+        const NodeId a = nodes[Reference][at];
+        const NodeId b = nodes[Candidate][at];
+        if (can_match(a, b) && same_shape(a, b)) counterparts_.join(a, b, Evidence::Name);
+      }
+    }
+  }
+
+ private:
+  using Name = std::pair<std::string_view, std::string_view>;
+
+  struct Choice {
+    NodeId node = none;
+    double score = 0;
+    bool tied = false;
+  };
+
+  const Skeleton& graph(Side side) const { return counterparts_.graph(side); }
+  const Skeleton::Joint& joint(Side side, NodeId id) const { return graph(side).joints[id]; }
+
+  Name name_of(Side side, NodeId id) const {
+    return {graph(side).node(id).module, joint(side, id).info.canonical};
+  }
+
+  bool is_transparent(Side side, NodeId id) const {
+    const Skeleton::Joint& node = joint(side, id);
+    return counterparts_.is_free(side, id) && node.inputs.size() == 1 &&
+           (node.info.metatype == Metatype::Identity || node.info.metatype == Metatype::Cast ||
+            node.info.canonical == "aten::batch_norm");
+  }
+
+  Port source(Side side, Port port) const {
+    while (is_transparent(side, port.node)) port = joint(side, port.node).inputs[0];
+    return port;
+  }
+
+  static bool may_be_equal(const Shape* a, const Shape* b) {
+    return a == nullptr || b == nullptr || may_equal(*a, *b);
+  }
+
+  bool same_shape(NodeId a, NodeId b) const {
+    return may_be_equal(graph(Reference).shape(a), graph(Candidate).shape(b));
+  }
+
+  bool can_match(NodeId a, NodeId b) const {
+    const Skeleton::Joint& ours = joint(Reference, a);
+    const Skeleton::Joint& theirs = joint(Candidate, b);
+    if (!counterparts_.is_free(Reference, a) || !counterparts_.is_free(Candidate, b) ||
+        ours.info.canonical != theirs.info.canonical || ours.info.metatype == Metatype::Input) {
+      return false;
+    }
+    if (same_shape(a, b)) return true;
+    // A layer may be widened or pruned, but two reshapes of one shape into different ones are
+    // different operations.
+    if (graph(Reference).shape(a)->size() != graph(Candidate).shape(b)->size()) return false;
+    const bool moves = ours.info.metatype == Metatype::Reshaping && !ours.inputs.empty() &&
+                       !theirs.inputs.empty();
+    return !moves ||
+           !may_be_equal(graph(Reference).shape(ours.inputs[0].node, ours.inputs[0].result),
+                         graph(Candidate).shape(theirs.inputs[0].node, theirs.inputs[0].result));
+  }
+
+  bool is_swappable(NodeId a, NodeId b) const {
+    return joint(Reference, a).info.trait == Trait::Commutative &&
+           joint(Reference, a).inputs.size() == 2 && joint(Candidate, b).inputs.size() == 2;
+  }
+
+  // Each input that the two share counts for more the fewer other readers it has.
+  double agreement(NodeId a, NodeId b, bool swapped) const {
+    const auto& ours = joint(Reference, a).inputs;
+    const auto& theirs = joint(Candidate, b).inputs;
+    double total = 0;
+    for (std::size_t at = 0; at < std::min(ours.size(), theirs.size()); ++at) {
+      const Port x = source(Reference, ours[at]);
+      const Port y = source(Candidate, theirs[swapped ? 1 - at : at]);
+      if (counterparts_.of(Reference, x.node) != y.node || x.result != y.result) continue;
+      total += 1 + (1 / static_cast<double>(joint(Reference, ours[at].node).readers.size()));
+    }
+    return total;
+  }
+
+  double score(NodeId a, NodeId b) const {
+    if (!can_match(a, b)) return 0;
+    const double shared =
+        std::max(agreement(a, b, false), is_swappable(a, b) ? agreement(a, b, true) : 0);
+    if (shared == 0) return 0;
+    const auto bonus = [](bool holds, double size) { return holds ? size : 0; };
+    const bool direct = !is_transparent(Reference, joint(Reference, a).inputs[0].node) &&
+                        !is_transparent(Candidate, joint(Candidate, b).inputs[0].node);
+    return shared + bonus(joint(Reference, a).settings == joint(Candidate, b).settings, 4e-3) +
+           bonus(same_shape(a, b), 2e-3) + bonus(direct, 1e-3) +
+           bonus(name_of(Reference, a) == name_of(Candidate, b), 5e-4);
+  }
+
+  void add_readers(Side side, NodeId producer, std::vector<NodeId>& readers) const {
+    const std::size_t first = readers.size();
+    const auto add = [&](NodeId id) {
+      const auto& direct = joint(side, id).readers;
+      readers.insert(readers.end(), direct.begin(), direct.end());
+    };
+    add(producer);
+    for (std::size_t at = first; at < readers.size(); ++at) {
+      if (is_transparent(side, readers[at])) add(readers[at]);
+    }
+  }
+
+  Choice best_for(Side side, NodeId id) const {
+    const Side other = opposite(side);
+    std::vector<NodeId> options;
+    NodeId crowded = none;
+    for (const Port& input : joint(side, id).inputs) {
+      const NodeId producer = counterparts_.of(side, source(side, input).node);
+      if (producer == none) continue;
+      if (joint(other, producer).readers.size() > most_siblings) {
+        crowded = producer;
+      } else {
+        add_readers(other, producer, options);
+      }
+    }
+    if (crowded != none && options.empty()) {
+      options = namesakes_.at(name_of(side, id))[other];
+      if (options.empty() || options.size() > joint(other, crowded).readers.size()) {
+        options = joint(other, crowded).readers;
+      }
+    }
+    Choice best;
+    for (const NodeId option : options) {
+      const double value = side == Reference ? score(id, option) : score(option, id);
+      if (value > best.score) {
+        best = {option, value};
+      } else if (value > 0 && value == best.score && option != best.node) {
+        best = {std::min(option, best.node), value, true};
+      }
+    }
+    return best;
+  }
+
+  void join_producers(Port ours, Port theirs) {
+    if (ours.node == none || theirs.node == none) return;
+    if (!can_match(ours.node, theirs.node)) {
+      ours = source(Reference, ours);
+      theirs = source(Candidate, theirs);
+    }
+    if (ours.result == theirs.result && can_match(ours.node, theirs.node)) {
+      counterparts_.join(ours.node, theirs.node, Evidence::Neighbours);
+    }
+  }
+
+  Counterparts& counterparts_;
+  std::map<Name, Sides<std::vector<NodeId>>> namesakes_;
+};
+
+}  // namespace
+
+void match_by_structure(Counterparts& counterparts) {
+  Spreader spreader(counterparts);
+  spreader.forwards(false);
+  spreader.backwards();
+  spreader.by_name();
+  spreader.forwards(true);
+  spreader.backwards();
+}
+
+}  // namespace twinlens

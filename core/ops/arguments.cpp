@@ -1,0 +1,128 @@
+#include "core/ops/arguments.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/graph/text.h"
+#include "core/ops/registry.h"
+
+namespace twinlens {
+namespace {
+
+bool is_true(const Argument* argument) {
+  return argument != nullptr && argument->get<bool>() != nullptr && *argument->get<bool>();
+}
+
+bool names_axis(std::string_view name) {
+  return name == "dim" || name == "dims" || name == "dim0" || name == "dim1" ||
+         name == "start_dim" || name == "end_dim" || name == "axis";
+}
+
+// Axes count within the operand, except where the operator adds the axis that it names.
+std::int64_t rank_for_axes(const Graph& graph, const Node& node) {
+  std::vector<ValueId> tensors = node.operands();
+  tensors.resize(std::min<std::size_t>(tensors.size(), 1));
+  if (!node.results.empty()) tensors.push_back(node.results[0]);
+  std::size_t rank = 0;
+  for (const ValueId id : tensors) {
+    if (const auto& type = graph.values[id].type) rank = std::max(rank, type->shape.size());
+    const std::string canonical = describe_operator(node.op).canonical;
+    if (canonical != "aten::unsqueeze" && canonical != "aten::stack") break;
+  }
+  return static_cast<std::int64_t>(rank);
+}
+
+std::string setting_text(const Graph& graph, const Argument& argument, std::int64_t rank) {
+  if (const auto* whole = argument.get<std::int64_t>()) {
+    return std::to_string(*whole < 0 ? *whole + rank : *whole);
+  }
+  if (const auto* real = argument.get<double>()) return fmt::format("{}", *real);
+  if (const auto* list = argument.get<Argument::List>()) {
+    std::string text;
+    for (const Argument& item : *list) {
+      text += (text.empty() ? "" : ", ") + setting_text(graph, item, rank);
+    }
+    return '[' + text + ']';
+  }
+  return argument.value() != none ? "dynamic" : argument_text(graph, argument);
+}
+
+bool holds_tensor(const Graph& graph, const Argument& argument) {
+  std::vector<ValueId> values;
+  argument.collect_values(values);
+  return std::ranges::any_of(values, [&](ValueId id) { return graph.values[id].type.has_value(); });
+}
+
+}  // namespace
+
+std::vector<Setting> normalised_settings(const Graph& graph, const Node& node) {
+  std::vector<Setting> settings;
+  for (const NamedArgument& named : node.arguments) {
+    if (holds_tensor(graph, named.argument)) continue;
+    const std::int64_t rank = names_axis(named.name) ? rank_for_axes(graph, node) : 0;
+    settings.push_back({named.name, setting_text(graph, named.argument, rank)});
+  }
+  return settings;
+}
+
+bool is_training(const Node& node) {
+  const std::string canonical = describe_operator(node.op).canonical;
+  if (canonical == "aten::batch_norm") {
+    return is_true(node.argument("training")) && node.operand("running_mean") != none;
+  }
+  const Argument* rate = node.argument("p");
+  return canonical == "aten::dropout" && is_true(node.argument("train")) &&
+         (rate == nullptr || rate->number() != 0.0);
+}
+
+bool takes_weight(const Graph& graph, const Node& node, const NamedArgument& argument) {
+  const OperatorInfo info = describe_operator(node.op);
+  switch (info.metatype) {
+    case Metatype::Convolution:
+    case Metatype::Normalisation:
+      return argument.name != "input" && argument.name != "self" &&
+             info.canonical != "aten::_weight_norm";
+    case Metatype::Recurrent:
+      return argument.name != "input" && argument.name != "hx";
+    case Metatype::Embedding:
+    case Metatype::Activation:
+      return argument.name == "weight";
+    case Metatype::Linear:
+      return argument.name != "input" && argument.name != "mat1";
+    case Metatype::Matmul:
+      // A product of constants is itself a weight, or none: its readers decide.
+      return !std::ranges::all_of(node.operands(),
+                                  [&](ValueId id) { return graph.values[id].is_constant; });
+    default:
+      return false;
+  }
+}
+
+std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node) {
+  for (const NamedArgument& named : node.arguments) {
+    const bool on_the_right = named.name == "mat2" || named.name == "other";
+    const ValueId id = named.argument.value();
+    if (id == none || (named.name != "weight" && !on_the_right)) continue;
+    const Value& value = graph.values[id];
+    if (!value.type || value.type->shape.empty() || !value.is_constant) continue;
+    // A constant that no stored tensor lies behind, such as a table of positions, is no weight.
+    const bool decoded =
+        !value.is_stored() && graph.nodes[value.producer].role == Role::WeightDecoding;
+    if ((!value.is_stored() && !decoded) || !takes_weight(graph, node, named)) continue;
+
+    WeightOperand weight{id, on_the_right ? value.type->shape.size() - 1 : 0};
+    const bool transposed =
+        node.op.starts_with("aten::conv_transpose") || is_true(node.argument("transposed"));
+    if (transposed && value.type->shape.size() > 1) {
+      const Argument* groups = node.argument("groups");
+      weight.channel_axis = 1;
+      weight.transposed_groups =
+          static_cast<std::int64_t>(groups != nullptr ? groups->number().value_or(1) : 1);
+    }
+    return weight;
+  }
+  return std::nullopt;
+}
+
+}  // namespace twinlens

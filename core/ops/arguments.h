@@ -1,0 +1,39 @@
+// What an operator's named arguments mean.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/graph/graph.h"
+
+namespace twinlens {
+
+struct Setting {
+  std::string name;
+  std::string value;
+
+  bool operator==(const Setting&) const = default;
+};
+
+// The arguments that are no tensors, spelled alike wherever they mean the same: `dim=-1` and
+// `dim=1` on a matrix, or `1` and `1.0`.
+std::vector<Setting> normalised_settings(const Graph& graph, const Node& node);
+
+// Whether this is dropout or batch norm that was exported in training mode.
+bool is_training(const Node& node);
+
+// Whether a constant passed as this argument is one of the operator's weights or biases.
+bool takes_weight(const Graph& graph, const Node& node, const NamedArgument& argument);
+
+struct WeightOperand {
+  ValueId value = none;
+  // The axis of the output channels. For a transposed convolution, of those within a group.
+  std::size_t channel_axis = 0;
+  std::int64_t transposed_groups = 0;  // 0 for anything but a transposed convolution.
+};
+
+// The operator's main weight, if it has a constant one.
+std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node);
+
+}  // namespace twinlens

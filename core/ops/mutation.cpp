@@ -1,0 +1,104 @@
+#include "core/ops/mutation.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/ops/arguments.h"
+#include "core/ops/registry.h"
+
+namespace twinlens {
+namespace {
+
+// Sets of values that may share memory.
+class Storages {
+ public:
+  explicit Storages(const Graph& graph) : parent_(graph.values.size()) {
+    std::iota(parent_.begin(), parent_.end(), 0);
+    for (const Node& node : graph.nodes) {
+      for (const ValueId operand : aliased_operands(node)) {
+        for (const ValueId result : node.results) parent_[of(result)] = of(operand);
+      }
+    }
+  }
+
+  ValueId of(ValueId value) {
+    while (parent_[value] != value) value = parent_[value] = parent_[parent_[value]];
+    return value;
+  }
+
+ private:
+  static std::vector<ValueId> aliased_operands(const Node& node) {
+    // Dropout, type_as and others hand back their operand without saying so in their schema.
+    const OperatorInfo info = describe_operator(node.op);
+    const bool may_pass_on = (info.metatype == Metatype::Identity ||
+                              info.metatype == Metatype::Cast ||
+                              info.metatype == Metatype::Reshaping) &&
+                             info.canonical != "aten::clone" && !node.op.ends_with("_copy");
+    std::vector<ValueId> operands;
+    for (const NamedArgument& named : node.arguments) {
+      if (named.is_aliased || (may_pass_on && &named == node.arguments.data())) {
+        named.argument.collect_values(operands);
+      }
+    }
+    return operands;
+  }
+
+  std::vector<ValueId> parent_;
+};
+
+std::vector<ValueId> written_operands(const Node& node) {
+  std::vector<ValueId> operands;
+  for (const NamedArgument& named : node.arguments) {
+    if (named.is_written) named.argument.collect_values(operands);
+  }
+  return operands;
+}
+
+bool is_repeatable(const Node& node) {
+  const OperatorInfo info = describe_operator(node.op);
+  return !node.is_input() && info.trait != Trait::Random && !is_training(node);
+}
+
+}  // namespace
+
+std::vector<std::vector<NodeId>> trace_mutation(Graph& graph) {
+  Storages storages(graph);
+  // Each writer reads what the one before left, so the last stands for them all.
+  std::vector<NodeId> last_writer(graph.values.size(), none);
+  const auto add_writer_of = [&](ValueId value, std::vector<NodeId>& writers) {
+    const NodeId writer = last_writer[storages.of(value)];
+    const NodeId producer = graph.values[value].producer;
+    if (writer != none && (producer == none || writer > producer) &&
+        std::ranges::count(writers, writer) == 0) {
+      writers.push_back(writer);
+    }
+  };
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    Node& node = graph.nodes[id];
+    for (const ValueId operand : node.operands()) add_writer_of(operand, node.earlier_writers);
+    for (const ValueId operand : written_operands(node)) last_writer[storages.of(operand)] = id;
+  }
+
+  for (ValueId id = 0; id < graph.values.size(); ++id) {
+    Value& value = graph.values[id];
+    value.is_written = last_writer[storages.of(id)] != none;
+    value.is_constant = value.is_stored() && !value.is_written;
+  }
+  for (const Node& node : graph.nodes) {
+    const bool constant =
+        is_repeatable(node) && std::ranges::all_of(node.operands(), [&](ValueId id) {
+          return graph.values[id].is_constant;
+        });
+    for (const ValueId result : node.results) {
+      graph.values[result].is_constant = constant && !graph.values[result].is_written;
+    }
+  }
+
+  std::vector<std::vector<NodeId>> output_writers(graph.outputs.size());
+  for (std::size_t at = 0; at < graph.outputs.size(); ++at) {
+    if (graph.outputs[at] != none) add_writer_of(graph.outputs[at], output_writers[at]);
+  }
+  return output_writers;
+}
+
+}  // namespace twinlens

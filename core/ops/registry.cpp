@@ -1,0 +1,48 @@
+#include "core/ops/registry.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <vector>
+
+#include "core/ops/operator_table.h"
+
+namespace twinlens {
+namespace {
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(separator), text.size());
+    if (end > 0) parts.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+std::unordered_map<std::string, OperatorInfo> index_table() {
+  std::unordered_map<std::string, OperatorInfo> index;
+  for (const OperatorRow& row : operator_table()) {
+    const std::string prefix = std::string(row.space) + "::";
+    for (const std::string& entry : split(row.operators, ' ')) {
+      const std::vector<std::string> spellings = split(entry, '=');
+      const OperatorInfo info{prefix + spellings.front(), row.metatype, row.trait};
+      for (const std::string& spelling : spellings) {
+        index.emplace(prefix + spelling, info);
+        // ATen's convention for the in-place form.
+        if (row.space == "aten") index.emplace(prefix + spelling + '_', info);
+      }
+    }
+  }
+  return index;
+}
+
+}  // namespace
+
+OperatorInfo describe_operator(std::string_view op) {
+  static const auto index = index_table();
+  std::string name(op);
+  const auto found = index.find(name);
+  return found == index.end() ? OperatorInfo{std::move(name)} : found->second;
+}
+
+}  // namespace twinlens

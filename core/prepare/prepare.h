@@ -1,0 +1,12 @@
+// Adds to a model, as plain values, what only LibTorch knows about it.
+#pragma once
+
+#include "core/base/progress.h"
+#include "core/ops/prepared_model.h"
+
+namespace twinlens {
+
+// Names every argument and fills in defaults, assigns roles, finds quantizers and samples weights.
+PreparedModel prepare(Model model, const Progress& progress = {});
+
+}  // namespace twinlens

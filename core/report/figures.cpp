@@ -1,0 +1,165 @@
+#include "core/report/figures.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/base/printable.h"
+
+namespace twinlens {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// Indices that differ somewhere rank below exact results, though they have no SQNR.
+std::pair<int, double> rank(const Measurement* measurement) {
+  const std::optional<double> db = standing(measurement);
+  if (db && *db < infinity) return {0, *db};
+  if (measurement != nullptr && measurement->agreement.value_or(1) < 1) {
+    return {1, measurement->agreement.value_or(1)};
+  }
+  if (measurement != nullptr && !measurement->problem.empty()) return {2, 0};
+  return {db ? 3 : 4, 0};
+}
+
+}  // namespace
+
+std::optional<double> standing(const Measurement* measurement) {
+  if (measurement == nullptr) return std::nullopt;
+  if (measurement->mismatched > 0) return -infinity;
+  if (!measurement->sqnr) return std::nullopt;
+  return measurement->sqnr->db.value_or(measurement->sqnr->exact ? infinity : -infinity);
+}
+
+const Measurement* worst_result(std::span<const Result> results) {
+  const Measurement* worst = nullptr;
+  for (const Result& result : results) {
+    if (result.measurement && (worst == nullptr || rank(&*result.measurement) < rank(worst))) {
+      worst = &*result.measurement;
+    }
+  }
+  return worst;
+}
+
+std::vector<std::size_t> worst_first(const Comparison& comparison) {
+  std::vector<std::pair<int, double>> ranks;
+  ranks.reserve(comparison.pairs.size());
+  for (const Pair& pair : comparison.pairs) ranks.push_back(rank(worst_result(pair)));
+  std::vector<std::size_t> order(ranks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return ranks[index]; });
+  return order;
+}
+
+std::string decibels_text(double db) { return fmt::format("{:.1f} dB", db); }
+
+std::string headline(const Measurement* measurement) {
+  if (measurement == nullptr) return {};
+  if (measurement->mismatched > 0) return "NaN/inf";
+  if (const auto& sqnr = measurement->sqnr) {
+    if (sqnr->db) return decibels_text(*sqnr->db);
+    return sqnr->exact ? "exact" : "no signal";
+  }
+  if (const auto& share = measurement->agreement) {
+    // Rounded down, so that 100% means all.
+    return *share == 1 ? "all equal" : fmt::format("{:.1f}% equal", std::floor(*share * 1000) / 10);
+  }
+  return measurement->problem.empty() ? "" : "n/a";
+}
+
+std::string cosine_text(std::optional<double> cosine) {
+  return cosine ? fmt::format("{:.5f}", *cosine) : "";
+}
+
+std::string error_text(std::optional<double> error) {
+  return error ? fmt::format("{:.3g}", *error) : "";
+}
+
+std::string drop_text(std::optional<double> drop_db) {
+  return drop_db ? decibels_text(std::abs(*drop_db) < 0.05 ? 0 : *drop_db) : "";
+}
+
+std::string caveat(const Measurement& measurement) {
+  std::string text = measurement.problem;
+  const auto add = [&](const std::string& part) { text += (text.empty() ? "" : "; ") + part; };
+  if (measurement.mismatched > 0) {
+    add(counted(measurement.mismatched, "element") + " NaN or infinite on one side only");
+    if (const auto& sqnr = measurement.sqnr; sqnr && (sqnr->db || sqnr->exact)) {
+      add("the others: " + (sqnr->db ? decibels_text(*sqnr->db) : "exact"));
+    }
+  }
+  if (measurement.non_finite > measurement.mismatched) {
+    add(counted(measurement.non_finite - measurement.mismatched, "non-finite element") + " left out");
+  }
+  if (measurement.masked > 0) add(counted(measurement.masked, "masked element") + " left out");
+  return text;
+}
+
+std::string_view change_name(Change change) {
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"same", "weights", "fused", "quantized", "changed", "added", "removed"});
+  return names.at(static_cast<std::size_t>(change));
+}
+
+std::string quantizer_text(const QuantizerInfo& quantizer) {
+  const std::string type = quantizer.dtype.empty() ? "fake" : quantizer.dtype;
+  if (const auto& range = quantizer.range) {
+    return fmt::format("{}, scale {:.4g}, zero point {}, range {:.4g} to {:.4g}", type,
+                       range->scale, range->zero_point, range->low, range->high);
+  }
+  return quantizer.is_dynamic ? type + ", scaled for each sample" : type;
+}
+
+std::string samples_text(const Report& report) {
+  if (report.samples == 0) return "not run";
+  if (report.inputs.empty()) return "the reference's example inputs";
+  return counted(report.samples, "sample") + " from " + file_name(report.inputs);
+}
+
+std::string file_name(const std::string& path) {
+  const std::string trimmed = path.substr(0, path.find_last_not_of('/') + 1);
+  return trimmed.substr(trimmed.rfind('/') + 1);
+}
+
+void compute_drops(const ModelInfo& reference, Comparison& comparison) {
+  std::vector<const Pair*> owner(reference.nodes.size());
+  for (const Pair& pair : comparison.pairs) {
+    for (const std::size_t node : pair.nodes[Reference]) owner[node] = &pair;
+  }
+  for (Pair& pair : comparison.pairs) {
+    double worst_input = infinity;
+    bool all_known = true;
+    for (const std::size_t node : pair.nodes[Reference]) {
+      for (const PortInfo& input : reference.nodes[node].inputs) {
+        const Pair* source = owner[input.node];
+        if (source == &pair || reference.nodes[input.node].kind == NodeKind::Auxiliary) continue;
+        all_known &= source != nullptr;
+        if (source == nullptr) continue;
+        worst_input = std::min(worst_input, standing(worst_result(*source)).value_or(infinity));
+      }
+    }
+    const double drop = worst_input - standing(worst_result(pair)).value_or(infinity);
+    if (all_known && std::isfinite(drop)) pair.drop_db = drop;
+  }
+}
+
+std::vector<std::string> shortfalls(const Comparison& comparison, double threshold_db) {
+  std::vector<std::string> lines;
+  for (std::size_t at = 0; at < comparison.outputs.size(); ++at) {
+    const std::optional<Measurement>& output = comparison.outputs[at].measurement;
+    if (!output || output->agreement == 1.0) continue;
+    const std::optional<double> db = standing(&*output);
+    if (db && *db >= threshold_db) continue;
+    std::string why = caveat(*output);
+    if (db && std::isfinite(*db)) why = fmt::format("{:.2f} dB", *db);
+    lines.push_back(fmt::format("{}: output {} does not reach {} dB: {}", comparison.model.path, at,
+                                threshold_db, why.empty() ? headline(&*output) : why));
+  }
+  return lines;
+}
+
+}  // namespace twinlens

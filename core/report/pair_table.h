@@ -1,0 +1,27 @@
+// The table of pairs: its columns, as the window, the terminal, CSV and HTML show them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/report/report.h"
+
+namespace twinlens {
+
+struct Column {
+  std::string_view title;
+  std::string_view help;
+  std::string (*text)(const Pair&);
+  // For figures only: lower is worse.
+  std::optional<double> (*rank)(const Pair&) = nullptr;
+};
+
+std::span<const Column> pair_columns();
+inline constexpr std::size_t sqnr_column = 3;
+
+// A row for each result of each pair of each candidate, in model order and at full precision.
+std::string pairs_csv(const Report& report);
+
+}  // namespace twinlens

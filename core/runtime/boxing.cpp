@@ -1,0 +1,155 @@
+#include "core/runtime/boxing.h"
+
+#include <ATen/ScalarOps.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/error.h"
+#include "core/runtime/schema.h"
+#include "core/runtime/tensors.h"
+
+namespace twinlens {
+namespace {
+
+constexpr auto memory_formats = std::to_array<std::pair<std::string_view, c10::MemoryFormat>>({
+    {"contiguous_format", c10::MemoryFormat::Contiguous},
+    {"preserve_format", c10::MemoryFormat::Preserve},
+    {"channels_last", c10::MemoryFormat::ChannelsLast},
+    {"channels_last_3d", c10::MemoryFormat::ChannelsLast3d},
+});
+
+c10::IValue box_option(const Option& option) {
+  for (const auto& [name, format] : memory_formats) {
+    if (name == option.name) return format;
+  }
+  if (option.name == "strided") return c10::kStrided;
+  if (option.name == "sparse_coo") return c10::kSparse;
+  return c10::Device(c10::kCPU);  // Whichever device the model was exported on.
+}
+
+c10::IValue box(const Argument& argument, c10::TypePtr type, std::size_t fixed_length,
+                const Lookup& lookup) {
+  if (const auto optional = type->cast<c10::OptionalType>()) {
+    if (argument.get<std::monostate>() != nullptr) return {};
+    type = optional->getElementType();
+  }
+  if (const auto list_type = type->cast<c10::ListType>()) {
+    // `stride=2` stands for `stride=[2, 2]`.
+    const Argument::List repeated(std::max<std::size_t>(fixed_length, 1), argument);
+    const auto* items = argument.get<Argument::List>();
+    c10::impl::GenericList list(list_type->getElementType());
+    for (const Argument& item : items != nullptr ? *items : repeated) {
+      list.push_back(box(item, list_type->getElementType(), 0, lookup));
+    }
+    return list;
+  }
+  c10::IValue value = box_plain(argument, lookup);
+  if (type->kind() == c10::TypeKind::TensorType && value.isScalar()) {
+    // Marked as a wrapped number, so that it promotes types as a Python number does.
+    at::Tensor tensor = c10::scalar_to_tensor(value.toScalar());
+    tensor.unsafeGetTensorImpl()->set_wrapped_number(true);
+    return tensor;
+  }
+  if (type->kind() == c10::TypeKind::TensorType && value.isNone()) return at::Tensor();
+  if (type->kind() == c10::TypeKind::FloatType && value.isScalar()) {
+    return value.toScalar().toDouble();
+  }
+  if (type->kind() == c10::TypeKind::BoolType && value.isInt()) return value.toInt() != 0;
+  if (type->kind() == c10::TypeKind::IntType && value.isBool()) return value.toScalar().toLong();
+  return value;
+}
+
+Argument unbox(const c10::IValue& value, c10::TypePtr type) {
+  if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
+  if (value.isInt() && type->kind() == c10::TypeKind::ScalarTypeType) {
+    return {dtype_of(value.toScalarType())};
+  }
+  if (value.isInt() && type->kind() == c10::TypeKind::MemoryFormatType) {
+    for (const auto& [name, format] : memory_formats) {
+      if (format == value.toMemoryFormat()) return {Option{std::string(name)}};
+    }
+  }
+  if (value.isBool()) return {value.toBool()};
+  if (value.isInt()) return {value.toInt()};
+  if (value.isDouble()) return {value.toDouble()};
+  if (value.isString()) return {value.toStringRef()};
+  if (!value.isList()) return {};
+  Argument::List list;
+  for (const c10::IValue& item : value.toListRef()) list.push_back(unbox(item, type));
+  return {std::move(list)};
+}
+
+}  // namespace
+
+c10::IValue box_plain(const Argument& argument, const Lookup& lookup) {
+  if (argument.value() != none) return lookup(argument.value());
+  if (const auto* flag = argument.get<bool>()) return *flag;
+  if (const auto* whole = argument.get<std::int64_t>()) return *whole;
+  if (const auto* real = argument.get<double>()) return *real;
+  if (const auto* z = argument.get<std::complex<double>>()) return c10::complex<double>(*z);
+  if (const auto* text = argument.get<std::string>()) return *text;
+  if (const auto* dtype = argument.get<DType>()) return scalar_type(*dtype);
+  if (const auto* option = argument.get<Option>()) return box_option(*option);
+  if (argument.get<std::monostate>() == nullptr) fail("an argument is of the wrong kind");
+  return {};
+}
+
+Stack box_arguments(const Node& node, const Kernel& kernel, const Lookup& lookup) {
+  Stack stack;
+  if (kernel.schema == nullptr) {
+    for (const NamedArgument& named : node.arguments) {
+      stack.push_back(box_plain(named.argument, lookup));
+    }
+    return stack;
+  }
+  const std::vector<c10::Argument>& slots = kernel.schema->arguments();
+  for (const NamedArgument& named : node.arguments) {
+    if (std::ranges::count(slots, named.name, &c10::Argument::name) == 0) {
+      fail("this version of the operator has no argument \"{}\"", named.name);
+    }
+  }
+  for (const c10::Argument& slot : slots) {
+    const auto given = std::ranges::find(node.arguments, slot.name(), &NamedArgument::name);
+    const std::optional<c10::IValue>& fallback = slot.default_value();
+    if (given != node.arguments.end() && !given->is_default) {
+      const auto length = static_cast<std::size_t>(slot.N().value_or(0));
+      stack.push_back(box(given->argument, slot.type(), length, lookup));
+    } else if (fallback) {
+      stack.push_back(*fallback);
+    } else {
+      fail("the argument \"{}\" is missing", slot.name());
+    }
+  }
+  return stack;
+}
+
+Stack flattened(Stack results) {
+  Stack flat;
+  for (c10::IValue& result : results) {
+    if (result.isList()) {
+      flat.insert(flat.end(), result.toListRef().begin(), result.toListRef().end());
+    } else {
+      flat.push_back(std::move(result));
+    }
+  }
+  return flat;
+}
+
+std::optional<std::vector<NamedArgument>> schema_arguments(const Node& node) {
+  const auto kernel = find_kernel(node);
+  if (!kernel || kernel->schema == nullptr) return std::nullopt;
+  std::vector<NamedArgument> arguments;
+  for (const c10::Argument& slot : kernel->schema->arguments()) {
+    const std::optional<c10::IValue>& fallback = slot.default_value();
+    const c10::AliasInfo* alias = slot.alias_info();
+    arguments.push_back({.name = slot.name(),
+                         .argument = fallback ? unbox(*fallback, slot.real_type()) : Argument(),
+                         .is_default = fallback.has_value(),
+                         .is_written = alias != nullptr && alias->isWrite(),
+                         .is_aliased = alias != nullptr});
+  }
+  return arguments;
+}
+
+}  // namespace twinlens

@@ -1,0 +1,208 @@
+// The quantized_decomposed operators, which PyTorch defines in Python only.
+//
+// The results equal PyTorch's bit for bit, so the order of operations and the type of each step
+// matter: levels come from multiplying by the scale's reciprocal, never from dividing by it; per
+// tensor and per channel round before adding the zero point, per token and per group after.
+
+#include <ATen/ops/aminmax.h>
+#include <ATen/ops/full.h>
+#include <ATen/ops/where.h>
+#include <ATen/ops/zeros_like.h>
+#include <torch/csrc/jit/frontend/function_schema_parser.h>
+
+#include <limits>
+#include <list>
+
+#include "core/base/error.h"
+#include "core/runtime/kernel.h"
+
+namespace twinlens {
+namespace {
+
+using at::Tensor;
+using c10::IValue;
+
+at::Scalar scalar(const IValue& value) {
+  return value.isTensor() ? value.toTensor().item() : value.toScalar();
+}
+
+Tensor widened(const Tensor& x) {
+  const bool narrow = x.scalar_type() == at::kHalf || x.scalar_type() == at::kBFloat16;
+  return narrow ? x.to(at::kFloat) : x;
+}
+
+c10::ScalarType type_or_float(const IValue& value) {
+  return value.isNone() ? at::kFloat : value.toScalarType();
+}
+
+// One number for each channel, shaped to broadcast along that axis of `x`.
+Tensor along_axis(const Tensor& parameters, const Tensor& x, const IValue& axis) {
+  std::vector<std::int64_t> shape(static_cast<std::size_t>(x.dim()), 1);
+  shape.at(static_cast<std::size_t>(c10::maybe_wrap_dim(axis.toInt(), x.dim()))) = -1;
+  return parameters.reshape(shape);
+}
+
+Stack quantize_per_tensor(const Stack& s) {
+  Tensor levels = widened(s[0].toTensor()).mul(1.0 / scalar(s[1]).toDouble());
+  levels.round_().add_(scalar(s[2])).clamp_(scalar(s[3]), scalar(s[4]));
+  return {levels.to(s[5].toScalarType())};
+}
+
+Stack dequantize_per_tensor(const Stack& s) {
+  Tensor values = s[0].toTensor().to(type_or_float(s[6]), false, true);
+  return {values.sub_(scalar(s[2])).mul_(scalar(s[1]))};
+}
+
+Tensor channel_levels(const Tensor& x, const Tensor& scales, const Tensor& zero_points,
+                      const Stack& s) {
+  return x.mul(scales.reciprocal()).round_().add(zero_points).clamp_(scalar(s[4]), scalar(s[5]));
+}
+
+Stack quantize_per_channel(const Stack& s) {
+  const Tensor x = widened(s[0].toTensor());
+  const Tensor scales = along_axis(s[1].toTensor(), x, s[3]);
+  const Tensor zero_points = along_axis(s[2].toTensor(), x, s[3]);
+  return {channel_levels(x, scales, zero_points, s).to(s[6].toScalarType())};
+}
+
+Stack dequantize_per_channel(const Stack& s) {
+  Tensor levels = s[0].toTensor();
+  if (!s[2].isNone()) levels = levels.sub(along_axis(s[2].toTensor(), levels, s[3]));
+  return {levels.mul(along_axis(s[1].toTensor(), levels, s[3])).to(type_or_float(s[7]))};
+}
+
+Stack fake_quant_per_channel(const Stack& s) {
+  const Tensor& x = s[0].toTensor();
+  const Tensor scales = along_axis(s[1].toTensor().to(at::kFloat), x, s[3]);
+  const Tensor zero_points = along_axis(s[2].toTensor().to(at::kInt), x, s[3]);
+  return {channel_levels(x, scales, zero_points, s).sub(zero_points).mul(scales)};
+}
+
+Stack quantize_per_token(const Stack& s) {
+  Tensor levels = s[0].toTensor().mul(s[1].toTensor().reciprocal()).add(s[2].toTensor());
+  return {levels.round_().clamp_(scalar(s[3]), scalar(s[4])).to(s[5].toScalarType())};
+}
+
+Stack dequantize_per_token(const Stack& s) {
+  return {s[0].toTensor().sub(s[2].toTensor()).mul(s[1].toTensor()).to(s.back().toScalarType())};
+}
+
+// A group is a token of its own: a row of `group_size` elements with one scale.
+template <Stack (*PerToken)(const Stack&)>
+Stack per_group(const Stack& s) {
+  const Tensor& x = s[0].toTensor();
+  Stack rows = s;
+  rows[0] = x.reshape({-1, std::min(s[6].toInt(), x.size(-1))});
+  rows[1] = s[1].toTensor().reshape({-1, 1});
+  rows[2] = s[2].isNone() ? at::full({}, 0, at::kInt) : s[2].toTensor().reshape({-1, 1});
+  return {PerToken(rows)[0].toTensor().reshape(x.sizes())};
+}
+
+template <bool Symmetric>
+Stack choose_qparams(const Stack& s) {
+  const auto [least, most] = at::aminmax(s[0].toTensor());
+  const Tensor low = least.clamp_max(0).reshape({1});
+  const Tensor high = most.clamp_min(0).reshape({1});
+  const auto steps = static_cast<double>(s[2].toInt() - s[1].toInt());
+  const Tensor step = Symmetric ? high.maximum(low.neg()).div(steps / 2) : high.sub(low).div(steps);
+  const Tensor scale = step.maximum(at::full({1}, s[3].toDouble(), at::kFloat));
+  Tensor zero_point = at::full({1}, s[4].toScalarType() == at::kByte ? 128 : 0, at::kLong);
+  if (!Symmetric) {
+    const Tensor below = low.div(scale).round().to(at::kInt);
+    zero_point = below.neg().add(scalar(s[1])).clamp(scalar(s[1]), scalar(s[2]));
+  }
+  return {scale.to(at::kDouble), zero_point.to(at::kLong)};
+}
+
+Stack choose_qparams_per_token(const Stack& s) {
+  if (s[1].toScalarType() != at::kChar) fail("per-token scales are defined for int8 only");
+  Tensor peak = s[0].toTensor().abs().amax(-1, true);
+  if (peak.scalar_type() == at::kHalf) peak = peak.to(at::kFloat);
+  const Tensor scales = peak.clamp_min(1e-5).div(127);
+  return {scales, at::zeros_like(scales)};
+}
+
+Stack choose_qparams_per_token_asymmetric(const Stack& s) {
+  constexpr int lowest = -128;
+  constexpr int highest = 127;
+  const Tensor low = s[0].toTensor().amin(-1, true).clamp_max(0);
+  const Tensor high = s[0].toTensor().amax(-1, true).clamp_min(0);
+  const Tensor scales =
+      high.sub(low).div(highest - lowest).clamp_min(std::numeric_limits<float>::epsilon());
+  const Tensor low_steps = low.div(scales);
+  const Tensor high_steps = high.div(scales);
+  const Tensor pin_low = low_steps.add(lowest).add(high_steps.add(highest)).gt(0);
+  const Tensor zero_points =
+      at::where(pin_low, low_steps.neg().add(lowest), high_steps.neg().add(highest));
+  return {scales.to(at::kDouble), zero_points.clamp(lowest, highest).round().to(at::kLong)};
+}
+
+Stack convert_element_type(const Stack& s) {
+  return {s[0].toTensor().to(s[1].toScalarType(), false, true)};
+}
+
+struct Definition {
+  c10::FunctionSchema schema;
+  Stack (*function)(const Stack&);
+};
+
+std::list<Definition> make_definitions() {
+  std::list<Definition> definitions;
+  const auto define = [&](const std::string& name, const std::string& rest,
+                          Stack (*function)(const Stack&), const char* returns = "Tensor") {
+    definitions.push_back({torch::jit::parseSchema("quantized_decomposed::" + name +
+                                                   "(Tensor input, " + rest + ") -> " + returns),
+                           function});
+  };
+  const std::string range = "int quant_min, int quant_max";
+  const std::string typed = range + ", ScalarType dtype";
+  const std::string out = ", *, ScalarType? out_dtype=None";
+  for (const auto& [overload, rest] : {
+           std::pair{"", "float scale, int zero_point, " + typed},
+           {".tensor", "Tensor scale, Tensor zero_point, " + typed},
+           {".tensor2",
+            "Tensor scale, Tensor zero_point, Tensor quant_min, Tensor quant_max, ScalarType dtype"},
+       }) {
+    define(std::string("quantize_per_tensor") + overload, rest, quantize_per_tensor);
+    define(std::string("dequantize_per_tensor") + overload, rest + out, dequantize_per_tensor);
+  }
+  const std::string many = "Tensor scales, Tensor zero_points, ";
+  const std::string symmetric = "Tensor scales, Tensor? zero_points, ";
+  const std::string output = ", ScalarType output_dtype";
+  define("quantize_per_channel", many + "int axis, " + typed, quantize_per_channel);
+  define("dequantize_per_channel", symmetric + "int axis, " + typed + out, dequantize_per_channel);
+  define("fake_quant_per_channel", many + "int axis, " + range, fake_quant_per_channel);
+  define("quantize_per_token", many + typed, quantize_per_token);
+  define("dequantize_per_token", many + typed + output, dequantize_per_token);
+  define("quantize_per_channel_group", many + typed + ", int group_size",
+         per_group<quantize_per_token>);
+  define("dequantize_per_channel_group", symmetric + typed + ", int group_size" + output,
+         per_group<dequantize_per_token>);
+  define("convert_element_type.no_fuse", "ScalarType dtype", convert_element_type);
+
+  const char* both = "(Tensor, Tensor)";
+  const std::string observed = range + ", float eps, ScalarType dtype";
+  define("choose_qparams.tensor", observed, choose_qparams<false>, both);
+  define("choose_qparams_symmetric.tensor", observed, choose_qparams<true>, both);
+  define("choose_qparams_per_token", "ScalarType dtype", choose_qparams_per_token, both);
+  for (const char* name :
+       {"choose_qparams_per_token_asymmetric", "_choose_qparams_per_token_asymmetric_impl"}) {
+    define(name, "ScalarType dtype", choose_qparams_per_token_asymmetric, both);
+  }
+  return definitions;
+}
+
+}  // namespace
+
+std::optional<Kernel> find_quantized_kernel(const Node& node) {
+  if (!node.op.starts_with("quantized_decomposed::")) return std::nullopt;
+  static const std::list<Definition> definitions = make_definitions();
+  for (const auto& [schema, function] : definitions) {
+    if (schema.name() == node.op && schema.overload_name() == node.overload) {
+      return Kernel{&schema, [call = function](Stack& stack) { stack = call(stack); }};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace twinlens

@@ -1,0 +1,37 @@
+# Everything that builds, tests and lints Twinlens. scripts/run and scripts/test create it.
+name: twinlens
+channels:
+  - conda-forge
+dependencies:
+  # The program
+  - libtorch=2.14.1=cpu*
+  - qt6-main=6.11
+  - graphviz=14.1
+  - simdjson
+  - nlohmann_json
+  - cli11
+  - libzip
+  - fmt
+  - font-ttf-dejavu-sans-mono
+  # Building
+  - cxx-compiler
+  - cmake
+  - ninja
+  - pkg-config
+  - ccache
+  # Linting
+  - clang=22 # for the headers that clang-tidy needs
+  - clang-format=22
+  - clang-tools=22
+  - ruff
+  - mypy
+  # Making fixtures and examples; the program itself never needs Python
+  - python=3.13
+  - pytorch=2.14.1=cpu*
+  - transformers=5
+  - scikit-learn
+  - safetensors
+  - pillow
+  - pip
+  - pip:
+      - torchao==0.18.*

@@ -1,0 +1,136 @@
+#include "ui/export/html_writer.h"
+
+#include "core/report/pair_table.h"
+#include "ui/export/sheets.h"
+#include "ui/paint/text.h"
+
+namespace twinlens {
+namespace {
+
+constexpr std::size_t most_histograms = 6;
+
+QString style(const Theme& theme) {
+  return QString(R"(body { margin: 2em auto; padding: 0 1em; max-width: 76em; font: 15px/1.45 sans-serif; color: %1; background: %2 }
+h2 { margin-top: 1.8em; font-size: 1.2em }
+.muted, th { color: %3 }
+.scroll { max-height: 36em; overflow: auto; border: 1px solid %4 }
+table { border-collapse: collapse; width: 100% }
+th { position: sticky; top: 0; background: %5; font-weight: 500 }
+th, td { padding: .25em .7em; text-align: left; border-bottom: 1px solid %5 }
+.figure { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
+.chip { padding: .1em .6em; border-radius: 1em }
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(28em, 1fr)) }
+svg { max-width: 100%; height: auto }
+)").arg(theme.text.name(), theme.card.name(), theme.muted.name(), theme.border.name(), theme.window.name());
+}
+
+QString inline_svg(const Picture& picture) {
+  const QByteArray svg = to_svg(picture);
+  return QString::fromUtf8(svg.mid(svg.indexOf("<svg")));
+}
+
+QString chip(const Scene& scene, const Measurement* measurement) {
+  if (headline(measurement).empty()) return {};
+  const std::string_view tone = sqnr_tone(measurement, scene.bands);
+  return QString(R"(<span class="chip" style="background:%1;color:%2">%3</span>)")
+      .arg(scene.theme().strong(tone).name(), scene.theme().text_on(tone).name(), escaped(headline(measurement)));
+}
+
+QString section(const char* title, const QString& body) {
+  return body.isEmpty() ? body : QString("<h2>%1</h2>\n%2\n").arg(title, body);
+}
+
+QString outputs(const Scene& scene) {
+  QString html;
+  int index = 0;
+  for (const Result& output : scene.outline().comparison().outputs) {
+    const Measurement* figures = output.measured();
+    if (!headline(figures).empty()) {
+      html += QString("<p>Output %1: %2 <span class=\"muted\">%3</span></p>\n")
+                  .arg(QString::number(index), chip(scene, figures), escaped(caveat(*figures)));
+    }
+    ++index;
+  }
+  for (const std::string& warning : scene.outline().report->warnings) {
+    html += "<p><b>Warning:</b> " + escaped(warning) + "</p>\n";
+  }
+  return html;
+}
+
+QString notes(const Scene& scene) {
+  QString html;
+  for (const auto& [block, number] : scene.note_numbers) {
+    html += QString("<p><b>%1. %2</b><br>%3</p>\n")
+                .arg(QString::number(number), escaped(scene.outline().blocks[block].name), escaped(scene.note_on(block)));
+  }
+  return html;
+}
+
+QString table(const Scene& scene) {
+  const auto cell = [](const char* tag, const Column& column, const QString& content) {
+    return QString("<%1%2>%3</%1>").arg(tag, column.rank != nullptr ? " class=\"figure\"" : "", content);
+  };
+  QString html = "<div class=\"scroll\"><table>\n<tr>";
+  for (const Column& column : pair_columns()) html += cell("th", column, escaped(column.title));
+  html += "</tr>\n";
+  const Comparison& comparison = scene.outline().comparison();
+  for (const std::size_t index : worst_first(comparison)) {
+    const Pair& pair = comparison.pairs[index];
+    html += "<tr>";
+    for (const Column& column : pair_columns()) {
+      const bool is_sqnr = &column == &pair_columns()[sqnr_column];
+      html += cell("td", column, is_sqnr ? chip(scene, worst_result(pair)) : escaped(column.text(pair)));
+    }
+    html += "</tr>\n";
+  }
+  return html + "</table></div>";
+}
+
+QString unmatched(const Outline& outline) {
+  QString html;
+  for (const Side side : both_sides) {
+    QStringList names;
+    for (const std::size_t node : outline.comparison().unmatched[side]) {
+      names << escaped(outline.model(side).nodes[node].name);
+    }
+    if (!names.isEmpty()) html += QString("<p>Only in the %1: %2</p>\n").arg(side_name(side), names.join(", "));
+  }
+  return html;
+}
+
+// Of the pairs where the SQNR drops most: the others mostly pass error on.
+QString histograms(const Scene& scene) {
+  std::vector<std::size_t> blocks = worst_blocks(scene.outline());
+  std::ranges::stable_sort(blocks, std::greater(), [&](std::size_t block) {
+    return scene.outline().pair(block)->drop_db.value_or(0);
+  });
+  blocks.resize(std::min(blocks.size(), most_histograms));
+  QString html;
+  for (const std::size_t block : blocks) {
+    if (auto chart = histogram_chart(scene, block, 0, HistogramOf::Values, true)) {
+      html += inline_svg(chart_sheet(scene, std::move(chart)));
+    }
+  }
+  return html.isEmpty() ? html : "<div class=\"charts\">" + html + "</div>";
+}
+
+}  // namespace
+
+QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
+  const QString title = scene_title(scene).toHtmlEscaped();
+  const auto depth = depth_chart(scene);
+  const QString page =
+      "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+      "<title>" + title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n<h1>" +
+      title + "</h1>\n<p class=\"muted\">" + scene_subtitle(scene).toHtmlEscaped() + "</p>\n" + outputs(scene) +
+      section("Notes", notes(scene)) +
+      section("Along the model", depth ? inline_svg(chart_sheet(scene, depth)) : QString()) +
+      section("Pairs, worst first", table(scene)) + section("Unmatched", unmatched(scene.outline())) +
+      section("Where the SQNR drops most", histograms(scene)) +
+      section("Graphs", inline_svg(graph_sheet(scene, crop))) + "</body>\n</html>\n";
+  return page.toUtf8();
+}
+
+}  // namespace twinlens

@@ -1,0 +1,79 @@
+#include "ui/paint/captions.h"
+
+#include <algorithm>
+
+#include "ui/paint/text.h"
+
+namespace twinlens {
+namespace {
+
+// As much of the path's end as tells it from the other model's.
+QString model_label(const Outline& outline, Side side) {
+  const std::string& path = outline.model(side).path;
+  const bool namesakes = file_name(path) == file_name(outline.model(opposite(side)).path);
+  return plain(namesakes ? path : file_name(path));
+}
+
+}  // namespace
+
+void paint_heading(const Brushwork& work, const QRectF& area) {
+  const Outline& outline = work.scene.outline();
+  const Theme& theme = work.scene.theme();
+  QRectF strip = area.adjusted(10, 0, -10, 0);
+  const Comparison& comparison = outline.comparison();
+  if (const Measurement* worst = work.side == Candidate ? worst_result(comparison.outputs) : nullptr) {
+    strip.setRight(strip.right() - work.chip(strip, worst) - 6);
+    const QString label = comparison.outputs.size() > 1 ? "worst output" : "output";
+    strip.setRight(strip.right() - 12 -
+                   work.lettering.draw(work.painter, strip, label, Face::Body, theme.muted, Qt::AlignRight));
+  }
+  work.box(QRectF(strip.left(), strip.center().y() - 5, 10, 10), 2, theme.series[work.side]);
+  strip.setLeft(strip.left() + 16);
+  if (!outline.is_alone()) {
+    const QString role = work.side == Reference ? "Reference" : "Candidate";
+    strip.setLeft(strip.left() + 7 + work.lettering.draw(work.painter, strip, role, Face::Body, theme.muted));
+  }
+  work.lettering.draw(work.painter, strip, model_label(outline, work.side), Face::Bold, theme.text,
+                      Qt::AlignLeft, Qt::ElideLeft);
+}
+
+double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene, const QRectF& area) {
+  constexpr double line = 18;
+  const Theme& theme = scene.theme();
+  QPointF at = area.topLeft();
+  const auto add = [&](const QString& label, const QColor& swatch, bool is_mark) {
+    const double indent = swatch.isValid() ? 15 : 0;
+    const double width = indent + lettering.width(label, Face::Small);
+    if (at.x() + width > area.right() && at.x() > area.left()) at = {area.left(), at.y() + line};
+    if (painter != nullptr) {
+      const QPointF centre = at + QPointF(5, line / 2);
+      painter->setPen(Qt::NoPen);
+      painter->setBrush(swatch);
+      if (is_mark) {
+        painter->drawConvexPolygon(QPolygonF{centre + QPointF(0, -5), centre + QPointF(5, 0),
+                                             centre + QPointF(0, 5), centre + QPointF(-5, 0)});
+      } else if (swatch.isValid()) {
+        painter->drawRoundedRect(QRectF(centre - QPointF(5, 5), QSizeF(10, 10)), 2, 2);
+      }
+      lettering.draw(*painter, QRectF(at.x() + indent, at.y(), width, line), label, Face::Small,
+                     swatch.isValid() ? theme.text : theme.muted);
+    }
+    at.rx() += width + 12;
+  };
+
+  const Outline& outline = scene.outline();
+  const bool has_marks = !outline.presentation.unfold_quantizers &&
+                         std::ranges::any_of(both_sides, [&](Side side) {
+                           return !outline.model(side).quantizers.empty();
+                         });
+  add(plain(scene.shading->mode().title), {}, false);
+  for (const Shading::Shade& shade : scene.shading->legend()) {
+    if (shade.is_used && (!has_marks || shade.label != "quantize")) {
+      add(plain(shade.label), theme.strong(shade.tone), false);
+    }
+  }
+  if (has_marks) add("quantizer", theme.strong("quantize"), true);
+  return at.y() + line - area.top();
+}
+
+}  // namespace twinlens

@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cmath>
+
+#include "ui/paint/chart.h"
+#include "ui/paint/text.h"
+
+namespace twinlens {
+namespace {
+
+class DepthChart : public Chart {
+ public:
+  struct Dot {
+    std::size_t block;
+    double db;
+  };
+
+  DepthChart(const Scene& scene, std::vector<Dot> dots)
+      : outline_(scene.stage.outline), bands_(scene.bands), theme_(scene.theme()), dots_(std::move(dots)) {}
+
+  QString title() const override { return "SQNR along the model"; }
+  Range extent() const override { return {0.5, static_cast<double>(dots_.size()) + 0.5}; }
+  double narrowest() const override { return 4; }
+  std::optional<std::size_t> block_at(double x) const override { return dots_[index_at(x)].block; }
+
+  QString readout(double x) const override {
+    const std::size_t block = dots_[index_at(x)].block;
+    return plain(outline_->blocks[block].name + ": " + headline(outline_->measurement(block)));
+  }
+
+  void paint(QPainter& painter, Lettering& lettering, const QRectF& bounds,
+             const ChartState& state) const override {
+    const std::size_t first = index_at(state.shown.low + 0.499);
+    const std::size_t last = index_at(state.shown.high - 0.499);
+    const Plot plot(bounds, state.shown, heights(first, last));
+    for (const auto& [limit, tone] : {std::pair(bands_.doubtful, "doubtful"), {bands_.bad, "bad"}}) {
+      const double top = std::clamp(plot.y_of(limit), plot.area.top(), plot.area.bottom());
+      painter.fillRect(QRectF(QPointF(plot.area.left(), top), plot.area.bottomRight()),
+                       blend(theme_.card, theme_.strong(tone), 0.14F));
+    }
+    plot.paint_axes(painter, lettering, theme_, round_ticks(state.shown, plot.area.width() / 55, 1),
+                    "pair, in the order in which they run", round_ticks(plot.ys, plot.area.height() / 20),
+                    "SQNR (dB)");
+    paint_selection(painter, plot, state);
+    paint_dots(painter, plot, first, last);
+    if (state.pointer) {
+      painter.setPen(QPen(theme_.text, 1.2));
+      painter.setBrush(Qt::NoBrush);
+      painter.drawEllipse(place(plot, index_at(*state.pointer)), 5, 5);
+      lettering.draw(painter, plot.top_line(), readout(*state.pointer), Face::Small, theme_.text,
+                     Qt::AlignRight, Qt::ElideLeft);
+    } else if (std::ranges::any_of(dots_, [](const Dot& dot) { return std::isinf(dot.db) && dot.db > 0; })) {
+      lettering.draw(painter, plot.top_line(), "exact pairs lie on the top edge", Face::Small,
+                     theme_.muted, Qt::AlignRight);
+    }
+  }
+
+ private:
+  std::size_t index_at(double x) const {
+    return static_cast<std::size_t>(std::clamp(std::round(x), 1.0, static_cast<double>(dots_.size()))) - 1;
+  }
+
+  Range heights(std::size_t first, std::size_t last) const {
+    Range range{0, bands_.doubtful};
+    for (std::size_t at = first; at <= last; ++at) {
+      if (std::isfinite(dots_[at].db)) range = {std::min(range.low, dots_[at].db - 2), std::max(range.high, dots_[at].db)};
+    }
+    range.high += range.span() * 0.12;
+    return range;
+  }
+
+  QPointF place(const Plot& plot, std::size_t at) const {
+    return {std::clamp(plot.x_of(static_cast<double>(at + 1)), plot.area.left(), plot.area.right()),
+            plot.y_of(std::clamp(dots_[at].db, plot.ys.low, plot.ys.high))};
+  }
+
+  void paint_selection(QPainter& painter, const Plot& plot, const ChartState& state) const {
+    if (!state.selected) return;
+    const auto x_before = [&](std::size_t block) {
+      return plot.x_of(static_cast<double>(std::ranges::lower_bound(dots_, block, {}, &Dot::block) - dots_.begin()) + 0.5);
+    };
+    const auto [begin, end] = outline_->blocks_of(*state.selected);
+    const double left = x_before(begin);
+    const double right = x_before(end);
+    if (left == right) return;
+    QColor shade = theme_.accent;
+    shade.setAlpha(70);
+    painter.fillRect(QRectF(left, plot.area.top(), std::max(right - left, 2.0), plot.area.height()) & plot.area, shade);
+  }
+
+  // Where dots are closer than two pixels, the worst of them stands for the rest.
+  void paint_dots(QPainter& painter, const Plot& plot, std::size_t first, std::size_t last) const {
+    const auto stride = static_cast<std::size_t>(2 * plot.xs.span() / plot.area.width()) + 1;
+    std::vector<std::size_t> shown;
+    for (std::size_t at = first; at <= last; ++at) {
+      if ((at - first) % stride == 0) shown.push_back(at);
+      if (dots_[at].db < dots_[shown.back()].db) shown.back() = at;
+    }
+    painter.setPen(QPen(theme_.wire, 1));
+    for (std::size_t at = 1; at < shown.size(); ++at) {
+      if (std::isfinite(dots_[shown[at - 1]].db + dots_[shown[at]].db)) {
+        painter.drawLine(place(plot, shown[at - 1]), place(plot, shown[at]));
+      }
+    }
+    const double radius = std::clamp(plot.area.width() / static_cast<double>(shown.size()) / 2, 1.5, 3.2);
+    painter.setPen(Qt::NoPen);
+    for (const std::size_t at : shown) {
+      const std::string_view tone = sqnr_tone(outline_->measurement(dots_[at].block), bands_);
+      painter.setBrush(theme_.strong(tone).darker(theme_.dark ? 100 : 112));
+      painter.drawEllipse(place(plot, at), radius, radius);
+    }
+  }
+
+  std::shared_ptr<const Outline> outline_;
+  Bands bands_;
+  const Theme& theme_;
+  std::vector<Dot> dots_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Chart> depth_chart(const Scene& scene) {
+  std::vector<DepthChart::Dot> dots;
+  for (std::size_t block = 0; block < scene.outline().blocks.size(); ++block) {
+    const std::optional<double> db = standing(scene.outline().measurement(block));
+    if (db && scene.outline().pair(block) != nullptr) dots.push_back({block, *db});
+  }
+  return dots.empty() ? nullptr : std::make_shared<DepthChart>(scene, std::move(dots));
+}
+
+}  // namespace twinlens

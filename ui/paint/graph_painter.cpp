@@ -1,0 +1,181 @@
+#include "ui/paint/graph_painter.h"
+
+#include <QPainterPath>
+#include <algorithm>
+#include <span>
+
+#include "core/diagram/metrics.h"
+#include "ui/paint/text.h"
+
+namespace twinlens {
+namespace {
+
+constexpr double faded = 0.25;
+
+bool is_unrelated(const Outline& outline, const Highlights& highlights, Item item) {
+  if (highlights.relations.empty()) return false;
+  const auto [begin, end] = outline.blocks_of(item);
+  return std::ranges::all_of(std::span(highlights.relations).subspan(begin, end - begin),
+                             [](Relation relation) { return relation == Relation::Unrelated; });
+}
+
+bool holds_found(const Outline& outline, const Highlights& highlights, Item item) {
+  const auto [begin, end] = outline.blocks_of(item);
+  const auto first = std::ranges::lower_bound(highlights.found, begin);
+  return first != highlights.found.end() && *first < end;
+}
+
+void paint_frame(const Brushwork& work, const Tile& tile, const QRectF& visible) {
+  const Theme& theme = work.scene.theme();
+  const Group& group = work.scene.outline().groups[tile.item.index];
+  // A frame can be a million pixels tall, which is more than the rasteriser takes.
+  const QRectF area = rectangle(tile.area) & visible.adjusted(-50, -50, 50, 50);
+  const QColor fill = blend(theme.canvas, theme.muted, group.depth % 2 == 1 ? 0.07F : 0.01F);
+  work.painter.fillRect(area.adjusted(2, 2, -2, -2), fill);
+  work.box(area, 6, {}, QPen(blend(theme.canvas, theme.border, 0.8F), 1));
+}
+
+void paint_frame_title(const Brushwork& work, const Tile& tile) {
+  const Theme& theme = work.scene.theme();
+  const Outline& outline = work.scene.outline();
+  const Group& group = outline.groups[tile.item.index];
+  QRectF title(tile.area.x + 8, tile.area.y + 3, tile.area.width - 16, metrics::frame_title - 4);
+  const QString name = "▾ " + plain(tile.area.y == 0 ? group.name : outline.short_name(tile.item));
+  const QString type = plain(group.type);
+  const double room = title.width();
+  const double name_width = std::min(work.lettering.width(name, Face::Body), room);
+  const double width = std::min(name_width + work.lettering.width(type, Face::Small) + 8, room);
+  // Over the wires that enter the frame, where a long title reaches them.
+  work.painter.fillRect(QRectF(title.x(), title.y() + 2, width, title.height() - 3),
+                        blend(theme.canvas, theme.muted, group.depth % 2 == 1 ? 0.07F : 0.01F));
+  work.lettering.draw(work.painter, title, name, Face::Body, theme.text, Qt::AlignLeft, Qt::ElideMiddle);
+  title.setLeft(title.left() + name_width + 6);
+  work.lettering.draw(work.painter, title, type, Face::Small, theme.muted);
+}
+
+void paint_wire(const Brushwork& work, const Wire& wire, const QRectF& visible, const QPen& pen) {
+  QPainter& painter = work.painter;
+  const bool has_head = wire.arrives_at != none && work.shows_text();
+  const QPointF from(wire.from.x, wire.from.y);
+  const QPointF to(wire.to.x, wire.to.y);
+  painter.setPen(pen);
+  if (from.x() == to.x()) {
+    painter.drawLine(QPointF(from.x(), std::max(from.y(), visible.top())),
+                     QPointF(to.x(), std::min(to.y() - (has_head ? 3 : 0), visible.bottom())));
+  } else if (!work.shows_text()) {
+    painter.drawLine(from, to);
+  } else {
+    // It ends straight, under the arrow's head.
+    const double end = to.y() - (has_head ? 5 : 0);
+    QPainterPath curve(from);
+    curve.cubicTo(from.x(), end, to.x(), from.y(), to.x(), end);
+    painter.strokePath(curve, pen);
+  }
+  if (!has_head) return;
+  const std::array head{to, to + QPointF(-3.5, -6.5), to + QPointF(3.5, -6.5)};
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(pen.color());
+  painter.drawConvexPolygon(head.data(), head.size());
+}
+
+void paint_wires(const Brushwork& work, const QRectF& visible, const Highlights& highlights) {
+  const Theme& theme = work.scene.theme();
+  // Qt strokes a cosmetic hairline much faster than any other line.
+  const QPen usual(theme.wire, work.zoom < 1 ? 0 : 1.2, Qt::SolidLine, Qt::FlatCap);
+  QPen unrelated = usual;
+  unrelated.setColor(blend(theme.canvas, theme.wire, faded));
+  const QPen traced(theme.accent, 1.8, Qt::SolidLine, Qt::FlatCap);
+  for (const Wire& wire : work.scene.drawing().wires) {
+    if (wire.to.y < visible.top() || wire.from.y > visible.bottom() || !wire.sides[work.side] ||
+        std::max(wire.from.x, wire.to.x) < visible.left() ||
+        std::min(wire.from.x, wire.to.x) > visible.right()) {
+      continue;
+    }
+    if (highlights.relations.empty()) {
+      paint_wire(work, wire, visible, usual);
+      continue;
+    }
+    const bool related =
+        highlights.relations[wire.net] != Relation::Unrelated &&
+        (wire.arrives_at == none || !is_unrelated(work.scene.outline(), highlights,
+                                                  work.scene.drawing().tiles[wire.arrives_at].item));
+    paint_wire(work, wire, visible, related ? traced : unrelated);
+  }
+}
+
+void paint_ring(const Brushwork& work, const QRectF& area, const QRectF& visible, const QColor& colour,
+                double width) {
+  const double thickness = std::max(width, width / work.zoom / 1.5);
+  const QRectF ring = area.adjusted(-1.5, -1.5, 1.5, 1.5) & visible.adjusted(-50, -50, 50, 50);
+  if (!ring.isEmpty()) work.box(ring, 7, {}, QPen(colour, thickness));
+}
+
+}  // namespace
+
+void Brushwork::box(const QRectF& area, double radius, const QColor& fill, const QPen& pen) const {
+  if (!shows_small_text() && pen.style() == Qt::NoPen) {
+    painter.fillRect(area, fill);
+    return;
+  }
+  QPen line = pen;
+  if (line.widthF() * zoom < 1) line.setWidth(0);
+  painter.setPen(line);
+  painter.setBrush(fill.isValid() ? QBrush(fill) : QBrush());
+  if (shows_small_text()) {
+    painter.drawRoundedRect(area, radius, radius);
+  } else {
+    painter.drawRect(area);
+  }
+}
+
+double Brushwork::chip(const QRectF& area, const Measurement* measurement) const {
+  const QString label = plain(headline(measurement));
+  if (label.isEmpty()) return 0;
+  const std::string_view tone = sqnr_tone(measurement, scene.bands);
+  const double width = shows_text() ? lettering.width(label, Face::Small) + 12 : 56;
+  const QRectF pill(area.right() - width, area.center().y() - 8, width, 16);
+  box(pill, 8, scene.theme().strong(tone));
+  if (shows_text()) {
+    lettering.draw(painter, pill, label, Face::Small, scene.theme().text_on(tone), Qt::AlignHCenter);
+  }
+  return width;
+}
+
+void paint_graph(const Brushwork& work, const QRectF& visible, const Highlights& highlights) {
+  const Outline& outline = work.scene.outline();
+  const Theme& theme = work.scene.theme();
+  work.painter.setRenderHint(QPainter::Antialiasing, work.shows_text());
+  std::vector<const Tile*> tiles;
+  // Labels and marks reach a little beyond their tile.
+  const QRectF reach = visible.adjusted(-60, -metrics::mark_room, 10, metrics::mark_room);
+  for (const Tile& tile : work.scene.drawing().tiles) {
+    if (tile.area.y <= reach.bottom() && tile.area.bottom() >= reach.top() &&
+        tile.area.x <= reach.right() && tile.area.right() >= reach.left()) {
+      tiles.push_back(&tile);
+    }
+  }
+  for (const Tile* tile : tiles) {
+    if (tile->is_frame) paint_frame(work, *tile, visible);
+  }
+  paint_wires(work, reach, highlights);
+  for (const Tile* tile : tiles) {
+    if (tile->is_frame) {
+      if (work.shows_text() && tile->area.y > reach.top() - metrics::frame_title) paint_frame_title(work, *tile);
+      continue;
+    }
+    if (!highlights.relations.empty()) {
+      work.painter.setOpacity(is_unrelated(outline, highlights, tile->item) ? faded : 1);
+    }
+    paint_tile(work, *tile);
+    if (!highlights.relations.empty()) work.painter.setOpacity(1);
+    if (holds_found(outline, highlights, tile->item)) {
+      paint_ring(work, rectangle(tile->area), visible, theme.strong("embedding"), 2);
+    }
+  }
+  for (const auto& [item, width] : {std::pair(highlights.hovered, 1.4), {highlights.selected, 2.8}}) {
+    const Tile* tile = item ? work.scene.drawing().tile_showing(outline, *item) : nullptr;
+    if (tile != nullptr) paint_ring(work, rectangle(tile->area), visible, theme.accent, width);
+  }
+}
+
+}  // namespace twinlens

@@ -1,0 +1,82 @@
+#include "ui/paint/lettering.h"
+
+#include <QFontDatabase>
+#include <QFontInfo>
+#include <QFontMetricsF>
+#include <QGuiApplication>
+#include <QPaintEngine>
+#include <QTextLayout>
+
+namespace twinlens {
+namespace {
+
+constexpr int most_lines = 20'000;
+constexpr int any_room = 0xffff;
+
+// A real family, since browsers do not know the "Sans Serif" that Qt would write into an SVG.
+// These are narrow enough for long module names.
+QString family() {
+  for (const char* name : {"Ubuntu", "Noto Sans", "Liberation Sans"}) {
+    if (QFontDatabase::hasFamily(name)) return name;
+  }
+  return QFontInfo(QGuiApplication::font()).family();
+}
+
+}  // namespace
+
+Lettering::Lettering()
+    : fonts_{font(Face::Small), font(Face::Body), font(Face::Bold), font(Face::Title)} {}
+
+QFont Lettering::font(Face face) {
+  static const QString name = family();
+  static constexpr std::array sizes{11, 13, 13, 20};
+  QFont result(name);
+  result.setPixelSize(sizes.at(static_cast<std::size_t>(face)));
+  result.setWeight(face >= Face::Bold ? QFont::Medium : QFont::Normal);
+  result.setHintingPreference(QFont::PreferNoHinting);
+  result.setStyleStrategy(QFont::NoSubpixelAntialias);
+  return result;
+}
+
+const Lettering::Line& Lettering::shaped(const QString& text, Face face, int room,
+                                         Qt::TextElideMode elision) {
+  const std::pair key(text, (((room * 4) + static_cast<int>(face)) * 4) + static_cast<int>(elision));
+  if (const auto known = lines_.constFind(key); known != lines_.constEnd()) return *known;
+  if (lines_.size() > most_lines) lines_.clear();
+
+  const QFont& typeface = fonts_.at(static_cast<std::size_t>(face));
+  const QFontMetricsF metrics(typeface);
+  Line line{metrics.elidedText(text, elision, room)};
+  QTextLayout layout(line.text, typeface);
+  layout.beginLayout();
+  const QTextLine first = layout.createLine();
+  layout.endLayout();
+  line.width = first.horizontalAdvance();
+  line.ascent = first.ascent();
+  line.middle = first.ascent() - (metrics.capHeight() / 2);
+  line.glyphs = layout.glyphRuns();
+  return *lines_.insert(key, line);
+}
+
+double Lettering::width(const QString& text, Face face) {
+  return text.isEmpty() ? 0 : shaped(text, face, any_room, Qt::ElideRight).width;
+}
+
+double Lettering::draw(QPainter& painter, const QRectF& box, const QString& text, Face face,
+                       const QColor& colour, Qt::Alignment alignment, Qt::TextElideMode elision) {
+  if (text.isEmpty() || box.width() < 4) return 0;
+  const Line& line = shaped(text, face, std::min(static_cast<int>(box.width()) + 1, any_room), elision);
+  QPointF corner(box.left(), box.center().y() - line.middle);
+  if (alignment == Qt::AlignRight) corner.rx() = box.right() - line.width;
+  if (alignment == Qt::AlignHCenter) corner.rx() = box.center().x() - (line.width / 2);
+  painter.setPen(colour);
+  if (painter.paintEngine()->type() == QPaintEngine::Raster) {
+    for (const QGlyphRun& run : line.glyphs) painter.drawGlyphRun(corner, run);
+  } else {  // Documents get text, not shapes.
+    painter.setFont(fonts_.at(static_cast<std::size_t>(face)));
+    painter.drawText(corner + QPointF(0, line.ascent), line.text);
+  }
+  return line.width;
+}
+
+}  // namespace twinlens

@@ -1,0 +1,33 @@
+#include "ui/paint/text.h"
+
+#include "core/base/printable.h"
+
+namespace twinlens {
+
+QString plain(std::string_view text, bool keep_line_breaks) {
+  QString result = QString::fromStdString(printable(text, keep_line_breaks));
+  // XML has no way to write these two.
+  return result.replace(QChar(0xfffe), QChar::ReplacementCharacter)
+      .replace(QChar(0xffff), QChar::ReplacementCharacter);
+}
+
+QString escaped(std::string_view text) {
+  return plain(text, true).toHtmlEscaped().replace('\n', "<br>");
+}
+
+QString tooltip(const QString& text) {
+  return "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
+}
+
+QString shape_label(std::string_view shape) {
+  QString label = plain(shape);
+  int depth = 0;
+  for (QChar& character : label) {
+    if (character == '(') ++depth;
+    if (character == ')') --depth;
+    if (character == 'x' && depth == 0) character = u'×';
+  }
+  return label;
+}
+
+}  // namespace twinlens
