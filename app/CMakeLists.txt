@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
+add_executable(twinlens ${sources})
+target_link_libraries(twinlens PRIVATE twinlens_window CLI11::CLI11)
+set_target_properties(twinlens PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# The program looks for its example in ../share, as it would once installed.
+add_custom_target(example
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/share/twinlens
+  COMMAND ${CMAKE_COMMAND} -E create_symlink ${PROJECT_SOURCE_DIR}/resources/example
+          ${PROJECT_BINARY_DIR}/share/twinlens/example)
+add_dependencies(twinlens example)

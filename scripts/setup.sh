@@ -33,6 +33,7 @@ enter_environment() {
   create_environment >&2
   export PATH=$environment/bin:$PATH
   export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+  export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 }
 
 # build TARGET...

@@ -32,7 +32,8 @@ void Bins::cover(double least, double most) {
     if (counts.empty() || (first == first_ && doublings == 0)) continue;
     std::vector<std::uint64_t> merged(capacity);
     for (std::int64_t bin = 0; bin < capacity; ++bin) {
-      const auto target = std::clamp<std::int64_t>(((first_ + bin) >> doublings) - first, 0, capacity - 1);
+      const auto target =
+          std::clamp<std::int64_t>(((first_ + bin) >> doublings) - first, 0, capacity - 1);
       merged[static_cast<std::size_t>(target)] += counts[static_cast<std::size_t>(bin)];
     }
     counts = std::move(merged);

@@ -25,8 +25,8 @@ class Bins {
 
   double least_ = std::numeric_limits<double>::infinity();
   double most_ = -std::numeric_limits<double>::infinity();
-  int exponent_ = -1000;     // A bin is 2^exponent wide.
-  std::int64_t first_ = 0;   // The first bin starts at this many widths.
+  int exponent_ = -1000;    // A bin is 2^exponent wide.
+  std::int64_t first_ = 0;  // The first bin starts at this many widths.
   Sides<std::vector<std::uint64_t>> counts_;
 };
 

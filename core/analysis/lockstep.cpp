@@ -21,7 +21,8 @@ class Follower {
       : contender_(contender),
         probe_of_(reference.graph().values.size(), none),
         is_probed_(contender.model->graph().values.size()),
-        outputs_(std::max(reference.graph().outputs.size(), contender.model->graph().outputs.size())) {
+        outputs_(
+            std::max(reference.graph().outputs.size(), contender.model->graph().outputs.size())) {
     if (contender.model != &reference) {
       own_ = std::make_unique<Interpreter>(contender.model->model, progress, cache_bytes);
     }
@@ -92,8 +93,8 @@ class Follower {
     auto probe = probes_.begin();
     for (const SubgraphPair& pair : contender_.matching->pairs) {
       progress.check();
-      PairFigures& entry = figures.pairs.emplace_back(
-          compare_weights(pair, {&reference, contender_.model}, {&leader, own_ ? &*own_ : &leader}));
+      PairFigures& entry = figures.pairs.emplace_back(compare_weights(
+          pair, {&reference, contender_.model}, {&leader, own_ ? &*own_ : &leader}));
       for (std::size_t at = 0; at < pair.results.size(); ++at) {
         entry.results.push_back((probe++)->gauge.result());
       }
@@ -129,7 +130,8 @@ struct Lockstep::State {
 Lockstep::Lockstep(const PreparedModel& reference, const std::vector<Contender>& contenders,
                    const Progress& progress) {
   const std::size_t share = decoded_weight_budget / (contenders.size() + 1);
-  state_ = std::make_unique<State>(reference, progress, Interpreter(reference.model, progress, share));
+  state_ =
+      std::make_unique<State>(reference, progress, Interpreter(reference.model, progress, share));
   state_->followers.reserve(contenders.size());
   for (const Contender& contender : contenders) {
     state_->followers.emplace_back(contender, reference, state_->leader, progress, share);
@@ -138,7 +140,8 @@ Lockstep::Lockstep(const PreparedModel& reference, const std::vector<Contender>&
 
 Lockstep::~Lockstep() = default;
 
-void Lockstep::run(const std::vector<Sample>& samples, const std::function<void(double)>& advanced) {
+void Lockstep::run(const std::vector<Sample>& samples,
+                   const std::function<void(double)>& advanced) {
   const Graph& graph = state_->reference.graph();
   state_->leader.start(samples.at(0), {[&](ValueId value, const at::Tensor& tensor) {
                          for (Follower& follower : state_->followers) follower.meet(value, tensor);
@@ -155,7 +158,8 @@ void Lockstep::run(const std::vector<Sample>& samples, const std::function<void(
 }
 
 Figures Lockstep::figures(std::size_t contender) {
-  return state_->followers.at(contender).figures(state_->reference, state_->leader, state_->progress);
+  return state_->followers.at(contender).figures(state_->reference, state_->leader,
+                                                 state_->progress);
 }
 
 std::vector<NodeId> unrunnable_nodes(const PreparedModel& model) {

@@ -114,7 +114,8 @@ void Statistics::add(std::span<const Real> reference, std::span<const Real> cand
 }
 
 template void Statistics::add(std::span<const float>, std::span<const float>, const Sides<double>&);
-template void Statistics::add(std::span<const double>, std::span<const double>, const Sides<double>&);
+template void Statistics::add(std::span<const double>, std::span<const double>,
+                              const Sides<double>&);
 
 Measurement Statistics::result() const {
   Measurement result = counts_;

@@ -16,7 +16,8 @@ at::Tensor effective_weight(const SubgraphPair& pair, Side side, const PreparedM
   at::Tensor weight = operand ? weight_by_channel(interpreter, *operand) : at::Tensor();
   if (!weight.defined() || pair.unfolded_side != side) return weight;
 
-  const at::Tensor gains = batch_norm_gains(interpreter, graph.nodes[model.foldable_norms.at(main)]);
+  const at::Tensor gains =
+      batch_norm_gains(interpreter, graph.nodes[model.foldable_norms.at(main)]);
   if (!gains.defined() || gains.numel() != weight.size(0)) return {};
   std::vector<std::int64_t> shape(static_cast<std::size_t>(weight.dim()), 1);
   shape[0] = -1;
@@ -44,8 +45,10 @@ bool identical(const at::Tensor& a, const at::Tensor& b) {
 PairFigures compare_weights(const SubgraphPair& pair, const Models& models,
                             const Sides<Interpreter*>& interpreters) {
   PairFigures figures;
-  const at::Tensor ours = effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]);
-  const at::Tensor theirs = effective_weight(pair, Candidate, *models[Candidate], *interpreters[Candidate]);
+  const at::Tensor ours =
+      effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]);
+  const at::Tensor theirs =
+      effective_weight(pair, Candidate, *models[Candidate], *interpreters[Candidate]);
   if (ours.defined() && theirs.defined()) {
     Gauge gauge;
     gauge.add(ours, theirs);

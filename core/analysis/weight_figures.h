@@ -6,7 +6,8 @@
 
 namespace twinlens {
 
-// Fills in `weight`, from the effective weights of the pair's main operator, and `constants_differ`.
+// Fills in `weight`, from the effective weights of the pair's main operator, and
+// `constants_differ`.
 PairFigures compare_weights(const SubgraphPair& pair, const Models& models,
                             const Sides<Interpreter*>& interpreters);
 

@@ -53,6 +53,16 @@ void check_writable(const fs::path& path) {
   if (::access(folder.c_str(), W_OK) != 0) refuse(path, errno);
 }
 
+void check_not_an_input(const fs::path& path, std::span<const fs::path> inputs) {
+  for (const fs::path& input : inputs) {
+    std::error_code ignored;
+    if (fs::equivalent(path, input, ignored)) {
+      fail("{}: is one of the files being compared, and would be lost. Choose another name.",
+           path.string());
+    }
+  }
+}
+
 void write_file(const fs::path& path, std::string_view content) {
   check_writable(path);
   if (is_stream(path)) {

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 namespace twinlens {
 
 // Throws now what `write_file` would throw after a long run: no such folder, or no permission.
 void check_writable(const std::filesystem::path& path);
+
+// Throws if `path` is one of the files that its content is made from.
+void check_not_an_input(const std::filesystem::path& path,
+                        std::span<const std::filesystem::path> inputs);
 
 // On failure, whatever was at `path` is still there.
 void write_file(const std::filesystem::path& path, std::string_view content);

@@ -18,7 +18,8 @@ class BlockBuilder {
       outline.quantizer_of_node[side].resize(model.nodes.size(), none);
       on_input_[side].resize(model.nodes.size());
       for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
-        for (const std::size_t id : model.quantizers[at].nodes) outline.quantizer_of_node[side][id] = at;
+        for (const std::size_t id : model.quantizers[at].nodes)
+          outline.quantizer_of_node[side][id] = at;
       }
     }
   }
@@ -37,12 +38,16 @@ class BlockBuilder {
   }
 
  private:
-  const NodeInfo& node(Side side, std::size_t index) const { return outline_.model(side).nodes[index]; }
+  const NodeInfo& node(Side side, std::size_t index) const {
+    return outline_.model(side).nodes[index];
+  }
 
   static void append_rows(Block& block, const Sides<std::vector<std::size_t>>& nodes) {
-    for (std::size_t at = 0; at < std::max(nodes[Reference].size(), nodes[Candidate].size()); ++at) {
+    for (std::size_t at = 0; at < std::max(nodes[Reference].size(), nodes[Candidate].size());
+         ++at) {
       Sides<std::size_t>& row = block.rows.emplace_back();
-      for (const Side side : both_sides) row[side] = at < nodes[side].size() ? nodes[side][at] : none;
+      for (const Side side : both_sides)
+        row[side] = at < nodes[side].size() ? nodes[side][at] : none;
     }
   }
 
@@ -59,7 +64,8 @@ class BlockBuilder {
         if (outline_.presentation.unfold_quantizers) {
           (on_input ? before : after)[side].push_back(id);
         } else {
-          (on_input ? block.mark_above : block.mark_below)[side] = outline_.quantizer_of_node[side][id];
+          (on_input ? block.mark_above : block.mark_below)[side] =
+              outline_.quantizer_of_node[side][id];
         }
       }
     }
@@ -89,7 +95,8 @@ class BlockBuilder {
     std::unordered_map<std::size_t, std::size_t> block_of_quantizer;
     for (const std::size_t id : outline_.comparison().unmatched[side]) {
       const std::size_t quantizer = outline_.quantizer_of_node[side][id];
-      if (const auto shared = block_of_quantizer.find(quantizer); shared != block_of_quantizer.end()) {
+      if (const auto shared = block_of_quantizer.find(quantizer);
+          shared != block_of_quantizer.end()) {
         Block& block = blocks_[shared->second];
         block.nodes[side].push_back(id);
         block.rows.clear();
@@ -110,7 +117,8 @@ class BlockBuilder {
         const NodeInfo& info = node(side, id);
         if (info.kind != NodeKind::Auxiliary) continue;
         const auto twin = side == Candidate ? by_name.find(info.name) : by_name.end();
-        if (twin != by_name.end() && node(Reference, blocks_[twin->second].rows[0][Reference]).op == info.op) {
+        if (twin != by_name.end() &&
+            node(Reference, blocks_[twin->second].rows[0][Reference]).op == info.op) {
           Block& block = blocks_[twin->second];
           block.nodes[side] = {block.rows[0][side] = id};
           block.sides[side] = true;

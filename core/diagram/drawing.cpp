@@ -18,7 +18,8 @@ Expansion expansion_for(const Outline& outline, std::size_t most_items) {
   }
   std::size_t depth = 1;
   for (std::size_t visible = gained[0];
-       depth < gained.size() && (visible < fewest_items || visible + gained[depth] <= most_items);) {
+       depth < gained.size() &&
+       (visible < fewest_items || visible + gained[depth] <= most_items);) {
     visible += gained[depth++];
   }
   Expansion expansion;
@@ -82,7 +83,8 @@ Box Drawer::box_of(Item item, const Progress& progress) {
     return box;
   }
   const Block& block = outline_->blocks[item.index];
-  for (const Sides<std::size_t>& row : block.rows) box.height += metrics::row_height(*outline_, row);
+  for (const Sides<std::size_t>& row : block.rows)
+    box.height += metrics::row_height(*outline_, row);
   if (!block.rows.empty()) box.height += metrics::padding;
   if (block.mark_above != Sides<std::size_t>{none, none}) box.above = metrics::mark_room;
   return box;
@@ -115,7 +117,8 @@ const Arrangement& Drawer::arrange(std::size_t index, const Progress& progress) 
 void Drawer::place(Item item, Point corner, Drawing& drawing) {
   const Box box = box_of(item, {});
   const bool is_frame = item.is_group && expansion_[item.index];
-  (item.is_group ? drawing.tile_of_group : drawing.tile_of_block)[item.index] = drawing.tiles.size();
+  (item.is_group ? drawing.tile_of_group : drawing.tile_of_block)[item.index] =
+      drawing.tiles.size();
   drawing.tiles.push_back({item, is_frame, {corner.x, corner.y, box.width, box.height}});
   if (!is_frame) return;
   const Point origin{corner.x + metrics::frame_padding, corner.y + metrics::frame_title};

@@ -36,7 +36,8 @@ void assign_modules(Outline& outline, Side side) {
     std::optional<std::string_view> module;
     for (const std::size_t id : block.nodes[side]) {
       const NodeInfo& node = outline.model(side).nodes[id];
-      if (node.kind == NodeKind::Quantizer || (node.kind == NodeKind::Auxiliary && node.module.empty())) {
+      if (node.kind == NodeKind::Quantizer ||
+          (node.kind == NodeKind::Auxiliary && node.module.empty())) {
         continue;
       }
       module = module ? common_module(*module, node.module) : node.module;
@@ -45,7 +46,8 @@ void assign_modules(Outline& outline, Side side) {
       homeless.push_back(at);
       continue;
     }
-    for (const std::size_t guest : homeless) outline.blocks[guest].module = common_module(previous, *module);
+    for (const std::size_t guest : homeless)
+      outline.blocks[guest].module = common_module(previous, *module);
     homeless.clear();
     previous = block.module = *module;
   }
@@ -55,7 +57,8 @@ class Nester {
  public:
   Nester(Outline& outline, const ModelInfo& model) : outline_(outline), model_(model) {}
 
-  std::size_t add_group(std::string_view path, std::size_t begin, std::size_t end, std::size_t depth) {
+  std::size_t add_group(std::string_view path, std::size_t begin, std::size_t end,
+                        std::size_t depth) {
     const std::size_t index = outline_.groups.size();
     Group group{{std::string(path)}, std::string(path), type_of(path), depth, begin, end};
     if (const int run = ++runs_[path]; run > 1) group.key += '#' + std::to_string(run);
@@ -63,7 +66,8 @@ class Nester {
 
     // Modules that merely wrap one other, such as a model in a model, get no frame of their own.
     std::string_view inner = begin < end ? outline_.blocks[begin].module : path;
-    for (std::size_t at = begin; at < end; ++at) inner = common_module(inner, outline_.blocks[at].module);
+    for (std::size_t at = begin; at < end; ++at)
+      inner = common_module(inner, outline_.blocks[at].module);
     if (!path.empty() && outline_.groups[index].type.empty() && !type_of(inner).empty()) {
       outline_.groups[index].name = inner;
       outline_.groups[index].type = type_of(inner);
@@ -76,7 +80,8 @@ class Nester {
              lies_in(outline_.blocks[next].module, child)) {
         ++next;
       }
-      adopt(index, next - at > 1 ? Item{true, add_group(child, at, next, depth + 1)} : Item{false, at});
+      adopt(index,
+            next - at > 1 ? Item{true, add_group(child, at, next, depth + 1)} : Item{false, at});
     }
     find_output(outline_.groups[index]);
     return index;

@@ -35,10 +35,14 @@ class Router {
     find_legs(source.block, target);
     const bool far = outline_.blocks[source.block].readers.size() > most_wired_readers &&
                      target - source.block > near;
-    const bool fits = source.block < target && !far && std::ranges::all_of(legs_, [&](const Leg& leg) {
-      const std::span<int> gaps = new_gaps(leg, source.block);
-      return std::ranges::all_of(gaps, [](int load) { return load < most_lanes; });
-    });
+    const bool fits =
+        source.block < target && !far &&
+        std::ranges::all_of(
+            legs_,
+            [&](const Leg& leg) {
+              const std::span<int> gaps = new_gaps(leg, source.block);
+              return std::ranges::all_of(gaps, [](int load) { return load < most_lanes; });
+            });
     for (const Leg& leg : legs_) {
       if (fits) {
         add_wire(leg, source);
@@ -124,9 +128,11 @@ void add_links(Outline& outline) {
   // Short links first, so that they get the lanes.
   std::vector<std::pair<std::size_t, const Block::Source*>> links;
   for (std::size_t target = 0; target < outline.blocks.size(); ++target) {
-    for (const Block::Source& source : outline.blocks[target].sources) links.emplace_back(target, &source);
+    for (const Block::Source& source : outline.blocks[target].sources)
+      links.emplace_back(target, &source);
   }
-  std::ranges::stable_sort(links, {}, [](const auto& link) { return link.first - link.second->block; });
+  std::ranges::stable_sort(links, {},
+                           [](const auto& link) { return link.first - link.second->block; });
   Router router(outline);
   for (const auto& [target, source] : links) router.route(target, *source);
   router.merge_duplicates();

@@ -28,7 +28,9 @@ inline double row_height(const Outline& outline, const Sides<std::size_t>& nodes
 }
 
 inline double stubs_above(const Member& member) {
-  return member.stubs[Reference].sources.empty() && member.stubs[Candidate].sources.empty() ? 0 : stub_row;
+  return member.stubs[Reference].sources.empty() && member.stubs[Candidate].sources.empty()
+             ? 0
+             : stub_row;
 }
 
 inline double stubs_below(const Member& member) {

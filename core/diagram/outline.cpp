@@ -47,7 +47,8 @@ std::string_view Outline::short_name(Item item) const {
 
 std::optional<NodeKey> Outline::key_of(std::size_t block) const {
   const Pair* paired = pair(block);
-  if (paired != nullptr) return NodeKey{none, model(Reference).nodes[paired->operators[0][Reference]].name};
+  if (paired != nullptr)
+    return NodeKey{none, model(Reference).nodes[paired->operators[0][Reference]].name};
   for (const Side side : both_sides) {
     if (blocks[block].nodes[side].empty()) continue;
     return NodeKey{side == Reference ? none : presentation.candidate,
@@ -81,7 +82,7 @@ std::optional<Item> Outline::translate(const Outline& other, Item item) const {
     index = find_block(*key);
   } else if (const std::size_t output = other.blocks[item.index].index;
              output < comparison().outputs.size()) {
-    index = blocks.size() - comparison().outputs.size() + output;
+    index = output_block(output);
   }
   if (!index) return std::nullopt;
   return Item{item.is_group, *index};

@@ -91,8 +91,14 @@ struct Outline {
   // The first of the item's blocks, and one past the last.
   std::pair<std::size_t, std::size_t> blocks_of(Item item) const;
   // The block whose figure stands for the item; `none` for a group that nothing reads.
-  std::size_t output_of(Item item) const { return item.is_group ? groups[item.index].output : item.index; }
+  std::size_t output_of(Item item) const {
+    return item.is_group ? groups[item.index].output : item.index;
+  }
 
+  // The block of one of the model's outputs.
+  std::size_t output_block(std::size_t output) const {
+    return blocks.size() - comparison().outputs.size() + output;
+  }
   // An item's name without the part that its parent's frame already shows.
   std::string_view short_name(Item item) const;
   std::optional<NodeKey> key_of(std::size_t block) const;

@@ -28,7 +28,8 @@ constexpr auto modes = std::to_array<ColourMode>({
     {"change", "Change"},
 });
 
-constexpr std::array<std::string_view, 6> grades{"bad", "doubtful", "fair", "good", "exact", "none"};
+constexpr std::array<std::string_view, 6> grades{"bad",  "doubtful", "fair",
+                                                 "good", "exact",    "none"};
 
 // Three limits part four grades, from the worst up.
 struct Scale {
@@ -78,7 +79,8 @@ Scale decades_scale(const Outline& outline, const Figure& figure) {
   return {{top, top / 10, top / 100}, false, ""};
 }
 
-std::pair<Scale, Figure> scale_of(const Outline& outline, std::string_view key, const Bands& bands) {
+std::pair<Scale, Figure> scale_of(const Outline& outline, std::string_view key,
+                                  const Bands& bands) {
   const auto field = [&outline](Number Measurement::* member) -> Figure {
     return [&outline, member](std::size_t block) {
       const Measurement* measurement = outline.measurement(block);
@@ -87,7 +89,8 @@ std::pair<Scale, Figure> scale_of(const Outline& outline, std::string_view key, 
   };
   if (key == "cosine") return {{{0.9, 0.99, 0.999}, true, ""}, field(&Measurement::cosine)};
   if (key == "mse" || key == "max-error") {
-    const Figure error = field(key == "mse" ? &Measurement::mean_squared_error : &Measurement::max_error);
+    const Figure error =
+        field(key == "mse" ? &Measurement::mean_squared_error : &Measurement::max_error);
     return {decades_scale(outline, error), error};
   }
   const Scale scale = key == "drop" ? Scale{{10, 6, 3}, false, " dB"} : sqnr_scale(bands);
@@ -106,7 +109,8 @@ const std::string& dtype_of(const Outline& outline, Side side, std::size_t id) {
   const ModelInfo& model = outline.model(side);
   const NodeInfo& node = model.nodes[id];
   const std::size_t quantizer = outline.quantizer_of_node[side][id];
-  if (quantizer != none && !model.quantizers[quantizer].dtype.empty()) return model.quantizers[quantizer].dtype;
+  if (quantizer != none && !model.quantizers[quantizer].dtype.empty())
+    return model.quantizers[quantizer].dtype;
   if (!node.weights.empty()) return node.weights[0].dtype;
   return node.results.empty() || node.results[0].dtype.empty() ? no_tensor : node.results[0].dtype;
 }

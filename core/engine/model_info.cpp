@@ -31,7 +31,9 @@ std::uint64_t bytes_of(const StoredTensor& tensor) {
 class Describer {
  public:
   explicit Describer(const PreparedModel& prepared)
-      : model_(prepared.model), graph_(prepared.graph()), stored_behind_(graph_.values.size(), none) {
+      : model_(prepared.model),
+        graph_(prepared.graph()),
+        stored_behind_(graph_.values.size(), none) {
     result_.index_of.resize(graph_.nodes.size(), none);
     for (const auto& [id, tensor] : model_.state) stored_behind_[id] = id;
   }
@@ -67,7 +69,8 @@ class Describer {
     ValueId largest = none;
     for (const ValueId operand : node.operands()) {
       const ValueId stored = stored_behind_[operand];
-      if (stored != none && (largest == none || elements(stored) > elements(largest))) largest = stored;
+      if (stored != none && (largest == none || elements(stored) > elements(largest)))
+        largest = stored;
     }
     for (const ValueId result : node.results) stored_behind_[result] = largest;
   }

@@ -9,7 +9,8 @@
 namespace twinlens {
 namespace {
 
-constexpr auto evidence_names = std::to_array<const char*>({"input", "weights", "neighbours", "name"});
+constexpr auto evidence_names =
+    std::to_array<const char*>({"input", "weights", "neighbours", "name"});
 
 // A pair is named for its module where it is all that the module holds, and else also for its node.
 void name_pairs(std::vector<Pair>& pairs, const ModelInfo& reference) {

@@ -32,7 +32,8 @@ struct Study::State {
   std::vector<Sample> read_for_all(const SampleSet& set, std::size_t index) const {
     std::vector<Sample> samples{set.read(index)};
     for (std::size_t at = 0; at < matchings.size(); ++at) {
-      samples.push_back(sample_for(contender(at).model, models[0].model, samples[0], set.name(index)));
+      samples.push_back(
+          sample_for(contender(at).model, models[0].model, samples[0], set.name(index)));
     }
     return samples;
   }
@@ -114,7 +115,8 @@ Report Study::run(const fs::path& inputs, const Progress& progress) const {
     const std::vector<Sample> samples = state_->read_for_all(set, index);
     try {
       lockstep.run(samples, [&](double share) {
-        progress.report(stage, (static_cast<double>(index) + share) / static_cast<double>(set.size()));
+        progress.report(stage,
+                        (static_cast<double>(index) + share) / static_cast<double>(set.size()));
       });
     } catch (const Error& error) {
       fail("{}\nThe sample was {}. Check that the model runs on it in PyTorch.", error.what(),

@@ -11,9 +11,10 @@ namespace twinlens {
 namespace {
 
 [[noreturn]] void refuse_foreign(std::string_view what) {
-  fail("is {}, not a model saved by torch.export. Save the model with:\n"
-       "  torch.export.save(torch.export.export(model.eval(), example_inputs), \"model.pt2\")",
-       what);
+  fail(
+      "is {}, not a model saved by torch.export. Save the model with:\n"
+      "  torch.export.save(torch.export.export(model.eval(), example_inputs), \"model.pt2\")",
+      what);
 }
 
 [[noreturn]] void refuse_plain_file(std::string_view bytes) {
@@ -46,8 +47,9 @@ namespace {
     refuse_foreign("a torch.save file (a state_dict, a pickled module or a sample)");
   }
   if (archive.folder_holding("archive_format") || archive.folder_holding(".data/version")) {
-    fail("holds no graph, as happens when torch.export.save fails part-way. Save it again, and "
-         "look for an error from Python.");
+    fail(
+        "holds no graph, as happens when torch.export.save fails part-way. Save it again, and "
+        "look for an error from Python.");
   }
   refuse_foreign("a zip archive of something else");
 }

@@ -37,8 +37,10 @@ class Payloads {
     if (!contains(name)) fail<Damaged>("the weight \"{}\" is missing", name);
     const Json entry = entries_.at(name);
     if (bool(entry["use_pickle"])) {
-      fail("keeps the weight \"{}\" as a Python object, as torchao's quantize_() does, and this "
-           "version of Twinlens cannot read that. Quantize the model with PT2E instead.", name);
+      fail(
+          "keeps the weight \"{}\" as a Python object, as torchao's quantize_() does, and this "
+          "version of Twinlens cannot read that. Quantize the model with PT2E instead.",
+          name);
     }
     const Json meta = entry["tensor_meta"];
     StoredTensor tensor{.dtype = pt2::read_dtype(meta["dtype"]),
@@ -67,7 +69,8 @@ std::vector<std::string> keys_of(Json spec) {
       parser.parse(context.data(), context.size()).get(list) != simdjson::SUCCESS) {
     return keys;
   }
-  for (const Json key : list) keys.push_back(key.is_string() ? pt2::text(key) : simdjson::minify(key));
+  for (const Json key : list)
+    keys.push_back(key.is_string() ? pt2::text(key) : simdjson::minify(key));
   return keys;
 }
 
@@ -152,8 +155,10 @@ class ProgramReader {
       slot.value = graph_.declare_input(argument);
       if (slot.value == none) slot.fixed = constant_leaf(graph_.argument(argument));
     } else {
-      fail("takes an input of the kind \"{}\", which this version of Twinlens cannot supply. "
-           "Export the model without script objects and effectful operators.", kind);
+      fail(
+          "takes an input of the kind \"{}\", which this version of Twinlens cannot supply. "
+          "Export the model without script objects and effectful operators.",
+          kind);
     }
   }
 
@@ -183,8 +188,10 @@ Model read_program(ZipArchive& archive, const std::string& root) {
   const std::string version = pt2::text(program["torch_version"]);
   const std::int64_t major = program["schema_version"]["major"];
   if (major != schema_major) {
-    fail("was saved by PyTorch {} in version {} of the export format, and Twinlens reads version "
-         "{}. Export it again with PyTorch 2.9 to 2.14.", version, major, schema_major);
+    fail(
+        "was saved by PyTorch {} in version {} of the export format, and Twinlens reads version "
+        "{}. Export it again with PyTorch 2.9 to 2.14.",
+        version, major, schema_major);
   }
   if (archive.contains(root + "byteorder") && archive.read(root + "byteorder").view == "big") {
     fail("was saved on a big-endian computer. Export it again on this one.");

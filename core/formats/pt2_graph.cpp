@@ -185,8 +185,10 @@ Argument GraphReader::payload(std::string_view kind, Json body) const {
   if (kind == "as_graph") return subgraph(body["graph"]);
   const std::string_view element = element_kind(kind);
   if (element.empty()) {
-    fail("passes an argument of the kind \"{}\", which this version of Twinlens cannot read. "
-         "Export the model without the operator that takes it.", kind);
+    fail(
+        "passes an argument of the kind \"{}\", which this version of Twinlens cannot read. "
+        "Export the model without the operator that takes it.",
+        kind);
   }
   Argument::List list;
   for (const Json item : body) list.push_back(payload(element, item));
@@ -201,7 +203,8 @@ Argument GraphReader::subgraph(Json json) {
     if (reader.declare_input(input) == none) graph->add_input({});
   }
   reader.read_nodes();
-  for (const Json output : json["outputs"]) graph->outputs.push_back(reader.argument(output).value());
+  for (const Json output : json["outputs"])
+    graph->outputs.push_back(reader.argument(output).value());
   return {std::move(graph)};
 }
 

@@ -31,8 +31,10 @@ void assign(Sample& sample, const Slot& slot, const Leaf& leaf) {
   if (slot.value != none) {
     sample.push_back(leaf);
   } else if (leaf_text(leaf) != leaf_text(slot.fixed)) {
-    fail("input \"{}\" is {}, but the model was exported with it fixed at {}. Leave it out, or "
-         "export the model again.", slot.name(), leaf_text(leaf), leaf_text(slot.fixed));
+    fail(
+        "input \"{}\" is {}, but the model was exported with it fixed at {}. Leave it out, or "
+        "export the model again.",
+        slot.name(), leaf_text(leaf), leaf_text(slot.fixed));
   }
 }
 
@@ -66,8 +68,8 @@ class SampleCheck {
       refuse("is " + leaf_text(leaf), type ? "a tensor" : "a number", "Save it as that.");
     }
     if (!type || tensor == nullptr) return;
-    const bool widens = tensor->dtype != DType::Bool && !is_floating(tensor->dtype) &&
-                        type->dtype == DType::Int64;
+    const bool widens =
+        tensor->dtype != DType::Bool && !is_floating(tensor->dtype) && type->dtype == DType::Int64;
     const bool casts = is_floating(tensor->dtype) && is_floating(type->dtype) &&
                        (tensor->dtype < DType::Complex32 || type->dtype >= DType::Complex32);
     if (tensor->dtype != type->dtype && !widens && !casts) {
@@ -123,8 +125,10 @@ Sample bind_in_order(const Saved& saved, const Model& model) {
   saved.flatten(leaves);
   if (leaves.size() == model.graph.inputs.size()) return leaves;
   if (leaves.size() != model.slots.size()) {
-    fail("it holds {}, but {} takes {}. Save the arguments of one forward call in each file, "
-         "without labels.", counted(leaves.size(), "value"), model.path, inputs_of(model));
+    fail(
+        "it holds {}, but {} takes {}. Save the arguments of one forward call in each file, "
+        "without labels.",
+        counted(leaves.size(), "value"), model.path, inputs_of(model));
   }
   Sample sample;
   for (std::size_t at = 0; at < leaves.size(); ++at) assign(sample, model.slots[at], leaves[at]);

@@ -47,8 +47,10 @@ SampleSet::SampleSet(const Model& reference, const fs::path& path) : reference_(
   std::error_code ignored;
   if (path.empty()) {
     if (reference.example_inputs.view.empty()) {
-      fail("{}: holds no example inputs. Give samples: a folder of .pt files, each a torch.save "
-           "of the arguments of one forward call.", reference.path);
+      fail(
+          "{}: holds no example inputs. Give samples: a folder of .pt files, each a torch.save "
+          "of the arguments of one forward call.",
+          reference.path);
     }
   } else if (fs::is_directory(path, ignored)) {
     list_folder(path);

@@ -59,10 +59,11 @@ class Builder {
 
   StoredTensor tensor(const Object& call, bool names_dtype) {
     const Object& storage = item(call, 0, Kind::Persistent);
-    StoredTensor result{.sizes = integers(item(call, 2, Kind::Sequence)),
-                        .strides = integers(item(call, 3, Kind::Sequence)),
-                        .offset = item(call, 1, Kind::Int).whole,
-                        .storage = archive_.read(folder_ + "data/" + item(storage, 2, Kind::Text).text)};
+    StoredTensor result{
+        .sizes = integers(item(call, 2, Kind::Sequence)),
+        .strides = integers(item(call, 3, Kind::Sequence)),
+        .offset = item(call, 1, Kind::Int).whole,
+        .storage = archive_.read(folder_ + "data/" + item(storage, 2, Kind::Text).text)};
     if (names_dtype) {
       const std::string& name = item(call, 6, Kind::Global).text;
       result.dtype = dtype_named(name.substr(name.find('.') + 1));
@@ -119,16 +120,18 @@ class Builder {
     if (const Object* inner = wrapped_dict(call)) return dict(*inner, depth);
     const bool library_object = name.starts_with("torch.") || name.starts_with("numpy.");
     if (library_object || call.state != none) {
-      fail("it holds a Python object ({}), and Twinlens reads only dense tensors and plain values. "
-           "Save those with torch.save.", name);
+      fail(
+          "it holds a Python object ({}), and Twinlens reads only dense tensors and plain values. "
+          "Save those with torch.save.",
+          name);
     }
     return sequence(call, depth);  // A named tuple.
   }
 
   Saved build(const Object& object, int depth) {
     if (depth > deepest_nesting || ++built_ > most_objects) {
-      fail<Damaged>("it nests deeper than {} levels or holds more than {} objects",
-                    deepest_nesting, most_objects);
+      fail<Damaged>("it nests deeper than {} levels or holds more than {} objects", deepest_nesting,
+                    most_objects);
     }
     switch (object.kind) {
       case Kind::None:

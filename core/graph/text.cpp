@@ -53,9 +53,7 @@ struct ArgumentSpeller {
 
 std::string declaration(const Value& value) {
   if (!value.type) return '%' + value.name;
-  const auto spell = [](const Dim& d) {
-    return d.is_fixed() ? std::to_string(d.size) : d.symbol;
-  };
+  const auto spell = [](const Dim& d) { return d.is_fixed() ? std::to_string(d.size) : d.symbol; };
   return fmt::format("%{}: {}[{}]", value.name, dtype_name(value.type->dtype),
                      joined(value.type->shape, ",", spell));
 }

@@ -13,17 +13,17 @@ struct DTypeRow {
 
 // In the order of DType.
 constexpr auto dtypes = std::to_array<DTypeRow>({
-    {"unknown", 0},       {"bool", 1},
-    {"uint8", 1},         {"uint16", 2},
-    {"uint32", 4},        {"uint64", 8},
-    {"int8", 1},          {"int16", 2},
-    {"int32", 4},         {"int64", 8},
-    {"float8_e4m3fn", 1}, {"float8_e4m3fnuz", 1},
-    {"float8_e5m2", 1},   {"float8_e5m2fnuz", 1},
+    {"unknown", 0},        {"bool", 1},
+    {"uint8", 1},          {"uint16", 2},
+    {"uint32", 4},         {"uint64", 8},
+    {"int8", 1},           {"int16", 2},
+    {"int32", 4},          {"int64", 8},
+    {"float8_e4m3fn", 1},  {"float8_e4m3fnuz", 1},
+    {"float8_e5m2", 1},    {"float8_e5m2fnuz", 1},
     {"float8_e8m0fnu", 1}, {"float16", 2},
-    {"bfloat16", 2},      {"float32", 4},
-    {"float64", 8},       {"complex32", 4},
-    {"complex64", 8},     {"complex128", 16},
+    {"bfloat16", 2},       {"float32", 4},
+    {"float64", 8},        {"complex32", 4},
+    {"complex64", 8},      {"complex128", 16},
 });
 static_assert(dtypes.size() == static_cast<std::size_t>(DType::Complex128) + 1);
 

@@ -69,7 +69,8 @@ class Stacker {
   }
 
  private:
-  static const Band& band_of(const Piece& piece, const std::vector<Band>& bands, std::size_t vertex) {
+  static const Band& band_of(const Piece& piece, const std::vector<Band>& bands,
+                             std::size_t vertex) {
     return bands[static_cast<std::size_t>(piece.graph.vertices[vertex].layer)];
   }
 
@@ -134,8 +135,10 @@ class Stacker {
     const Point enters{xs[to] + span.to_offset, band_of(piece, bands, to).top};
     const std::size_t source = piece.spots[from].box;
     const std::size_t target = piece.spots[to].box;
-    const Point start{leaves.x, source == none ? leaves.y : result_.corners[source].y + boxes_[source].height};
-    const Point end{enters.x, target == none ? band_of(piece, bands, to).bottom : result_.corners[target].y};
+    const Point start{
+        leaves.x, source == none ? leaves.y : result_.corners[source].y + boxes_[source].height};
+    const Point end{enters.x,
+                    target == none ? band_of(piece, bands, to).bottom : result_.corners[target].y};
     if (start.x == end.x) {
       add_wire(start, end, span);
     } else {

@@ -119,8 +119,9 @@ bool is_valid(const LayeredGraph& graph, const std::vector<double>& positions) {
 std::vector<double> horizontal_positions(const LayeredGraph& graph, int gap) {
   std::vector<double> positions = run_dot_apart(graph, gap);
   if (!is_valid(graph, positions)) {
-    fail("Graphviz could not lay out the graph. Check that its dot plugin is installed: "
-         "`dot -c` registers it.");
+    fail(
+        "Graphviz could not lay out the graph. Check that its dot plugin is installed: "
+        "`dot -c` registers it.");
   }
   return positions;
 }

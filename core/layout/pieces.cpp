@@ -33,7 +33,8 @@ std::vector<Net> gather_nets(const std::vector<Link>& links, std::size_t box_cou
     net.from = link.from;
     net.links.push_back(&link);
     for (const Side side : both_sides) {
-      if (link.sides[side]) net.reach[side] = std::max(net.reach[side], std::min(link.to, box_count) + 1);
+      if (link.sides[side])
+        net.reach[side] = std::max(net.reach[side], std::min(link.to, box_count) + 1);
     }
   }
   std::vector<Net> nets;
@@ -54,7 +55,8 @@ std::vector<std::size_t> piece_ends(const std::vector<Net>& nets, std::size_t bo
   for (std::size_t at = 1; at < crossing.size(); ++at) crossing[at] += crossing[at - 1];
   std::vector<std::size_t> ends;
   for (std::size_t begin = 0; box_count - begin > largest_piece; begin = ends.back()) {
-    const auto window = std::span(crossing).subspan(begin + smallest_piece, largest_piece - smallest_piece);
+    const auto window =
+        std::span(crossing).subspan(begin + smallest_piece, largest_piece - smallest_piece);
     ends.push_back(begin + smallest_piece +
                    static_cast<std::size_t>(std::ranges::min_element(window) - window.begin()));
   }
@@ -104,9 +106,9 @@ class PieceBuilder {
     }
     for (std::size_t box = layers.size(); box-- > 0;) {
       if (readers[box].empty() || inputs[box] > readers[box].size()) continue;
-      layers[box] = layers[std::ranges::min(readers[box], {}, [&](std::size_t reader) {
-                      return layers[reader];
-                    })] - 1;
+      layers[box] = layers[std::ranges::min(readers[box], {},
+                                            [&](std::size_t reader) { return layers[reader]; })] -
+                    1;
     }
     return layers;
   }
@@ -133,12 +135,14 @@ class PieceBuilder {
     Sides<int> last_lane{-1, -1};
     for (const Side side : both_sides) {
       for (const Link* link : links) {
-        if (link->sides[side]) last_lane[side] = std::max(last_lane[side], layer_of(link->to - begin_) - 1);
+        if (link->sides[side])
+          last_lane[side] = std::max(last_lane[side], layer_of(link->to - begin_) - 1);
       }
       if (net.reach[side] > end_) last_lane[side] = piece_.last_layer;
     }
     const bool starts_here = holds(net.from);
-    std::size_t vertex = starts_here ? net.from - begin_ : add_vertex(0, lane_width, {none, net.id});
+    std::size_t vertex =
+        starts_here ? net.from - begin_ : add_vertex(0, lane_width, {none, net.id});
     double offset = starts_here ? net.links[0]->from_offset : 0;
     for (int layer = layer_of(vertex) + 1;; ++layer) {
       for (const Link* link : links) {

@@ -52,7 +52,8 @@ class Spreader {
         join_producers(ours[at], theirs[swapped ? 1 - at : at]);
       }
       if (is_swappable(a, b)) {
-        for (std::size_t at = 0; at < 2; ++at) join_producers(ours[at], theirs[swapped ? at : 1 - at]);
+        for (std::size_t at = 0; at < 2; ++at)
+          join_producers(ours[at], theirs[swapped ? at : 1 - at]);
       }
     }
   }
@@ -115,8 +116,8 @@ class Spreader {
     // A layer may be widened or pruned, but two reshapes of one shape into different ones are
     // different operations.
     if (graph(Reference).shape(a)->size() != graph(Candidate).shape(b)->size()) return false;
-    const bool moves = ours.info.metatype == Metatype::Reshaping && !ours.inputs.empty() &&
-                       !theirs.inputs.empty();
+    const bool moves =
+        ours.info.metatype == Metatype::Reshaping && !ours.inputs.empty() && !theirs.inputs.empty();
     return !moves ||
            !may_be_equal(graph(Reference).shape(ours.inputs[0].node, ours.inputs[0].result),
                          graph(Candidate).shape(theirs.inputs[0].node, theirs.inputs[0].result));

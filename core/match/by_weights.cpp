@@ -105,13 +105,15 @@ double similarity(const Fingerprint& a, const Fingerprint& b) {
 }
 
 bool norm_was_dropped(const Fingerprint& unfolded, const Fingerprint& other) {
-  if (unfolded.fold_gains.empty() || unfolded.elements.size() != other.elements.size()) return false;
+  if (unfolded.fold_gains.empty() || unfolded.elements.size() != other.elements.size())
+    return false;
   double as_it_stands = 0;
   double folded = 0;
   for (std::size_t at = 0; at < other.elements.size(); ++at) {
     const double weight = unfolded.elements[at];
     as_it_stands += std::pow(weight - other.elements[at], 2);
-    folded += std::pow((weight * unfolded.fold_gains[at / unfolded.columns]) - other.elements[at], 2);
+    folded +=
+        std::pow((weight * unfolded.fold_gains[at / unfolded.columns]) - other.elements[at], 2);
   }
   return as_it_stands * 4 < folded;
 }

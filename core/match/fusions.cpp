@@ -70,7 +70,8 @@ class Fuser {
   bool extend(SubgraphPair& pair, Sides<NodeId>& tails, std::string_view step) const {
     const Sides<NodeId> next{sole_reader(Reference, tails[Reference]),
                              sole_reader(Candidate, tails[Candidate])};
-    if (next[Reference] == none || next[Candidate] == none || !fits(Reference, next[Reference], step) ||
+    if (next[Reference] == none || next[Candidate] == none ||
+        !fits(Reference, next[Reference], step) ||
         counterparts_.of(Reference, next[Reference]) != next[Candidate]) {
       return false;
     }

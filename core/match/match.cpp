@@ -74,7 +74,8 @@ class Ownership {
     const bool takes_all = std::ranges::all_of(readers_[quantizer.input], [&](NodeId reader) {
       return std::ranges::binary_search(quantizer.nodes, reader);
     });
-    if (quantizer.is_dynamic || producer == none || !takes_all || is_output_[quantizer.input]) return;
+    if (quantizer.is_dynamic || producer == none || !takes_all || is_output_[quantizer.input])
+      return;
     quantized_[quantizer.input] = quantizer.outputs[0];
     for (const NodeId id : quantizer.nodes) owner_[id] = owner_[producer];
   }
@@ -83,7 +84,8 @@ class Ownership {
   void give_to_readers(const Quantizer& quantizer) {
     for (const NodeId id : std::views::reverse(quantizer.nodes)) {
       for (const ValueId result : graph_.nodes[id].results) {
-        for (const NodeId reader : readers_[result]) owner_[id] = std::min(owner_[id], owner_[reader]);
+        for (const NodeId reader : readers_[result])
+          owner_[id] = std::min(owner_[id], owner_[reader]);
       }
     }
   }
@@ -94,9 +96,10 @@ class Ownership {
       bool garbage = node.op.starts_with("aten::empty") || node.op.starts_with("aten::new_empty");
       for (const NamedArgument& named : node.arguments) {
         const ValueId operand = named.argument.value();
-        const bool overwrites_all = node.op == "aten::copy_" || node.op == "aten::fill_" ||
-                                    node.op == "aten::zero_";
-        garbage |= named.is_aliased && operand != none && uninitialised_[operand] && !overwrites_all;
+        const bool overwrites_all =
+            node.op == "aten::copy_" || node.op == "aten::fill_" || node.op == "aten::zero_";
+        garbage |=
+            named.is_aliased && operand != none && uninitialised_[operand] && !overwrites_all;
       }
       for (const ValueId result : node.results) uninitialised_[result] = garbage;
     }
@@ -140,7 +143,8 @@ Matching match(const PreparedModel& reference, const PreparedModel& candidate) {
   match_by_weights(counterparts);
   match_by_structure(counterparts);
 
-  const Sides<Readers> readers{readers_of_data(reference.graph()), readers_of_data(candidate.graph())};
+  const Sides<Readers> readers{readers_of_data(reference.graph()),
+                               readers_of_data(candidate.graph())};
   Matching matching{.pairs = fuse(counterparts, readers)};
   const Sides<Ownership> sides{Ownership(reference, readers[Reference], matching.pairs, Reference),
                                Ownership(candidate, readers[Candidate], matching.pairs, Candidate)};

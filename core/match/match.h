@@ -18,7 +18,7 @@ struct SubgraphPair {
   Evidence evidence = Evidence::Neighbours;
   // The operators side by side, the main one first. A folded batch norm has `none` opposite it.
   std::vector<Sides<NodeId>> operators;
-  Sides<std::vector<NodeId>> nodes;  // The operators and their quantizers, in order.
+  Sides<std::vector<NodeId>> nodes;     // The operators and their quantizers, in order.
   std::vector<Sides<ValueId>> results;  // Where both sides hold the same quantity.
   std::optional<Side> unfolded_side;    // The side that still has the batch norm.
 };

@@ -30,10 +30,10 @@ class Storages {
   static std::vector<ValueId> aliased_operands(const Node& node) {
     // Dropout, type_as and others hand back their operand without saying so in their schema.
     const OperatorInfo info = describe_operator(node.op);
-    const bool may_pass_on = (info.metatype == Metatype::Identity ||
-                              info.metatype == Metatype::Cast ||
-                              info.metatype == Metatype::Reshaping) &&
-                             info.canonical != "aten::clone" && !node.op.ends_with("_copy");
+    const bool may_pass_on =
+        (info.metatype == Metatype::Identity || info.metatype == Metatype::Cast ||
+         info.metatype == Metatype::Reshaping) &&
+        info.canonical != "aten::clone" && !node.op.ends_with("_copy");
     std::vector<ValueId> operands;
     for (const NamedArgument& named : node.arguments) {
       if (named.is_aliased || (may_pass_on && &named == node.arguments.data())) {

@@ -17,7 +17,6 @@ struct Fingerprint {
   std::vector<float> elements;  // Channel after channel.
   // What the batch norm that follows would multiply each of those channels by, if it were folded.
   std::vector<float> fold_gains;
-
 };
 
 struct PreparedModel {

@@ -11,12 +11,12 @@ namespace twinlens {
 
 enum class Trait : std::uint8_t {
   Plain,
-  Commutative,     // Its two operands may swap.
-  Random,          // Differs from run to run.
-  Quantizes,       // Real values in, levels out.
-  Dequantizes,     // Levels in, real values out.
-  FakeQuantizes,   // Both at once.
-  ChoosesScale,    // Computes a dynamic quantizer's parameters.
+  Commutative,    // Its two operands may swap.
+  Random,         // Differs from run to run.
+  Quantizes,      // Real values in, levels out.
+  Dequantizes,    // Levels in, real values out.
+  FakeQuantizes,  // Both at once.
+  ChoosesScale,   // Computes a dynamic quantizer's parameters.
 };
 
 struct OperatorInfo {

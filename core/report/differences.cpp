@@ -7,9 +7,9 @@ namespace twinlens {
 namespace {
 
 // These say where or how to compute, or restate the result's shape, which is compared itself.
-constexpr auto incidental = std::to_array<std::string_view>(
-    {"device", "layout", "pin_memory", "non_blocking", "cudnn_enabled", "cudnn_enable", "momentum",
-     "size", "shape"});
+constexpr auto incidental =
+    std::to_array<std::string_view>({"device", "layout", "pin_memory", "non_blocking",
+                                     "cudnn_enabled", "cudnn_enable", "momentum", "size", "shape"});
 
 bool is_low_precision(const std::string& dtype) {
   return dtype.find("int") != std::string::npos || dtype.starts_with("float8");
@@ -28,8 +28,9 @@ Change operator_change(const NodeInfo& a, const NodeInfo& b, bool folded) {
   if (a.weights.empty() || b.weights.empty() || same_type(a.weights[0], b.weights[0])) {
     return Change::Same;
   }
-  const bool requantized = a.weights[0].dtype != b.weights[0].dtype &&
-                           (is_low_precision(a.weights[0].dtype) || is_low_precision(b.weights[0].dtype));
+  const bool requantized =
+      a.weights[0].dtype != b.weights[0].dtype &&
+      (is_low_precision(a.weights[0].dtype) || is_low_precision(b.weights[0].dtype));
   return requantized ? Change::Quantized : Change::Changed;
 }
 
@@ -68,13 +69,15 @@ Change structural_change(const Pair& pair, const Sides<const ModelInfo*>& models
   Change change = folded ? Change::Fused : Change::Same;
   for (const auto& [a, b] : pair.operators) {
     if (a == none || b == none) continue;
-    change = std::max(change, operator_change(models[Reference]->nodes[a],
-                                              models[Candidate]->nodes[b], folded));
+    change = std::max(
+        change, operator_change(models[Reference]->nodes[a], models[Candidate]->nodes[b], folded));
   }
-  const bool same_quantizers = std::ranges::equal(
-      quantizer_nodes(*models[Reference], pair.nodes[Reference]),
-      quantizer_nodes(*models[Candidate], pair.nodes[Candidate]),
-      [](const NodeInfo* a, const NodeInfo* b) { return a->op == b->op && a->settings == b->settings; });
+  const bool same_quantizers =
+      std::ranges::equal(quantizer_nodes(*models[Reference], pair.nodes[Reference]),
+                         quantizer_nodes(*models[Candidate], pair.nodes[Candidate]),
+                         [](const NodeInfo* a, const NodeInfo* b) {
+                           return a->op == b->op && a->settings == b->settings;
+                         });
   return same_quantizers ? change : std::max(change, Change::Quantized);
 }
 

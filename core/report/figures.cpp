@@ -93,7 +93,8 @@ std::string caveat(const Measurement& measurement) {
     }
   }
   if (measurement.non_finite > measurement.mismatched) {
-    add(counted(measurement.non_finite - measurement.mismatched, "non-finite element") + " left out");
+    add(counted(measurement.non_finite - measurement.mismatched, "non-finite element") +
+        " left out");
   }
   if (measurement.masked > 0) add(counted(measurement.masked, "masked element") + " left out");
   return text;
@@ -123,6 +124,13 @@ std::string samples_text(const Report& report) {
 std::string file_name(const std::string& path) {
   const std::string trimmed = path.substr(0, path.find_last_not_of('/') + 1);
   return trimmed.substr(trimmed.rfind('/') + 1);
+}
+
+std::size_t steepest_drop(const Comparison& comparison) {
+  const auto drop = [](const Pair& pair) { return pair.drop_db.value_or(0); };
+  const auto steepest = std::ranges::max_element(comparison.pairs, {}, drop);
+  if (steepest == comparison.pairs.end() || drop(*steepest) < 3) return none;
+  return static_cast<std::size_t>(steepest - comparison.pairs.begin());
 }
 
 void compute_drops(const ModelInfo& reference, Comparison& comparison) {

@@ -46,6 +46,9 @@ std::string quantizer_text(const QuantizerInfo& quantizer);
 std::string samples_text(const Report& report);
 std::string file_name(const std::string& path);
 
+// The pair where the SQNR drops most, or `none` if it nowhere drops by 3 dB.
+std::size_t steepest_drop(const Comparison& comparison);
+
 // Sets each pair's `drop_db`.
 void compute_drops(const ModelInfo& reference, Comparison& comparison);
 

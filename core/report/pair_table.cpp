@@ -69,13 +69,13 @@ std::string csv_sqnr(const std::optional<Measurement>& measurement) {
 
 std::string csv_row(const Comparison& comparison, const Pair& pair, const Result& result) {
   const Measurement figures = result.measurement.value_or(Measurement());
-  return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", csv_text(comparison.model.path),
-                     csv_text(pair.name), csv_text(pair.metatype), change_name(pair.change),
-                     csv_text(result.values[Reference]), csv_text(result.values[Candidate]),
-                     csv_sqnr(result.measurement), csv_number(pair.drop_db), csv_sqnr(pair.weight),
-                     csv_number(figures.cosine), csv_number(figures.mean_squared_error),
-                     csv_number(figures.max_error), csv_number(figures.agreement),
-                     csv_text(caveat(figures)));
+  return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n",
+                     csv_text(comparison.model.path), csv_text(pair.name), csv_text(pair.metatype),
+                     change_name(pair.change), csv_text(result.values[Reference]),
+                     csv_text(result.values[Candidate]), csv_sqnr(result.measurement),
+                     csv_number(pair.drop_db), csv_sqnr(pair.weight), csv_number(figures.cosine),
+                     csv_number(figures.mean_squared_error), csv_number(figures.max_error),
+                     csv_number(figures.agreement), csv_text(caveat(figures)));
 }
 
 }  // namespace

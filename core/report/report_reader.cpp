@@ -239,8 +239,9 @@ SavedReport parse_report(std::string_view json) {
   try {
     const Json document = Json::parse(json);
     if (!document.contains("format") || !document.contains("reference")) {
-      fail("is JSON, but not a Twinlens report. Open a .pt2 model, or a report that "
-           "`twinlens compare --json` or the window saved.");
+      fail(
+          "is JSON, but not a Twinlens report. Open a .pt2 model, or a report that "
+          "`twinlens compare --json` or the window saved.");
     }
     if (document["format"] != report_format) {
       fail("is a report in format {}, and this Twinlens reads format {}. Update Twinlens.",

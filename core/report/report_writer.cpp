@@ -137,7 +137,8 @@ void put_model(Json& json, const ModelInfo& model) {
       {"saved_by", model.format},
       {"weight_bytes", model.weight_bytes},
       {"nodes", each(model.nodes, [&](const NodeInfo& node) { return node_json(model, node); })},
-      {"outputs", each(model.outputs, [&](const PortInfo& port) { return port_json(model, port); })},
+      {"outputs",
+       each(model.outputs, [&](const PortInfo& port) { return port_json(model, port); })},
       {"modules", each(model.module_classes, [](const auto& module) {
          return Json::array({module.first, module.second});
        })}};

@@ -78,9 +78,9 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
 }
 
 std::string drop_summary(const Comparison& comparison) {
-  const auto drop = [](const Pair& pair) { return pair.drop_db.value_or(0); };
-  const auto steepest = std::ranges::max_element(comparison.pairs, {}, drop);
-  if (steepest == comparison.pairs.end() || drop(*steepest) < 3) return {};
+  const std::size_t index = steepest_drop(comparison);
+  if (index == none) return {};
+  const Pair* steepest = &comparison.pairs[index];
   return fmt::format("\n  The SQNR drops most at {}: by {}, to {}.\n", printable(steepest->name),
                      drop_text(steepest->drop_db), headline(worst_result(*steepest)));
 }
@@ -105,10 +105,11 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
     if (!text.empty()) text += '\n';
     text += printable(fmt::format("{} against {}, on {}", comparison.model.path,
                                   report.reference.path, samples_text(report)));
-    text += "\n\n" + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) +
-            drop_summary(comparison) +
-            unmatched_text(report.reference, comparison.unmatched[Reference], Reference, most_rows) +
-            unmatched_text(comparison.model, comparison.unmatched[Candidate], Candidate, most_rows);
+    text +=
+        "\n\n" + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) +
+        drop_summary(comparison) +
+        unmatched_text(report.reference, comparison.unmatched[Reference], Reference, most_rows) +
+        unmatched_text(comparison.model, comparison.unmatched[Candidate], Candidate, most_rows);
   }
   return text;
 }
@@ -134,12 +135,13 @@ std::string model_text(const ModelInfo& model) {
   for (const auto& [row, count] : operators) {
     counts.push_back({row[0], row[1], std::to_string(count)});
   }
-  return fmt::format("{}\n  {}\n  {}, {}, {:.2f} MB of weights\n\nInputs\n{}\nOutputs\n{}\nOperators\n{}",
-                     printable(model.path), printable(model.format),
-                     counted(model.nodes.size() - inputs.size(), "operator"),
-                     counted(model.quantizers.size(), "activation quantizer"),
-                     static_cast<double>(model.weight_bytes) / 1e6, table(inputs, none),
-                     table(outputs, none), table(counts, 2));
+  return fmt::format(
+      "{}\n  {}\n  {}, {}, {:.2f} MB of weights\n\nInputs\n{}\nOutputs\n{}\nOperators\n{}",
+      printable(model.path), printable(model.format),
+      counted(model.nodes.size() - inputs.size(), "operator"),
+      counted(model.quantizers.size(), "activation quantizer"),
+      static_cast<double>(model.weight_bytes) / 1e6, table(inputs, none), table(outputs, none),
+      table(counts, 2));
 }
 
 }  // namespace twinlens

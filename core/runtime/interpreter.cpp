@@ -106,8 +106,8 @@ class Interpreter::Machine {
     ++decoding_depth_;
     const Stack results = flattened(run_named(value.producer));
     --decoding_depth_;
-    const IValue& result =
-        results.at(static_cast<std::size_t>(std::ranges::find(node.results, id) - node.results.begin()));
+    const IValue& result = results.at(
+        static_cast<std::size_t>(std::ranges::find(node.results, id) - node.results.begin()));
     if (is_final && result.isTensor() && result.toTensor().nbytes() <= cache_room_) {
       cache_room_ -= result.toTensor().nbytes();
       keep(id, result);

@@ -161,7 +161,8 @@ std::list<Definition> make_definitions() {
            std::pair{"", "float scale, int zero_point, " + typed},
            {".tensor", "Tensor scale, Tensor zero_point, " + typed},
            {".tensor2",
-            "Tensor scale, Tensor zero_point, Tensor quant_min, Tensor quant_max, ScalarType dtype"},
+            "Tensor scale, Tensor zero_point, Tensor quant_min, Tensor quant_max, ScalarType "
+            "dtype"},
        }) {
     define(std::string("quantize_per_tensor") + overload, rest, quantize_per_tensor);
     define(std::string("dequantize_per_tensor") + overload, rest + out, dequantize_per_tensor);

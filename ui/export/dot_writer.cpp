@@ -45,12 +45,15 @@ class PaneWriter {
  private:
   const Tile* shown(Item item) const {
     const Tile* tile = scene_.drawing().tile_showing(outline_, item);
-    const bool cut = tile != nullptr && crop_ && !rectangle(*crop_).intersects(rectangle(tile->area));
+    const bool cut =
+        tile != nullptr && crop_ && !rectangle(*crop_).intersects(rectangle(tile->area));
     return cut || !outline_.member(item).sides[side_] ? nullptr : tile;
   }
 
   QString id(const Tile& tile) const {
-    return QString("%1%2").arg(side_ == Reference ? 'r' : 'c').arg(&tile - scene_.drawing().tiles.data());
+    return QString("%1%2")
+        .arg(side_ == Reference ? 'r' : 'c')
+        .arg(&tile - scene_.drawing().tiles.data());
   }
 
   void write_item(Item item) {
@@ -76,7 +79,8 @@ class PaneWriter {
       }
       lines << plain(scene_.note_on(item.index), true);
     }
-    if (side_ == Candidate) lines << plain(headline(outline_.measurement(outline_.output_of(item))));
+    if (side_ == Candidate)
+      lines << plain(headline(outline_.measurement(outline_.output_of(item))));
     lines.removeAll(QString());
     text_ += QString("    %1 [label=%2, fillcolor=\"%3\"];\n")
                  .arg(id(*tile), quoted(lines), scene_.theme().tint(tone).name());
@@ -93,10 +97,13 @@ class PaneWriter {
 
 QByteArray to_dot(const Scene& scene, const std::optional<Area>& crop) {
   const Theme& theme = scene.theme();
-  const QString ink = QString(R"(fontname="sans-serif", fontcolor="%1", color="%2")").arg(theme.text.name(), theme.wire.name());
-  QString text = QString("digraph twinlens {\n  graph [label=%1, labelloc=t, bgcolor=\"%2\", %3];\n"
-                         "  node [shape=box, style=\"rounded,filled\", %3];\n  edge [%3];\n")
-                     .arg(quoted({scene_title(scene), scene_subtitle(scene)}), theme.canvas.name(), ink);
+  const QString ink = QString(R"(fontname="sans-serif", fontcolor="%1", color="%2")")
+                          .arg(theme.text.name(), theme.wire.name());
+  QString text =
+      QString(
+          "digraph twinlens {\n  graph [label=%1, labelloc=t, bgcolor=\"%2\", %3];\n"
+          "  node [shape=box, style=\"rounded,filled\", %3];\n  edge [%3];\n")
+          .arg(quoted({scene_title(scene), scene_subtitle(scene)}), theme.canvas.name(), ink);
   for (const Side side : scene.sides()) text += PaneWriter(scene, side, crop).write();
   return (text + "}\n").toUtf8();
 }

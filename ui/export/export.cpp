@@ -22,25 +22,26 @@ constexpr auto formats = std::to_array<Format>({
     {"dot", "Graphviz DOT", false},
 });
 
-bool is_chart(Subject subject) { return subject >= Subject::Depth; }
-
 std::size_t module_named(const Outline& outline, const std::string& name) {
   if (const auto group = outline.find_group(name); group && *group != 0) return *group;
   const auto named = std::ranges::find(outline.groups, name, &Group::name);
-  if (named != outline.groups.end() && !name.empty()) return static_cast<std::size_t>(named - outline.groups.begin());
-  if (outline.groups.size() == 1) fail("The model has no module to export. Export the whole graph.");
-  fail("The model has no module \"{}\" with more than one pair in it. Name one such as \"{}\".", name,
-       outline.groups[1].name);
+  if (named != outline.groups.end() && !name.empty())
+    return static_cast<std::size_t>(named - outline.groups.begin());
+  if (outline.groups.size() == 1)
+    fail("The model has no module to export. Export the whole graph.");
+  fail("The model has no module \"{}\" with more than one pair in it. Name one such as \"{}\".",
+       name, outline.groups[1].name);
 }
 
 // A drawer of its own, since the window's may be busy.
 Scene redrawn(Scene scene, const ExportOptions& options, const Progress& progress) {
   const bool expands = options.expand_all && options.subject != Subject::View;
   if (is_chart(options.subject) || (!expands && options.subject != Subject::Module)) return scene;
-  const std::size_t root = options.subject == Subject::Module ? module_named(scene.outline(), options.name) : 0;
+  const std::size_t root =
+      options.subject == Subject::Module ? module_named(scene.outline(), options.name) : 0;
   if (expands) scene.stage.expansion.assign(scene.stage.expansion.size(), true);
-  scene.stage.drawing =
-      std::make_shared<const Drawing>(Drawer(scene.stage.outline).draw(scene.stage.expansion, progress, root));
+  scene.stage.drawing = std::make_shared<const Drawing>(
+      Drawer(scene.stage.outline).draw(scene.stage.expansion, progress, root));
   return scene;
 }
 
@@ -50,15 +51,17 @@ std::optional<Area> crop_of(const ExportOptions& options) {
 
 std::shared_ptr<const Chart> chart_of(const Scene& scene, const ExportOptions& options) {
   const Outline& outline = scene.outline();
-  if (outline.report->samples == 0) fail("There is nothing to chart before a run. Run the models on samples first.");
+  if (outline.report->samples == 0)
+    fail("There is nothing to chart before a run. Run the models on samples first.");
   if (options.subject == Subject::Depth) return depth_chart(scene);
   const auto block = std::ranges::find(outline.blocks, options.name, &Block::name);
   if (block == outline.blocks.end()) {
     fail("There is no pair \"{}\". Name one as the table of pairs does.", options.name);
   }
-  const auto subject = static_cast<HistogramOf>(static_cast<int>(options.subject) - static_cast<int>(Subject::Values));
-  return histogram_chart(scene, static_cast<std::size_t>(block - outline.blocks.begin()), options.result, subject,
-                         options.logarithmic);
+  const auto subject = static_cast<HistogramOf>(static_cast<int>(options.subject) -
+                                                static_cast<int>(Subject::Values));
+  return histogram_chart(scene, static_cast<std::size_t>(block - outline.blocks.begin()),
+                         options.result, subject, options.logarithmic);
 }
 
 Picture picture_of(const Scene& scene, const ExportOptions& options) {
@@ -86,17 +89,20 @@ const Format& format_of(const std::filesystem::path& path) {
   for (const Format& format : formats) {
     if (suffix == format.suffix) return format;
   }
-  fail("{}: Twinlens cannot write this kind of file. End the name in .png, .svg, .pdf, .html, .csv "
-       "or .dot.", path.string());
+  fail(
+      "{}: Twinlens cannot write this kind of file. End the name in .png, .svg, .pdf, .html, .csv "
+      "or .dot.",
+      path.string());
 }
 
-void export_file(const Scene& scene, const ExportOptions& options, const std::filesystem::path& path,
-                 const Progress& progress) {
+void export_file(const Scene& scene, const ExportOptions& options,
+                 const std::filesystem::path& path, const Progress& progress) {
   const Format& format = format_of(path);
   progress.report("Exporting " + path.filename().string());
   QByteArray bytes;
   try {
-    if (is_chart(options.subject) && !format.takes_charts) fail("A chart is a picture. Use .png, .svg or .pdf.");
+    if (is_chart(options.subject) && !format.takes_charts)
+      fail("A chart is a picture. Use .png, .svg or .pdf.");
     bytes = encode(redrawn(scene, options, progress), options, format.suffix);
   } catch (const Error& error) {
     fail("{}: not written. {}", path.string(), error.what());

@@ -1,4 +1,5 @@
-// Everything that can be exported. The window's dialog and `twinlens export` fill in the same options.
+// Everything that can be exported. The window's dialog and `twinlens export` fill in the same
+// options.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,8 @@
 namespace twinlens {
 
 enum class Subject : std::uint8_t { Graph, View, Module, Depth, Values, Error, Weights };
+
+constexpr bool is_chart(Subject subject) { return subject >= Subject::Depth; }
 
 struct ExportOptions {
   Subject subject = Subject::Graph;
@@ -36,9 +39,10 @@ std::span<const Format> export_formats();
 
 // These throw Error, or Cancelled, and then write nothing.
 const Format& format_of(const std::filesystem::path& path);
-void export_file(const Scene& scene, const ExportOptions& options, const std::filesystem::path& path,
-                 const Progress& progress = {});
+void export_file(const Scene& scene, const ExportOptions& options,
+                 const std::filesystem::path& path, const Progress& progress = {});
 // For the clipboard.
-QImage export_image(const Scene& scene, const ExportOptions& options, const Progress& progress = {});
+QImage export_image(const Scene& scene, const ExportOptions& options,
+                    const Progress& progress = {});
 
 }  // namespace twinlens

@@ -10,7 +10,8 @@ namespace {
 constexpr std::size_t most_histograms = 6;
 
 QString style(const Theme& theme) {
-  return QString(R"(body { margin: 2em auto; padding: 0 1em; max-width: 76em; font: 15px/1.45 sans-serif; color: %1; background: %2 }
+  return QString(
+             R"(body { margin: 2em auto; padding: 0 1em; max-width: 76em; font: 15px/1.45 sans-serif; color: %1; background: %2 }
 h2 { margin-top: 1.8em; font-size: 1.2em }
 .muted, th { color: %3 }
 .scroll { max-height: 36em; overflow: auto; border: 1px solid %4 }
@@ -21,7 +22,9 @@ th, td { padding: .25em .7em; text-align: left; border-bottom: 1px solid %5 }
 .chip { padding: .1em .6em; border-radius: 1em }
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(28em, 1fr)) }
 svg { max-width: 100%; height: auto }
-)").arg(theme.text.name(), theme.card.name(), theme.muted.name(), theme.border.name(), theme.window.name());
+)")
+      .arg(theme.text.name(), theme.card.name(), theme.muted.name(), theme.border.name(),
+           theme.window.name());
 }
 
 QString inline_svg(const Picture& picture) {
@@ -33,7 +36,8 @@ QString chip(const Scene& scene, const Measurement* measurement) {
   if (headline(measurement).empty()) return {};
   const std::string_view tone = sqnr_tone(measurement, scene.bands);
   return QString(R"(<span class="chip" style="background:%1;color:%2">%3</span>)")
-      .arg(scene.theme().strong(tone).name(), scene.theme().text_on(tone).name(), escaped(headline(measurement)));
+      .arg(scene.theme().strong(tone).name(), scene.theme().text_on(tone).name(),
+           escaped(headline(measurement)));
 }
 
 QString section(const char* title, const QString& body) {
@@ -61,14 +65,16 @@ QString notes(const Scene& scene) {
   QString html;
   for (const auto& [block, number] : scene.note_numbers) {
     html += QString("<p><b>%1. %2</b><br>%3</p>\n")
-                .arg(QString::number(number), escaped(scene.outline().blocks[block].name), escaped(scene.note_on(block)));
+                .arg(QString::number(number), escaped(scene.outline().blocks[block].name),
+                     escaped(scene.note_on(block)));
   }
   return html;
 }
 
 QString table(const Scene& scene) {
   const auto cell = [](const char* tag, const Column& column, const QString& content) {
-    return QString("<%1%2>%3</%1>").arg(tag, column.rank != nullptr ? " class=\"figure\"" : "", content);
+    return QString("<%1%2>%3</%1>")
+        .arg(tag, column.rank != nullptr ? " class=\"figure\"" : "", content);
   };
   QString html = "<div class=\"scroll\"><table>\n<tr>";
   for (const Column& column : pair_columns()) html += cell("th", column, escaped(column.title));
@@ -79,7 +85,8 @@ QString table(const Scene& scene) {
     html += "<tr>";
     for (const Column& column : pair_columns()) {
       const bool is_sqnr = &column == &pair_columns()[sqnr_column];
-      html += cell("td", column, is_sqnr ? chip(scene, worst_result(pair)) : escaped(column.text(pair)));
+      html += cell("td", column,
+                   is_sqnr ? chip(scene, worst_result(pair)) : escaped(column.text(pair)));
     }
     html += "</tr>\n";
   }
@@ -93,7 +100,8 @@ QString unmatched(const Outline& outline) {
     for (const std::size_t node : outline.comparison().unmatched[side]) {
       names << escaped(outline.model(side).nodes[node].name);
     }
-    if (!names.isEmpty()) html += QString("<p>Only in the %1: %2</p>\n").arg(side_name(side), names.join(", "));
+    if (!names.isEmpty())
+      html += QString("<p>Only in the %1: %2</p>\n").arg(side_name(side), names.join(", "));
   }
   return html;
 }
@@ -122,12 +130,15 @@ QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
   const QString page =
       "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-      "<title>" + title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n<h1>" +
-      title + "</h1>\n<p class=\"muted\">" + scene_subtitle(scene).toHtmlEscaped() + "</p>\n" + outputs(scene) +
-      section("Notes", notes(scene)) +
+      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+      "'unsafe-inline'\">\n"
+      "<title>" +
+      title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n<h1>" +
+      title + "</h1>\n<p class=\"muted\">" + scene_subtitle(scene).toHtmlEscaped() + "</p>\n" +
+      outputs(scene) + section("Notes", notes(scene)) +
       section("Along the model", depth ? inline_svg(chart_sheet(scene, depth)) : QString()) +
-      section("Pairs, worst first", table(scene)) + section("Unmatched", unmatched(scene.outline())) +
+      section("Pairs, worst first", table(scene)) +
+      section("Unmatched", unmatched(scene.outline())) +
       section("Where the SQNR drops most", histograms(scene)) +
       section("Graphs", inline_svg(graph_sheet(scene, crop))) + "</body>\n</html>\n";
   return page.toUtf8();

@@ -21,12 +21,15 @@ constexpr double longest_page = 14400;
 constexpr double smallest_page_scale = 1.0 / 32;
 
 bool fits_image(const QSizeF& size) {
-  return std::max(size.width(), size.height()) <= longest_side && size.width() * size.height() <= most_pixels;
+  return std::max(size.width(), size.height()) <= longest_side &&
+         size.width() * size.height() <= most_pixels;
 }
 
 [[noreturn]] void refuse(const QSizeF& size, const char* format, const char* alternative) {
-  fail("The picture would be {:.0f} by {:.0f} pixels, which is too large for {}. Collapse some "
-       "modules, export one module, or {}.", size.width(), size.height(), format, alternative);
+  fail(
+      "The picture would be {:.0f} by {:.0f} pixels, which is too large for {}. Collapse some "
+      "modules, export one module, or {}.",
+      size.width(), size.height(), format, alternative);
 }
 
 void paint_on(QPaintDevice& device, const Picture& picture, double scale) {
@@ -76,7 +79,8 @@ QByteArray to_svg(const Picture& picture) {
 }
 
 QByteArray to_pdf(const Picture& picture) {
-  const double scale = std::min(0.75, longest_page / std::max(picture.size.width(), picture.size.height()));
+  const double scale =
+      std::min(0.75, longest_page / std::max(picture.size.width(), picture.size.height()));
   if (scale < smallest_page_scale) refuse(picture.size, "a PDF page", "use SVG");
   QBuffer buffer;
   buffer.open(QIODevice::WriteOnly);

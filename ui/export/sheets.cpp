@@ -28,7 +28,8 @@ void add_wrapped(std::vector<TextLine>& lines, QString number, const QString& te
     layout.beginLayout();
     for (QTextLine line = layout.createLine(); line.isValid(); line = layout.createLine()) {
       line.setLineWidth(width);
-      lines.push_back({std::exchange(number, {}), paragraph.mid(line.textStart(), line.textLength()).trimmed()});
+      lines.push_back({std::exchange(number, {}),
+                       paragraph.mid(line.textStart(), line.textLength()).trimmed()});
     }
     layout.endLayout();
   }
@@ -41,7 +42,8 @@ std::vector<TextLine> footnotes(const Scene& scene, const QRectF& part, double w
     const Tile* tile = scene.drawing().tile_showing(scene.outline(), {false, block});
     if (tile == nullptr || !rectangle(tile->area).intersects(part)) continue;
     add_wrapped(lines, QString::number(number),
-                plain(scene.outline().blocks[block].name + ": " + scene.note_on(block), true), width);
+                plain(scene.outline().blocks[block].name + ": " + scene.note_on(block), true),
+                width);
   }
   for (const std::string& warning : scene.outline().report->warnings) {
     add_wrapped(lines, "!", plain(warning), width);
@@ -81,15 +83,18 @@ QString scene_title(const Scene& scene) {
 QString scene_subtitle(const Scene& scene) {
   const Outline& outline = scene.outline();
   if (outline.report->samples == 0) return "Structure only: not run";
-  return (outline.is_alone() ? "Run on " : "SQNR in dB, on ") + plain(samples_text(*outline.report));
+  return (outline.is_alone() ? "Run on " : "SQNR in dB, on ") +
+         plain(samples_text(*outline.report));
 }
 
 Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop) {
-  QRectF part = QRectF(0, 0, scene.drawing().width, scene.drawing().height).adjusted(-margin, -14, margin, 14);
+  QRectF part = QRectF(0, 0, scene.drawing().width, scene.drawing().height)
+                    .adjusted(-margin, -14, margin, 14);
   if (crop && part.intersects(rectangle(*crop))) part &= rectangle(*crop);
   const std::vector<Side> sides = scene.sides();
   const auto panes = static_cast<double>(sides.size());
-  const QSizeF pane(std::max(part.width(), 2 * narrowest_pane / panes), part.height() + heading_height);
+  const QSizeF pane(std::max(part.width(), 2 * narrowest_pane / panes),
+                    part.height() + heading_height);
   const double width = pane.width() * panes;
 
   Lettering measure;
@@ -97,7 +102,8 @@ Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop) {
   const double top = legend.top() + paint_legend(nullptr, measure, scene, legend) + 8;
   const std::vector<TextLine> lines = footnotes(scene, part, std::min(width, 900.0) - 28);
   const double lines_top = top + pane.height() + (lines.empty() ? 0 : 12);
-  const QSizeF size(width + (2 * margin), lines_top + (text_line * static_cast<double>(lines.size())) + margin);
+  const QSizeF size(width + (2 * margin),
+                    lines_top + (text_line * static_cast<double>(lines.size())) + margin);
 
   return {scene_title(scene), size, [=, cropped = crop.has_value()](QPainter& painter) {
             const Theme& theme = scene.theme();
@@ -106,8 +112,10 @@ Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop) {
             paint_legend(&painter, lettering, scene, legend);
             for (const Side side : sides) {
               // A picture shows what the window shows when zoomed in.
-              paint_pane({painter, lettering, scene, side, 2},
-                         QRectF(QPointF(margin + (side == Candidate ? pane.width() : 0), top), pane), part, cropped);
+              paint_pane(
+                  {painter, lettering, scene, side, 2},
+                  QRectF(QPointF(margin + (side == Candidate ? pane.width() : 0), top), pane), part,
+                  cropped);
             }
             QRectF row(margin, lines_top, width, text_line);
             for (const TextLine& line : lines) {
@@ -118,10 +126,12 @@ Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop) {
           }};
 }
 
-Picture chart_sheet(const Scene& scene, std::shared_ptr<const Chart> chart, std::optional<Range> shown) {
+Picture chart_sheet(const Scene& scene, std::shared_ptr<const Chart> chart,
+                    std::optional<Range> shown) {
   const QSizeF size(720, 380);
   const QString title = chart->title();
-  const QString subtitle = scene_title(scene) + ", on " + plain(samples_text(*scene.outline().report));
+  const QString subtitle =
+      scene_title(scene) + ", on " + plain(samples_text(*scene.outline().report));
   return {title, size, [=, chart = std::move(chart), dark = scene.dark](QPainter& painter) {
             Lettering lettering;
             paint_title(painter, lettering, Theme::of(dark), size, title, subtitle);

@@ -15,6 +15,7 @@ QString scene_subtitle(const Scene& scene);
 // Both panes with their headings, the legend and the notes. With `crop`, only that part.
 Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop = {});
 
-Picture chart_sheet(const Scene& scene, std::shared_ptr<const Chart> chart, std::optional<Range> shown = {});
+Picture chart_sheet(const Scene& scene, std::shared_ptr<const Chart> chart,
+                    std::optional<Range> shown = {});
 
 }  // namespace twinlens

@@ -20,12 +20,14 @@ std::vector<Tick> round_ticks(Range range, double most, double smallest_step) {
   const double first = std::ceil(range.low / step);
   for (int count = 0; count < 100 && (first + count) * step <= range.high; ++count) {
     const double value = (first + count) * step;
-    ticks.push_back({value, QString::number(value, 'g', digits).replace("e-0", "e-").replace("e+0", "e")});
+    ticks.push_back(
+        {value, QString::number(value, 'g', digits).replace("e-0", "e-").replace("e+0", "e")});
   }
   return ticks;
 }
 
-Plot::Plot(const QRectF& bounds, Range x, Range y) : area(bounds.adjusted(52, 24, -14, -34)), xs(x), ys(y) {}
+Plot::Plot(const QRectF& bounds, Range x, Range y)
+    : area(bounds.adjusted(52, 24, -14, -34)), xs(x), ys(y) {}
 
 void Plot::paint_axes(QPainter& painter, Lettering& lettering, const Theme& theme,
                       const std::vector<Tick>& x_ticks, const QString& x_title,
@@ -45,7 +47,8 @@ void Plot::paint_axes(QPainter& painter, Lettering& lettering, const Theme& them
     const double width = lettering.width(tick.label, Face::Small);
     const double left = std::min(x - (width / 2), area.right() + 12 - width);
     if (left < free_from) continue;
-    lettering.draw(painter, QRectF(left, area.bottom() + 4, width + 1, 14), tick.label, Face::Small, theme.muted);
+    lettering.draw(painter, QRectF(left, area.bottom() + 4, width + 1, 14), tick.label, Face::Small,
+                   theme.muted);
     free_from = left + width + 6;
   }
   painter.setPen(QPen(theme.muted, 1));

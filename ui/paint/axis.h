@@ -30,9 +30,15 @@ struct Plot {
   // Leaves room in `bounds` for one line above, and for ticks and titles left and below.
   Plot(const QRectF& bounds, Range x, Range y);
 
-  double x_of(double value) const { return area.left() + (area.width() * ((value - xs.low) / xs.span())); }
-  double y_of(double value) const { return area.bottom() - (area.height() * ((value - ys.low) / ys.span())); }
-  double value_at(double x) const { return xs.low + (xs.span() * ((x - area.left()) / area.width())); }
+  double x_of(double value) const {
+    return area.left() + (area.width() * ((value - xs.low) / xs.span()));
+  }
+  double y_of(double value) const {
+    return area.bottom() - (area.height() * ((value - ys.low) / ys.span()));
+  }
+  double value_at(double x) const {
+    return xs.low + (xs.span() * ((x - area.left()) / area.width()));
+  }
   QRectF top_line() const { return {area.left(), area.top() - 21, area.width(), 18}; }
 
   void paint_axes(QPainter& painter, Lettering& lettering, const Theme& theme,

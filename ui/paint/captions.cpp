@@ -21,23 +21,27 @@ void paint_heading(const Brushwork& work, const QRectF& area) {
   const Theme& theme = work.scene.theme();
   QRectF strip = area.adjusted(10, 0, -10, 0);
   const Comparison& comparison = outline.comparison();
-  if (const Measurement* worst = work.side == Candidate ? worst_result(comparison.outputs) : nullptr) {
+  if (const Measurement* worst =
+          work.side == Candidate ? worst_result(comparison.outputs) : nullptr) {
     strip.setRight(strip.right() - work.chip(strip, worst) - 6);
     const QString label = comparison.outputs.size() > 1 ? "worst output" : "output";
-    strip.setRight(strip.right() - 12 -
-                   work.lettering.draw(work.painter, strip, label, Face::Body, theme.muted, Qt::AlignRight));
+    strip.setRight(
+        strip.right() - 12 -
+        work.lettering.draw(work.painter, strip, label, Face::Body, theme.muted, Qt::AlignRight));
   }
   work.box(QRectF(strip.left(), strip.center().y() - 5, 10, 10), 2, theme.series[work.side]);
   strip.setLeft(strip.left() + 16);
   if (!outline.is_alone()) {
     const QString role = work.side == Reference ? "Reference" : "Candidate";
-    strip.setLeft(strip.left() + 7 + work.lettering.draw(work.painter, strip, role, Face::Body, theme.muted));
+    strip.setLeft(strip.left() + 7 +
+                  work.lettering.draw(work.painter, strip, role, Face::Body, theme.muted));
   }
   work.lettering.draw(work.painter, strip, model_label(outline, work.side), Face::Bold, theme.text,
                       Qt::AlignLeft, Qt::ElideLeft);
 }
 
-double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene, const QRectF& area) {
+double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
+                    const QRectF& area) {
   constexpr double line = 18;
   const Theme& theme = scene.theme();
   QPointF at = area.topLeft();
@@ -62,10 +66,10 @@ double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
   };
 
   const Outline& outline = scene.outline();
-  const bool has_marks = !outline.presentation.unfold_quantizers &&
-                         std::ranges::any_of(both_sides, [&](Side side) {
-                           return !outline.model(side).quantizers.empty();
-                         });
+  const bool has_marks =
+      !outline.presentation.unfold_quantizers && std::ranges::any_of(both_sides, [&](Side side) {
+        return !outline.model(side).quantizers.empty();
+      });
   add(plain(scene.shading->mode().title), {}, false);
   for (const Shading::Shade& shade : scene.shading->legend()) {
     if (shade.is_used && (!has_marks || shade.label != "quantize")) {

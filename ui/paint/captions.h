@@ -11,6 +11,7 @@ inline constexpr double heading_height = 30;
 void paint_heading(const Brushwork& work, const QRectF& area);
 
 // Wraps at the area's width, and returns the height that it takes. A null painter only measures.
-double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene, const QRectF& area);
+double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
+                    const QRectF& area);
 
 }  // namespace twinlens

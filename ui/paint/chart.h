@@ -36,8 +36,9 @@ class Chart {
 enum class HistogramOf : std::uint8_t { Values, Error, Weights };
 
 // Each is null where there is nothing to chart.
-std::shared_ptr<const Chart> histogram_chart(const Scene& scene, std::size_t block, std::size_t result,
-                                             HistogramOf subject, bool logarithmic);
+std::shared_ptr<const Chart> histogram_chart(const Scene& scene, std::size_t block,
+                                             std::size_t result, HistogramOf subject,
+                                             bool logarithmic);
 std::shared_ptr<const Chart> depth_chart(const Scene& scene);
 
 }  // namespace twinlens

@@ -15,7 +15,10 @@ class DepthChart : public Chart {
   };
 
   DepthChart(const Scene& scene, std::vector<Dot> dots)
-      : outline_(scene.stage.outline), bands_(scene.bands), theme_(scene.theme()), dots_(std::move(dots)) {}
+      : outline_(scene.stage.outline),
+        bands_(scene.bands),
+        theme_(scene.theme()),
+        dots_(std::move(dots)) {}
 
   QString title() const override { return "SQNR along the model"; }
   Range extent() const override { return {0.5, static_cast<double>(dots_.size()) + 0.5}; }
@@ -32,14 +35,15 @@ class DepthChart : public Chart {
     const std::size_t first = index_at(state.shown.low + 0.499);
     const std::size_t last = index_at(state.shown.high - 0.499);
     const Plot plot(bounds, state.shown, heights(first, last));
-    for (const auto& [limit, tone] : {std::pair(bands_.doubtful, "doubtful"), {bands_.bad, "bad"}}) {
+    for (const auto& [limit, tone] :
+         {std::pair(bands_.doubtful, "doubtful"), {bands_.bad, "bad"}}) {
       const double top = std::clamp(plot.y_of(limit), plot.area.top(), plot.area.bottom());
       painter.fillRect(QRectF(QPointF(plot.area.left(), top), plot.area.bottomRight()),
                        blend(theme_.card, theme_.strong(tone), 0.14F));
     }
     plot.paint_axes(painter, lettering, theme_, round_ticks(state.shown, plot.area.width() / 55, 1),
-                    "pair, in the order in which they run", round_ticks(plot.ys, plot.area.height() / 20),
-                    "SQNR (dB)");
+                    "pair, in the order in which they run",
+                    round_ticks(plot.ys, plot.area.height() / 20), "SQNR (dB)");
     paint_selection(painter, plot, state);
     paint_dots(painter, plot, first, last);
     if (state.pointer) {
@@ -48,7 +52,8 @@ class DepthChart : public Chart {
       painter.drawEllipse(place(plot, index_at(*state.pointer)), 5, 5);
       lettering.draw(painter, plot.top_line(), readout(*state.pointer), Face::Small, theme_.text,
                      Qt::AlignRight, Qt::ElideLeft);
-    } else if (std::ranges::any_of(dots_, [](const Dot& dot) { return std::isinf(dot.db) && dot.db > 0; })) {
+    } else if (std::ranges::any_of(
+                   dots_, [](const Dot& dot) { return std::isinf(dot.db) && dot.db > 0; })) {
       lettering.draw(painter, plot.top_line(), "exact pairs lie on the top edge", Face::Small,
                      theme_.muted, Qt::AlignRight);
     }
@@ -56,13 +61,16 @@ class DepthChart : public Chart {
 
  private:
   std::size_t index_at(double x) const {
-    return static_cast<std::size_t>(std::clamp(std::round(x), 1.0, static_cast<double>(dots_.size()))) - 1;
+    return static_cast<std::size_t>(
+               std::clamp(std::round(x), 1.0, static_cast<double>(dots_.size()))) -
+           1;
   }
 
   Range heights(std::size_t first, std::size_t last) const {
     Range range{0, bands_.doubtful};
     for (std::size_t at = first; at <= last; ++at) {
-      if (std::isfinite(dots_[at].db)) range = {std::min(range.low, dots_[at].db - 2), std::max(range.high, dots_[at].db)};
+      if (std::isfinite(dots_[at].db))
+        range = {std::min(range.low, dots_[at].db - 2), std::max(range.high, dots_[at].db)};
     }
     range.high += range.span() * 0.12;
     return range;
@@ -76,7 +84,9 @@ class DepthChart : public Chart {
   void paint_selection(QPainter& painter, const Plot& plot, const ChartState& state) const {
     if (!state.selected) return;
     const auto x_before = [&](std::size_t block) {
-      return plot.x_of(static_cast<double>(std::ranges::lower_bound(dots_, block, {}, &Dot::block) - dots_.begin()) + 0.5);
+      return plot.x_of(static_cast<double>(std::ranges::lower_bound(dots_, block, {}, &Dot::block) -
+                                           dots_.begin()) +
+                       0.5);
     };
     const auto [begin, end] = outline_->blocks_of(*state.selected);
     const double left = x_before(begin);
@@ -84,7 +94,9 @@ class DepthChart : public Chart {
     if (left == right) return;
     QColor shade = theme_.accent;
     shade.setAlpha(70);
-    painter.fillRect(QRectF(left, plot.area.top(), std::max(right - left, 2.0), plot.area.height()) & plot.area, shade);
+    painter.fillRect(
+        QRectF(left, plot.area.top(), std::max(right - left, 2.0), plot.area.height()) & plot.area,
+        shade);
   }
 
   // Where dots are closer than two pixels, the worst of them stands for the rest.
@@ -101,7 +113,8 @@ class DepthChart : public Chart {
         painter.drawLine(place(plot, shown[at - 1]), place(plot, shown[at]));
       }
     }
-    const double radius = std::clamp(plot.area.width() / static_cast<double>(shown.size()) / 2, 1.5, 3.2);
+    const double radius =
+        std::clamp(plot.area.width() / static_cast<double>(shown.size()) / 2, 1.5, 3.2);
     painter.setPen(Qt::NoPen);
     for (const std::size_t at : shown) {
       const std::string_view tone = sqnr_tone(outline_->measurement(dots_[at].block), bands_);

@@ -48,7 +48,8 @@ void paint_frame_title(const Brushwork& work, const Tile& tile) {
   // Over the wires that enter the frame, where a long title reaches them.
   work.painter.fillRect(QRectF(title.x(), title.y() + 2, width, title.height() - 3),
                         blend(theme.canvas, theme.muted, group.depth % 2 == 1 ? 0.07F : 0.01F));
-  work.lettering.draw(work.painter, title, name, Face::Body, theme.text, Qt::AlignLeft, Qt::ElideMiddle);
+  work.lettering.draw(work.painter, title, name, Face::Body, theme.text, Qt::AlignLeft,
+                      Qt::ElideMiddle);
   title.setLeft(title.left() + name_width + 6);
   work.lettering.draw(work.painter, title, type, Face::Small, theme.muted);
 }
@@ -95,16 +96,16 @@ void paint_wires(const Brushwork& work, const QRectF& visible, const Highlights&
       paint_wire(work, wire, visible, usual);
       continue;
     }
-    const bool related =
-        highlights.relations[wire.net] != Relation::Unrelated &&
-        (wire.arrives_at == none || !is_unrelated(work.scene.outline(), highlights,
-                                                  work.scene.drawing().tiles[wire.arrives_at].item));
+    const bool related = highlights.relations[wire.net] != Relation::Unrelated &&
+                         (wire.arrives_at == none ||
+                          !is_unrelated(work.scene.outline(), highlights,
+                                        work.scene.drawing().tiles[wire.arrives_at].item));
     paint_wire(work, wire, visible, related ? traced : unrelated);
   }
 }
 
-void paint_ring(const Brushwork& work, const QRectF& area, const QRectF& visible, const QColor& colour,
-                double width) {
+void paint_ring(const Brushwork& work, const QRectF& area, const QRectF& visible,
+                const QColor& colour, double width) {
   const double thickness = std::max(width, width / work.zoom / 1.5);
   const QRectF ring = area.adjusted(-1.5, -1.5, 1.5, 1.5) & visible.adjusted(-50, -50, 50, 50);
   if (!ring.isEmpty()) work.box(ring, 7, {}, QPen(colour, thickness));
@@ -136,7 +137,8 @@ double Brushwork::chip(const QRectF& area, const Measurement* measurement) const
   const QRectF pill(area.right() - width, area.center().y() - 8, width, 16);
   box(pill, 8, scene.theme().strong(tone));
   if (shows_text()) {
-    lettering.draw(painter, pill, label, Face::Small, scene.theme().text_on(tone), Qt::AlignHCenter);
+    lettering.draw(painter, pill, label, Face::Small, scene.theme().text_on(tone),
+                   Qt::AlignHCenter);
   }
   return width;
 }
@@ -160,7 +162,8 @@ void paint_graph(const Brushwork& work, const QRectF& visible, const Highlights&
   paint_wires(work, reach, highlights);
   for (const Tile* tile : tiles) {
     if (tile->is_frame) {
-      if (work.shows_text() && tile->area.y > reach.top() - metrics::frame_title) paint_frame_title(work, *tile);
+      if (work.shows_text() && tile->area.y > reach.top() - metrics::frame_title)
+        paint_frame_title(work, *tile);
       continue;
     }
     if (!highlights.relations.empty()) {
@@ -172,7 +175,8 @@ void paint_graph(const Brushwork& work, const QRectF& visible, const Highlights&
       paint_ring(work, rectangle(tile->area), visible, theme.strong("embedding"), 2);
     }
   }
-  for (const auto& [item, width] : {std::pair(highlights.hovered, 1.4), {highlights.selected, 2.8}}) {
+  for (const auto& [item, width] :
+       {std::pair(highlights.hovered, 1.4), {highlights.selected, 2.8}}) {
     const Tile* tile = item ? work.scene.drawing().tile_showing(outline, *item) : nullptr;
     if (tile != nullptr) paint_ring(work, rectangle(tile->area), visible, theme.accent, width);
   }

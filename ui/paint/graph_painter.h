@@ -19,7 +19,8 @@ struct Brushwork {
   bool shows_histograms() const { return zoom >= 1.2; }
 
   // Rounded when near enough to tell. An invalid colour leaves that part out.
-  void box(const QRectF& area, double radius, const QColor& fill, const QPen& pen = Qt::NoPen) const;
+  void box(const QRectF& area, double radius, const QColor& fill,
+           const QPen& pen = Qt::NoPen) const;
   // Against the right edge of `area`. Returns the width that it took.
   double chip(const QRectF& area, const Measurement* measurement) const;
 };

@@ -16,7 +16,8 @@ QString count_label(double count) {
 
 class HistogramChart : public Chart {
  public:
-  HistogramChart(Histogram histogram, QString title, HistogramOf subject, bool logarithmic, bool dark)
+  HistogramChart(Histogram histogram, QString title, HistogramOf subject, bool logarithmic,
+                 bool dark)
       : histogram_(std::move(histogram)),
         title_(std::move(title)),
         subject_(subject),
@@ -34,7 +35,8 @@ class HistogramChart : public Chart {
     for (const Side side : both_sides) {
       if (histogram_.counts[side].empty()) continue;
       text += is_overlay() && side == Candidate ? " against " : " ";
-      text += QLocale(QLocale::English).toString(static_cast<qulonglong>(histogram_.counts[side][bin]));
+      text +=
+          QLocale(QLocale::English).toString(static_cast<qulonglong>(histogram_.counts[side][bin]));
     }
     return text;
   }
@@ -45,7 +47,8 @@ class HistogramChart : public Chart {
     const std::size_t last = bin_at(state.shown.high);
     std::uint64_t peak = 1;
     for (const auto& counts : histogram_.counts) {
-      for (std::size_t bin = first; bin <= last && bin < counts.size(); ++bin) peak = std::max(peak, counts[bin]);
+      for (std::size_t bin = first; bin <= last && bin < counts.size(); ++bin)
+        peak = std::max(peak, counts[bin]);
     }
     // A log axis starts at a half, so that a count of 1 shows.
     const Range heights{level(0), logarithmic_ ? level(peak) + 0.2 : level(peak) * 1.05};
@@ -64,30 +67,39 @@ class HistogramChart : public Chart {
     QColor shade = theme_.text;
     shade.setAlpha(45);
     painter.fillRect(QRectF(QPointF(plot.x_of(edge(bin)), plot.area.top()),
-                            QPointF(plot.x_of(edge(bin + 1)), plot.area.bottom())) & plot.area, shade);
-    lettering.draw(painter, plot.top_line().adjusted(-44, 0, 0, 0), readout(*state.pointer), Face::Small,
-                   theme_.text, Qt::AlignRight);
+                            QPointF(plot.x_of(edge(bin + 1)), plot.area.bottom())) &
+                         plot.area,
+                     shade);
+    lettering.draw(painter, plot.top_line().adjusted(-44, 0, 0, 0), readout(*state.pointer),
+                   Face::Small, theme_.text, Qt::AlignRight);
   }
 
  private:
-  bool is_overlay() const { return !histogram_.counts[Reference].empty() && !histogram_.counts[Candidate].empty(); }
+  bool is_overlay() const {
+    return !histogram_.counts[Reference].empty() && !histogram_.counts[Candidate].empty();
+  }
 
   double edge(std::size_t bin) const {
-    return std::lerp(histogram_.low, histogram_.high, static_cast<double>(bin) / static_cast<double>(bins_));
+    return std::lerp(histogram_.low, histogram_.high,
+                     static_cast<double>(bin) / static_cast<double>(bins_));
   }
 
   std::size_t bin_at(double x) const {
     const double position = (x - histogram_.low) / extent().span() * static_cast<double>(bins_);
-    return position > 0 ? static_cast<std::size_t>(std::min(position, static_cast<double>(bins_ - 1))) : 0;
+    return position > 0
+               ? static_cast<std::size_t>(std::min(position, static_cast<double>(bins_ - 1)))
+               : 0;
   }
 
   double level(std::uint64_t count) const {
-    return logarithmic_ ? std::log10(std::max(static_cast<double>(count), 0.5)) : static_cast<double>(count);
+    return logarithmic_ ? std::log10(std::max(static_cast<double>(count), 0.5))
+                        : static_cast<double>(count);
   }
 
   std::vector<Tick> count_ticks(const Plot& plot) const {
     std::vector<Tick> ticks = round_ticks(plot.ys, plot.area.height() / 20, 1);
-    for (Tick& tick : ticks) tick.label = count_label(logarithmic_ ? std::pow(10, tick.value) : tick.value);
+    for (Tick& tick : ticks)
+      tick.label = count_label(logarithmic_ ? std::pow(10, tick.value) : tick.value);
     return ticks;
   }
 
@@ -96,7 +108,8 @@ class HistogramChart : public Chart {
   }
 
   // The reference is an area and the candidate a line, so that they differ in more than colour.
-  void paint_series(QPainter& painter, const Plot& plot, Side side, std::size_t first, std::size_t last) const {
+  void paint_series(QPainter& painter, const Plot& plot, Side side, std::size_t first,
+                    std::size_t last) const {
     const std::vector<std::uint64_t>& counts = histogram_.counts[side];
     if (counts.empty()) return;
     const auto x_of = [&](std::size_t bin) {
@@ -122,8 +135,9 @@ class HistogramChart : public Chart {
     if (!is_overlay()) return;
     QRectF line = plot.top_line();
     for (const Side side : {Candidate, Reference}) {
-      line.setRight(line.right() - 17 -
-                    lettering.draw(painter, line, side_name(side), Face::Small, theme_.text, Qt::AlignRight));
+      line.setRight(
+          line.right() - 17 -
+          lettering.draw(painter, line, side_name(side), Face::Small, theme_.text, Qt::AlignRight));
       const double half = side == Reference ? 4.5 : 1;
       painter.fillRect(QRectF(line.right(), line.center().y() - half, 12, 2 * half),
                        side == Reference ? blend(theme_.card, colour(side), 0.55F) : colour(side));
@@ -141,8 +155,9 @@ class HistogramChart : public Chart {
 
 }  // namespace
 
-std::shared_ptr<const Chart> histogram_chart(const Scene& scene, std::size_t block, std::size_t result,
-                                             HistogramOf subject, bool logarithmic) {
+std::shared_ptr<const Chart> histogram_chart(const Scene& scene, std::size_t block,
+                                             std::size_t result, HistogramOf subject,
+                                             bool logarithmic) {
   const Outline& outline = scene.outline();
   const Measurement* measurement = nullptr;
   if (subject != HistogramOf::Weights) {

@@ -40,7 +40,8 @@ QFont Lettering::font(Face face) {
 
 const Lettering::Line& Lettering::shaped(const QString& text, Face face, int room,
                                          Qt::TextElideMode elision) {
-  const std::pair key(text, (((room * 4) + static_cast<int>(face)) * 4) + static_cast<int>(elision));
+  const std::pair key(text,
+                      (((room * 4) + static_cast<int>(face)) * 4) + static_cast<int>(elision));
   if (const auto known = lines_.constFind(key); known != lines_.constEnd()) return *known;
   if (lines_.size() > most_lines) lines_.clear();
 
@@ -65,7 +66,8 @@ double Lettering::width(const QString& text, Face face) {
 double Lettering::draw(QPainter& painter, const QRectF& box, const QString& text, Face face,
                        const QColor& colour, Qt::Alignment alignment, Qt::TextElideMode elision) {
   if (text.isEmpty() || box.width() < 4) return 0;
-  const Line& line = shaped(text, face, std::min(static_cast<int>(box.width()) + 1, any_room), elision);
+  const Line& line =
+      shaped(text, face, std::min(static_cast<int>(box.width()) + 1, any_room), elision);
   QPointF corner(box.left(), box.center().y() - line.middle);
   if (alignment == Qt::AlignRight) corner.rx() = box.right() - line.width;
   if (alignment == Qt::AlignHCenter) corner.rx() = box.center().x() - (line.width / 2);

@@ -61,7 +61,8 @@ class TilePainter {
 
  private:
   double write(const QRectF& box, const QString& text, Face face, const QColor& colour,
-               Qt::Alignment alignment = Qt::AlignLeft, Qt::TextElideMode elision = Qt::ElideRight) const {
+               Qt::Alignment alignment = Qt::AlignLeft,
+               Qt::TextElideMode elision = Qt::ElideRight) const {
     if (face == Face::Small ? !work_.shows_small_text() : !work_.shows_text()) return 0;
     return work_.lettering.draw(work_.painter, box, text, face, colour, alignment, elision);
   }
@@ -69,10 +70,13 @@ class TilePainter {
   // The next strip down the card.
   QRectF take(double height) {
     y_ += height;
-    return {area_.left() + metrics::padding, y_ - height, area_.width() - (2 * metrics::padding), height};
+    return {area_.left() + metrics::padding, y_ - height, area_.width() - (2 * metrics::padding),
+            height};
   }
 
-  bool is_unmatched() const { return !item_.is_group && outline_.blocks[item_.index].kind == Block::Kind::Unmatched; }
+  bool is_unmatched() const {
+    return !item_.is_group && outline_.blocks[item_.index].kind == Block::Kind::Unmatched;
+  }
 
   void paint_absence() const {
     work_.box(area_, 6, {}, QPen(theme_.border, 1, Qt::DashLine));
@@ -99,11 +103,13 @@ class TilePainter {
     if (work_.side == Candidate) strip.setRight(strip.right() - work_.chip(strip, measurement) - 4);
     if (is_unmatched()) {
       const QString word = work_.side == Reference ? "− removed" : "+ added";
-      strip.setRight(strip.right() - write(strip, word, Face::Small, theme_.text, Qt::AlignRight) - 6);
+      strip.setRight(strip.right() - write(strip, word, Face::Small, theme_.text, Qt::AlignRight) -
+                     6);
     }
     if (!work_.shows_text()) return;
     if (item_.is_group) strip.setLeft(strip.left() + write(strip, "▸ ", Face::Body, theme_.text));
-    write(strip, plain(outline_.short_name(item_)), Face::Bold, theme_.text, Qt::AlignLeft, Qt::ElideLeft);
+    write(strip, plain(outline_.short_name(item_)), Face::Bold, theme_.text, Qt::AlignLeft,
+          Qt::ElideLeft);
   }
 
   void paint_stub(const QString& label) {
@@ -122,19 +128,22 @@ class TilePainter {
 
   void paint_summary(const Group& group) {
     const QRectF first = take(metrics::row).adjusted(4, 0, -4, 0);
-    const double used = write(first, QString::number(group.end - group.begin) + " inside", Face::Small,
-                              theme_.muted, Qt::AlignRight);
+    const double used = write(first, QString::number(group.end - group.begin) + " inside",
+                              Face::Small, theme_.muted, Qt::AlignRight);
     write(first.adjusted(0, 0, -used - 6, 0), group.type.empty() ? "modules" : plain(group.type),
           Face::Body, theme_.muted);
     QRectF second = take(metrics::row).adjusted(4, 0, 0, 0);
     if (work_.side != Candidate) return;
     if (group.worst != none) {
       second.setRight(second.right() - work_.chip(second, outline_.measurement(group.worst)) - 5);
-      second.setRight(second.right() - write(second, "worst", Face::Small, theme_.muted, Qt::AlignRight) - 5);
+      second.setRight(second.right() -
+                      write(second, "worst", Face::Small, theme_.muted, Qt::AlignRight) - 5);
     }
     const bool edited = group.change >= Change::Changed;
-    const QString change = group.change == Change::Weights ? "weights differ" : plain(change_name(group.change));
-    write(second, edited ? "≠ changed inside" : change, Face::Small, edited ? theme_.text : theme_.muted);
+    const QString change =
+        group.change == Change::Weights ? "weights differ" : plain(change_name(group.change));
+    write(second, edited ? "≠ changed inside" : change, Face::Small,
+          edited ? theme_.text : theme_.muted);
   }
 
   void paint_row(const Sides<std::size_t>& row) {
@@ -152,16 +161,20 @@ class TilePainter {
     if (shading_.colours_nodes()) {
       const std::string& tone = shading_.node_tone(work_.side, row[work_.side]);
       work_.painter.fillRect(strip, work_.shows_text() ? theme_.tint(tone) : theme_.strong(tone));
-      if (work_.shows_text()) work_.painter.fillRect(strip.adjusted(0, 0, 4 - strip.width(), 0), theme_.strong(tone));
+      if (work_.shows_text())
+        work_.painter.fillRect(strip.adjusted(0, 0, 4 - strip.width(), 0), theme_.strong(tone));
     } else if (work_.shows_text()) {
-      work_.painter.fillRect(strip, blend(theme_.tint(shading_.item_tone(item_)), theme_.card, 0.6F));
+      work_.painter.fillRect(strip,
+                             blend(theme_.tint(shading_.item_tone(item_)), theme_.card, 0.6F));
     }
     if (!work_.shows_text()) return;
-    if (&row == outline_.blocks[item_.index].rows.data()) line.setRight(line.right() - paint_histogram(line));
+    if (&row == outline_.blocks[item_.index].rows.data())
+      line.setRight(line.right() - paint_histogram(line));
     write(line, operator_label(node), Face::Body, theme_.text);
     if (strip.height() > metrics::row && !node.weights.empty()) {
       write(QRectF(line.left(), line.bottom() - 3, strip.width() - 14, metrics::weight_line),
-            "weight " + type_label(node.weights[0]), Face::Small, blend(theme_.muted, theme_.text, 0.3F));
+            "weight " + type_label(node.weights[0]), Face::Small,
+            blend(theme_.muted, theme_.text, 0.3F));
     }
   }
 
@@ -180,8 +193,10 @@ class TilePainter {
     const double step = plot.width() / static_cast<double>(std::max<std::size_t>(bins.size(), 1));
     QPolygonF shape{plot.bottomLeft()};
     for (std::size_t bin = 0; bin < bins.size(); ++bin) {
-      const double share = std::log1p(static_cast<double>(bins[bin])) / std::log1p(static_cast<double>(peak));
-      const QPointF left(plot.left() + (step * static_cast<double>(bin)), plot.bottom() - (plot.height() * share));
+      const double share =
+          std::log1p(static_cast<double>(bins[bin])) / std::log1p(static_cast<double>(peak));
+      const QPointF left(plot.left() + (step * static_cast<double>(bin)),
+                         plot.bottom() - (plot.height() * share));
       shape << left << left + QPointF(step, 0);
     }
     work_.painter.setPen(QPen(theme_.border, 0.5));
@@ -196,15 +211,15 @@ class TilePainter {
     if (quantizer == none) return;
     const QuantizerInfo& info = outline_.model(work_.side).quantizers[quantizer];
     const QPointF centre(area_.center().x(), y);
-    const std::array diamond{centre + QPointF(0, -5), centre + QPointF(5, 0), centre + QPointF(0, 5),
-                             centre + QPointF(-5, 0)};
+    const std::array diamond{centre + QPointF(0, -5), centre + QPointF(5, 0),
+                             centre + QPointF(0, 5), centre + QPointF(-5, 0)};
     const QColor colour = theme_.strong("quantize");
     work_.painter.setPen(QPen(colour.darker(150), 0.8));
     work_.painter.setBrush(colour);
     work_.painter.drawConvexPolygon(diamond.data(), diamond.size());
     const QString type = info.dtype.empty() ? "fake" : plain(info.dtype);
-    write(QRectF(area_.left(), y - 7, (area_.width() / 2) - 9, 14), info.is_dynamic ? "dynamic " + type : type,
-          Face::Small, theme_.text, Qt::AlignRight);
+    write(QRectF(area_.left(), y - 7, (area_.width() / 2) - 9, 14),
+          info.is_dynamic ? "dynamic " + type : type, Face::Small, theme_.text, Qt::AlignRight);
   }
 
   void paint_wire_labels(const Block& output) const {
@@ -219,7 +234,8 @@ class TilePainter {
     if (output.mark_below[work_.side] == none) {
       write(left, plain(results[0].dtype), Face::Small, theme_.muted, Qt::AlignRight);
     }
-    write(left.translated(left.width() + 18, 0).adjusted(0, 0, 12, 0), shape_label(results[0].shape), Face::Small, theme_.muted);
+    write(left.translated(left.width() + 18, 0).adjusted(0, 0, 12, 0),
+          shape_label(results[0].shape), Face::Small, theme_.muted);
   }
 
   void paint_note_badge() const {
@@ -229,8 +245,8 @@ class TilePainter {
     if (note == numbers.end() || note->first >= end) return;
     const QRectF badge(area_.left() - 9, area_.top() - 9, 17, 17);
     work_.box(badge, 8.5, theme_.text);
-    work_.lettering.draw(work_.painter, badge, QString::number(note->second), Face::Small, theme_.canvas,
-                         Qt::AlignHCenter);
+    work_.lettering.draw(work_.painter, badge, QString::number(note->second), Face::Small,
+                         theme_.canvas, Qt::AlignHCenter);
   }
 
   const Brushwork& work_;

@@ -1,0 +1,134 @@
+#include "ui/export/export.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <map>
+
+#include "app/commands.h"
+#include "app/console.h"
+#include "app/qt_start.h"
+#include "core/base/atomic_file.h"
+#include "core/base/error.h"
+#include "core/base/printable.h"
+#include "core/engine/study.h"
+
+namespace twinlens {
+namespace {
+
+// A picture has more room than a window.
+constexpr std::size_t items_at_first = 150;
+
+SavedReport results_for(const Files& files, const Progress& progress) {
+  const bool runs = files.run || !files.inputs.empty();
+  if (files.models.size() == 1 && is_report_file(files.models[0])) {
+    if (runs)
+      fail("{}: is a report, which cannot be run. Name the models instead.",
+           files.models[0].string());
+    return load_report(files.models[0]);
+  }
+  const Study study(files.models, progress);
+  return {runs ? study.run(files.inputs, progress) : study.structure()};
+}
+
+// The saved view, if there is one, with the command's choices laid over it.
+View view_for(const ExportCommand& command, const SavedReport& saved) {
+  if (command.view && !saved.annotations.view) {
+    fail("{}: holds no view. Save a report from the window, or leave out --view.",
+         command.files.models[0].string());
+  }
+  if (command.candidate > saved.report.candidates.size()) {
+    fail("--candidate {} was asked for, but there {} {}.", command.candidate,
+         saved.report.candidates.size() == 1 ? "is" : "are",
+         counted(saved.report.candidates.size(), "candidate"));
+  }
+  View view = saved.annotations.view.value_or(View());
+  if (command.candidate > 0) view.presentation.candidate = command.candidate - 1;
+  view.presentation.unfold_quantizers |= command.unfold_quantizers;
+  view.presentation.show_auxiliary |= command.show_auxiliary;
+  if (!command.colour_by.empty()) view.colour_by = command.colour_by;
+  if (!command.bands.empty()) view.bands = {command.bands[0], command.bands[1]};
+  if (view.bands.bad >= view.bands.doubtful)
+    fail("--bands takes the lower limit first, as in --bands 10 20.");
+  return view;
+}
+
+Scene scene_for(const ExportCommand& command, SavedReport saved, const View& view,
+                const Progress& progress) {
+  const Stage stage =
+      Stage::of(std::make_shared<const Report>(std::move(saved.report)), view.presentation);
+  const Outline& outline = *stage.outline;
+  Expansion expansion = saved.annotations.view ? expansion_from(outline, view.expanded)
+                                               : expansion_for(outline, items_at_first);
+  if (command.expand == "none") expansion = expansion_from(outline, {});
+  Scene scene{.stage = stage.drawn(std::move(expansion), progress),
+              .bands = view.bands,
+              .notes = std::move(saved.annotations.notes),
+              .dark = command.theme == "dark"};
+  scene.shade(view.colour_by);
+  scene.number_notes();
+  if (scene.shading->mode().needs_run && outline.report->samples == 0) {
+    fail("--colour-by {} needs figures. Give samples with --inputs, or add --run.", view.colour_by);
+  }
+  return scene;
+}
+
+ExportOptions options_for(const ExportCommand& command, const View& view) {
+  ExportOptions options{.name = command.module.value_or(command.pair),
+                        .view = view.area,
+                        .expand_all = command.expand == "all",
+                        .scale = command.scale,
+                        .logarithmic = !command.linear};
+  if (command.module) options.subject = Subject::Module;
+  if (command.view) options.subject = Subject::View;
+  const std::map<std::string, Subject> charts{{"depth", Subject::Depth},
+                                              {"values", Subject::Values},
+                                              {"error", Subject::Error},
+                                              {"weights", Subject::Weights}};
+  if (!command.chart.empty()) options.subject = charts.at(command.chart);
+  if (options.subject > Subject::Depth && command.pair.empty()) {
+    fail("--chart {} is of one pair. Name it with --pair.", command.chart);
+  }
+  return options;
+}
+
+// On X11 and Wayland a clipboard is empty once its owner has gone.
+void hold_on_clipboard(const QImage& image) {
+  QClipboard* clipboard = QApplication::clipboard();
+  clipboard->setImage(image);
+  if (!clipboard->ownsClipboard()) return;
+  print_message(
+      "The picture is on the clipboard until something else is copied, or you press Ctrl-C.");
+  QObject::connect(clipboard, &QClipboard::dataChanged, clipboard, [clipboard] {
+    if (!clipboard->ownsClipboard()) QApplication::quit();
+  });
+  QApplication::exec();
+}
+
+}  // namespace
+
+int execute(const ExportCommand& command) {
+  if (!command.clipboard) {
+    if (command.output.empty())
+      fail("Say where the picture goes, with --output FILE or --clipboard.");
+    format_of(command.output);
+    check_writable(command.output);
+    check_not_an_input(command.output, command.files.models);
+  }
+  const auto application = start_qt(command.clipboard);
+  const Progress progress = console_progress();
+  SavedReport saved = results_for(command.files, progress);
+  print_warnings(saved.report);
+  const bool partial = saved.report.partial;
+  const View view = view_for(command, saved);
+  const ExportOptions options = options_for(command, view);
+  const Scene scene = scene_for(command, std::move(saved), view, progress);
+  if (command.clipboard) {
+    hold_on_clipboard(export_image(scene, options, progress));
+  } else {
+    export_file(scene, options, command.output, progress);
+    print_result(printable("Wrote " + command.output.string()) + '\n');
+  }
+  return partial ? RanInPart : Done;
+}
+
+}  // namespace twinlens

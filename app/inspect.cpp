@@ -1,0 +1,23 @@
+#include "app/commands.h"
+#include "app/console.h"
+#include "core/base/atomic_file.h"
+#include "core/base/printable.h"
+#include "core/engine/study.h"
+#include "core/report/terminal.h"
+
+namespace twinlens {
+
+int execute(const InspectCommand& command) {
+  const Study study({command.model}, console_progress());
+  const Report report = study.structure();
+  print_warnings(report);
+  if (!command.json.empty()) {
+    check_not_an_input(command.json, {&command.model, 1});
+    write_file(command.json, report_json(report));
+  }
+  print_result(command.graph ? printable(study.reference_text(), true)
+                             : model_text(report.reference));
+  return Done;
+}
+
+}  // namespace twinlens

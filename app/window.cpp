@@ -1,0 +1,22 @@
+#include <QApplication>
+
+#include "app/commands.h"
+#include "app/qt_start.h"
+#include "ui/window/main_window.h"
+
+namespace twinlens {
+
+int execute(const WindowCommand& command) {
+  const auto application = start_qt(true);
+  MainWindow window;
+  const Files& files = command.files;
+  if (command.example) {
+    window.workbench().open(bundled_example());
+  } else if (!files.models.empty()) {
+    window.workbench().open({files.models, files.inputs, files.run || !files.inputs.empty()});
+  }
+  window.show();
+  return QApplication::exec();
+}
+
+}  // namespace twinlens

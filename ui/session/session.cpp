@@ -1,0 +1,177 @@
+#include "ui/session/session.h"
+
+#include <algorithm>
+
+namespace twinlens {
+namespace {
+
+constexpr std::size_t items_at_first = 60;
+
+// Before a run, a figure would colour everything alike.
+std::string_view usable_mode(std::string_view key, const Report& report) {
+  const auto modes = colour_modes();
+  const auto mode = std::ranges::find(modes, key, &ColourMode::key);
+  return mode == modes.end() || (mode->needs_run && report.samples == 0) ? modes[0].key : mode->key;
+}
+
+}  // namespace
+
+Scene first_scene(std::shared_ptr<const Report> report, const Annotations& annotations,
+                  const Progress& progress) {
+  progress.report("Laying out the graphs");
+  const View view = annotations.view.value_or(View());
+  const Stage stage = Stage::of(std::move(report), view.presentation);
+  Scene scene{.stage = stage.drawn(annotations.view ? expansion_from(*stage.outline, view.expanded)
+                                                    : expansion_for(*stage.outline, items_at_first),
+                                   progress),
+              .bands = view.bands,
+              .notes = annotations.notes};
+  scene.shade(view.colour_by);
+  scene.number_notes();
+  return scene;
+}
+
+Session::Session(QObject* parent) : QObject(parent), lane_(this) {
+  connect(&lane_, &JobLane::failed, this, &Session::forget_wishes);
+}
+
+void Session::forget_wishes() {
+  if (scene_.is_empty()) return;
+  report_ = scene_.outline().report;
+  presentation_ = scene_.outline().presentation;
+  expansion_ = scene_.stage.expansion;
+}
+
+void Session::replace(Scene scene, const std::optional<View>& view) {
+  lane_.cancel();
+  scene.dark = scene_.dark;
+  if (view) {
+    colour_by_ = view->colour_by;
+  } else {
+    scene.bands = scene_.bands;
+  }
+  scene.shade(usable_mode(colour_by_, *scene.outline().report));
+  Scene before = std::exchange(scene_, std::move(scene));
+  saved_notes_ = scene_.notes;
+  forget_wishes();
+  emit outline_changed({});
+  emit drawing_changed({}, {});
+  emit looks_changed();
+  emit replaced(view);
+  emit notes_changed();
+  free_elsewhere(std::move(before));
+}
+
+void Session::update(std::shared_ptr<const Report> report) {
+  report_ = std::move(report);
+  redraw();
+}
+
+void Session::present(const Presentation& presentation) {
+  if (scene_.is_empty() || presentation == presentation_) return;
+  presentation_ = presentation;
+  redraw();
+}
+
+void Session::set_open(std::size_t group, bool open) {
+  if (group == 0 || expansion_.at(group) == open) return;
+  expansion_[group] = open;
+  redraw(Item{true, group});
+}
+
+void Session::set_all_open(bool open) {
+  if (scene_.is_empty()) return;
+  expansion_.assign(expansion_.size(), open);
+  expansion_[0] = true;
+  redraw();
+}
+
+bool Session::uncover(Item item) {
+  const Outline& outline = scene_.outline();
+  bool changes = false;
+  for (std::size_t group = outline.member(item).parent; group != none;
+       group = outline.groups[group].parent) {
+    changes |= !expansion_[group] || !scene_.stage.expansion[group];
+    expansion_[group] = true;
+  }
+  if (changes) redraw();
+  return changes;
+}
+
+void Session::cancel_layout() {
+  if (!lane_.is_busy()) return;
+  lane_.cancel();
+  // A finished run is not thrown away with the layout that was waiting beside it.
+  std::shared_ptr<const Report> report = report_;
+  forget_wishes();
+  if (report != report_) update(std::move(report));
+  emit looks_changed();
+}
+
+void Session::redraw(std::optional<Item> anchor) {
+  lane_.start([this, anchor, shown = scene_.stage, report = report_, presentation = presentation_,
+               expansion = expansion_](const Progress& progress) -> JobLane::Delivery {
+    progress.report("Laying out the graphs");
+    Stage stage;
+    if (report == shown.outline->report && presentation == shown.outline->presentation) {
+      stage = shown.drawn(expansion, progress);
+    } else {
+      stage = Stage::of(report, presentation);
+      stage = stage.drawn(expansion_from(*stage.outline, open_keys(*shown.outline, expansion)),
+                          progress);
+    }
+    return [this, stage, anchor] { adopt(stage, anchor); };
+  });
+}
+
+void Session::adopt(Stage stage, std::optional<Item> anchor) {
+  Scene before = scene_;
+  scene_.stage = std::move(stage);
+  forget_wishes();
+  if (scene_.stage.outline != before.stage.outline) {
+    scene_.shade(usable_mode(colour_by_, *report_));
+    scene_.number_notes();
+    emit outline_changed(before);
+  }
+  emit drawing_changed(before, anchor);
+  emit looks_changed();
+  free_elsewhere(std::move(before));
+}
+
+void Session::colour_by(std::string_view key) {
+  colour_by_ = key;
+  if (!scene_.is_empty()) scene_.shade(usable_mode(colour_by_, *scene_.outline().report));
+  emit looks_changed();
+}
+
+void Session::set_bands(const Bands& bands) {
+  scene_.bands = bands;
+  colour_by(std::string(colour_by_));
+}
+
+void Session::set_dark(bool dark) {
+  scene_.dark = dark;
+  emit looks_changed();
+}
+
+void Session::set_note(std::size_t block, const std::string& text) {
+  const Outline& outline = scene_.outline();
+  const std::optional<NodeKey> key = outline.key_of(block);
+  if (!key || scene_.note_on(block) == text) return;
+  if (scene_.notes.erase(*key) == 0) {
+    // The note that was shown here belongs to another node of the pair.
+    const auto shown = std::ranges::find_if(
+        scene_.notes, [&](const auto& note) { return outline.find_block(note.first) == block; });
+    if (shown != scene_.notes.end()) scene_.notes.erase(shown);
+  }
+  if (!text.empty()) scene_.notes[*key] = text;
+  scene_.number_notes();
+  emit notes_changed();
+}
+
+void Session::mark_saved(Notes notes) {
+  saved_notes_ = std::move(notes);
+  emit notes_changed();
+}
+
+}  // namespace twinlens

@@ -1,0 +1,126 @@
+#include "ui/window/file_prompts.h"
+
+#include <QMessageBox>
+
+namespace twinlens {
+
+namespace fs = std::filesystem;
+
+FilePrompts::FilePrompts(QWidget& window, const Session& session, Workbench& workbench,
+                         std::function<View()> place)
+    : window_(window), session_(session), workbench_(workbench), place_(std::move(place)) {}
+
+void FilePrompts::guard_notes(const std::function<void()>& then) {
+  if (!session_.has_unsaved_notes()) {
+    then();
+    return;
+  }
+  auto* question =
+      new QMessageBox(QMessageBox::Warning, "Unsaved Notes", "Save your notes in a report first?",
+                      QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &window_);
+  question->setInformativeText("They are lost if you do not.");
+  question->setDefaultButton(QMessageBox::Save);
+  question->setAttribute(Qt::WA_DeleteOnClose);
+  connect(question, &QMessageBox::finished, this, [this, then](int answer) {
+    if (answer == QMessageBox::Save) save(then);
+    if (answer == QMessageBox::Discard) then();
+  });
+  question->open();
+}
+
+void FilePrompts::open(const Opening& opening) {
+  guard_notes([this, opening] { workbench_.open(opening); });
+}
+
+void FilePrompts::drop(const Paths& files) {
+  Opening opening;
+  Paths samples;
+  for (const fs::path& file : files)
+    (is_sample_file(file) ? samples : opening.files).push_back(file);
+  // With nothing to feed, a torch.save file was meant as a model, and is refused as one.
+  if (opening.files.empty() && workbench_.models().empty())
+    opening.files = std::exchange(samples, {});
+  if (!samples.empty())
+    opening.inputs = samples.size() == 1 ? samples[0] : samples[0].parent_path();
+  opening.run = !opening.inputs.empty();
+  if (opening.files.empty()) {
+    workbench_.choose_inputs(opening.inputs);
+  } else if (opening.files.size() == 1 && !is_report_file(opening.files[0])) {
+    workbench_.add_candidates(opening.files, opening.inputs);
+  } else {
+    open(opening);
+  }
+}
+
+QFileDialog* FilePrompts::browse(const QString& title, QFileDialog::FileMode mode,
+                                 const QString& filter,
+                                 const std::function<void(const Paths&)>& chosen) {
+  const Paths& models = workbench_.models();
+  auto* dialog = new QFileDialog(
+      &window_, title, models.empty() ? QString() : path_text(models[0].parent_path()), filter);
+  dialog->setFileMode(mode);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  connect(dialog, &QDialog::accepted, this, [dialog, chosen] {
+    Paths files;
+    for (const QString& file : dialog->selectedFiles()) files.push_back(text_path(file));
+    if (!files.empty()) chosen(files);
+  });
+  return dialog;
+}
+
+void FilePrompts::ask_open() {
+  browse("Open a Reference and Its Candidates, or a Report", QFileDialog::ExistingFiles,
+         "Models and reports (*.pt2 *.pt *.json);;All files (*)",
+         [this](const Paths& files) { open({files}); })
+      ->open();
+}
+
+void FilePrompts::ask_candidate() {
+  browse("Add a Candidate", QFileDialog::ExistingFiles, "Models (*.pt2 *.pt);;All files (*)",
+         [this](const Paths& files) { workbench_.add_candidates(files); })
+      ->open();
+}
+
+void FilePrompts::ask_samples(bool folder) {
+  browse(folder ? "Choose a Folder of Samples" : "Choose a File of Samples",
+         folder ? QFileDialog::Directory : QFileDialog::ExistingFile, {},
+         [this](const Paths& files) { workbench_.choose_inputs(files[0]); })
+      ->open();
+}
+
+void FilePrompts::ask_target(const QString& title, const QString& kind, const QString& suffix,
+                             const std::function<void(const fs::path&)>& chosen) {
+  QFileDialog* dialog = browse(title, QFileDialog::AnyFile, QString("%1 (*.%2)").arg(kind, suffix),
+                               [chosen](const Paths& files) { chosen(files[0]); });
+  dialog->setAcceptMode(QFileDialog::AcceptSave);
+  dialog->setDefaultSuffix(suffix);
+  dialog->selectFile(path_text(workbench_.models().back().stem()) + '.' + suffix);
+  dialog->open();
+}
+
+void FilePrompts::save(const std::function<void()>& then) {
+  if (workbench_.report_path().empty()) {
+    save_as(then);
+  } else {
+    workbench_.save(workbench_.report_path(), place_(), then);
+  }
+}
+
+void FilePrompts::save_as(const std::function<void()>& then) {
+  ask_target("Save the Report", "Twinlens report", "json",
+             [this, then](const fs::path& path) { workbench_.save(path, place_(), then); });
+}
+
+void FilePrompts::ask_export(std::vector<ExportChoice> choices, Subject preferred) {
+  auto* dialog = new ExportDialog(std::move(choices), preferred, &window_);
+  connect(dialog, &ExportDialog::copy_wanted, &workbench_, &Workbench::copy_picture);
+  connect(dialog, &ExportDialog::save_wanted, this,
+          [this](const ExportOptions& options, const Format& format) {
+            ask_target(
+                "Export", format.title, format.suffix,
+                [this, options](const fs::path& path) { workbench_.export_to(path, options); });
+          });
+  dialog->open();
+}
+
+}  // namespace twinlens

@@ -1,0 +1,174 @@
+#include "ui/window/inspector.h"
+
+#include <QAbstractTextDocumentLayout>
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QPlainTextEdit>
+#include <QTabBar>
+#include <QTextBrowser>
+#include <cmath>
+
+#include "ui/paint/text.h"
+#include "ui/window/item_text.h"
+#include "ui/window/rich_text.h"
+
+namespace twinlens {
+
+Inspector::Inspector(Session& session, Selection& selection)
+    : session_(session),
+      selection_(selection),
+      results_(new QComboBox),
+      histograms_(new QWidget),
+      subjects_(new QTabBar),
+      logarithmic_(new QCheckBox("Log")),
+      chart_(new ChartView("Histogram")),
+      note_(new QPlainTextEdit) {
+  setObjectName("inspector");
+  setAccessibleName("Inspector");
+  setFrameShape(NoFrame);
+  setWidgetResizable(true);
+  setMinimumWidth(270);
+  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+
+  results_->setAccessibleName("Result");
+  results_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  subjects_->setAccessibleName("Histogram of");
+  subjects_->setDrawBase(false);
+  subjects_->setExpanding(false);
+  for (const char* subject : {"Values", "Error", "Weights"}) subjects_->addTab(subject);
+  logarithmic_->setAccessibleName("Logarithmic counts");
+  logarithmic_->setChecked(true);
+  chart_->setObjectName("histogram");
+  chart_->setFixedHeight(180);
+  note_->setObjectName("note");
+  note_->setAccessibleName("Note");
+  note_->setPlaceholderText("Add a note");
+  note_->setTabChangesFocus(true);
+  note_->setFixedHeight((2 * fontMetrics().lineSpacing()) + 12);
+
+  auto* choices = new QHBoxLayout;
+  choices->addWidget(subjects_, 1);
+  choices->addWidget(logarithmic_);
+  auto* charts = new QVBoxLayout(histograms_);
+  charts->setContentsMargins({});
+  charts->setSpacing(0);
+  charts->addLayout(choices);
+  charts->addWidget(chart_);
+
+  auto* content = new QWidget;
+  content->setBackgroundRole(QPalette::Base);
+  auto* column = new QVBoxLayout(content);
+  column->setContentsMargins(8, 6, 8, 6);
+  column->addWidget(figures_ = add_page("figures"));
+  column->addWidget(results_);
+  column->addWidget(histograms_);
+  column->addWidget(note_);
+  column->addWidget(details_ = add_page("details"));
+  column->addStretch();
+  setWidget(content);
+
+  connect(&selection, &Selection::selected, this, &Inspector::show_selection);
+  connect(&session, &Session::outline_changed, this, &Inspector::show_selection);
+  connect(&session, &Session::looks_changed, this, &Inspector::show_pages);
+  connect(results_, &QComboBox::currentIndexChanged, this, &Inspector::show_pages);
+  connect(subjects_, &QTabBar::currentChanged, this, &Inspector::show_chart);
+  connect(logarithmic_, &QCheckBox::toggled, this, &Inspector::show_chart);
+  connect(note_, &QPlainTextEdit::textChanged, this, [this] {
+    const std::optional<Item> item = selection_.item();
+    if (item && !item->is_group)
+      session_.set_note(item->index, note_->toPlainText().trimmed().toStdString());
+  });
+}
+
+// As tall as its text, so that the whole inspector scrolls as one.
+QTextBrowser* Inspector::add_page(const QString& name) {
+  auto* page = new QTextBrowser;
+  page->setObjectName(name);
+  page->setAccessibleName("The selection's " + name);
+  page->setFrameShape(NoFrame);
+  page->setOpenLinks(false);
+  page->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  page->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  page->document()->setDocumentMargin(1);
+  connect(page->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged,
+          page, [page](const QSizeF& size) {
+            page->setFixedHeight(static_cast<int>(std::ceil(size.height())));
+          });
+  connect(page, &QTextBrowser::anchorClicked, this, [this](const QUrl& address) {
+    selection_.go_to(RichText::target_of(address.toString()));
+  });
+  return page;
+}
+
+std::size_t Inspector::charted_block() const {
+  const std::optional<Item> item = selection_.item();
+  return item ? session_.scene().outline().output_of(*item) : none;
+}
+
+std::size_t Inspector::result() const {
+  return static_cast<std::size_t>(std::max(results_->currentIndex(), 0));
+}
+
+void Inspector::show_selection() {
+  const Scene& scene = session_.scene();
+  if (scene.is_empty()) return;
+  const QSignalBlocker quiet_results(results_);
+  const QSignalBlocker quiet_note(note_);
+  results_->clear();
+  const std::span<const Result> results = scene.outline().results(charted_block());
+  for (const Result& each : results) {
+    results_->addItem(plain(each.values[Reference] + "   " + headline(each.measured())));
+    // The graphs and the table show the worst result, so the inspector starts with it.
+    if (each.measurement && each.measured() == worst_result(results))
+      results_->setCurrentIndex(results_->count() - 1);
+  }
+  results_->setVisible(results.size() > 1);
+
+  const std::optional<Item> item = selection_.item();
+  const bool takes_note = item && !item->is_group && scene.outline().key_of(item->index);
+  const QString note = takes_note ? QString::fromStdString(scene.note_on(item->index)) : QString();
+  if (note != note_->toPlainText().trimmed() || !note_->hasFocus()) note_->setPlainText(note);
+  note_->setVisible(takes_note);
+  show_pages();
+}
+
+void Inspector::show_pages() {
+  const Scene& scene = session_.scene();
+  if (scene.is_empty()) return;
+  figures_->setHtml(figures_page(scene, selection_.item(), result()));
+  details_->setHtml(details_page(scene, selection_.item()));
+  show_chart();
+}
+
+void Inspector::show_chart() {
+  const Scene& scene = session_.scene();
+  const std::size_t block = charted_block();
+  const bool has_run = scene.outline().report->samples > 0;
+  histograms_->setVisible(has_run && !scene.outline().results(block).empty());
+  const auto subject = static_cast<HistogramOf>(subjects_->currentIndex());
+  chart_->set_chart(
+      block == none ? nullptr
+                    : histogram_chart(scene, block, result(), subject, logarithmic_->isChecked()),
+      subject == HistogramOf::Weights ? "No weights were compared here."
+                                      : "Nothing was measured for this chart.");
+}
+
+std::optional<ExportOptions> Inspector::chart_options() const {
+  if (chart_->chart() == nullptr) return std::nullopt;
+  return ExportOptions{.subject = static_cast<Subject>(static_cast<int>(Subject::Values) +
+                                                       subjects_->currentIndex()),
+                       .name = session_.scene().outline().blocks[charted_block()].name,
+                       .result = result(),
+                       .logarithmic = logarithmic_->isChecked(),
+                       .shown = chart_->state().shown};
+}
+
+void Inspector::edit_note() {
+  if (note_->isHidden()) return;
+  ensureWidgetVisible(note_);
+  note_->setFocus();
+  note_->moveCursor(QTextCursor::End);
+}
+
+}  // namespace twinlens

@@ -1,0 +1,48 @@
+// Everything about the selection: figures, histograms, arguments, source, and the user's note.
+#pragma once
+
+#include <QScrollArea>
+
+#include "ui/export/export.h"
+#include "ui/session/selection.h"
+#include "ui/window/chart_view.h"
+
+class QCheckBox;
+class QComboBox;
+class QPlainTextEdit;
+class QTabBar;
+class QTextBrowser;
+
+namespace twinlens {
+
+class Inspector : public QScrollArea {
+ public:
+  Inspector(Session& session, Selection& selection);
+
+  ChartView& chart() { return *chart_; }
+  // The histogram that is on show, if any.
+  std::optional<ExportOptions> chart_options() const;
+  void edit_note();
+  QSize sizeHint() const override { return {320, 500}; }
+
+ private:
+  QTextBrowser* add_page(const QString& name);
+  std::size_t charted_block() const;
+  std::size_t result() const;
+  void show_selection();
+  void show_pages();
+  void show_chart();
+
+  Session& session_;
+  Selection& selection_;
+  QTextBrowser* figures_ = nullptr;
+  QTextBrowser* details_ = nullptr;
+  QComboBox* results_;
+  QWidget* histograms_;
+  QTabBar* subjects_;
+  QCheckBox* logarithmic_;
+  ChartView* chart_;
+  QPlainTextEdit* note_;
+};
+
+}  // namespace twinlens

@@ -1,0 +1,90 @@
+// Puts the panels together. Its menus and toolbar are in menus.cpp.
+#pragma once
+
+#include <QMainWindow>
+
+#include "ui/session/selection.h"
+#include "ui/session/workbench.h"
+#include "ui/window/file_prompts.h"
+#include "ui/window/preferences.h"
+
+class QComboBox;
+class QLabel;
+class QStackedWidget;
+
+namespace twinlens {
+
+class Banner;
+class ChartView;
+class GraphView;
+class Inspector;
+class JobStatus;
+
+class MainWindow : public QMainWindow {
+ public:
+  MainWindow();
+  ~MainWindow() override;
+
+  Session& session() { return session_; }
+  Selection& selection() { return selection_; }
+  Workbench& workbench() { return workbench_; }
+  bool is_busy() const;
+
+ protected:
+  void closeEvent(QCloseEvent* event) override;
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
+
+ private:
+  void build_centre();
+  void build_docks();
+  QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
+  void build_status_bar();
+  void connect_messages();
+  void show_panels();
+  void show_files();
+  void show_depth();
+  void show_warnings();
+  void say(const QString& text);
+  void apply_theme();
+  View place() const;
+  std::vector<ExportChoice> export_choices() const;
+
+  QAction* add_command(QMenu* menu, const char* name, const QString& text,
+                       const QList<QKeySequence>& keys, const std::function<void()>& action,
+                       bool needs_models = true);
+  QAction* command(const char* name) const { return findChild<QAction*>(name); }
+  void build_file_menu();
+  void build_view_menu();
+  void add_looks(QMenu* menu);
+  void build_go_menu();
+  void build_run_menu();
+  void build_help_menu();
+  void build_toolbar();
+  void update_commands();
+
+  Preferences preferences_;
+  Session session_;
+  Selection selection_;
+  Workbench workbench_;
+  FilePrompts prompts_;
+
+  QStackedWidget* pages_ = nullptr;
+  Banner* banner_ = nullptr;
+  GraphView* graphs_ = nullptr;
+  Inspector* inspector_ = nullptr;
+  ChartView* depth_ = nullptr;
+  JobStatus* jobs_ = nullptr;
+  QLabel* samples_ = nullptr;
+  QComboBox* colours_ = nullptr;
+  QComboBox* candidates_ = nullptr;
+  QAction* candidates_slot_ = nullptr;
+  std::vector<QDockWidget*> docks_;
+  std::vector<QAction*> needing_models_;
+  bool may_close_ = false;
+};
+
+// The example that is installed beside the program, ready to run.
+Opening bundled_example();
+
+}  // namespace twinlens

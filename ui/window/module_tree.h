@@ -1,0 +1,48 @@
+// The model's modules and pairs as a tree, each with the worst SQNR inside.
+#pragma once
+
+#include <QAbstractItemModel>
+#include <QTreeView>
+
+#include "ui/session/selection.h"
+
+namespace twinlens {
+
+class ModuleModel : public QAbstractItemModel {
+ public:
+  ModuleModel(const Session& session, QObject* parent)
+      : QAbstractItemModel(parent), session_(session) {}
+
+  void follow_session();
+  QModelIndex index_of(Item item, int column = 0) const;
+  // The invalid index stands for the whole model.
+  static Item item_at(const QModelIndex& index);
+
+  QModelIndex index(int row, int column, const QModelIndex& parent) const override;
+  QModelIndex parent(const QModelIndex& child) const override;
+  int rowCount(const QModelIndex& parent) const override;
+  int columnCount(const QModelIndex& /*parent*/) const override { return 2; }
+  QVariant data(const QModelIndex& index, int role) const override;
+
+ private:
+  const Session& session_;
+  std::shared_ptr<const Outline> outline_;
+};
+
+class ModuleTree : public QTreeView {
+ public:
+  ModuleTree(Session& session, Selection& selection);
+
+  QSize sizeHint() const override { return {210, 300}; }
+
+ private:
+  void follow_outline(const Scene& before);
+  void show_selection();
+
+  Session& session_;
+  Selection& selection_;
+  ModuleModel* modules_;
+  bool following_ = false;
+};
+
+}  // namespace twinlens

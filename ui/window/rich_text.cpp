@@ -1,0 +1,70 @@
+#include "ui/window/rich_text.h"
+
+#include "ui/paint/text.h"
+
+namespace twinlens {
+
+QString RichText::muted(const QString& markup) const {
+  return QString("<span style='color:%1'>%2</span>").arg(theme_.muted.name(), markup);
+}
+
+QString RichText::marked(const QString& markup) const {
+  return QString("<b style='background:%1'>%2</b>").arg(theme_.tint("changed").name(), markup);
+}
+
+QString RichText::chip(const Measurement* measurement) const {
+  if (headline(measurement).empty()) return {};
+  const std::string_view tone = sqnr_tone(measurement, scene_.bands);
+  return QString("<b style='background:%1; color:%2; white-space:pre'> %3 </b>")
+      .arg(theme_.strong(tone).name(), theme_.text_on(tone).name(), escaped(headline(measurement)));
+}
+
+QString RichText::link(Item item) const {
+  return QString("<a href='%1%2' style='color:%3; text-decoration:none'>%4</a>")
+      .arg(item.is_group ? "g" : "b", QString::number(item.index), theme_.accent.name(),
+           escaped(scene_.outline().member(item).name));
+}
+
+Item RichText::target_of(const QString& address) {
+  return {address.startsWith('g'), address.mid(1).toULongLong()};
+}
+
+void RichText::end_table() {
+  if (std::exchange(in_table_, false)) html_ += "</table>";
+}
+
+void RichText::title(std::string_view text) {
+  html_ += "<p style='margin:0; font-size:large'><b>" + escaped(text) + "</b></p>";
+}
+
+void RichText::heading(const QString& markup) {
+  end_table();
+  html_ += "<p style='margin-top:10px; margin-bottom:1px'><b>" + markup + "</b></p>";
+}
+
+void RichText::paragraph(const QString& markup) {
+  if (markup.isEmpty()) return;
+  end_table();
+  html_ += "<p style='margin-top:3px; margin-bottom:3px'>" + markup + "</p>";
+}
+
+void RichText::row(const QString& label, const QStringList& cells) {
+  if (cells.join("").isEmpty()) return;
+  if (!std::exchange(in_table_, true))
+    html_ += "<table width='100%' cellspacing='0' cellpadding='1'>";
+  html_ += "<tr><td width='32%'>" + muted(label) + "</td>";
+  for (const QString& cell : cells) {
+    html_ += QString("<td width='%1%' colspan='%2'>")
+                 .arg(68 / cells.size())
+                 .arg(cells.size() == 1 ? 2 : 1) +
+             cell + "</td>";
+  }
+  html_ += "</tr>";
+}
+
+QString RichText::finish() {
+  end_table();
+  return html_;
+}
+
+}  // namespace twinlens
