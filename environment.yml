@@ -12,7 +12,8 @@ dependencies:
   - cli11
   - libzip
   - fmt
-  - font-ttf-dejavu-sans-mono
+  - tomlplusplus
+  - fonts-conda-ecosystem
   # Building
   - cxx-compiler
   - cmake
@@ -25,13 +26,15 @@ dependencies:
   - clang-tools=22
   - ruff
   - mypy
-  # Making fixtures and examples; the program itself never needs Python
+  # Tests, fixtures and examples; the program itself never needs Python
   - python=3.13
   - pytorch=2.14.1=cpu*
   - transformers=5
   - scikit-learn
   - safetensors
   - pillow
+  - nncf=3
+  - pytest
   - pip
   - pip:
       - torchao==0.18.*

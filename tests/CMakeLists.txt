@@ -1,0 +1,37 @@
+find_package(Qt6 REQUIRED COMPONENTS Test)
+find_package(Python REQUIRED COMPONENTS Interpreter)
+
+# Models made by the real quantizer, for the tests in C++. Those in Python make their own.
+set(fixtures ${PROJECT_BINARY_DIR}/fixtures)
+add_custom_command(
+  OUTPUT ${fixtures}/expected.json
+  COMMAND Python::Interpreter -B -m fixtures.make_fixtures ${fixtures}
+  DEPENDS fixtures/make_fixtures.py fixtures/networks.py fixtures/recipes.py fixtures/truth.py
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+add_custom_target(fixtures DEPENDS ${fixtures}/expected.json)
+
+# One program holds every suite, since linking takes longer than most of them run.
+file(GLOB suites CONFIGURE_DEPENDS core/*_test.cpp ui/*_test.cpp)
+add_executable(twinlens_tests suites.cpp ui/driver.cpp ${suites})
+target_link_libraries(twinlens_tests PRIVATE twinlens_window twinlens_analysis twinlens_prepare
+                      twinlens_formats Qt6::Test)
+target_compile_definitions(twinlens_tests PRIVATE FIXTURES="${fixtures}")
+target_compile_options(twinlens_tests PRIVATE -O0)
+target_precompile_headers(twinlens_tests PRIVATE <QTest> <QtWidgets> <ranges> <stop_token>)
+set_target_properties(twinlens_tests PROPERTIES AUTOMOC ON
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(twinlens_tests example)
+foreach(file IN LISTS suites)
+  get_filename_component(suite ${file} NAME_WE)
+  add_test(NAME ${suite} COMMAND twinlens_tests ${suite})
+endforeach()
+
+add_test(NAME command_line COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider command
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(command_line PROPERTIES ENVIRONMENT TWINLENS=$<TARGET_FILE:twinlens>)
+
+add_executable(twinlens_window_benchmark benchmarks/window_benchmark.cpp)
+target_link_libraries(twinlens_window_benchmark PRIVATE twinlens_window)
+target_precompile_headers(twinlens_window_benchmark REUSE_FROM twinlens_window)
+set_target_properties(twinlens_window_benchmark PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

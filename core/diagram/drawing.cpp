@@ -12,7 +12,11 @@ Expansion expansion_for(const Outline& outline, std::size_t most_items) {
   // A handful of closed boxes says nothing, so the next level opens even if it is large.
   constexpr std::size_t fewest_items = 8;
   std::vector<std::size_t> gained;  // By opening each depth.
+  std::vector<bool> stays_closed;
   for (const Group& group : outline.groups) {
+    stays_closed.push_back(group.is_stretch ||
+                           (group.parent != none && stays_closed[group.parent]));
+    if (stays_closed.back()) continue;
     gained.resize(std::max(gained.size(), group.depth + 1));
     gained[group.depth] += group.children.size() - (group.depth == 0 ? 0 : 1);
   }
@@ -23,7 +27,8 @@ Expansion expansion_for(const Outline& outline, std::size_t most_items) {
     visible += gained[depth++];
   }
   Expansion expansion;
-  for (const Group& group : outline.groups) expansion.push_back(group.depth < depth);
+  for (const Group& group : outline.groups)
+    expansion.push_back(group.depth < depth && !group.is_stretch);
   return expansion;
 }
 

@@ -67,6 +67,7 @@ struct Group : Member {
   std::size_t depth = 0;
   std::size_t begin = 0;  // Its blocks.
   std::size_t end = 0;
+  bool is_stretch = false;  // No module, but neighbours that are best kept closed.
   std::vector<Item> children;
   std::vector<Link> links;    // Between the children's positions; a net is the source block.
   std::size_t output = none;  // The last block that is read outside.

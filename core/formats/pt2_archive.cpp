@@ -125,9 +125,10 @@ class ProgramReader {
         graph_(module["graph"], model_.graph) {}
 
   Model read() {
-    model_.slots = read_slots(module_["module_call_graph"].at(0)["signature"]);
+    model_.input_slots = read_slots(module_["module_call_graph"].at(0)["signature"]);
     for (const Json spec : module_["signature"]["input_specs"]) read_input(spec);
-    if (next_slot_ != model_.slots.size()) fail<Damaged>("its inputs do not fit its signature");
+    if (next_slot_ != model_.input_slots.size())
+      fail<Damaged>("its inputs do not fit its signature");
     graph_.read_nodes();
     for (const Json spec : module_["signature"]["output_specs"]) {
       const auto [kind, body] = pt2::only_field(spec);
@@ -149,8 +150,9 @@ class ProgramReader {
     } else if (kind == "tensor_constant") {
       read_stored(body, ValueKind::Constant, "tensor_constant_name");
     } else if (kind == "user_input" || kind == "constant_input") {
-      if (next_slot_ == model_.slots.size()) fail<Damaged>("its inputs do not fit its signature");
-      Slot& slot = model_.slots[next_slot_++];
+      if (next_slot_ == model_.input_slots.size())
+        fail<Damaged>("its inputs do not fit its signature");
+      Slot& slot = model_.input_slots[next_slot_++];
       const Json argument = body[kind == "user_input" ? "arg" : "value"];
       slot.value = graph_.declare_input(argument);
       if (slot.value == none) slot.fixed = constant_leaf(graph_.argument(argument));

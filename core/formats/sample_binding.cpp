@@ -13,7 +13,7 @@ namespace {
 
 std::string inputs_of(const Model& model) {
   std::string names;
-  for (const Slot& slot : model.slots) {
+  for (const Slot& slot : model.input_slots) {
     if (slot.value != none) names += (names.empty() ? "" : ", ") + slot.name();
   }
   return fmt::format("{} ({})", counted(model.graph.inputs.size(), "input"), names);
@@ -124,22 +124,23 @@ Sample bind_in_order(const Saved& saved, const Model& model) {
   std::vector<Leaf> leaves;
   saved.flatten(leaves);
   if (leaves.size() == model.graph.inputs.size()) return leaves;
-  if (leaves.size() != model.slots.size()) {
+  if (leaves.size() != model.input_slots.size()) {
     fail(
         "it holds {}, but {} takes {}. Save the arguments of one forward call in each file, "
         "without labels.",
         counted(leaves.size(), "value"), model.path, inputs_of(model));
   }
   Sample sample;
-  for (std::size_t at = 0; at < leaves.size(); ++at) assign(sample, model.slots[at], leaves[at]);
+  for (std::size_t at = 0; at < leaves.size(); ++at)
+    assign(sample, model.input_slots[at], leaves[at]);
   return sample;
 }
 
 Sample bind_sample(const Saved& saved, const Model& model) {
   if (!holds_dict(saved)) return bind_in_order(saved, model);
-  const bool one_argument = model.slots.empty() || model.slots.back().position == 0;
+  const bool one_argument = model.input_slots.empty() || model.input_slots.back().position == 0;
   Sample sample;
-  for (const Slot& slot : model.slots) {
+  for (const Slot& slot : model.input_slots) {
     if (const Saved* found = find_leaf(saved, slot, one_argument)) {
       assign(sample, slot, found->leaf);
     } else if (slot.value != none) {
@@ -153,7 +154,7 @@ Sample bind_sample(const Saved& saved, const Model& model) {
 void check_sample(const Sample& sample, const Model& model, const std::string& name) {
   SampleCheck check(model, name);
   std::size_t at = 0;
-  for (const Slot& slot : model.slots) {
+  for (const Slot& slot : model.input_slots) {
     if (slot.value != none) check.check(slot, sample.at(at++));
   }
 }

@@ -40,7 +40,7 @@ struct Model {
   std::string format;  // For people: "torch.export, PyTorch 2.14.1".
   Graph graph;
   std::unordered_map<ValueId, StoredTensor> state;
-  std::vector<Slot> slots;
+  std::vector<Slot> input_slots;
   std::map<std::string, SizeRange> size_ranges;
   Bytes example_inputs;  // A torch.save of (args, kwargs), or empty.
 };

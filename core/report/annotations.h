@@ -26,6 +26,7 @@ struct Presentation {
   std::size_t candidate = 0;
   bool unfold_quantizers = false;
   bool show_auxiliary = false;
+  bool fold_unchanged = false;
 
   bool operator==(const Presentation&) const = default;
 };

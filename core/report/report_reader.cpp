@@ -193,7 +193,7 @@ NodeKey read_key(const Json& json) { return {json.value("candidate", none), json
 View read_view(const Json& json, std::size_t candidates) {
   const Json& area = json.at("area");
   View view{.presentation = {json.at("candidate"), json.at("unfold_quantizers"),
-                             json.at("show_auxiliary")},
+                             json.at("show_auxiliary"), json.at("fold_unchanged")},
             .colour_by = json.at("colour_by"),
             .bands = {json.at("bands").at(0), json.at("bands").at(1)},
             .expanded = json.at("expanded"),

@@ -186,6 +186,7 @@ Json view_json(const View& view) {
   Json json{{"candidate", view.presentation.candidate},
             {"unfold_quantizers", view.presentation.unfold_quantizers},
             {"show_auxiliary", view.presentation.show_auxiliary},
+            {"fold_unchanged", view.presentation.fold_unchanged},
             {"colour_by", view.colour_by},
             {"bands", {view.bands.bad, view.bands.doubtful}},
             {"expanded", view.expanded},

@@ -146,6 +146,14 @@ class TilePainter {
           edited ? theme_.text : theme_.muted);
   }
 
+  // A pair is named for its main operator's module; this names a node's where it is another.
+  QString other_module(const NodeInfo& node) const {
+    const std::string_view module = node.module;
+    if (node.kind != NodeKind::Operator || member_.name.starts_with(module)) return {};
+    const auto differs = std::ranges::mismatch(module, member_.name).in1 - module.begin();
+    return plain(module.substr(module.rfind('.', static_cast<std::size_t>(differs)) + 1));
+  }
+
   void paint_row(const Sides<std::size_t>& row) {
     const QRectF strip = take(metrics::row_height(outline_, row)).adjusted(0, 1, 0, -1);
     QRectF line(strip.left() + 9, strip.top(), strip.width() - 14, metrics::row - 2);
@@ -170,7 +178,8 @@ class TilePainter {
     if (!work_.shows_text()) return;
     if (&row == outline_.blocks[item_.index].rows.data())
       line.setRight(line.right() - paint_histogram(line));
-    write(line, operator_label(node), Face::Body, theme_.text);
+    line.setLeft(line.left() + write(line, operator_label(node), Face::Body, theme_.text) + 8);
+    write(line, other_module(node), Face::Small, theme_.muted, Qt::AlignRight, Qt::ElideLeft);
     if (strip.height() > metrics::row && !node.weights.empty()) {
       write(QRectF(line.left(), line.bottom() - 3, strip.width() - 14, metrics::weight_line),
             "weight " + type_label(node.weights[0]), Face::Small,

@@ -7,12 +7,12 @@
 #include <QWheelEvent>
 #include <cmath>
 
+#include <QScopedValueRollback>
 #include "core/diagram/metrics.h"
 #include "ui/paint/captions.h"
 #include "ui/paint/graph_painter.h"
 #include "ui/paint/text.h"
 #include "ui/window/item_text.h"
-#include <QScopedValueRollback>
 
 namespace twinlens {
 namespace {

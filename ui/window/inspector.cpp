@@ -2,11 +2,11 @@
 
 #include <QAbstractTextDocumentLayout>
 #include <QBoxLayout>
-#include <QCheckBox>
 #include <QComboBox>
 #include <QPlainTextEdit>
 #include <QTabBar>
 #include <QTextBrowser>
+#include <QToolButton>
 #include <cmath>
 
 #include "ui/paint/text.h"
@@ -21,7 +21,7 @@ Inspector::Inspector(Session& session, Selection& selection)
       results_(new QComboBox),
       histograms_(new QWidget),
       subjects_(new QTabBar),
-      logarithmic_(new QCheckBox("Log")),
+      logarithmic_(new QToolButton),
       chart_(new ChartView("Histogram")),
       note_(new QPlainTextEdit) {
   setObjectName("inspector");
@@ -38,12 +38,16 @@ Inspector::Inspector(Session& session, Selection& selection)
   subjects_->setExpanding(false);
   for (const char* subject : {"Values", "Error", "Weights"}) subjects_->addTab(subject);
   logarithmic_->setAccessibleName("Logarithmic counts");
+  logarithmic_->setObjectName("logarithmic");
+  logarithmic_->setText("Log");
+  logarithmic_->setCheckable(true);
   logarithmic_->setChecked(true);
   chart_->setObjectName("histogram");
   chart_->setFixedHeight(180);
   note_->setObjectName("note");
   note_->setAccessibleName("Note");
   note_->setPlaceholderText("Add a note");
+  note_->viewport()->setBackgroundRole(QPalette::AlternateBase);
   note_->setTabChangesFocus(true);
   note_->setFixedHeight((2 * fontMetrics().lineSpacing()) + 12);
 
@@ -73,7 +77,7 @@ Inspector::Inspector(Session& session, Selection& selection)
   connect(&session, &Session::looks_changed, this, &Inspector::show_pages);
   connect(results_, &QComboBox::currentIndexChanged, this, &Inspector::show_pages);
   connect(subjects_, &QTabBar::currentChanged, this, &Inspector::show_chart);
-  connect(logarithmic_, &QCheckBox::toggled, this, &Inspector::show_chart);
+  connect(logarithmic_, &QToolButton::toggled, this, &Inspector::show_chart);
   connect(note_, &QPlainTextEdit::textChanged, this, [this] {
     const std::optional<Item> item = selection_.item();
     if (item && !item->is_group)

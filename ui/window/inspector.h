@@ -7,11 +7,11 @@
 #include "ui/session/selection.h"
 #include "ui/window/chart_view.h"
 
-class QCheckBox;
 class QComboBox;
 class QPlainTextEdit;
 class QTabBar;
 class QTextBrowser;
+class QToolButton;
 
 namespace twinlens {
 
@@ -40,7 +40,7 @@ class Inspector : public QScrollArea {
   QComboBox* results_;
   QWidget* histograms_;
   QTabBar* subjects_;
-  QCheckBox* logarithmic_;
+  QToolButton* logarithmic_;
   ChartView* chart_;
   QPlainTextEdit* note_;
 };

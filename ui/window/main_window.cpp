@@ -40,7 +40,8 @@ Paths local_files(const QMimeData& data) {
 
 Opening bundled_example() {
   const std::filesystem::path folder =
-      text_path(QApplication::applicationDirPath()).parent_path() / "share/twinlens/example";
+      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+      "share/twinlens/example";
   return {{folder / "float.pt2", folder / "int8.pt2"}, folder / "inputs", true};
 }
 

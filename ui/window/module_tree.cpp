@@ -2,10 +2,10 @@
 
 #include <QHeaderView>
 
+#include <QScopedValueRollback>
 #include "ui/paint/text.h"
 #include "ui/window/figure_delegate.h"
 #include "ui/window/item_text.h"
-#include <QScopedValueRollback>
 
 namespace twinlens {
 
@@ -55,6 +55,11 @@ QVariant ModuleModel::data(const QModelIndex& index, int role) const {
   return role == Qt::DisplayRole ? plain(headline(worst)) : QVariant();
 }
 
+QVariant ModuleModel::headerData(int section, Qt::Orientation /*orientation*/, int role) const {
+  if (role != Qt::DisplayRole) return {};
+  return section == 0 ? "Name" : "Worst SQNR";
+}
+
 ModuleTree::ModuleTree(Session& session, Selection& selection)
     : session_(session), selection_(selection), modules_(new ModuleModel(session, this)) {
   setObjectName("modules");
@@ -62,13 +67,12 @@ ModuleTree::ModuleTree(Session& session, Selection& selection)
   QTreeView::setModel(modules_);
   setItemDelegate(new FigureDelegate(session, this));
   setUniformRowHeights(true);
-  setHeaderHidden(true);
   setIndentation(12);
   setFrameShape(NoFrame);
   setTextElideMode(Qt::ElideMiddle);
   header()->setStretchLastSection(false);
   header()->setSectionResizeMode(0, QHeaderView::Stretch);
-  setColumnWidth(1, fontMetrics().horizontalAdvance("no signal") + 16);
+  setColumnWidth(1, fontMetrics().horizontalAdvance("Worst SQNR") + 10);
 
   connect(&session, &Session::outline_changed, this, &ModuleTree::follow_outline);
   connect(&session, &Session::looks_changed, this, [this] { viewport()->update(); });
@@ -90,7 +94,7 @@ void ModuleTree::follow_outline(const Scene& before) {
   }
   modules_->follow_session();
   const Expansion expansion =
-      before.is_empty() ? expansion_for(outline, 24) : expansion_from(outline, open);
+      before.is_empty() ? expansion_for(outline, 36) : expansion_from(outline, open);
   for (std::size_t group = 1; group < expansion.size(); ++group) {
     if (expansion[group]) expand(modules_->index_of({true, group}));
   }

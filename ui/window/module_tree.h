@@ -23,6 +23,7 @@ class ModuleModel : public QAbstractItemModel {
   int rowCount(const QModelIndex& parent) const override;
   int columnCount(const QModelIndex& /*parent*/) const override { return 2; }
   QVariant data(const QModelIndex& index, int role) const override;
+  QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
  private:
   const Session& session_;
@@ -33,7 +34,7 @@ class ModuleTree : public QTreeView {
  public:
   ModuleTree(Session& session, Selection& selection);
 
-  QSize sizeHint() const override { return {210, 300}; }
+  QSize sizeHint() const override { return {225, 300}; }
 
  private:
   void follow_outline(const Scene& before);

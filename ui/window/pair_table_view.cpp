@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include <QScopedValueRollback>
 #include "core/report/pair_table.h"
 #include "ui/paint/text.h"
 #include "ui/window/figure_delegate.h"
-#include <QScopedValueRollback>
 
 namespace twinlens {
 namespace {
@@ -96,7 +96,7 @@ QVariant PairModel::headerData(int section, Qt::Orientation orientation, int rol
   const Column& column = column_at(section);
   if (role == Qt::TextAlignmentRole) {
     return QVariant::fromValue(Qt::AlignVCenter |
-                               (column.rank != nullptr ? Qt::AlignRight : Qt::AlignLeft));
+                               (column.rank != nullptr ? Qt::AlignHCenter : Qt::AlignLeft));
   }
   if (role == Qt::ToolTipRole) return plain(column.help);
   return role == Qt::DisplayRole ? plain(column.title) : QVariant();
@@ -122,7 +122,7 @@ PairTableView::PairTableView(Session& session, Selection& selection)
   verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
   horizontalHeader()->setHighlightSections(false);
   horizontalHeader()->setResizeContentsPrecision(40);
-  horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+  horizontalHeader()->setStretchLastSection(true);
   horizontalHeader()->setMinimumSectionSize(56);
   sortByColumn(sqnr_column, Qt::AscendingOrder);
   setSortingEnabled(true);
@@ -134,8 +134,10 @@ PairTableView::PairTableView(Session& session, Selection& selection)
       const bool is_figure = column_at(column).rank != nullptr;
       setColumnHidden(column,
                       outline.is_alone() ? column > 1 : is_figure && outline.report->samples == 0);
-      resizeColumnToContents(column);
+      setColumnWidth(
+          column, std::max(sizeHintForColumn(column), horizontalHeader()->sectionSizeHint(column)));
     }
+    setColumnWidth(0, std::clamp(sizeHintForColumn(0), 140, 270));
   });
   connect(&session, &Session::looks_changed, this, [this] { viewport()->update(); });
   connect(pairs_, &PairModel::modelReset, this, &PairTableView::show_selection);

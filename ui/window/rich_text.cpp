@@ -15,8 +15,9 @@ QString RichText::marked(const QString& markup) const {
 QString RichText::chip(const Measurement* measurement) const {
   if (headline(measurement).empty()) return {};
   const std::string_view tone = sqnr_tone(measurement, scene_.bands);
-  return QString("<b style='background:%1; color:%2; white-space:pre'> %3 </b>")
-      .arg(theme_.strong(tone).name(), theme_.text_on(tone).name(), escaped(headline(measurement)));
+  return QString("<b style='background:%1; color:%2'>&nbsp;%3&nbsp;</b>")
+      .arg(theme_.strong(tone).name(), theme_.text_on(tone).name(),
+           escaped(headline(measurement)).replace(' ', "&nbsp;"));
 }
 
 QString RichText::link(Item item) const {

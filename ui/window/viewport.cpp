@@ -63,12 +63,7 @@ void Viewport::show(const QRectF& area) {
   const QRectF seen = visible();
   // Of an area taller than the pane, the top says what it is.
   const QRectF wanted(area.topLeft(), area.size().boundedTo(seen.size() * 0.9));
-  QPointF centre = centre_;
-  if (wanted.left() < seen.left() || wanted.right() > seen.right())
-    centre.setX(wanted.center().x());
-  if (wanted.top() < seen.top() || wanted.bottom() > seen.bottom())
-    centre.setY(wanted.center().y());
-  if (centre != centre_) centre_ = nearest_in(natural_reach(), centre);
+  if (!seen.contains(wanted)) centre_ = nearest_in(natural_reach(), wanted.center());
 }
 
 }  // namespace twinlens

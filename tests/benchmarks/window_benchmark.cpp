@@ -1,0 +1,123 @@
+// Times the real window on two models, and prints the figures as JSON. See scale.py.
+#include <QtWidgets>
+
+#include "ui/window/graph_view.h"
+#include "ui/window/main_window.h"
+
+namespace twinlens {
+namespace {
+
+class Bench {
+ public:
+  Bench() : graphs_(*window_.findChild<GraphView*>()) {
+    window_.resize(1600, 1000);
+    window_.show();
+    QApplication::processEvents();
+    pulse_.setTimerType(Qt::PreciseTimer);
+    QObject::connect(&pulse_, &QTimer::timeout,
+                     [this] { longest_stall_ = std::max(longest_stall_, since_pulse_.restart()); });
+  }
+
+  void run(const Opening& opening) {
+    timed([&] { window_.workbench().open(opening); });
+    if (scene().is_empty()) qFatal("The models did not open");
+    figures_["first_picture_at_ms"] = QDateTime::currentMSecsSinceEpoch();
+    figures_["first_picture_mb"] = peak_megabytes();
+    figures_["operators"] = static_cast<qint64>(scene().outline().model(Reference).nodes.size());
+    timed([&] { window_.workbench().run(); });
+    figures_["expand_one_ms"] = slowest_toggle();
+    figures_["expand_all_ms"] = timed([&] { window_.session().set_all_open(true); });
+    figures_["expand_one_of_all_ms"] = slowest_toggle();
+    figures_["frame_ms"] = slowest_zoom();
+    for (const char* name : {"colour_sqnr", "next_worst", "trace", "next_change",
+                             "unfold_quantizers", "theme_dark", "collapse_all"}) {
+      timed([&] { window_.findChild<QAction*>(name)->trigger(); });
+    }
+    timed([&] { window_.findChild<QLineEdit*>("search")->setText("linear"); });
+    timed([&] { window_.findChild<QTableView*>("pairs")->sortByColumn(1, Qt::AscendingOrder); });
+    figures_["longest_stall_ms"] = longest_stall_;
+    figures_["peak_mb"] = peak_megabytes();
+    QTextStream(stdout) << QJsonDocument(figures_).toJson();
+  }
+
+ private:
+  const Scene& scene() { return window_.session().scene(); }
+
+  static qint64 peak_megabytes() {
+    QFile status("/proc/self/status");
+    if (!status.open(QIODevice::ReadOnly)) return 0;
+    return QRegularExpression(R"(VmHWM:\s*(\d+))")
+               .match(QString(status.readAll()))
+               .captured(1)
+               .toLongLong() /
+           1000;
+  }
+
+  // Until the result is on screen.
+  qint64 timed(const std::function<void()>& action) {
+    QElapsedTimer clock;
+    clock.start();
+    since_pulse_.start();
+    pulse_.start(2);
+    action();
+    while (window_.is_busy()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    QApplication::processEvents();
+    pulse_.stop();
+    longest_stall_ = std::max(longest_stall_, since_pulse_.elapsed());
+    return clock.elapsed();
+  }
+
+  // Of twenty modules that are on show, spread over the model.
+  qint64 slowest_toggle() {
+    std::vector<std::size_t> groups;
+    for (const Tile& tile : scene().drawing().tiles) {
+      if (tile.item.is_group) groups.push_back(tile.item.index);
+    }
+    qint64 slowest = 0;
+    for (std::size_t at = 0; at < groups.size(); at += (groups.size() / 20) + 1) {
+      for (int twice = 0; twice < 2; ++twice) {
+        const bool open = !scene().stage.expansion[groups[at]];
+        slowest = std::max(slowest, timed([&] { window_.session().set_open(groups[at], open); }));
+      }
+    }
+    return slowest;
+  }
+
+  // The mean frame while scrolling, at the zoom where that is longest.
+  double slowest_zoom() {
+    constexpr int frames = 40;
+    double slowest = 0;
+    for (double zoom = Viewport::least_zoom; zoom < Viewport::most_zoom;) {
+      graphs_.zoom_to(zoom *= 1.2);
+      graphs_.scroll_to(scene().drawing().height / 2);
+      QElapsedTimer clock;
+      clock.start();
+      for (int frame = 0; frame < frames; ++frame) {
+        graphs_.scroll_to(graphs_.place().centre().y() + (40 / zoom));
+        graphs_.viewport()->repaint();
+      }
+      slowest = std::max(slowest, static_cast<double>(clock.elapsed()) / frames);
+    }
+    return slowest;
+  }
+
+  MainWindow window_;
+  GraphView& graphs_;
+  QJsonObject figures_;
+  QTimer pulse_;
+  QElapsedTimer since_pulse_;
+  qint64 longest_stall_ = 0;
+};
+
+}  // namespace
+}  // namespace twinlens
+
+int main(int count, char** arguments) {
+  const QTemporaryDir settings;
+  qputenv("XDG_CONFIG_HOME", settings.path().toLocal8Bit());
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+  const QApplication application(count, arguments);
+  const QStringList words = QApplication::arguments();
+  if (words.size() != 3) qFatal("Name a reference and a candidate.");
+  twinlens::Bench().run({{twinlens::text_path(words[1]), twinlens::text_path(words[2])}});
+}

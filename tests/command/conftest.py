@@ -1,0 +1,63 @@
+"""Runs the built program as a user would: with no display, and no environment entered."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+
+from fixtures import networks, recipes
+
+PROGRAM = os.environ.get("TWINLENS", Path(__file__).parents[2] / "build/bin/twinlens")
+
+
+class Twinlens:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *arguments, code=0, **variables):
+        done = subprocess.run(
+            [PROGRAM, *map(str, arguments)],
+            cwd=self.folder,
+            env={"HOME": os.environ.get("HOME", "/"), **variables},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == code, done.stderr
+        return done
+
+    def report(self, *arguments, code=0, command="compare"):
+        def no_constant(word):
+            raise AssertionError(f"{word} is not JSON")
+
+        self.run(command, *arguments, "--json", "report.json", code=code)
+        return json.loads((self.folder / "report.json").read_text(), parse_constant=no_constant)
+
+    def compare(self, reference, candidate, samples, *flags, code=0, **options):
+        """The candidate's part of the report on two live models."""
+        files = recipes.save_pair(reference, candidate, samples, self.folder, **options)
+        return self.report(*files, *flags, code=code)["candidates"][0]
+
+    def refusal(self, *arguments):
+        done = self.run("compare", *arguments, "--json", "refused.json", code=2)
+        assert not done.stdout
+        assert not (self.folder / "refused.json").exists()
+        return done.stderr
+
+
+@pytest.fixture
+def twinlens(tmp_path):
+    torch.manual_seed(1)
+    return Twinlens(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def quantized(tmp_path_factory):
+    """The arguments for a small residual network and its int8 form."""
+    torch.manual_seed(2)
+    model, samples = networks.residual(blocks=1), networks.pictures()
+    folder = tmp_path_factory.mktemp("quantized")
+    return recipes.save_pair(model, recipes.pt2e(model, samples), samples, folder)

@@ -1,0 +1,22 @@
+"""Reads figures out of a report."""
+
+import math
+
+import pytest
+
+
+def decibels(figure):
+    return math.inf if figure["exact"] else figure["sqnr_db"]
+
+
+def near(expected, tolerance=0.01):
+    return pytest.approx(expected, abs=tolerance)
+
+
+def output_sqnrs(candidate):
+    return [decibels(figure) for figure in candidate["outputs"]]
+
+
+def pair_of(candidate, module):
+    pairs = [pair for pair in candidate["pairs"] if module in pair["reference"]["modules"]]
+    return next((pair for pair in pairs if "weight" in pair), pairs[0])

@@ -1,0 +1,109 @@
+// Geometric properties of drawings of real graphs, under random choices of open modules.
+#include <QTest>
+#include <random>
+
+#include "core/diagram/metrics.h"
+#include "core/engine/study.h"
+#include "tests/suites.h"
+#include "ui/paint/scene.h"
+
+namespace twinlens {
+namespace {
+
+// Empty if all is well.
+std::string flaw_in_tiles(const Outline& outline, const Drawing& drawing) {
+  for (const Tile& tile : drawing.tiles) {
+    const Member& member = outline.member(tile.item);
+    QRectF room(0, 0, drawing.width, drawing.height);
+    if (member.parent != 0) {
+      room = rectangle(drawing.tiles.at(drawing.tile_of_group[member.parent]).area)
+                 .adjusted(0, metrics::frame_title, 0, 0);
+    }
+    if (!room.contains(rectangle(tile.area))) return member.name + " lies outside its module";
+    for (const Item sibling : outline.groups[member.parent].children) {
+      if (sibling != tile.item && rectangle(drawing.tile_showing(outline, sibling)->area)
+                                      .intersects(rectangle(tile.area))) {
+        return member.name + " overlaps " + outline.member(sibling).name;
+      }
+    }
+  }
+  return {};
+}
+
+std::string flaw_in_wires(const Outline& outline, const Drawing& drawing) {
+  for (const Wire& wire : drawing.wires) {
+    if (wire.to.y <= wire.from.y) return "a wire runs upwards";
+    const QRectF bounds =
+        QRectF(QPointF(wire.from.x, wire.from.y), QPointF(wire.to.x, wire.to.y)).normalized();
+    for (const Tile& tile : drawing.tiles) {
+      if (!tile.is_frame &&
+          bounds.adjusted(-0.1, 0.1, 0.1, -0.1).intersects(rectangle(tile.area))) {
+        return "a wire crosses " + outline.member(tile.item).name;
+      }
+    }
+  }
+  return {};
+}
+
+// Both panes paint each row of a block at the same place.
+std::string flaw_in_rows(const Outline& outline) {
+  for (const Pair& pair : outline.comparison().pairs) {
+    for (const Sides<std::size_t>& counterparts : pair.operators) {
+      if (counterparts[Reference] == none) continue;
+      const Block& block =
+          outline.blocks.at(outline.block_of_node[Reference][counterparts[Reference]]);
+      if (std::ranges::count(block.rows, counterparts) != 1)
+        return pair.name + " has counterparts on different rows";
+    }
+  }
+  for (const Side side : both_sides) {
+    for (std::size_t id = 0; id < outline.model(side).nodes.size(); ++id) {
+      const NodeInfo& node = outline.model(side).nodes[id];
+      if (node.kind != NodeKind::Auxiliary && outline.block_of_node[side][id] == none)
+        return node.name + " is not drawn";
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+class LayoutTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void drawings_are_sound_data() {
+    QTest::addColumn<QString>("name");
+    for (const char* name : {"residual", "edited", "densenet", "mixture", "llama"})
+      QTest::newRow(name) << name;
+  }
+
+  void drawings_are_sound() {
+    const std::filesystem::path folder = fixture(QTest::currentDataTag());
+    const auto report = std::make_shared<const Report>(
+        Study({folder / "reference.pt2", folder / "candidate.pt2"}).structure());
+    std::mt19937 random(static_cast<unsigned>(report->reference.nodes.size()));
+    for (const bool everything : {false, true}) {
+      const Stage stage = Stage::of(report, {0, everything, everything});
+      const Outline& outline = *stage.outline;
+      QCOMPARE(flaw_in_rows(outline), "");
+      for (const double share : {1.0, 0.0, 0.5, 0.8}) {
+        Expansion expansion{true};
+        while (expansion.size() < outline.groups.size())
+          expansion.push_back(std::bernoulli_distribution(share)(random));
+        const auto drawing = stage.drawn(expansion).drawing;
+        QCOMPARE(flaw_in_tiles(outline, *drawing), "");
+        QCOMPARE(flaw_in_wires(outline, *drawing), "");
+        // What the drawer remembers must change nothing.
+        const Drawing fresh = Drawer(stage.outline).draw(expansion);
+        QCOMPARE(QSizeF(drawing->width, drawing->height), QSizeF(fresh.width, fresh.height));
+      }
+    }
+  }
+};
+
+const bool layout_suite = suite<LayoutTest>();
+
+}  // namespace twinlens
+
+#include "layout_test.moc"

@@ -1,0 +1,227 @@
+// What any desktop program owes its users, and keeping and sharing their work.
+#include <QtWidgets>
+
+#include "tests/ui/driver.h"
+#include "ui/window/chart_view.h"
+
+namespace twinlens {
+namespace {
+
+namespace fs = std::filesystem;
+
+void write_note(Driver& user, std::string_view pair, const QString& note) {
+  user.click(user.item(pair));
+  user.press("F2");
+  QTest::keyClicks(QApplication::focusWidget(), note);
+}
+
+QByteArray exported(Driver& user, const QString& subject, const QString& format, const char* name) {
+  user.trigger("export");
+  for (const auto& [box, start] : {std::pair("subject", subject), {"format", format}}) {
+    auto* choice = user.find<QComboBox>(box);
+    choice->setCurrentIndex(choice->findText(start, Qt::MatchStartsWith));
+  }
+  user.press_button("Save");
+  user.choose_file(user.scratch(name));
+  return file_bytes(user.scratch(name));
+}
+
+// Empty unless it is well-formed.
+QString xml_text(const QByteArray& xml) {
+  QXmlStreamReader reader(xml);
+  reader.readNextStartElement();
+  const QString text = reader.readElementText(QXmlStreamReader::IncludeChildElements);
+  return reader.hasError() ? QString() : text;
+}
+
+Opening copied_pair(const Driver& user) {
+  fs::copy(fixture("residual"), user.scratch("pair"), fs::copy_options::recursive);
+  return {{user.scratch("pair/reference.pt2"), user.scratch("pair/candidate.pt2")},
+          user.scratch("pair/inputs"),
+          true};
+}
+
+}  // namespace
+
+class DesktopTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void init() { QSettings().clear(); }
+
+  void a_saved_report_opens_without_its_models() {
+    Driver user;
+    user.open(copied_pair(user));
+    user.trigger("colour_sqnr");
+    user.window.session().set_open(user.item("body.1").index, false);
+    user.press("Ctrl+=");
+    write_note(user, "body.2.first.0", "Try <b>16</b> bits");
+    QVERIFY(user.window.isWindowModified());
+    user.press("Ctrl+S");
+    user.choose_file(user.scratch("saved.json"));
+    QVERIFY(!user.window.isWindowModified());
+    const QImage seen = user.pane(Candidate);
+    fs::remove_all(user.scratch("pair"));
+
+    Driver colleague;
+    colleague.drop({user.scratch("saved.json")});
+    QCOMPARE(colleague.inspector_text(), user.inspector_text());
+    QCOMPARE(colleague.find<QPlainTextEdit>("note")->toPlainText(), "Try <b>16</b> bits");
+    QCOMPARE(colleague.pane(Candidate), seen);
+    colleague.trigger("run");
+    QVERIFY(colleague.banner_text().contains("reference.pt2: no such file"));
+    QCOMPARE(colleague.inspector_text(), user.inspector_text());
+  }
+
+  void closing_with_unsaved_notes_asks_first() {
+    Driver user("residual", false);
+    write_note(user, "stem.0", "mine");
+    user.trigger("quit");
+    user.press_button("Cancel");
+    QVERIFY(user.window.isVisible());
+    user.trigger("example");
+    user.press_button("Cancel");
+    QCOMPARE(user.scene().notes.size(), 1);
+
+    user.trigger("quit");
+    user.press_button("Save");
+    user.choose_file(user.scratch("notes.json"));
+    QVERIFY(!user.window.isVisible());
+    QVERIFY(file_bytes(user.scratch("notes.json")).contains("mine"));
+  }
+
+  void a_failed_save_keeps_the_notes() {
+    Driver user("residual", false);
+    write_note(user, "stem.0", "mine");
+    user.window.workbench().save(user.scratch("missing/notes.json"), {});
+    user.settle();
+    QVERIFY(user.banner_text().contains("cannot be written"));
+    QVERIFY(user.window.isWindowModified());
+  }
+
+  void offers_to_reload_a_model_that_changed() {
+    Driver user;
+    user.open(copied_pair(user));
+    write_note(user, "stem.0", "kept");
+    fs::copy(user.scratch("pair/reference.pt2"), user.scratch("pair/candidate.pt2"),
+             fs::copy_options::overwrite_existing);
+    QTRY_VERIFY(user.banner_text().contains("candidate.pt2 has changed"));
+    user.press_button("Reload");
+    QVERIFY(user.inspector_text().contains("SQNR exact"));
+    QCOMPARE(user.find<QPlainTextEdit>("note")->toPlainText(), "kept");
+  }
+
+  void remembers_docks_geometry_theme_and_files() {
+    {
+      Driver user("residual", false);
+      user.trigger("theme_dark");
+      user.find<QDockWidget>("Modules")->close();
+      user.window.resize(790, 600);
+      user.window.close();
+    }
+    QCOMPARE(MainWindow().height(), 600);
+    Driver user;
+    QVERIFY(user.window.palette().window().color().lightness() < 80);
+    emit user.find<QMenu>("recent")->aboutToShow();
+    QVERIFY(user.find<QMenu>("recent")->actions().at(0)->text().contains("candidate.pt2"));
+    user.press_button("candidate.pt2 in residual");
+    QVERIFY(user.pane(Reference).pixelColor(2, 2).lightness() < 80);
+    QVERIFY(!user.find<QDockWidget>("Modules")->isVisible());
+    QVERIFY(user.find<QDockWidget>("Inspector")->isVisible());
+  }
+
+  void fits_a_small_screen_and_names_every_control() {
+    Driver user("llama");
+    QCOMPARE(user.window.size(), QSize(1366, 700));
+    QVERIFY(user.graphs().width() > 700 && user.graphs().height() > 350);
+    QVERIFY(!user.window.windowIcon().isNull());
+    for (QWidget* widget : user.window.findChildren<QWidget*>()) {
+      if (!widget->isVisible() || (widget->focusPolicy() & Qt::TabFocus) == 0 ||
+          widget->focusProxy() != nullptr)
+        continue;
+      QVERIFY2(
+          !widget->accessibleName().isEmpty() ||
+              !QAccessible::queryAccessibleInterface(widget)->text(QAccessible::Name).isEmpty(),
+          widget->metaObject()->className());
+    }
+    QSet<QKeySequence> taken;
+    for (const QAction* action : user.window.findChildren<QAction*>()) {
+      for (const QKeySequence& keys : action->shortcuts()) {
+        QVERIFY2(!taken.contains(keys), qPrintable(keys.toString()));
+        taken << keys;
+      }
+    }
+  }
+
+  void exports_every_format() {
+    Driver user("residual");
+    const QString figure = expected_db("residual/layers/stem.0/sqnr_db");
+    const QString svg = xml_text(exported(user, "The whole", "SVG", "a.svg"));
+    for (const QString& part :
+         {figure, QString("candidate.pt2 against reference.pt2"), QString("convolution")}) {
+      QVERIFY2(svg.contains(part), qPrintable(part));
+    }
+    QVERIFY(QImage::fromData(exported(user, "The whole", "PNG", "a.png")).height() >
+            2 * user.scene().drawing().height);
+    QVERIFY(exported(user, "The whole", "PDF", "a.pdf").startsWith("%PDF"));
+    QVERIFY(exported(user, "The whole", "Graphviz", "a.dot").contains(figure.toUtf8()));
+    QVERIFY(exported(user, "The whole", "CSV", "a.csv").contains("\"stem.0\""));
+    const QByteArray html = exported(user, "The whole", "HTML", "a.html");
+    QVERIFY(html.contains(figure.toUtf8()) && !html.contains("src=") && !html.contains("<script"));
+  }
+
+  void exports_the_view_a_module_and_each_chart() {
+    Driver user("residual");
+    const QString view = xml_text(exported(user, "What is in view", "SVG", "view.svg"));
+    QVERIFY(view.contains("stem.0") && !view.contains("head"));
+    user.click(user.item("body.1"));
+    const QString module = xml_text(exported(user, "The module body.1", "SVG", "module.svg"));
+    QVERIFY(module.contains("body.1") && !module.contains("stem.0"));
+    user.click(user.item("head"));
+    QVERIFY(
+        xml_text(exported(user, "Chart: Values", "SVG", "values.svg")).contains("Values of head"));
+    QVERIFY(xml_text(exported(user, "Chart: SQNR", "SVG", "depth.svg")).contains("SQNR (dB)"));
+
+    user.press("Ctrl+Shift+C");
+    const QImage copied = QApplication::clipboard()->image();
+    QVERIFY(!copied.isNull());
+    emit user.find<ChartView>("depth")->copy_wanted();
+    user.settle();
+    QVERIFY(QApplication::clipboard()->image() != copied);
+  }
+
+  void a_picture_that_is_too_large_is_refused() {
+    Driver user("llama", false);
+    user.window.workbench().export_to(user.scratch("big.png"), {.expand_all = true, .scale = 4});
+    user.settle();
+    QVERIFY(user.banner_text().contains("too large"));
+    QVERIFY(!fs::exists(user.scratch("big.png")));
+  }
+
+  void names_and_notes_stay_text() {
+    Driver user("markup");
+    const QString name = "<b>bold</b>&amp;";
+    const QString note = "</svg><script>\"\\";
+    write_note(user, name.toStdString(), note);
+    QVERIFY(user.inspector_text().startsWith(name));
+    const QModelIndex row = user.find<QTableView>("pairs")->currentIndex();
+    QVERIFY(QTextDocumentFragment::fromHtml(row.data(Qt::ToolTipRole).toString())
+                .toPlainText()
+                .contains(name));
+
+    const QString svg = xml_text(exported(user, "The whole", "SVG", "a.svg"));
+    QVERIFY(svg.contains(name) && svg.contains(note) && svg.contains("bell\\x07"));
+    const QByteArray html = exported(user, "The whole", "HTML", "a.html");
+    QVERIFY(!html.contains("<b>bold") && !html.contains("<script") && html.contains("&lt;script"));
+    QVERIFY(exported(user, "The whole", "CSV", "a.csv").contains("\"'=1+\"\"2\"\"\""));
+    const QByteArray dot = exported(user, "The whole", "Graphviz", "a.dot");
+    QVERIFY(dot.contains("<script>\\\"\\\\") && dot.contains(R"(\\N)") &&
+            dot.contains("&amp;amp;"));
+  }
+};
+
+const bool desktop_suite = suite<DesktopTest>();
+
+}  // namespace twinlens
+
+#include "desktop_test.moc"

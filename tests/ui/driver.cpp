@@ -1,0 +1,142 @@
+#include "tests/ui/driver.h"
+
+#include <QtWidgets>
+
+#include "ui/paint/captions.h"
+
+namespace twinlens {
+
+Opening fixture_pair(const std::string& name, bool run) {
+  const std::filesystem::path folder = fixture(name);
+  return {{folder / "reference.pt2", folder / "candidate.pt2"}, folder / "inputs", run};
+}
+
+QByteArray file_bytes(const std::filesystem::path& path) {
+  QFile file(path);
+  return file.open(QIODevice::ReadOnly) ? file.readAll() : QByteArray();
+}
+
+QString expected_db(const QString& keys) { return QString::number(expected(keys), 'f', 1) + " dB"; }
+
+Driver::Driver() {
+  window.resize(1366, 700);
+  window.show();
+  settle();
+}
+
+Driver::Driver(const std::string& name, bool run) : Driver() { open(fixture_pair(name, run)); }
+
+void Driver::settle() {
+  if (!QTest::qWaitFor([this] { return !window.is_busy(); }, 60'000))
+    qFatal("The window stays busy");
+  QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+  if (QApplication::activeModalWidget() == nullptr) window.activateWindow();
+  QTest::qWait(1);
+}
+
+void Driver::open(const Opening& opening) {
+  window.workbench().open(opening);
+  settle();
+}
+
+void Driver::drop(const Paths& files) {
+  QList<QUrl> urls;
+  for (const auto& file : files) urls << QUrl::fromLocalFile(path_text(file));
+  QMimeData data;
+  data.setUrls(urls);
+  QDragEnterEvent entering({9, 9}, Qt::CopyAction, &data, Qt::LeftButton, {});
+  QDropEvent dropping({9, 9}, Qt::CopyAction, &data, Qt::LeftButton, {});
+  QApplication::sendEvent(&window, &entering);
+  QApplication::sendEvent(&window, &dropping);
+  settle();
+}
+
+void Driver::trigger(const char* command) {
+  auto* action = find<QAction>(command);
+  if (!action->isEnabled()) qFatal("%s is disabled", command);
+  action->trigger();
+  settle();
+}
+
+void Driver::press(const char* keys) {
+  QTest::keySequence(window.windowHandle(), QKeySequence(keys));
+  settle();
+}
+
+Item Driver::item(std::string_view name) {
+  if (const auto group = outline().find_group(name)) return {true, *group};
+  const auto block = std::ranges::find(outline().blocks, name, &Block::name);
+  if (block == outline().blocks.end()) qFatal("No item %s", std::string(name).c_str());
+  return {false, static_cast<std::size_t>(block - outline().blocks.begin())};
+}
+
+QPoint Driver::point_on(Item item, Side side) {
+  const Area& area = tile(item).area;
+  return graphs().to_widget(side, {area.x + (area.width / 2), area.y + 10}).toPoint();
+}
+
+bool Driver::is_in_view(Item item) {
+  return tile(item).item == item && graphs().place().visible().contains(rectangle(tile(item).area));
+}
+
+void Driver::click(Item item, Side side) {
+  if (!graphs().viewport()->rect().adjusted(0, 40, 0, 0).contains(point_on(item, side)))
+    graphs().scroll_to(tile(item).area.y);
+  QTest::mouseClick(graphs().viewport(), Qt::LeftButton, {}, point_on(item, side));
+  graphs().setFocus();
+  settle();
+}
+
+void Driver::double_click(Item item) {
+  QTest::mouseDClick(graphs().viewport(), Qt::LeftButton, {}, point_on(item));
+  settle();
+}
+
+void Driver::click_row(QAbstractItemView* view, int row) {
+  QTest::mouseClick(view->viewport(), Qt::LeftButton, {},
+                    view->visualRect(view->model()->index(row, 0)).center());
+  settle();
+}
+
+void Driver::choose_file(const std::filesystem::path& path) {
+  auto* name = find<QLineEdit>("fileNameEdit");
+  name->setText(path_text(path));
+  static_cast<QDialog*>(find<QFileDialog>())->accept();
+  settle();
+}
+
+void Driver::press_button(const QString& text) {
+  for (QPushButton* button : window.findChildren<QPushButton*>()) {
+    if (!button->isVisible() || !button->text().remove('&').contains(text)) continue;
+    QTest::mouseClick(button, Qt::LeftButton);
+    settle();
+    return;
+  }
+  qFatal("No button %s", qPrintable(text));
+}
+
+QString Driver::selected() {
+  const std::optional<Item> item = window.selection().item();
+  return item ? QString::fromStdString(outline().member(*item).name) : QString();
+}
+
+QString Driver::inspector_text() const {
+  return (find<QTextBrowser>("figures")->toPlainText() + ' ' +
+          find<QTextBrowser>("details")->toPlainText())
+      .simplified();
+}
+
+QString Driver::banner_text() const {
+  const auto* banner = find<QFrame>("banner");
+  return banner->isVisible() ? banner->findChild<QLabel*>()->text() : QString();
+}
+
+QImage Driver::pane(Side side) const {
+  const QSizeF size = graphs().place().pane();
+  return graphs()
+      .viewport()
+      ->grab(QRectF({side == Candidate ? size.width() : 0, heading_height}, size).toRect())
+      .toImage();
+}
+
+}  // namespace twinlens

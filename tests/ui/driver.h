@@ -1,0 +1,68 @@
+// Works the real window as a user would, and reads it as a user could.
+#pragma once
+
+#include <QTemporaryDir>
+#include <QTest>
+
+#include "tests/suites.h"
+#include "ui/window/graph_view.h"
+#include "ui/window/main_window.h"
+
+class QAbstractItemView;
+
+namespace twinlens {
+
+// Each action waits until the window is idle again.
+class Driver {
+ public:
+  Driver();
+  // Opens a pair from the fixtures.
+  explicit Driver(const std::string& name, bool run = true);
+
+  void settle();
+  void open(const Opening& opening);
+  void drop(const Paths& files);
+  void trigger(const char* command);
+  // To the widget that has the focus, as the keyboard does: so shortcuts work too.
+  void press(const char* keys);
+  void click(Item item, Side side = Reference);
+  void double_click(Item item);
+  void click_row(QAbstractItemView* view, int row);
+  // In the file dialog that is open.
+  void choose_file(const std::filesystem::path& path);
+  // In the dialog that is open.
+  void press_button(const QString& text);
+
+  template <typename Widget>
+  Widget* find(const char* name = "") const {
+    auto* found = window.findChild<Widget*>(*name == 0 ? QString() : QString(name));
+    if (found == nullptr) qFatal("No widget %s", name);
+    return found;
+  }
+  GraphView& graphs() const { return *find<GraphView>(); }
+  const Scene& scene() { return window.session().scene(); }
+  const Outline& outline() { return scene().outline(); }
+  Item item(std::string_view name);
+  const Tile& tile(Item item) { return *scene().drawing().tile_showing(outline(), item); }
+  QPoint point_on(Item item, Side side = Reference);
+  bool is_in_view(Item item);
+  QString selected();
+  QString inspector_text() const;
+  QString banner_text() const;
+  QImage pane(Side side) const;
+  std::filesystem::path scratch(const char* name) const {
+    return text_path(folder_.filePath(name));
+  }
+
+  MainWindow window;
+
+ private:
+  QTemporaryDir folder_;
+};
+
+Opening fixture_pair(const std::string& name, bool run = true);
+QByteArray file_bytes(const std::filesystem::path& path);
+// "31.2 dB", for one of PyTorch's figures.
+QString expected_db(const QString& keys);
+
+}  // namespace twinlens
