@@ -1,4 +1,5 @@
 // Reading a graph: hierarchy, colours, navigation and charts.
+#include <QAbstractItemModelTester>
 #include <QtWidgets>
 
 #include "tests/ui/driver.h"
@@ -254,5 +255,4 @@ const bool explorer_suite = suite<ExplorerTest>();
 
 }  // namespace twinlens
 
-#include <QAbstractItemModelTester>
 #include "explorer_test.moc"

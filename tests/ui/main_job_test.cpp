@@ -1,4 +1,6 @@
 // Open, run, look, and what happens when that goes wrong.
+#include <QAbstractItemModelTester>
+#include <QSignalSpy>
 #include <QtWidgets>
 
 #include "core/report/pair_table.h"
@@ -165,6 +167,4 @@ const bool main_job_suite = suite<MainJobTest>();
 
 }  // namespace twinlens
 
-#include <QAbstractItemModelTester>
-#include <QSignalSpy>
 #include "main_job_test.moc"
