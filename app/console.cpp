@@ -22,8 +22,9 @@ void clear_progress() {
 
 void print_result(std::string_view text) {
   clear_progress();
-  if (!(std::cout << text << std::flush))
+  if (!(std::cout << text << std::flush)) {
     fail("Standard output cannot be written. Check where it goes.");
+  }
 }
 
 void print_message(std::string_view text) {

@@ -21,9 +21,10 @@ constexpr std::size_t items_at_first = 150;
 SavedReport results_for(const Files& files, const Progress& progress) {
   const bool runs = files.run || !files.inputs.empty();
   if (files.models.size() == 1 && is_report_file(files.models[0])) {
-    if (runs)
+    if (runs) {
       fail("{}: is a report, which cannot be run. Name the models instead.",
            files.models[0].string());
+    }
     return load_report(files.models[0]);
   }
   const Study study(files.models, progress);
@@ -47,8 +48,9 @@ View view_for(const ExportCommand& command, const SavedReport& saved) {
   view.presentation.show_auxiliary |= command.show_auxiliary;
   if (!command.colour_by.empty()) view.colour_by = command.colour_by;
   if (!command.bands.empty()) view.bands = {command.bands[0], command.bands[1]};
-  if (view.bands.bad >= view.bands.doubtful)
+  if (view.bands.bad >= view.bands.doubtful) {
     fail("--bands takes the lower limit first, as in --bands 10 20.");
+  }
   return view;
 }
 
@@ -108,8 +110,9 @@ void hold_on_clipboard(const QImage& image) {
 
 int execute(const ExportCommand& command) {
   if (!command.clipboard) {
-    if (command.output.empty())
+    if (command.output.empty()) {
       fail("Say where the picture goes, with --output FILE or --clipboard.");
+    }
     format_of(command.output);
     check_writable(command.output);
     check_not_an_input(command.output, command.files.models);

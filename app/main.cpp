@@ -139,8 +139,9 @@ int dispatch(int count, const char* const* arguments) {
     CLI::App* subcommand = app.add_subcommand(name, summary);
     describe(*subcommand, command);
     subcommand->callback([&] { chosen = [&] { return execute(command); }; });
-    for (const char* option : {"files", "--inputs", "--run", "--example"})
+    for (const char* option : {"files", "--inputs", "--run", "--example"}) {
       subcommand->excludes(app.get_option(option));
+    }
   };
   describe(app, window);
   add("compare", "Run the models, and list where they differ", compare);

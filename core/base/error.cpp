@@ -14,7 +14,7 @@ std::string explain(const std::exception& exception) {
   if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
     return "Out of memory. Close other programs, or use smaller samples.";
   }
-  const std::string text = exception.what();
+  std::string text = exception.what();
   if (dynamic_cast<const Error*>(&exception) != nullptr) return text;
   return text.substr(0, text.find('\n'));
 }

@@ -18,8 +18,9 @@ class BlockBuilder {
       outline.quantizer_of_node[side].resize(model.nodes.size(), none);
       on_input_[side].resize(model.nodes.size());
       for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
-        for (const std::size_t id : model.quantizers[at].nodes)
+        for (const std::size_t id : model.quantizers[at].nodes) {
           outline.quantizer_of_node[side][id] = at;
+        }
       }
     }
   }
@@ -46,8 +47,9 @@ class BlockBuilder {
     for (std::size_t at = 0; at < std::max(nodes[Reference].size(), nodes[Candidate].size());
          ++at) {
       Sides<std::size_t>& row = block.rows.emplace_back();
-      for (const Side side : both_sides)
+      for (const Side side : both_sides) {
         row[side] = at < nodes[side].size() ? nodes[side][at] : none;
+      }
     }
   }
 

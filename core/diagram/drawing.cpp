@@ -27,8 +27,9 @@ Expansion expansion_for(const Outline& outline, std::size_t most_items) {
     visible += gained[depth++];
   }
   Expansion expansion;
-  for (const Group& group : outline.groups)
+  for (const Group& group : outline.groups) {
     expansion.push_back(group.depth < depth && !group.is_stretch);
+  }
   return expansion;
 }
 
@@ -88,8 +89,9 @@ Box Drawer::box_of(Item item, const Progress& progress) {
     return box;
   }
   const Block& block = outline_->blocks[item.index];
-  for (const Sides<std::size_t>& row : block.rows)
+  for (const Sides<std::size_t>& row : block.rows) {
     box.height += metrics::row_height(*outline_, row);
+  }
   if (!block.rows.empty()) box.height += metrics::padding;
   if (block.mark_above != Sides<std::size_t>{none, none}) box.above = metrics::mark_room;
   return box;

@@ -47,7 +47,7 @@ class Drawer {
   Drawing draw(const Expansion& expansion, const Progress& progress = {}, std::size_t root = 0);
 
  private:
-  const Arrangement& arrange(std::size_t group, const Progress& progress);
+  const Arrangement& arrange(std::size_t index, const Progress& progress);
   Box box_of(Item item, const Progress& progress);
   void place(Item item, Point corner, Drawing& drawing);
   void place_contents(std::size_t group, Point origin, Drawing& drawing);

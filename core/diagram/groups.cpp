@@ -56,8 +56,9 @@ void assign_modules(Outline& outline, Side side) {
       homeless.push_back(at);
       continue;
     }
-    for (const std::size_t guest : homeless)
+    for (const std::size_t guest : homeless) {
       outline.blocks[guest].module = common_module(previous, *module);
+    }
     homeless.clear();
     previous = block.module = *module;
   }
@@ -70,8 +71,9 @@ class Nester {
   std::size_t add_module(std::string_view path, Run run, std::size_t depth) {
     // Modules that merely wrap one other, such as a model in a model, get no frame of their own.
     std::string_view inner = run.begin < run.end ? outline_.blocks[run.begin].module : path;
-    for (std::size_t at = run.begin; at < run.end; ++at)
+    for (std::size_t at = run.begin; at < run.end; ++at) {
       inner = common_module(inner, outline_.blocks[at].module);
+    }
     const bool is_wrapper = !path.empty() && type_of(path).empty() && !type_of(inner).empty();
     const std::string_view name = is_wrapper ? inner : path;
     const std::size_t index = add_group(
@@ -123,8 +125,9 @@ class Nester {
       const std::string_view path = child_path(inner, at);
       std::size_t next = at + 1;
       while (path.size() > inner.size() && depth < deepest_group && next < run.end &&
-             lies_in(outline_.blocks[next].module, path))
+             lies_in(outline_.blocks[next].module, path)) {
         ++next;
+      }
       children.push_back({at, next});
     }
     return children;
@@ -156,8 +159,9 @@ class Nester {
     const auto is_unchanged = [](const Block& block) {
       return block.change == Change::Same && block.kind != Block::Kind::Output;
     };
-    if (outline_.presentation.fold_unchanged && std::ranges::all_of(blocks, is_unchanged))
+    if (outline_.presentation.fold_unchanged && std::ranges::all_of(blocks, is_unchanged)) {
       return Fold::Unchanged;
+    }
     return blocks.size() == 1 && gives_no_real_numbers(blocks[0]) ? Fold::Plumbing : Fold::None;
   }
 

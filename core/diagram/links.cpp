@@ -128,8 +128,9 @@ void add_links(Outline& outline) {
   // Short links first, so that they get the lanes.
   std::vector<std::pair<std::size_t, const Block::Source*>> links;
   for (std::size_t target = 0; target < outline.blocks.size(); ++target) {
-    for (const Block::Source& source : outline.blocks[target].sources)
+    for (const Block::Source& source : outline.blocks[target].sources) {
       links.emplace_back(target, &source);
+    }
   }
   std::ranges::stable_sort(links, {},
                            [](const auto& link) { return link.first - link.second->block; });

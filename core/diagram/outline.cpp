@@ -47,8 +47,9 @@ std::string_view Outline::short_name(Item item) const {
 
 std::optional<NodeKey> Outline::key_of(std::size_t block) const {
   const Pair* paired = pair(block);
-  if (paired != nullptr)
+  if (paired != nullptr) {
     return NodeKey{none, model(Reference).nodes[paired->operators[0][Reference]].name};
+  }
   for (const Side side : both_sides) {
     if (blocks[block].nodes[side].empty()) continue;
     return NodeKey{side == Reference ? none : presentation.candidate,

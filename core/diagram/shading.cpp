@@ -109,8 +109,9 @@ const std::string& dtype_of(const Outline& outline, Side side, std::size_t id) {
   const ModelInfo& model = outline.model(side);
   const NodeInfo& node = model.nodes[id];
   const std::size_t quantizer = outline.quantizer_of_node[side][id];
-  if (quantizer != none && !model.quantizers[quantizer].dtype.empty())
+  if (quantizer != none && !model.quantizers[quantizer].dtype.empty()) {
     return model.quantizers[quantizer].dtype;
+  }
   if (!node.weights.empty()) return node.weights[0].dtype;
   return node.results.empty() || node.results[0].dtype.empty() ? no_tensor : node.results[0].dtype;
 }

@@ -69,8 +69,9 @@ class Describer {
     ValueId largest = none;
     for (const ValueId operand : node.operands()) {
       const ValueId stored = stored_behind_[operand];
-      if (stored != none && (largest == none || elements(stored) > elements(largest)))
+      if (stored != none && (largest == none || elements(stored) > elements(largest))) {
         largest = stored;
+      }
     }
     for (const ValueId result : node.results) stored_behind_[result] = largest;
   }

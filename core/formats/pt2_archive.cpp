@@ -69,8 +69,9 @@ std::vector<std::string> keys_of(Json spec) {
       parser.parse(context.data(), context.size()).get(list) != simdjson::SUCCESS) {
     return keys;
   }
-  for (const Json key : list)
+  for (const Json key : list) {
     keys.push_back(key.is_string() ? pt2::text(key) : simdjson::minify(key));
+  }
   return keys;
 }
 
@@ -127,8 +128,9 @@ class ProgramReader {
   Model read() {
     model_.input_slots = read_slots(module_["module_call_graph"].at(0)["signature"]);
     for (const Json spec : module_["signature"]["input_specs"]) read_input(spec);
-    if (next_slot_ != model_.input_slots.size())
+    if (next_slot_ != model_.input_slots.size()) {
       fail<Damaged>("its inputs do not fit its signature");
+    }
     graph_.read_nodes();
     for (const Json spec : module_["signature"]["output_specs"]) {
       const auto [kind, body] = pt2::only_field(spec);
@@ -150,8 +152,9 @@ class ProgramReader {
     } else if (kind == "tensor_constant") {
       read_stored(body, ValueKind::Constant, "tensor_constant_name");
     } else if (kind == "user_input" || kind == "constant_input") {
-      if (next_slot_ == model_.input_slots.size())
+      if (next_slot_ == model_.input_slots.size()) {
         fail<Damaged>("its inputs do not fit its signature");
+      }
       Slot& slot = model_.input_slots[next_slot_++];
       const Json argument = body[kind == "user_input" ? "arg" : "value"];
       slot.value = graph_.declare_input(argument);

@@ -203,8 +203,9 @@ Argument GraphReader::subgraph(Json json) {
     if (reader.declare_input(input) == none) graph->add_input({});
   }
   reader.read_nodes();
-  for (const Json output : json["outputs"])
+  for (const Json output : json["outputs"]) {
     graph->outputs.push_back(reader.argument(output).value());
+  }
   return {std::move(graph)};
 }
 

@@ -131,8 +131,9 @@ Sample bind_in_order(const Saved& saved, const Model& model) {
         counted(leaves.size(), "value"), model.path, inputs_of(model));
   }
   Sample sample;
-  for (std::size_t at = 0; at < leaves.size(); ++at)
+  for (std::size_t at = 0; at < leaves.size(); ++at) {
     assign(sample, model.input_slots[at], leaves[at]);
+  }
   return sample;
 }
 

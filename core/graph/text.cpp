@@ -236,4 +236,6 @@ std::string graph_text(const Graph& graph) {
   return text;
 }
 
+Graph parse_graph(std::string_view text) { return Parser(text).parse(); }
+
 }  // namespace twinlens

@@ -80,7 +80,7 @@ std::vector<double> run_dot_apart(const LayeredGraph& graph, int gap) {
   Task task([&] { return run_dot(graph, gap); });
   auto result = task.get_future();
   const auto body = [](void* opaque) -> void* {
-    static const auto plain = newlocale(LC_ALL_MASK, "C", nullptr);
+    static auto* const plain = newlocale(LC_ALL_MASK, "C", nullptr);
     uselocale(plain);
     (*static_cast<Task*>(opaque))();
     return nullptr;

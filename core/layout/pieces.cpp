@@ -33,8 +33,9 @@ std::vector<Net> gather_nets(const std::vector<Link>& links, std::size_t box_cou
     net.from = link.from;
     net.links.push_back(&link);
     for (const Side side : both_sides) {
-      if (link.sides[side])
+      if (link.sides[side]) {
         net.reach[side] = std::max(net.reach[side], std::min(link.to, box_count) + 1);
+      }
     }
   }
   std::vector<Net> nets;
@@ -135,8 +136,9 @@ class PieceBuilder {
     Sides<int> last_lane{-1, -1};
     for (const Side side : both_sides) {
       for (const Link* link : links) {
-        if (link->sides[side])
+        if (link->sides[side]) {
           last_lane[side] = std::max(last_lane[side], layer_of(link->to - begin_) - 1);
+        }
       }
       if (net.reach[side] > end_) last_lane[side] = piece_.last_layer;
     }

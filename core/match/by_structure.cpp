@@ -52,8 +52,9 @@ class Spreader {
         join_producers(ours[at], theirs[swapped ? 1 - at : at]);
       }
       if (is_swappable(a, b)) {
-        for (std::size_t at = 0; at < 2; ++at)
+        for (std::size_t at = 0; at < 2; ++at) {
           join_producers(ours[at], theirs[swapped ? at : 1 - at]);
+        }
       }
     }
   }

@@ -105,8 +105,9 @@ double similarity(const Fingerprint& a, const Fingerprint& b) {
 }
 
 bool norm_was_dropped(const Fingerprint& unfolded, const Fingerprint& other) {
-  if (unfolded.fold_gains.empty() || unfolded.elements.size() != other.elements.size())
+  if (unfolded.fold_gains.empty() || unfolded.elements.size() != other.elements.size()) {
     return false;
+  }
   double as_it_stands = 0;
   double folded = 0;
   for (std::size_t at = 0; at < other.elements.size(); ++at) {

@@ -74,8 +74,9 @@ class Ownership {
     const bool takes_all = std::ranges::all_of(readers_[quantizer.input], [&](NodeId reader) {
       return std::ranges::binary_search(quantizer.nodes, reader);
     });
-    if (quantizer.is_dynamic || producer == none || !takes_all || is_output_[quantizer.input])
+    if (quantizer.is_dynamic || producer == none || !takes_all || is_output_[quantizer.input]) {
       return;
+    }
     quantized_[quantizer.input] = quantizer.outputs[0];
     for (const NodeId id : quantizer.nodes) owner_[id] = owner_[producer];
   }
@@ -84,8 +85,9 @@ class Ownership {
   void give_to_readers(const Quantizer& quantizer) {
     for (const NodeId id : std::views::reverse(quantizer.nodes)) {
       for (const ValueId result : graph_.nodes[id].results) {
-        for (const NodeId reader : readers_[result])
+        for (const NodeId reader : readers_[result]) {
           owner_[id] = std::min(owner_[id], owner_[reader]);
+        }
       }
     }
   }

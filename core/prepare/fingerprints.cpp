@@ -38,8 +38,9 @@ std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& p
     if (!operand) continue;
     progress.check();
     const at::Tensor weight = weight_by_channel(interpreter, *operand);
-    if (!weight.defined() || weight.dim() < 2 || weight.numel() == 0 || weight.is_complex())
+    if (!weight.defined() || weight.dim() < 2 || weight.numel() == 0 || weight.is_complex()) {
       continue;
+    }
 
     const at::Tensor channels = spread(weight.size(0), most_channels);
     const at::Tensor rows = weight.index_select(0, channels).flatten(1);

@@ -33,8 +33,9 @@ void apply_schema(Node& node, std::vector<NamedArgument> arguments) {
   node.arguments = std::move(arguments);
   // These operators write to their running statistics without saying so in their schemas.
   if (!updates_statistics(node)) return;
-  for (NamedArgument& named : node.arguments)
+  for (NamedArgument& named : node.arguments) {
     named.is_written |= named.name.starts_with("running_");
+  }
 }
 
 void name_arguments(Graph& graph, Schemas& schemas);

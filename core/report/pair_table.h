@@ -19,7 +19,7 @@ struct Column {
 };
 
 std::span<const Column> pair_columns();
-inline constexpr std::size_t sqnr_column = 3;
+inline constexpr int sqnr_column = 3;
 
 // A row for each result of each pair of each candidate, in model order and at full precision.
 std::string pairs_csv(const Report& report);

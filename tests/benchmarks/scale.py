@@ -24,7 +24,7 @@ MODELS = {
 def save(name, reference, candidate):
     """The candidate is the same export with other weights."""
     build, draw = MODELS[name]
-    program = torch.export.export(build(), draw(1)[0])
+    program = torch.export.export(build(), draw(count=1)[0])
     torch.export.save(program, reference)
     for parameter in program.parameters():
         parameter.data = parameter.data.bfloat16().float()

@@ -70,7 +70,7 @@ def test_inspect(twinlens, quantized):
     assert "aten::conv2d" in twinlens.run("inspect", quantized[0]).stdout
     assert "aten::conv2d(input=%x" in twinlens.run("inspect", quantized[0], "--graph").stdout
     graph = twinlens.report(quantized[0], command="inspect")["reference"]["graph"]
-    convolution = next(node for node in graph["nodes"] if node["module"] == "stem.0")
+    convolution = next(node for node in graph["nodes"] if node.get("module") == "stem.0")
     assert convolution["results"][0]["shape"] == "2x8x12x12"
     assert ["dilation", "[1, 1]"] in convolution["arguments"]
     assert convolution["source"].startswith("networks.py:")
@@ -111,7 +111,8 @@ def test_export_options(twinlens, quantized):
     twinlens.report(*quantized)
     assert "dB" not in svg_text(twinlens, *quantized[:2])
     assert "head" not in svg_text(twinlens, "report.json", "--module", "body")
-    assert "Shortcut" in svg_text(twinlens, "report.json", "--expand", "all")
+    assert "first.0" not in svg_text(twinlens, "report.json", "--expand", "none")
+    assert "first.0" in svg_text(twinlens, "report.json", "--expand", "all")
     assert "dequantize" in svg_text(twinlens, "report.json", "--unfold-quantizers")
     assert "SQNR (dB)" in svg_text(twinlens, "report.json", "--chart", "depth")
     assert "Error of head" in svg_text(twinlens, "report.json", "--chart=error", "--pair=head")

@@ -52,15 +52,17 @@ std::string flaw_in_rows(const Outline& outline) {
       if (counterparts[Reference] == none) continue;
       const Block& block =
           outline.blocks.at(outline.block_of_node[Reference][counterparts[Reference]]);
-      if (std::ranges::count(block.rows, counterparts) != 1)
+      if (std::ranges::count(block.rows, counterparts) != 1) {
         return pair.name + " has counterparts on different rows";
+      }
     }
   }
   for (const Side side : both_sides) {
     for (std::size_t id = 0; id < outline.model(side).nodes.size(); ++id) {
       const NodeInfo& node = outline.model(side).nodes[id];
-      if (node.kind != NodeKind::Auxiliary && outline.block_of_node[side][id] == none)
+      if (node.kind != NodeKind::Auxiliary && outline.block_of_node[side][id] == none) {
         return node.name + " is not drawn";
+      }
     }
   }
   return {};
@@ -74,8 +76,9 @@ class LayoutTest : public QObject {
  private slots:
   void drawings_are_sound_data() {
     QTest::addColumn<QString>("name");
-    for (const char* name : {"residual", "edited", "densenet", "mixture", "llama"})
+    for (const char* name : {"residual", "edited", "densenet", "mixture", "llama"}) {
       QTest::newRow(name) << name;
+    }
   }
 
   void drawings_are_sound() {
@@ -89,8 +92,9 @@ class LayoutTest : public QObject {
       QCOMPARE(flaw_in_rows(outline), "");
       for (const double share : {1.0, 0.0, 0.5, 0.8}) {
         Expansion expansion{true};
-        while (expansion.size() < outline.groups.size())
+        while (expansion.size() < outline.groups.size()) {
           expansion.push_back(std::bernoulli_distribution(share)(random));
+        }
         const auto drawing = stage.drawn(expansion).drawing;
         QCOMPARE(flaw_in_tiles(outline, *drawing), "");
         QCOMPARE(flaw_in_wires(outline, *drawing), "");

@@ -17,8 +17,9 @@ std::vector<std::uint64_t> counted_plainly(const std::vector<float>& values,
   std::vector<std::uint64_t> counts(histogram.counts[Reference].size());
   const long double width =
       (histogram.high - histogram.low) / static_cast<long double>(counts.size());
-  for (const float value : values)
+  for (const float value : values) {
     ++counts.at(static_cast<std::size_t>(std::floor(value / width) - (histogram.low / width)));
+  }
   return counts;
 }
 
@@ -54,8 +55,9 @@ class StatisticsTest : public QObject {
                   0.001);
       const Histogram histogram = result.histogram.value_or(Histogram());
       QCOMPARE_GE(histogram.counts[Reference].size(), 32);
-      for (const Side side : both_sides)
+      for (const Side side : both_sides) {
         QCOMPARE(histogram.counts[side], counted_plainly(all[side], histogram));
+      }
     }
   }
 

@@ -131,14 +131,15 @@ class DesktopTest : public QObject {
   }
 
   void fits_a_small_screen_and_names_every_control() {
-    Driver user("llama");
+    const Driver user("llama");
     QCOMPARE(user.window.size(), QSize(1366, 700));
     QVERIFY(user.graphs().width() > 700 && user.graphs().height() > 350);
     QVERIFY(!user.window.windowIcon().isNull());
     for (QWidget* widget : user.window.findChildren<QWidget*>()) {
       if (!widget->isVisible() || (widget->focusPolicy() & Qt::TabFocus) == 0 ||
-          widget->focusProxy() != nullptr)
+          widget->focusProxy() != nullptr) {
         continue;
+      }
       QVERIFY2(
           !widget->accessibleName().isEmpty() ||
               !QAccessible::queryAccessibleInterface(widget)->text(QAccessible::Name).isEmpty(),

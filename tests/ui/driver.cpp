@@ -27,8 +27,9 @@ Driver::Driver() {
 Driver::Driver(const std::string& name, bool run) : Driver() { open(fixture_pair(name, run)); }
 
 void Driver::settle() {
-  if (!QTest::qWaitFor([this] { return !window.is_busy(); }, 60'000))
+  if (!QTest::qWaitFor([this] { return !window.is_busy(); }, 60'000)) {
     qFatal("The window stays busy");
+  }
   QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
   if (QApplication::activeModalWidget() == nullptr) window.activateWindow();
   QTest::qWait(1);
@@ -80,8 +81,9 @@ bool Driver::is_in_view(Item item) {
 }
 
 void Driver::click(Item item, Side side) {
-  if (!graphs().viewport()->rect().adjusted(0, 40, 0, 0).contains(point_on(item, side)))
+  if (!graphs().viewport()->rect().adjusted(0, 40, 0, 0).contains(point_on(item, side))) {
     graphs().scroll_to(tile(item).area.y);
+  }
   QTest::mouseClick(graphs().viewport(), Qt::LeftButton, {}, point_on(item, side));
   graphs().setFocus();
   settle();

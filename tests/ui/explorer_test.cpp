@@ -80,10 +80,12 @@ class ExplorerTest : public QObject {
     QVERIFY(legend_for("colour_dtype").contains("int8"));
     QVERIFY(legend_for("colour_change").contains("quantized"));
     QVERIFY(legend_for("colour_cosine").contains("0.999"));
-    for (const char* figure : {"colour_drop", "colour_weight", "colour_sqnr"})
+    for (const char* figure : {"colour_drop", "colour_weight", "colour_sqnr"}) {
       QVERIFY(legend_for(figure).contains("dB"));
-    for (const char* figure : {"colour_mse", "colour_max-error"})
-      QVERIFY(legend_for(figure).contains("under"));
+    }
+    for (const char* figure : {"colour_mse", "colour_max-error"}) {
+      QVERIFY(legend_for(figure).contains("or more"));
+    }
     QVERIFY(user.pane(Candidate) != by_metatype);
 
     user.trigger("bands");

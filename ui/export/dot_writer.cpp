@@ -79,8 +79,9 @@ class PaneWriter {
       }
       lines << plain(scene_.note_on(item.index), true);
     }
-    if (side_ == Candidate)
+    if (side_ == Candidate) {
       lines << plain(headline(outline_.measurement(outline_.output_of(item))));
+    }
     lines.removeAll(QString());
     text_ += QString("    %1 [label=%2, fillcolor=\"%3\"];\n")
                  .arg(id(*tile), quoted(lines), scene_.theme().tint(tone).name());

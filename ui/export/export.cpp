@@ -25,11 +25,13 @@ constexpr auto formats = std::to_array<Format>({
 std::size_t module_named(const Outline& outline, const std::string& name) {
   if (const auto group = outline.find_group(name); group && *group != 0) return *group;
   const auto named = std::ranges::find(outline.groups, name, &Group::name);
-  if (named != outline.groups.end() && !name.empty())
+  if (named != outline.groups.end() && !name.empty()) {
     return static_cast<std::size_t>(named - outline.groups.begin());
-  if (outline.groups.size() == 1)
+  }
+  if (outline.groups.size() == 1) {
     fail("The model has no module to export. Export the whole graph.");
-  fail("The model has no module \"{}\" with more than one pair in it. Name one such as \"{}\".",
+  }
+  fail(R"(The model has no module "{}" with more than one pair in it. Name one such as "{}".)",
        name, outline.groups[1].name);
 }
 
@@ -51,8 +53,9 @@ std::optional<Area> crop_of(const ExportOptions& options) {
 
 std::shared_ptr<const Chart> chart_of(const Scene& scene, const ExportOptions& options) {
   const Outline& outline = scene.outline();
-  if (outline.report->samples == 0)
+  if (outline.report->samples == 0) {
     fail("There is nothing to chart before a run. Run the models on samples first.");
+  }
   if (options.subject == Subject::Depth) return depth_chart(scene);
   const auto block = std::ranges::find(outline.blocks, options.name, &Block::name);
   if (block == outline.blocks.end()) {
@@ -101,8 +104,9 @@ void export_file(const Scene& scene, const ExportOptions& options,
   progress.report("Exporting " + path.filename().string());
   QByteArray bytes;
   try {
-    if (is_chart(options.subject) && !format.takes_charts)
+    if (is_chart(options.subject) && !format.takes_charts) {
       fail("A chart is a picture. Use .png, .svg or .pdf.");
+    }
     bytes = encode(redrawn(scene, options, progress), options, format.suffix);
   } catch (const Error& error) {
     fail("{}: not written. {}", path.string(), error.what());

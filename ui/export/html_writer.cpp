@@ -100,8 +100,9 @@ QString unmatched(const Outline& outline) {
     for (const std::size_t node : outline.comparison().unmatched[side]) {
       names << escaped(outline.model(side).nodes[node].name);
     }
-    if (!names.isEmpty())
+    if (!names.isEmpty()) {
       html += QString("<p>Only in the %1: %2</p>\n").arg(side_name(side), names.join(", "));
+    }
   }
   return html;
 }

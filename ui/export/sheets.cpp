@@ -75,7 +75,7 @@ void paint_pane(const Brushwork& work, const QRectF& pane, const QRectF& part, b
 }  // namespace
 
 QString scene_title(const Scene& scene) {
-  const QString reference = plain(file_name(scene.outline().model(Reference).path));
+  QString reference = plain(file_name(scene.outline().model(Reference).path));
   if (scene.outline().is_alone()) return reference;
   return plain(file_name(scene.outline().model(Candidate).path)) + " against " + reference;
 }

@@ -69,8 +69,9 @@ class DepthChart : public Chart {
   Range heights(std::size_t first, std::size_t last) const {
     Range range{0, bands_.doubtful};
     for (std::size_t at = first; at <= last; ++at) {
-      if (std::isfinite(dots_[at].db))
+      if (std::isfinite(dots_[at].db)) {
         range = {std::min(range.low, dots_[at].db - 2), std::max(range.high, dots_[at].db)};
+      }
     }
     range.high += range.span() * 0.12;
     return range;

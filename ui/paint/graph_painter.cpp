@@ -25,6 +25,17 @@ bool holds_found(const Outline& outline, const Highlights& highlights, Item item
   return first != highlights.found.end() && *first < end;
 }
 
+std::vector<const Tile*> tiles_in(const Drawing& drawing, const QRectF& reach) {
+  std::vector<const Tile*> tiles;
+  for (const Tile& tile : drawing.tiles) {
+    if (tile.area.y <= reach.bottom() && tile.area.bottom() >= reach.top() &&
+        tile.area.x <= reach.right() && tile.area.right() >= reach.left()) {
+      tiles.push_back(&tile);
+    }
+  }
+  return tiles;
+}
+
 void paint_frame(const Brushwork& work, const Tile& tile, const QRectF& visible) {
   const Theme& theme = work.scene.theme();
   const Group& group = work.scene.outline().groups[tile.item.index];
@@ -147,23 +158,18 @@ void paint_graph(const Brushwork& work, const QRectF& visible, const Highlights&
   const Outline& outline = work.scene.outline();
   const Theme& theme = work.scene.theme();
   work.painter.setRenderHint(QPainter::Antialiasing, work.shows_text());
-  std::vector<const Tile*> tiles;
   // Labels and marks reach a little beyond their tile.
   const QRectF reach = visible.adjusted(-60, -metrics::mark_room, 10, metrics::mark_room);
-  for (const Tile& tile : work.scene.drawing().tiles) {
-    if (tile.area.y <= reach.bottom() && tile.area.bottom() >= reach.top() &&
-        tile.area.x <= reach.right() && tile.area.right() >= reach.left()) {
-      tiles.push_back(&tile);
-    }
-  }
+  const std::vector<const Tile*> tiles = tiles_in(work.scene.drawing(), reach);
   for (const Tile* tile : tiles) {
     if (tile->is_frame) paint_frame(work, *tile, visible);
   }
   paint_wires(work, reach, highlights);
   for (const Tile* tile : tiles) {
     if (tile->is_frame) {
-      if (work.shows_text() && tile->area.y > reach.top() - metrics::frame_title)
+      if (work.shows_text() && tile->area.y > reach.top() - metrics::frame_title) {
         paint_frame_title(work, *tile);
+      }
       continue;
     }
     if (!highlights.relations.empty()) {

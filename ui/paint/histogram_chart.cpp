@@ -47,8 +47,9 @@ class HistogramChart : public Chart {
     const std::size_t last = bin_at(state.shown.high);
     std::uint64_t peak = 1;
     for (const auto& counts : histogram_.counts) {
-      for (std::size_t bin = first; bin <= last && bin < counts.size(); ++bin)
+      for (std::size_t bin = first; bin <= last && bin < counts.size(); ++bin) {
         peak = std::max(peak, counts[bin]);
+      }
     }
     // A log axis starts at a half, so that a count of 1 shows.
     const Range heights{level(0), logarithmic_ ? level(peak) + 0.2 : level(peak) * 1.05};
@@ -98,8 +99,9 @@ class HistogramChart : public Chart {
 
   std::vector<Tick> count_ticks(const Plot& plot) const {
     std::vector<Tick> ticks = round_ticks(plot.ys, plot.area.height() / 20, 1);
-    for (Tick& tick : ticks)
+    for (Tick& tick : ticks) {
       tick.label = count_label(logarithmic_ ? std::pow(10, tick.value) : tick.value);
+    }
     return ticks;
   }
 

@@ -169,15 +169,17 @@ class TilePainter {
     if (shading_.colours_nodes()) {
       const std::string& tone = shading_.node_tone(work_.side, row[work_.side]);
       work_.painter.fillRect(strip, work_.shows_text() ? theme_.tint(tone) : theme_.strong(tone));
-      if (work_.shows_text())
+      if (work_.shows_text()) {
         work_.painter.fillRect(strip.adjusted(0, 0, 4 - strip.width(), 0), theme_.strong(tone));
+      }
     } else if (work_.shows_text()) {
       work_.painter.fillRect(strip,
                              blend(theme_.tint(shading_.item_tone(item_)), theme_.card, 0.6F));
     }
     if (!work_.shows_text()) return;
-    if (&row == outline_.blocks[item_.index].rows.data())
+    if (&row == outline_.blocks[item_.index].rows.data()) {
       line.setRight(line.right() - paint_histogram(line));
+    }
     line.setLeft(line.left() + write(line, operator_label(node), Face::Body, theme_.text) + 8);
     write(line, other_module(node), Face::Small, theme_.muted, Qt::AlignRight, Qt::ElideLeft);
     if (strip.height() > metrics::row && !node.weights.empty()) {

@@ -36,8 +36,9 @@ JobLane::Delivery JobLane::attempt(const Job& job, const std::stop_token& stop) 
   const auto listener = [&](const std::string& stage, double fraction) {
     const bool is_news = fraction < 0 && stage != last_stage;
     if (!is_news && since_report.isValid() &&
-        !since_report.hasExpired(milliseconds_between_reports))
+        !since_report.hasExpired(milliseconds_between_reports)) {
       return;
+    }
     since_report.start();
     last_stage = stage;
     post(stop, [this, text = plain(stage), fraction] { emit progressed(text, fraction); });

@@ -18,8 +18,9 @@ Selection::Selection(Session& session) : session_(session), lane_(this) {
   });
   connect(&session, &Session::replaced, this, [this](const std::optional<View>& view) {
     if (!view || !view->selected) return;
-    if (const auto block = session_.scene().outline().find_block(*view->selected))
+    if (const auto block = session_.scene().outline().find_block(*view->selected)) {
       select(Item{false, *block});
+    }
   });
 }
 
@@ -86,8 +87,9 @@ bool Selection::step(Stops stops, int direction) {
   if (session_.scene().is_empty()) return false;
   const Outline& outline = session_.scene().outline();
   std::vector<std::size_t> blocks = highlights_.found;
-  if (stops != Stops::Finds)
+  if (stops != Stops::Finds) {
     blocks = stops == Stops::Worst ? worst_blocks(outline) : changed_blocks(outline);
+  }
   if (blocks.empty()) return false;
 
   // Where the selection is no stop itself, a step forwards lands on `position`.

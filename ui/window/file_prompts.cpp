@@ -35,13 +35,16 @@ void FilePrompts::open(const Opening& opening) {
 void FilePrompts::drop(const Paths& files) {
   Opening opening;
   Paths samples;
-  for (const fs::path& file : files)
+  for (const fs::path& file : files) {
     (is_sample_file(file) ? samples : opening.files).push_back(file);
+  }
   // With nothing to feed, a torch.save file was meant as a model, and is refused as one.
-  if (opening.files.empty() && workbench_.models().empty())
+  if (opening.files.empty() && workbench_.models().empty()) {
     opening.files = std::exchange(samples, {});
-  if (!samples.empty())
+  }
+  if (!samples.empty()) {
     opening.inputs = samples.size() == 1 ? samples[0] : samples[0].parent_path();
+  }
   opening.run = !opening.inputs.empty();
   if (opening.files.empty()) {
     workbench_.choose_inputs(opening.inputs);

@@ -51,7 +51,7 @@ GraphView::GraphView(Session& session, Selection& selection)
   connect(&session, &Session::notes_changed, this, repaint);
   connect(&session, &Session::replaced, this, [this](const std::optional<View>& view) {
     if (!view) return;
-    place_.restore(rectangle(view->area).center(), view->zoom);
+    place_.restore(rectangle(view->area), view->zoom);
     after_move();
   });
   connect(&selection, &Selection::highlights_changed, this, repaint);
@@ -176,11 +176,12 @@ void GraphView::keep_place(const Scene& before, std::optional<Item> anchor) {
   const Tile* was = nullptr;
   if (!starts_over) {
     const QRectF seen = place_.visible();
-    if (!anchor && selection_.item())
-      anchor = before.outline().translate(scene().outline(), *selection_.item());
+    const std::optional<Item> selected = selection_.item();
+    if (!anchor && selected) anchor = before.outline().translate(scene().outline(), *selected);
     if (anchor) was = before.drawing().tile_showing(before.outline(), *anchor);
-    if (was == nullptr || !seen.intersects(rectangle(was->area)))
+    if (was == nullptr || !seen.intersects(rectangle(was->area))) {
       was = nearest_tile(before.drawing(), seen.center());
+    }
   }
   fit_pane();
   place_.set_drawing({scene().drawing().width, scene().drawing().height});
@@ -190,7 +191,7 @@ void GraphView::keep_place(const Scene& before, std::optional<Item> anchor) {
   if (starts_over) {
     place_.start_over();
   } else if (now == nullptr) {
-    place_.restore(place_.centre(), place_.zoom());
+    place_.restore(place_.visible(), place_.zoom());
   } else {
     QPointF spot = place_.to_pane(top_centre(*was));
     // A module that closes while its top is out of view would otherwise vanish.
@@ -245,8 +246,9 @@ void GraphView::mouseMoveEvent(QMouseEvent* event) {
 }
 
 void GraphView::mouseReleaseEvent(QMouseEvent* event) {
-  if (pressed_at_ && !dragging_ && event->button() == Qt::LeftButton)
+  if (pressed_at_ && !dragging_ && event->button() == Qt::LeftButton) {
     selection_.select(item_at(event->position()));
+  }
   pressed_at_.reset();
   dragging_ = false;
   viewport()->unsetCursor();

@@ -80,8 +80,9 @@ Inspector::Inspector(Session& session, Selection& selection)
   connect(logarithmic_, &QToolButton::toggled, this, &Inspector::show_chart);
   connect(note_, &QPlainTextEdit::textChanged, this, [this] {
     const std::optional<Item> item = selection_.item();
-    if (item && !item->is_group)
+    if (item && !item->is_group) {
       session_.set_note(item->index, note_->toPlainText().trimmed().toStdString());
+    }
   });
 }
 
@@ -124,8 +125,9 @@ void Inspector::show_selection() {
   for (const Result& each : results) {
     results_->addItem(plain(each.values[Reference] + "   " + headline(each.measured())));
     // The graphs and the table show the worst result, so the inspector starts with it.
-    if (each.measurement && each.measured() == worst_result(results))
+    if (each.measurement && each.measured() == worst_result(results)) {
       results_->setCurrentIndex(results_->count() - 1);
+    }
   }
   results_->setVisible(results.size() > 1);
 

@@ -62,8 +62,9 @@ class Details {
       const Block& block = outline_.blocks[item.index];
       const Pair* pair = outline_.pair(item.index);
       add_quantizers(block);
-      for (const Sides<std::size_t>& row : pair != nullptr ? pair->operators : block.rows)
+      for (const Sides<std::size_t>& row : pair != nullptr ? pair->operators : block.rows) {
         add_operator(row);
+      }
       if (pair != nullptr && !pair->matched_by.empty()) {
         page_.heading("Match");
         page_.row("By", {escaped(pair->matched_by)});
@@ -86,8 +87,9 @@ class Details {
   }
 
   void add_column_titles() {
-    if (!outline_.is_alone())
+    if (!outline_.is_alone()) {
       page_.row("", each_side([&](Side side) { return page_.muted(side_name(side)); }));
+    }
   }
 
   void add_operator(const Sides<std::size_t>& row) {
@@ -116,7 +118,7 @@ class Details {
       return listed(lines);
     });
     for (const auto& [label, tensors] :
-         {std::pair("weights", &NodeInfo::weights), {"outputs", &NodeInfo::results}}) {
+         {std::make_pair("weights", &NodeInfo::weights), {"outputs", &NodeInfo::results}}) {
       add(label, [&](Side, const NodeInfo& node) {
         QStringList lines;
         for (const TensorInfo& tensor : node.*tensors) lines << type_text(tensor);
@@ -134,8 +136,9 @@ class Details {
   void add_quantizers(const Block& block) {
     for (const Side side : both_sides) {
       std::set<std::size_t> quantizers;
-      for (const std::size_t node : block.nodes[side])
+      for (const std::size_t node : block.nodes[side]) {
         quantizers.insert(outline_.quantizer_of_node[side][node]);
+      }
       quantizers.erase(none);
       for (const std::size_t quantizer : quantizers) {
         page_.heading(outline_.is_alone() ? "Quantizer"
@@ -156,7 +159,7 @@ class Details {
       for (const Block::Source& source : outline_.blocks[at].sources) note(sources, source.block);
       for (const std::size_t reader : outline_.blocks[at].readers) note(readers, reader);
     }
-    for (const auto& [title, blocks] : {std::pair("Fed by", &sources), {"Feeds", &readers}}) {
+    for (const auto& [title, blocks] : {std::make_pair("Fed by", &sources), {"Feeds", &readers}}) {
       if (blocks->empty()) continue;
       QStringList lines;
       for (const std::size_t block : *blocks) {

@@ -44,23 +44,26 @@ void add_block(RichText& page, const Outline& outline, std::size_t block, std::s
   add_figures(page, measurement);
   if (const Pair* pair = outline.pair(block)) {
     page.row("Drop here", {escaped(drop_text(pair->drop_db))});
-    if (pair->weight)
+    if (pair->weight) {
       page.row("Weight SQNR", {page.chip(&*pair->weight) + ' ' + escaped(caveat(*pair->weight))});
+    }
   }
   if (measurement == nullptr) return;
   if (outline.is_alone()) {
     page.row("Elements",
              {QLocale(QLocale::English).toString(static_cast<qulonglong>(measurement->elements))});
   }
-  if (const std::string more = caveat(*measurement); !more.empty())
+  if (const std::string more = caveat(*measurement); !more.empty()) {
     page.paragraph(page.marked(escaped(more)));
+  }
 }
 
 void add_group(RichText& page, const Outline& outline, const Group& group) {
   const auto add = [&](const QString& label, std::size_t block) {
-    if (block != none)
+    if (block != none) {
       page.row(label, {(page.chip(outline.measurement(block)) + ' ').trimmed() + ' ' +
                        page.link({false, block})});
+    }
   };
   add("Output", group.output);
   add("Worst inside", group.worst);
@@ -80,8 +83,9 @@ void add_overview(RichText& page, const Outline& outline) {
     page.row(page.link({false, outline.output_block(at)}),
              {page.chip(comparison.outputs[at].measured())});
   }
-  if (comparison.outputs.size() > most_outputs)
+  if (comparison.outputs.size() > most_outputs) {
     page.row("worst output", {page.chip(worst_result(comparison.outputs))});
+  }
   if (const std::size_t steepest = steepest_drop(comparison); steepest != none) {
     const Pair& pair = comparison.pairs[steepest];
     page.heading("Where to look");
@@ -89,9 +93,10 @@ void add_overview(RichText& page, const Outline& outline) {
                    ": by " + escaped(drop_text(pair.drop_db)) + ", to " +
                    page.chip(worst_result(pair)));
   }
-  if (!has_run)
+  if (!has_run) {
     page.paragraph(outline.is_alone() ? "Press Run for its histograms."
                                       : "Press Run to measure the error.");
+  }
 }
 
 }  // namespace

@@ -76,8 +76,9 @@ MainWindow::MainWindow()
   connect(&session_, &Session::looks_changed, this, &MainWindow::update_commands);
   connect(&selection_, &Selection::selected, this, &MainWindow::update_commands);
   update_commands();
-  if (!restoreGeometry(preferences_.geometry))
+  if (!restoreGeometry(preferences_.geometry)) {
     resize(QSize(1500, 940).boundedTo(screen()->availableSize()));
+  }
 }
 
 // The panels refer to the session, so they go first.
@@ -171,8 +172,9 @@ void MainWindow::connect_messages() {
             [this](const QString& message) { banner_->tell(Banner::Kind::Error, message); });
   }
   connect(&session_, &Session::outline_changed, this, [this](const Scene& before) {
-    if (before.is_empty() || before.outline().report != session_.scene().outline().report)
+    if (before.is_empty() || before.outline().report != session_.scene().outline().report) {
       show_warnings();
+    }
     show_files();
   });
   connect(&session_, &Session::notes_changed, this, &MainWindow::show_files);
@@ -230,8 +232,9 @@ void MainWindow::show_depth() {
 
 void MainWindow::show_warnings() {
   QStringList lines;
-  for (const std::string& warning : session_.scene().outline().report->warnings)
+  for (const std::string& warning : session_.scene().outline().report->warnings) {
     lines << plain(warning);
+  }
   banner_->hide();
   if (!lines.isEmpty()) banner_->tell(Banner::Kind::Warning, lines.join('\n'));
 }
@@ -260,9 +263,10 @@ std::vector<ExportChoice> MainWindow::export_choices() const {
   if (const auto item = selection_.item()) {
     const std::size_t index = item->is_group ? item->index : outline.member(*item).parent;
     const Group& group = outline.groups[index];
-    if (index != 0)
+    if (index != 0) {
       choices.push_back(
           {"The module " + plain(group.name), {.subject = Subject::Module, .name = group.key}});
+    }
   }
   if (depth_->chart() != nullptr) {
     choices.push_back({"Chart: " + depth_->chart()->title(),

@@ -42,8 +42,9 @@ QAction* MainWindow::add_command(QMenu* menu, const char* name, const QString& t
   QAction* result = menu->addAction(text, this, action);
   result->setObjectName(name);
   result->setShortcuts(keys);
-  if (!keys.isEmpty())
+  if (!keys.isEmpty()) {
     result->setToolTip(result->toolTip() + " (" + keys[0].toString(QKeySequence::NativeText) + ')');
+  }
   if (needs_models) needing_models_.push_back(result);
   return result;
 }
@@ -150,7 +151,7 @@ void MainWindow::add_looks(QMenu* menu) {
   QMenu* themes = menu->addMenu("&Theme");
   auto* group = new QActionGroup(this);
   for (const auto& [key, title] :
-       {std::pair("", "As the &System"), {"light", "&Light"}, {"dark", "&Dark"}}) {
+       {std::make_pair("", "As the &System"), {"light", "&Light"}, {"dark", "&Dark"}}) {
     add_choice(group, add_command(
                           themes, ("theme_" + std::string(key)).c_str(), title, {},
                           [this, key] {
@@ -288,8 +289,9 @@ void MainWindow::build_toolbar() {
 
   graphs_->setContextMenuPolicy(Qt::ActionsContextMenu);
   for (const char* name :
-       {"edit_note", "trace", "expand_all", "collapse_all", "copy_view", "export"})
+       {"edit_note", "trace", "expand_all", "collapse_all", "copy_view", "export"}) {
     graphs_->addAction(command(name));
+  }
 }
 
 void MainWindow::update_commands() {

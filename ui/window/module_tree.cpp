@@ -47,8 +47,9 @@ QVariant ModuleModel::data(const QModelIndex& index, int role) const {
   if (!index.isValid()) return {};
   const Item item = item_at(index);
   if (role == Qt::ToolTipRole) return tooltip(item_summary(session_.scene(), item));
-  if (index.column() == 0)
+  if (index.column() == 0) {
     return role == Qt::DisplayRole ? plain(outline_->short_name(item)) : QVariant();
+  }
   const Measurement* worst =
       outline_->measurement(item.is_group ? outline_->groups[item.index].worst : item.index);
   if (role == tone_role) return plain(sqnr_tone(worst, session_.scene().bands));
@@ -79,8 +80,9 @@ ModuleTree::ModuleTree(Session& session, Selection& selection)
   connect(&selection, &Selection::selected, this, &ModuleTree::show_selection);
   connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& rows) {
-            if (!following_ && !rows.isEmpty())
+            if (!following_ && !rows.isEmpty()) {
               selection_.go_to(ModuleModel::item_at(rows.front().topLeft()));
+            }
           });
 }
 
@@ -89,8 +91,9 @@ void ModuleTree::follow_outline(const Scene& before) {
   std::vector<std::string> open;
   for (std::size_t group = 1; !before.is_empty() && group < before.outline().groups.size();
        ++group) {
-    if (isExpanded(modules_->index_of({true, group})))
+    if (isExpanded(modules_->index_of({true, group}))) {
       open.push_back(before.outline().groups[group].key);
+    }
   }
   modules_->follow_session();
   const Expansion expansion =

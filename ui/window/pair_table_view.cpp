@@ -84,8 +84,9 @@ QVariant PairModel::data(const QModelIndex& index, int role) const {
     return QVariant::fromValue(Qt::AlignVCenter |
                                (column.rank != nullptr ? Qt::AlignRight : Qt::AlignLeft));
   }
-  if (role == tone_role && measurement != nullptr)
+  if (role == tone_role && measurement != nullptr) {
     return plain(sqnr_tone(measurement, session_.scene().bands));
+  }
   if (role != Qt::ToolTipRole) return {};
   const std::string more = measurement != nullptr ? caveat(*measurement) : "";
   return tooltip(plain(more.empty() ? pair.name : more));
@@ -144,8 +145,9 @@ PairTableView::PairTableView(Session& session, Selection& selection)
   connect(&selection, &Selection::selected, this, &PairTableView::show_selection);
   connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& rows) {
-            if (!following_ && !rows.isEmpty())
+            if (!following_ && !rows.isEmpty()) {
               selection_.go_to({false, pairs_->block_at(rows.front().top())});
+            }
           });
 }
 

@@ -27,8 +27,9 @@ Preferences Preferences::load() {
   for (int at = 0; at < count; ++at) {
     settings.setArrayIndex(at);
     Opening opening{.inputs = text_path(settings.value("inputs").toString())};
-    for (const QString& file : settings.value("files").toStringList())
+    for (const QString& file : settings.value("files").toStringList()) {
       opening.files.push_back(text_path(file));
+    }
     if (!opening.files.empty()) result.recent.push_back(std::move(opening));
   }
   return result;
@@ -50,6 +51,7 @@ void Preferences::store() const {
     settings.setValue("files", files);
     settings.setValue("inputs", path_text(opening.inputs));
   }
+  settings.endArray();
 }
 
 void Preferences::remember(Opening opening) {

@@ -50,9 +50,10 @@ void RichText::paragraph(const QString& markup) {
 }
 
 void RichText::row(const QString& label, const QStringList& cells) {
-  if (cells.join("").isEmpty()) return;
-  if (!std::exchange(in_table_, true))
+  if (cells.join("").trimmed().isEmpty()) return;
+  if (!std::exchange(in_table_, true)) {
     html_ += "<table width='100%' cellspacing='0' cellpadding='1'>";
+  }
   html_ += "<tr><td width='32%'>" + muted(label) + "</td>";
   for (const QString& cell : cells) {
     html_ += QString("<td width='%1%' colspan='%2'>")

@@ -46,8 +46,9 @@ void OverviewStrip::paint_marks() {
     for (std::size_t at = first; at < std::min(end, rows.size()); ++at) {
       Row& row = rows[at];
       row.change = std::max(row.change, outline.member(tile.item).change);
-      if (standing(figures) && (row.worst == nullptr || standing(figures) < standing(row.worst)))
+      if (standing(figures) && (row.worst == nullptr || standing(figures) < standing(row.worst))) {
         row.worst = figures;
+      }
     }
   }
   const Theme& theme = scene.theme();
@@ -59,8 +60,9 @@ void OverviewStrip::paint_marks() {
   };
   for (int y = 0; y < height(); ++y) {
     const Row& row = rows[static_cast<std::size_t>(y)];
-    if (row.change != Change::Same)
+    if (row.change != Change::Same) {
       mark(0, y, change_name(row.change), row.change >= Change::Changed);
+    }
     const std::string_view tone = sqnr_tone(row.worst, scene.bands);
     if (row.worst != nullptr) mark(1, y, tone, tone == "bad" || tone == "doubtful");
   }

@@ -45,9 +45,10 @@ void Viewport::start_over() {
 
 void Viewport::fit_width() { zoom_to(std::min(fitting_zoom(), 1.5), middle()); }
 
-void Viewport::restore(QPointF centre, double zoom) {
+void Viewport::restore(const QRectF& area, double zoom) {
   zoom_ = std::clamp(zoom, least_zoom, most_zoom);
-  centre_ = nearest_in(natural_reach(), centre);
+  centre_ = nearest_in(natural_reach() | QRectF({}, drawing_),
+                       {area.center().x(), area.top() + (middle().y() / zoom_)});
 }
 
 void Viewport::move_to(QPointF centre) { centre_ = nearest_in(reach(), centre); }

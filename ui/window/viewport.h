@@ -24,7 +24,8 @@ class Viewport {
   // The top of the drawing, as large as fits across and still reads.
   void start_over();
   void fit_width();
-  void restore(QPointF centre, double zoom);
+  // With the same top and middle, whatever size the pane has now.
+  void restore(const QRectF& area, double zoom);
   void move_to(QPointF centre);
   // Puts a point of the drawing at a place in the pane, however near the edge that is.
   void pin(QPointF in_drawing, QPointF in_pane) {
