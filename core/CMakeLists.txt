@@ -9,9 +9,11 @@ endfunction()
 
 core_library(base PUBLIC fmt::fmt)
 core_library(graph PUBLIC twinlens_base)
-core_library(ops PUBLIC twinlens_graph)
+core_library(ops PUBLIC twinlens_graph PRIVATE tomlplusplus::tomlplusplus)
 core_library(formats PUBLIC twinlens_graph PRIVATE simdjson::simdjson PkgConfig::Zip)
-core_library(runtime PUBLIC twinlens_ops PRIVATE LibTorch)
+core_library(runtime PUBLIC twinlens_ops PRIVATE LibTorch ${CMAKE_DL_LIBS})
+core_library(torchscript PUBLIC twinlens_formats PRIVATE twinlens_runtime LibTorch)
+core_library(samples PUBLIC twinlens_formats PRIVATE twinlens_runtime LibTorch)
 core_library(prepare PUBLIC twinlens_ops PRIVATE twinlens_runtime LibTorch)
 core_library(match PUBLIC twinlens_ops)
 core_library(report PUBLIC twinlens_base PRIVATE nlohmann_json::nlohmann_json)
@@ -19,6 +21,6 @@ core_library(analysis PUBLIC twinlens_match twinlens_report PRIVATE twinlens_run
 core_library(layout PUBLIC twinlens_base PRIVATE PkgConfig::Graphviz Threads::Threads)
 core_library(diagram PUBLIC twinlens_layout twinlens_report)
 core_library(engine PUBLIC twinlens_report
-             PRIVATE twinlens_formats twinlens_prepare twinlens_match twinlens_analysis)
+             PRIVATE twinlens_samples twinlens_torchscript twinlens_prepare twinlens_analysis twinlens_runtime)
 
 target_compile_options(twinlens_analysis PRIVATE -fopenmp-simd)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <array>
+#include "core/base/vectorised.h"
 
 namespace twinlens {
 namespace {
@@ -12,6 +14,32 @@ constexpr int finest_bits = 24;
 
 std::int64_t bin_of(double value, int exponent) {
   return static_cast<std::int64_t>(std::floor(std::ldexp(value, -exponent)));
+}
+
+// Scaling by a power of two is exact, so single precision finds the same bins as double.
+TWINLENS_VECTORISED void tally(std::span<const float> values, float scale, int first, std::uint64_t* counts) {
+  constexpr std::size_t lanes = 4;
+  constexpr std::size_t width = 128;
+  std::array<std::uint8_t, Bins::most_at_once> bins;  
+#pragma omp simd
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const float position = values[at] * scale;
+    const int towards_zero = static_cast<int>(position);
+    const int bin = towards_zero - (position < static_cast<float>(towards_zero) ? 1 : 0) - first;
+    bins[at] = static_cast<std::uint8_t>(bin & static_cast<int>(width - 1));
+  }
+  // Neighbours often share a bin, and would wait for each other in a single table.
+  std::array<std::array<std::uint32_t, width>, lanes> tables{};
+  std::size_t at = 0;
+  for (; at + lanes <= values.size(); at += lanes) {
+    ++tables[0][bins[at]];
+    ++tables[1][bins[at + 1]];
+    ++tables[2][bins[at + 2]];
+    ++tables[3][bins[at + 3]];
+  }
+  for (; at < values.size(); ++at) ++tables[0][bins[at]];
+#pragma omp simd
+  for (std::size_t bin = 0; bin < width; ++bin) counts[bin] += tables[0][bin] + tables[1][bin] + tables[2][bin] + tables[3][bin];
 }
 
 }  // namespace
@@ -51,6 +79,29 @@ void Bins::count(Side side, std::span<const double> values) {
   const auto last = static_cast<int>(bin_of(most_, exponent_) - first_);
   for (const double value : values) {
     ++counts[static_cast<std::size_t>(std::min(static_cast<int>((value * scale) - first), last))];
+  }
+}
+
+void Bins::count(Side side, std::span<const float> values) {
+  counts_[side].resize(capacity);
+  if (least_ == most_) {
+    counts_[side][0] += values.size();
+    return;
+  }
+  if (std::abs(exponent_) > 100) {  // The scale would leave single precision's range.
+    count(side, std::vector<double>(values.begin(), values.end()));
+    return;
+  }
+  tally(values, std::ldexp(1.0F, -exponent_), static_cast<int>(first_), counts_[side].data());
+}
+
+void Bins::merge(Bins other) {
+  if (other.least_ > other.most_) return;
+  cover(other.least_, other.most_);
+  other.cover(least_, most_);
+  for (const Side side : both_sides) {
+    if (!other.counts_[side].empty()) counts_[side].resize(capacity);
+    for (std::size_t bin = 0; bin < other.counts_[side].size(); ++bin) counts_[side][bin] += other.counts_[side][bin];
   }
 }
 

@@ -15,9 +15,14 @@ namespace twinlens {
 // the width doubles and neighbours merge, exactly: so the result is the same in any order.
 class Bins {
  public:
-  // Call it for each side's extremes before counting them.
+  static constexpr std::size_t most_at_once = 2048;
+
+// Call it for each side's extremes before counting them.
   void cover(double least, double most);
-  void count(Side side, std::span<const double> values);
+  // At most `most_at_once` values.
+void count(Side side, std::span<const double> values);
+void count(Side side, std::span<const float> values);
+void merge(Bins other);
   std::optional<Histogram> histogram() const;
 
  private:

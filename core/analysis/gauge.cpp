@@ -5,14 +5,13 @@
 #include <limits>
 
 #include "core/graph/types.h"
+#include <algorithm>
+#include <cmath>
 
 namespace twinlens {
 namespace {
 
-at::Tensor dense_values(const at::Tensor& tensor) {
-  if (tensor.is_quantized()) return tensor.dequantize();
-  return tensor.layout() == at::kStrided ? tensor.resolve_conj().resolve_neg() : tensor.to_dense();
-}
+constexpr std::size_t most_ranked = 5;
 
 template <typename Real>
 double half_of_lowest() {
@@ -34,13 +33,17 @@ double mask_limit(c10::ScalarType type) {
 }
 
 template <typename Real>
-void add_as(Statistics& statistics, const at::Tensor& reference, const at::Tensor& candidate) {
+Statistics::Sums add_as(Statistics& statistics, const at::Tensor& reference, const at::Tensor& candidate) {
   const auto type = c10::CppTypeToScalarType<Real>::value;
-  const at::Tensor a = reference.to(type).contiguous();
-  const at::Tensor b = candidate.to(type).contiguous();
+  at::Tensor a = reference.to(type);
+  at::Tensor b = candidate.to(type);
+  // The order of the elements does not matter, as long as it is the same on both sides.
+  if (a.strides() != b.strides() || !a.is_non_overlapping_and_dense()) {
+    a = a.contiguous();
+    b = b.contiguous();
+  }
   const auto count = static_cast<std::size_t>(a.numel());
-  statistics.add<Real>({a.const_data_ptr<Real>(), count}, {b.const_data_ptr<Real>(), count},
-                       {mask_limit(reference.scalar_type()), mask_limit(candidate.scalar_type())});
+  return statistics.add<Real>({a.const_data_ptr<Real>(), count}, {b.const_data_ptr<Real>(), count}, {mask_limit(reference.scalar_type()), mask_limit(candidate.scalar_type())});
 }
 
 bool fits_float(const at::Tensor& tensor) {
@@ -59,7 +62,13 @@ std::string obstacle(const at::Tensor& reference, const at::Tensor& candidate) {
 
 }  // namespace
 
-void Gauge::add(const at::Tensor& reference, const at::Tensor& candidate) {
+at::Tensor dense_values(const at::Tensor& tensor) {
+  if (tensor.is_quantized()) return tensor.dequantize();
+  return tensor.layout() == at::kStrided ? tensor.resolve_conj().resolve_neg() : tensor.to_dense();
+}
+
+void Gauge::add(const at::Tensor& reference, const at::Tensor& candidate, std::size_t sample) {
+  is_used_ = true;
   spoil(obstacle(reference, candidate));
   if (!problem_.empty()) return;
   at::Tensor a = dense_values(reference);
@@ -70,11 +79,48 @@ void Gauge::add(const at::Tensor& reference, const at::Tensor& candidate) {
   }
   discrete_ = !a.is_floating_point() && !b.is_floating_point();
   if (discrete_) equal_ += a.to(at::kLong).eq(b.to(at::kLong)).sum().item().toUInt64();
-  if (fits_float(a) && fits_float(b)) {
-    add_as<float>(statistics_, a, b);
+  const Statistics::Sums sums = fits_float(a) && fits_float(b) ? add_as<float>(statistics_, a, b) : add_as<double>(statistics_, a, b);
+  const double db = 10 * std::log10(sums.signal / sums.noise);
+  if (sample != none && std::isfinite(db)) rank({sample, db});
+  if (detail_ == Detail::Logits && !discrete_ && !reference.is_complex() && a.dim() > 0 && a.size(-1) > 1 && a.numel() > 0) add_logits(a, b);
+}
+
+// A loop gives a sample several times; its worst round stands for it.
+void Gauge::rank(SampleFigure figure) {
+  const auto earlier = std::ranges::find(worst_, figure.sample, &SampleFigure::sample);
+  if (earlier == worst_.end()) {
+    worst_.push_back(figure);
   } else {
-    add_as<double>(statistics_, a, b);
+    earlier->sqnr_db = std::min(earlier->sqnr_db, figure.sqnr_db);
   }
+  std::ranges::sort(worst_, {}, [](const SampleFigure& each) { return std::pair(each.sqnr_db, each.sample); });
+  worst_.resize(std::min(worst_.size(), most_ranked));
+}
+
+void Gauge::add_logits(const at::Tensor& reference, const at::Tensor& candidate) {
+  const at::Tensor ours = reference.reshape({-1, reference.size(-1)});
+  const at::Tensor theirs = candidate.reshape(ours.sizes());
+  rows_ += static_cast<double>(ours.size(0));
+  same_choice_ += ours.argmax(1).eq(theirs.argmax(1)).sum().item().toDouble();
+  // A few rows at a time, since a language model's logits are large.
+  const std::int64_t step = std::max<std::int64_t>((1 << 18) / ours.size(1), 1);
+  for (std::int64_t row = 0; row < ours.size(0); row += step) {
+    const at::Tensor p = ours.slice(0, row, row + step).log_softmax(1, at::kDouble);
+    const at::Tensor q = theirs.slice(0, row, row + step).log_softmax(1, at::kDouble);
+    divergence_ += p.exp().mul_(p.sub(q)).masked_fill_(p.isneginf(), 0).sum().item().toDouble();
+  }
+}
+
+void Gauge::merge(const Gauge& other) {
+  statistics_.merge(other.statistics_);
+  spoil(other.problem_);
+  is_used_ |= other.is_used_;
+  discrete_ |= other.discrete_;
+  equal_ += other.equal_;
+  rows_ += other.rows_;
+  same_choice_ += other.same_choice_;
+  divergence_ += other.divergence_;
+  for (const SampleFigure& figure : other.worst_) rank(figure);
 }
 
 void Gauge::spoil(std::string problem) {
@@ -83,7 +129,13 @@ void Gauge::spoil(std::string problem) {
 
 Measurement Gauge::result() const {
   if (!problem_.empty()) return {.problem = problem_};
+if (!is_used_) return {.problem = "no sample reached it"};
   Measurement all = statistics_.result();
+  all.worst_samples = worst_;
+  if (rows_ > 0 && std::isfinite(divergence_)) {
+    all.top1_agreement = same_choice_ / rows_;
+    all.kl_divergence = std::max(divergence_ / rows_, 0.0);
+  }
   if (!discrete_ || all.elements == 0) return all;
   return {.agreement = static_cast<double>(equal_) / static_cast<double>(all.elements),
           .elements = all.elements,

@@ -3,52 +3,50 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
-
+#include "core/analysis/figures.h"
+#include "core/analysis/intervention.h"
 #include "core/base/progress.h"
 #include "core/match/match.h"
-#include "core/report/measurement.h"
 
 namespace twinlens {
 
 struct Contender {
   const PreparedModel* model;  // The reference itself, to run it alone.
   const Matching* matching;
-};
-
-struct PairFigures {
-  std::vector<Measurement> results;
-  std::optional<Measurement> weight;
-  bool constants_differ = false;  // Any weight, bias or statistic, by any amount.
-};
-
-struct Figures {
-  std::vector<PairFigures> pairs;
-  std::vector<Measurement> outputs;
+  bool local = false;
+  bool quantizers = false;  // Needs `local`.
+  std::vector<std::vector<std::size_t>> sections;  // Runs of pairs to shadow as a whole.
+  Intervention intervention;
 };
 
 class Lockstep {
  public:
-  Lockstep(const PreparedModel& reference, const std::vector<Contender>& contenders,
-           const Progress& progress);
+  // Throws Error for an intervention that cannot be made.
+  Lockstep(const PreparedModel& reference, const std::vector<Contender>& contenders, const Progress& progress);
+  // For other samples, on another thread. The two share their decoded weights.
+  Lockstep twin() const;
+  Lockstep(Lockstep&& other) noexcept;
+  Lockstep& operator=(Lockstep&& other) noexcept;
   ~Lockstep();
-  Lockstep(const Lockstep&) = delete;
-  Lockstep& operator=(const Lockstep&) = delete;
 
   // One sample, as the reference and then each contender takes it. `advanced` is told the share of
   // it that is done. Throws Error or Cancelled.
-  void run(const std::vector<Sample>& samples, const std::function<void(double)>& advanced);
+  void run(const std::vector<Sample>& samples, std::size_t index, const std::function<void(double)>& advanced);
+  // Takes over a twin's figures, but for those of quantizers.
+  void merge(const Lockstep& twin);
 
   // Also compares the weights.
   Figures figures(std::size_t contender);
 
  private:
   struct State;
+  explicit Lockstep(std::unique_ptr<State> state);
+
   std::unique_ptr<State> state_;
 };
 
-// The nodes whose operator cannot be run.
-std::vector<NodeId> unrunnable_nodes(const PreparedModel& model);
+// Shared by the models of a run. Weights beyond it are decoded at each use.
+inline constexpr std::size_t decoded_weight_budget = std::size_t{512} << 20U;
 
 }  // namespace twinlens

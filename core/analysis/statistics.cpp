@@ -4,118 +4,145 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include "core/base/vectorised.h"
 
 namespace twinlens {
+namespace {
 
-// Small enough to stay in the first-level cache through every pass over it.
-struct Statistics::Chunk {
-  static constexpr std::size_t capacity = 1024;
-
-  std::size_t size = 0;
-  std::array<double, capacity> reference{};
-  std::array<double, capacity> candidate{};
-  std::array<double, capacity> error{};
-
-  Sums sums;
+struct Summary {
+  Statistics::Sums sums;
   double least = 0;
   double most = 0;
   double least_error = 0;
   double most_error = 0;
-
-  void summarise() {
-    double signal = 0;
-    double energy = 0;
-    double product = 0;
-    double noise = 0;
-    double low = std::numeric_limits<double>::infinity();
-    double high = -low;
-    double low_error = low;
-    double high_error = high;
-#pragma omp simd reduction(+ : signal, energy, product, noise) reduction(min : low, low_error) \
-    reduction(max : high, high_error)
-    for (std::size_t at = 0; at < size; ++at) {
-      const double r = reference[at];
-      const double c = candidate[at];
-      const double e = error[at] = c - r;
-      signal += r * r;
-      energy += c * c;
-      product += r * c;
-      noise += e * e;
-      // Not std::min, whose references keep the compiler from vectorising this.
-      const double smaller = r < c ? r : c;
-      const double larger = r < c ? c : r;
-      low = smaller < low ? smaller : low;
-      high = larger > high ? larger : high;
-      low_error = e < low_error ? e : low_error;
-      high_error = e > high_error ? e : high_error;
-    }
-    sums = {signal, energy, product, noise};
-    least = low;
-    most = high;
-    least_error = low_error;
-    most_error = high_error;
-  }
 };
 
-void Statistics::leave_out(Chunk& chunk, const Sides<double>& mask_limits) {
-  std::size_t kept = 0;
-  for (std::size_t at = 0; at < chunk.size; ++at) {
-    const double r = chunk.reference[at];
-    const double c = chunk.candidate[at];
+template <typename Real>
+[[gnu::always_inline]] inline Summary summarise_as(const Real* reference, const Real* candidate, Real* error, std::size_t size) {
+  Real signal = 0;
+  Real energy = 0;
+  Real product = 0;
+  Real noise = 0;
+  Real ours = 0;
+  Real theirs = 0;
+  Real low = std::numeric_limits<Real>::infinity();
+  Real high = -low;
+  Real low_error = low;
+  Real high_error = high;
+#pragma omp simd reduction(+ : signal, energy, product, noise, ours, theirs) reduction(min : low, low_error) reduction(max : high, high_error)
+  for (std::size_t at = 0; at < size; ++at) {
+    const Real r = reference[at];
+    const Real c = candidate[at];
+    const Real e = error[at] = c - r;
+    signal += r * r;
+    energy += c * c;
+    product += r * c;
+    noise += e * e;
+    ours += r;
+    theirs += c;
+    // Not std::min, whose references keep the compiler from vectorising this.
+    const Real smaller = r < c ? r : c;
+    const Real larger = r < c ? c : r;
+    low = smaller < low ? smaller : low;
+    high = larger > high ? larger : high;
+    low_error = e < low_error ? e : low_error;
+    high_error = e > high_error ? e : high_error;
+  }
+  return {{signal, energy, product, noise, {ours, theirs}}, low, high, low_error, high_error};
+}
+
+TWINLENS_VECTORISED Summary summarise(const float* reference, const float* candidate, float* error, std::size_t size) { return summarise_as(reference, candidate, error, size); }
+
+TWINLENS_VECTORISED Summary summarise(const double* reference, const double* candidate, double* error, std::size_t size) { return summarise_as(reference, candidate, error, size); }
+
+// One chunk's sums are good to six digits in single precision, unless its squares leave that range.
+bool is_ordinary(const Summary& summary, const Sides<double>& mask_limits) {
+  const auto squares_well = [](double peak) { return peak == 0 || (peak > 1e-12 && peak < 1e12); };
+  return std::isfinite(summary.sums.signal + summary.sums.energy) && summary.least > std::ranges::max(mask_limits) &&
+         squares_well(std::max(-summary.least, summary.most)) && squares_well(std::max(-summary.least_error, summary.most_error)) &&
+         (summary.sums.signal > 1e-24 || summary.sums.noise == 0);
+}
+
+}  // namespace
+
+// Small enough to stay in the first-level cache through every pass over it.
+template <typename Real>
+struct Statistics::Chunk {
+  Chunk(std::span<const Real> ours, std::span<const Real> theirs)
+      : reference(ours), candidate(theirs), summary(summarise(ours.data(), theirs.data(), error.data(), ours.size())) {}
+
+  std::span<const Real> reference;
+  std::span<const Real> candidate;
+  std::array<Real, Bins::most_at_once> error;
+  Summary summary;
+};
+
+Statistics::Sums& Statistics::Sums::operator+=(const Sums& other) {
+  signal += other.signal;
+  energy += other.energy;
+  product += other.product;
+  noise += other.noise;
+  for (const Side side : both_sides) plain[side] += other.plain[side];
+  return *this;
+}
+
+template <typename Real>
+Statistics::Sums Statistics::record(const Chunk<Real>& chunk) {
+  const Summary& summary = chunk.summary;
+  counts_.elements += chunk.reference.size();
+  max_error_ = std::max({max_error_, -summary.least_error, summary.most_error});
+  if (!with_histograms_) return summary.sums;
+  values_.cover(summary.least, summary.most);
+  values_.count(Reference, chunk.reference);
+  values_.count(Candidate, chunk.candidate);
+  if (!std::isfinite(max_error_)) return summary.sums;
+  errors_.cover(summary.least_error, summary.most_error);
+  errors_.count(Candidate, std::span<const Real>(chunk.error).first(chunk.reference.size()));
+  return summary.sums;
+}
+
+template <typename Real>
+Statistics::Sums Statistics::add_with_care(std::span<const Real> reference, std::span<const Real> candidate, const Sides<double>& mask_limits) {
+  Sides<std::array<double, Bins::most_at_once>> kept;
+  std::size_t size = 0;
+  for (std::size_t at = 0; at < reference.size(); ++at) {
+    const double r = reference[at];
+    const double c = candidate[at];
     if (r <= mask_limits[Reference] && c <= mask_limits[Candidate]) {
       ++counts_.masked;
     } else if (!std::isfinite(r) || !std::isfinite(c)) {
       ++counts_.non_finite;
       if (r != c && (!std::isnan(r) || !std::isnan(c))) ++counts_.mismatched;
     } else {
-      chunk.reference[kept] = r;
-      chunk.candidate[kept++] = c;
+      kept[Reference][size] = r;
+      kept[Candidate][size++] = c;
     }
   }
-  chunk.size = kept;
-}
-
-void Statistics::add_chunk(Chunk& chunk, const Sides<double>& mask_limits) {
-  chunk.summarise();
-  if (!std::isfinite(chunk.sums.signal + chunk.sums.energy) ||
-      chunk.least <= std::ranges::max(mask_limits)) {
-    leave_out(chunk, mask_limits);
-    chunk.summarise();
-  }
-  if (chunk.size == 0) return;
-  counts_.elements += chunk.size;
-  sums_.signal += chunk.sums.signal;
-  sums_.energy += chunk.sums.energy;
-  sums_.product += chunk.sums.product;
-  sums_.noise += chunk.sums.noise;
-  max_error_ = std::max({max_error_, -chunk.least_error, chunk.most_error});
-
-  values_.cover(chunk.least, chunk.most);
-  values_.count(Reference, std::span(chunk.reference).first(chunk.size));
-  values_.count(Candidate, std::span(chunk.candidate).first(chunk.size));
-  if (!std::isfinite(max_error_)) return;
-  errors_.cover(chunk.least_error, chunk.most_error);
-  errors_.count(Candidate, std::span(chunk.error).first(chunk.size));
+  return size == 0 ? Sums() : record(Chunk<double>({kept[Reference].data(), size}, {kept[Candidate].data(), size}));
 }
 
 template <typename Real>
-void Statistics::add(std::span<const Real> reference, std::span<const Real> candidate,
-                     const Sides<double>& mask_limits) {
-  Chunk chunk;
-  for (std::size_t start = 0; start < reference.size(); start += Chunk::capacity) {
-    chunk.size = std::min(Chunk::capacity, reference.size() - start);
-#pragma omp simd
-    for (std::size_t at = 0; at < chunk.size; ++at) {
-      chunk.reference[at] = reference[start + at];
-      chunk.candidate[at] = candidate[start + at];
-    }
-    add_chunk(chunk, mask_limits);
+Statistics::Sums Statistics::add(std::span<const Real> reference, std::span<const Real> candidate, const Sides<double>& mask_limits) {
+  Sums sums;
+  for (std::size_t start = 0; start < reference.size(); start += Bins::most_at_once) {
+    const std::size_t size = std::min(Bins::most_at_once, reference.size() - start);
+    const Chunk<Real> chunk(reference.subspan(start, size), candidate.subspan(start, size));
+    sums += is_ordinary(chunk.summary, mask_limits) ? record(chunk) : add_with_care(chunk.reference, chunk.candidate, mask_limits);
   }
+  sums_ += sums;
+  return sums;
 }
 
-template void Statistics::add(std::span<const float>, std::span<const float>, const Sides<double>&);
-template void Statistics::add(std::span<const double>, std::span<const double>,
-                              const Sides<double>&);
+template Statistics::Sums Statistics::add(std::span<const float>, std::span<const float>, const Sides<double>&);
+template Statistics::Sums Statistics::add(std::span<const double>, std::span<const double>, const Sides<double>&);
+
+void Statistics::merge(const Statistics& other) {
+  sums_ += other.sums_;
+  max_error_ = std::max(max_error_, other.max_error_);
+  for (const auto count : {&Measurement::elements, &Measurement::masked, &Measurement::non_finite, &Measurement::mismatched}) counts_.*count += other.counts_.*count;
+  values_.merge(other.values_);
+  errors_.merge(other.errors_);
+}
 
 Measurement Statistics::result() const {
   Measurement result = counts_;
@@ -138,10 +165,18 @@ Measurement Statistics::result() const {
     result.cosine =
         std::clamp(sums_.product / std::sqrt(sums_.signal) / std::sqrt(sums_.energy), -1.0, 1.0);
   }
+  const auto count = static_cast<double>(result.elements);
+  const auto [ours, theirs] = sums_.plain;
+  const Sides<double> spread{sums_.signal - (ours * ours / count), sums_.energy - (theirs * theirs / count)};
+  // A nearly constant tensor's spread is lost in the rounding of these sums.
+  if (spread[Reference] > 1e-4 * sums_.signal && spread[Candidate] > 1e-4 * sums_.energy) {
+    result.correlation = std::clamp((sums_.product - (ours * theirs / count)) / std::sqrt(spread[Reference]) / std::sqrt(spread[Candidate]), -1.0, 1.0);
+  }
   result.mean_squared_error = sums_.noise / static_cast<double>(result.elements);
   result.max_error = max_error_;
   result.error_histogram = errors_.histogram();
   return result;
 }
+
 
 }  // namespace twinlens

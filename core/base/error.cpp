@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <new>
+#include <algorithm>
 
 namespace twinlens {
 
@@ -16,7 +17,8 @@ std::string explain(const std::exception& exception) {
   }
   std::string text = exception.what();
   if (dynamic_cast<const Error*>(&exception) != nullptr) return text;
-  return text.substr(0, text.find('\n'));
+  const std::size_t start = std::min(text.find_first_not_of('\n'), text.size());
+  return text.substr(start, text.find('\n', start) - start);
 }
 
 }  // namespace twinlens

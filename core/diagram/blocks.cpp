@@ -18,7 +18,8 @@ class BlockBuilder {
       outline.quantizer_of_node[side].resize(model.nodes.size(), none);
       on_input_[side].resize(model.nodes.size());
       for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
-        for (const std::size_t id : model.quantizers[at].nodes) {
+        if (!model.quantizers[at].has_own_nodes()) continue;
+for (const std::size_t id : model.quantizers[at].nodes) {
           outline.quantizer_of_node[side][id] = at;
         }
       }
@@ -65,7 +66,7 @@ class BlockBuilder {
         const bool on_input = on_input_[side][id] = id < pair.operators[0][side];
         if (outline_.presentation.unfold_quantizers) {
           (on_input ? before : after)[side].push_back(id);
-        } else {
+        } else if (outline_.quantizer_of_node[side][id] != none) {
           (on_input ? block.mark_above : block.mark_below)[side] =
               outline_.quantizer_of_node[side][id];
         }

@@ -6,26 +6,33 @@
 #include <cmath>
 #include <set>
 
-#include "core/analysis/lockstep.h"
+
 #include "core/ops/arguments.h"
-#include "core/ops/registry.h"
+#include <bit>
+#include <array>
 
 namespace twinlens {
 namespace {
 
 TensorInfo tensor_info(const Value& value) {
   TensorInfo info{value.is_stored() ? value.stored_name : value.name};
-  if (value.type) {
-    info.dtype = dtype_name(value.type->dtype);
+  if (value.type && !value.type->has_shape) {
+ info.dtype = "tensor";
+} else if (value.type) {
+ info.dtype = dtype_name(value.type->dtype);
     info.shape = shape_text(value.type->shape);
   }
   return info;
 }
 
-std::uint64_t bytes_of(const StoredTensor& tensor) {
-  std::uint64_t bytes = element_size(tensor.dtype);
-  for (const std::int64_t size : tensor.sizes) bytes *= static_cast<std::uint64_t>(size);
-  return std::min<std::uint64_t>(bytes, tensor.storage.view.size());
+// Tracing keeps a plain number as a tensor with no name.
+std::optional<std::string> wrapped_number(const Model& model, ValueId id) {
+  if (id == none || !model.graph.values[id].stored_name.starts_with("constant")) return std::nullopt;
+  const StoredTensor& tensor = model.state.at(id);
+  if (!tensor.sizes.empty() || tensor.offset != 0 || tensor.storage.view.size() != sizeof(double)) return std::nullopt;
+  std::array<char, sizeof(double)> bytes{};
+  std::ranges::copy(tensor.storage.view, bytes.begin());
+  return tensor.dtype == DType::Float64 ? fmt::format("{}", std::bit_cast<double>(bytes)) : std::to_string(std::bit_cast<std::int64_t>(bytes));
 }
 
 class Describer {
@@ -49,7 +56,7 @@ class Describer {
         if (!graph_.values[operand].is_stored()) continue;
         const StoredTensor& tensor = model_.state.at(operand);
         if (used.emplace(tensor.storage.view.data(), tensor.offset).second) {
-          info.weight_bytes += bytes_of(tensor);
+          info.weight_bytes += stored_bytes(tensor);
         }
       }
       if (node.role == Role::WeightDecoding) {
@@ -78,7 +85,7 @@ class Describer {
 
   std::uint64_t elements(ValueId stored) const {
     const StoredTensor& tensor = model_.state.at(stored);
-    return bytes_of(tensor) / element_size(tensor.dtype);
+    return tensor.dtype == DType::Unknown ? 0 : stored_bytes(tensor) / element_size(tensor.dtype);
   }
 
   PortInfo port_of(ValueId value) const {
@@ -90,12 +97,13 @@ class Describer {
   }
 
   NodeInfo node_info(const Node& node) const {
-    const OperatorInfo about = describe_operator(node.op);
+    const OperatorInfo& about = node.info;
     NodeInfo info{.name = node.name,
                   .op = node.overload.empty() ? node.op : node.op + '.' + node.overload,
                   .canonical = about.canonical,
                   .metatype = std::string(metatype_name(about.metatype)),
                   .module = node.module,
+.scope = node.scope,
                   .source = node.source,
                   .source_code = node.source_code};
     if (node.role == Role::Quantizer) info.kind = NodeKind::Quantizer;
@@ -106,8 +114,12 @@ class Describer {
       info.settings.emplace_back(std::move(setting.name), std::move(setting.value));
     }
     const ValueId main = main_weight(graph_, node).value_or(WeightOperand()).value;
+    for (const NamedArgument& named : node.arguments) {
+      if (const auto number = wrapped_number(model_, named.argument.value())) info.settings.emplace_back(named.name, *number);
+    }
     for (const ValueId operand : node.operands()) {
       if (const ValueId stored = stored_behind_[operand]; stored != none) {
+        if (!graph_.values[stored].type || wrapped_number(model_, stored)) continue;
         info.weights.insert(operand == main ? info.weights.begin() : info.weights.end(),
                             tensor_info(graph_.values[stored]));
       } else if (const PortInfo port = port_of(operand); port.node != none) {
@@ -129,35 +141,52 @@ class Describer {
   Described result_;
 };
 
-QuantizerInfo quantizer_info(const Quantizer& quantizer, const Described& described) {
-  QuantizerInfo info{.is_dynamic = quantizer.is_dynamic};
+std::string name_of(const Quantizer& quantizer, const Graph& graph) { return graph.nodes[quantizer.rounder].name + (quantizer.kind == Quantizer::Kind::Weight ? ".weight" : ""); }
+
+QuantizerInfo quantizer_info(const Quantizer& quantizer, const Graph& graph, const Described& described) {
+  constexpr std::array kinds{"quantize-dequantize", "fake", "kernel", "weight"};
+  constexpr std::array granularities{"", "tensor", "channel", "token", "group"};
+  QuantizerInfo info{.is_dynamic = quantizer.is_dynamic, .name = name_of(quantizer, graph), .kind = kinds.at(static_cast<std::size_t>(quantizer.kind)),
+                     .granularity = granularities.at(static_cast<std::size_t>(quantizer.granularity))};
   for (const NodeId id : quantizer.nodes) info.nodes.push_back(described.index_of[id]);
   if (quantizer.dtype != DType::Unknown) info.dtype = dtype_name(quantizer.dtype);
-  if (const auto& grid = quantizer.grid) {
-    const double low = (grid->lowest_level - grid->zero_point) * grid->scale;
-    const double high = (grid->highest_level - grid->zero_point) * grid->scale;
-    if (std::isfinite(high - low)) info.range = {grid->scale, grid->zero_point, low, high};
-  }
+  if (quantizer.levels >= 1 && quantizer.levels < 1e18) info.levels = static_cast<std::uint64_t>(quantizer.levels);
+  if (const auto& grid = quantizer.grid) info.range = {grid->scale, grid->zero_point, grid->low(), grid->high()};
   return info;
 }
 
 }  // namespace
 
+std::uint64_t stored_bytes(const StoredTensor& tensor) {
+  if (tensor.dtype == DType::Unknown) return 0;
+  std::uint64_t bytes = element_size(tensor.dtype);
+  for (const std::int64_t size : tensor.sizes) bytes *= static_cast<std::uint64_t>(size);
+  return std::min<std::uint64_t>(bytes, tensor.storage.view.size());
+}
+
 Described describe_model(const PreparedModel& model, std::vector<std::string>& warnings) {
   Described described = Describer(model).describe();
   const Graph& graph = model.graph();
   for (const Quantizer& quantizer : model.quantizers) {
-    described.info.quantizers.push_back(quantizer_info(quantizer, described));
+    std::vector<QuantizerInfo>& infos = described.info.quantizers;
+    infos.push_back(quantizer_info(quantizer, graph, described));
+    if (quantizer.group + 1 < infos.size()) infos.back().group = infos[quantizer.group].group = infos[quantizer.group].name;
+  }
+  for (const std::string& warning : model.model.warnings) warnings.push_back(model.model.path + ": " + warning);
+  const auto observer = std::ranges::find(graph.nodes, "aten::fused_moving_avg_obs_fake_quant", &Node::op);
+  const auto observer_class = std::ranges::find_if(graph.module_classes, [](const auto& entry) { return entry.second.ends_with("Observer"); });
+  if (observer != graph.nodes.end() || observer_class != graph.module_classes.end()) {
+    warnings.push_back(fmt::format("{}: still holds observers (\"{}\"), so it was prepared for quantization but not converted, and its figures are not the final model's. Call convert_pt2e or convert before saving.",
+        model.model.path, observer != graph.nodes.end() ? observer->name : observer_class->first));
   }
 
   std::set<std::string> named;
-  for (const NodeId id : unrunnable_nodes(model)) {
+  for (const NodeId id : model.unrunnable) {
     const Node& node = graph.nodes[id];
     if (described.index_of[id] != none) described.info.unrunnable.push_back(described.index_of[id]);
     if (!named.insert(node.op).second) continue;
     warnings.push_back(fmt::format(
-        "{}: Twinlens cannot run {} (node \"{}\"), so what depends on it has no figures. Export "
-        "the model without that operator to measure all of it.",
+        "{}: Twinlens cannot run {} (node \"{}\"), so what depends on it has no figures. If it is an operator of your own, give its library with --load-library; otherwise export the model without it.",
         model.model.path, node.op, node.name));
   }
   const auto training = std::ranges::find_if(

@@ -5,12 +5,16 @@
 #include <unordered_map>
 
 #include "core/report/differences.h"
+#include "core/engine/pair_differences.h"
+#include "core/report/figures.h"
+#include <limits>
 
 namespace twinlens {
 namespace {
 
-constexpr auto evidence_names =
-    std::to_array<const char*>({"input", "weights", "neighbours", "name"});
+// Why a pair matched, and how sure that is.
+constexpr auto evidence_names = std::to_array<std::pair<const char*, const char*>>(
+    {{"input", "high"}, {"user", "high"}, {"weights", "high"}, {"neighbours", "high"}, {"name", "medium"}, {"nearby", "medium"}, {"order", "low"}});
 
 // A pair is named for its module where it is all that the module holds, and else also for its node.
 void name_pairs(std::vector<Pair>& pairs, const ModelInfo& reference) {
@@ -32,13 +36,6 @@ void name_pairs(std::vector<Pair>& pairs, const ModelInfo& reference) {
       pair.name = residents[node.module] == 1 ? node.module : node.module + '/' + node.name;
     }
   }
-}
-
-bool sampled_weights_differ(const SubgraphPair& pair, const Models& models) {
-  const auto a = models[Reference]->fingerprints.find(pair.operators[0][Reference]);
-  const auto b = models[Candidate]->fingerprints.find(pair.operators[0][Candidate]);
-  return a != models[Reference]->fingerprints.end() && b != models[Candidate]->fingerprints.end() &&
-         a->second.elements != b->second.elements;
 }
 
 // With nothing to compare it with, a tensor has a histogram and no figure.
@@ -71,7 +68,8 @@ Comparison describe_pairs(const Matching& matching, const Models& models,
   };
 
   const ModelInfo& reference = described[Reference]->info;
-  Comparison comparison{.unmatched = indices_of(matching.unmatched)};
+  Comparison comparison{.unmatched = indices_of(matching.unmatched), .rewired_outputs = matching.rewired_outputs, .unrelated = matching.unrelated && described[Candidate] != nullptr};
+  const std::optional<Differ> differ = described[Candidate] != nullptr ? std::optional(Differ(models, described)) : std::nullopt;
   for (const SubgraphPair& source : matching.pairs) {
     Pair& pair = comparison.pairs.emplace_back();
     pair.nodes = indices_of(source.nodes);
@@ -81,13 +79,14 @@ Comparison describe_pairs(const Matching& matching, const Models& models,
     for (const auto& [a, b] : source.results) {
       pair.results.push_back({{name_of(Reference, a), name_of(Candidate, b)}});
     }
-    pair.metatype = reference.nodes[pair.operators[0][Reference]].metatype;
-    if (described[Candidate] == nullptr) continue;
-    pair.matched_by = evidence_names.at(static_cast<std::size_t>(source.evidence));
-    pair.change = std::max(structural_change(pair, {&reference, &described[Candidate]->info}),
-                           sampled_weights_differ(source, models) ? Change::Weights : Change::Same);
+    pair.metatype = metatype_name(source.metatype);
+    if (!differ) continue;
+    std::tie(pair.matched_by, pair.confidence) = evidence_names.at(static_cast<std::size_t>(source.evidence));
+    if (matching.unrelated && source.evidence > Evidence::User) pair.confidence = "low";
+    pair.differences = differ->of(source);
+    pair.change = change_of(pair.differences);
   }
-  name_pairs(comparison.pairs, reference);
+name_pairs(comparison.pairs, reference);
 
   for (const Side side : both_sides) {
     const std::vector<ValueId>& outputs = models[side]->graph().outputs;
@@ -99,22 +98,37 @@ Comparison describe_pairs(const Matching& matching, const Models& models,
   return comparison;
 }
 
-void add_figures(Comparison& comparison, Figures figures, bool alone) {
-  const auto shown = [&](Measurement& measurement) {
-    return alone ? on_its_own(std::move(measurement)) : std::move(measurement);
-  };
+void add_weight_figures(Comparison& comparison, const Figures& figures, bool alone) {
+  // Folding rounds a weight in its last bit.
+  constexpr double rounding_db = 120;
   for (std::size_t index = 0; index < comparison.pairs.size(); ++index) {
     Pair& pair = comparison.pairs[index];
-    PairFigures& measured = figures.pairs[index];
-    for (std::size_t at = 0; at < pair.results.size(); ++at) {
-      pair.results[at].measurement = shown(measured.results[at]);
+    const PairFigures& measured = figures.pairs[index];
+    if (measured.weight) pair.weight = alone ? on_its_own(*measured.weight) : *measured.weight;
+    if (alone) continue;
+    std::erase_if(pair.differences, [](const Difference& difference) { return difference.kind == "weights"; });
+    const bool is_fused = std::ranges::count(pair.differences, "fused", &Difference::kind) > 0;
+    const std::optional<double> db = standing(if_any(pair.weight));
+    if (db && *db < (is_fused ? rounding_db : std::numeric_limits<double>::infinity())) {
+      pair.differences.push_back({"weights", "weight " + headline(if_any(pair.weight))});
+    } else if (measured.constants_differ) {
+      pair.differences.push_back({"weights", "a bias or another constant differs"});
     }
-    if (measured.weight) pair.weight = shown(*measured.weight);
-    if (measured.constants_differ && !alone) pair.change = std::max(pair.change, Change::Weights);
+    pair.change = change_of(pair.differences);
   }
-  for (std::size_t at = 0; at < comparison.outputs.size(); ++at) {
-    comparison.outputs[at].measurement = shown(figures.outputs[at]);
+}
+
+void add_figures(Comparison& comparison, Figures figures, const std::vector<std::string>& modules, bool alone) {
+  const auto shown = [&](Measurement& measurement) { return alone ? on_its_own(std::move(measurement)) : std::move(measurement); };
+  add_weight_figures(comparison, figures, alone);
+  for (std::size_t index = 0; index < comparison.pairs.size(); ++index) {
+    Pair& pair = comparison.pairs[index];
+    for (std::size_t at = 0; at < pair.results.size(); ++at) pair.results[at].measurement = shown(figures.pairs[index].results[at]);
+    pair.local = std::move(figures.pairs[index].local);
   }
+  for (std::size_t at = 0; at < comparison.outputs.size(); ++at) comparison.outputs[at].measurement = shown(figures.outputs[at]);
+  for (std::size_t at = 0; at < figures.quantizers.size(); ++at) comparison.model.quantizers[at].figures = std::move(figures.quantizers[at]);
+  for (std::size_t at = 0; at < figures.sections.size(); ++at) comparison.modules.push_back({modules[at], figures.sections[at].sqnr, caveat(figures.sections[at])});
 }
 
 }  // namespace twinlens

@@ -10,6 +10,8 @@ namespace twinlens {
 Comparison describe_pairs(const Matching& matching, const Models& models,
                           const Sides<const Described*>& described);
 
-void add_figures(Comparison& comparison, Figures figures, bool alone);
+void add_weight_figures(Comparison& comparison, const Figures& figures, bool alone);
+// Those too. `modules` names the figures' sections.
+void add_figures(Comparison& comparison, Figures figures, const std::vector<std::string>& modules, bool alone);
 
 }  // namespace twinlens

@@ -1,146 +1,136 @@
 #include "core/engine/study.h"
 
 #include <fmt/format.h>
-
 #include <algorithm>
-
-#include "core/analysis/lockstep.h"
 #include "core/base/error.h"
-#include "core/engine/model_info.h"
 #include "core/engine/pair_info.h"
-#include "core/formats/mapped_file.h"
+#include "core/engine/study_state.h"
 #include "core/formats/model_file.h"
-#include "core/formats/sample_binding.h"
-#include "core/formats/samples.h"
 #include "core/graph/text.h"
 #include "core/prepare/prepare.h"
+#include "core/runtime/library.h"
+#include "core/samples/sample_binding.h"
+#include "core/torchscript/torchscript.h"
 
 namespace twinlens {
+namespace {
 
 namespace fs = std::filesystem;
 
-struct Study::State {
-  std::vector<PreparedModel> models;
-  std::vector<FileStamp> stamps;
-  std::vector<Matching> matchings;  // For each candidate; with none, the reference's with itself.
+// Absent where the name is not one of an operator or an input.
+std::optional<NodeId> node_named(const Graph& graph, const std::string& name) {
+  if (name.empty()) return none;
+  const auto found = std::ranges::find(graph.nodes, name, &Node::name);
+  if (found == graph.nodes.end() || (found->role != Role::Operator && found->role != Role::Input)) return std::nullopt;
+  return found - graph.nodes.begin();
+}
 
-  bool is_alone() const { return models.size() == 1; }
-  const PreparedModel& contender(std::size_t index) const {
-    return models[is_alone() ? 0 : index + 1];
-  }
+}  // namespace
 
-  std::vector<Sample> read_for_all(const SampleSet& set, std::size_t index) const {
-    std::vector<Sample> samples{set.read(index)};
-    for (std::size_t at = 0; at < matchings.size(); ++at) {
-      samples.push_back(
-          sample_for(contender(at).model, models[0].model, samples[0], set.name(index)));
-    }
-    return samples;
-  }
-};
-
-Study::Study(const std::vector<fs::path>& paths, const Progress& progress)
-    : state_(std::make_unique<State>()) {
-  if (paths.empty()) fail("No model was given. Name a .pt2 file.");
-  for (const fs::path& path : paths) {
-    progress.report("Reading " + path.filename().string());
-    state_->stamps.push_back(stamp_of(path));
-    state_->models.push_back(prepare(read_model(path), progress));
-  }
-  for (std::size_t at = 0; at < std::max<std::size_t>(paths.size() - 1, 1); ++at) {
+void Study::State::match_all(const Progress& progress) {
+  matchings.clear();
+  warnings.clear();
+  for (std::size_t at = 0; at < std::max<std::size_t>(models.size() - 1, 1); ++at) {
     progress.report("Matching the graphs");
-    state_->matchings.push_back(match(state_->models[0], state_->contender(at)));
+    const auto [reference, candidate] = sides(at);
+    std::vector<Verdict> verdicts;
+    for (const Pairing& pairing : options.pairings) {
+      if (pairing.candidate != at || is_alone()) continue;
+      const auto ours = node_named(reference->graph(), pairing.reference_node);
+      const auto theirs = node_named(candidate->graph(), pairing.candidate_node);
+      if (ours && theirs) {
+        verdicts.push_back({*ours, *theirs});
+      } else {
+        warnings.push_back(fmt::format("{}: has no operator \"{}\", so a saved pairing is left out. Pair the nodes again.", (ours ? candidate : reference)->model.path, ours ? pairing.candidate_node : pairing.reference_node));
+      }
+    }
+    matchings.push_back(match(*reference, *candidate, rules.fusions, verdicts));
   }
 }
 
-Study::~Study() = default;
+std::vector<fs::path> Study::State::changed_files() const {
+  std::vector<fs::path> changed;
+  for (std::size_t at = 0; at < models.size(); ++at) {
+    const fs::path path = models[at]->model.path;
+    if (stamp_of(path) != stamps[at]) changed.push_back(path);
+  }
+  return changed;
+}
+
+void Study::State::require_unchanged() const {
+  for (const fs::path& path : changed_files()) fail("{}: has changed on disk since it was opened. Open it again.", path.string());
+}
+
+std::vector<Sample> Study::State::read(const SampleSet& set, std::size_t index) const {
+  std::vector<Sample> samples{set.read(index)};
+  for (std::size_t at = 0; at < matchings.size(); ++at) samples.push_back(sample_for(sides(at)[Candidate]->model, models[0]->model, samples[0], set.name(index)));
+  return samples;
+}
+
+void Study::State::on_sample(const SampleSet& set, std::size_t index, const std::function<void(const std::vector<Sample>&)>& work) const {
+  require_unchanged();
+  const std::vector<Sample> samples = read(set, index);
+  try {
+    work(samples);
+  } catch (const Error& error) {
+    fail("{}\nThe sample was {}. Check that the model runs on it in PyTorch.", error.what(), set.name(index));
+  }
+}
+
+Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Progress& progress) {
+  if (paths.empty()) fail("No model was given. Name a .pt2 file.");
+  auto state = std::make_shared<State>();
+  if (!options.rules.empty()) state->rules = parse_rules(map_file(options.rules).view, options.rules.string());
+  state->options = std::move(options);
+  for (const fs::path& path : paths) {
+    progress.report("Reading " + path.filename().string());
+    state->stamps.push_back(stamp_of(path));
+    state->models.push_back(std::make_shared<const PreparedModel>(prepare(read_model(path, read_torchscript), state->rules, progress)));
+  }
+  state->match_all(progress);
+  state_ = std::move(state);
+}
+
+Study Study::revised(std::vector<std::string> names, std::vector<Pairing> pairings, const Progress& progress) const {
+  auto state = std::make_shared<State>(*state_);
+  state->options.names = std::move(names);
+  state->options.pairings = std::move(pairings);
+if (state->options.pairings != state_->options.pairings) state->match_all(progress);
+  return Study(std::move(state));
+}
 
 Report Study::structure() const {
-  Report report;
-  Described reference = describe_model(state_->models[0], report.warnings);
-  for (std::size_t at = 0; at < state_->matchings.size(); ++at) {
-    const Models models{state_->models.data(), &state_->contender(at)};
-    if (state_->is_alone()) {
-      report.alone = describe_pairs(state_->matchings[at], models, {&reference, nullptr});
-      break;
-    }
-    Described candidate = describe_model(*models[Candidate], report.warnings);
-    report.candidates.push_back(
-        describe_pairs(state_->matchings[at], models, {&reference, &candidate}));
+  const StudyOptions& options = state_->options;
+  Report report{.warnings = state_->warnings, .rules = options.rules.string(), .pairings = options.pairings};
+  const auto describe = [&](std::size_t at) {
+    Described described = describe_model(*state_->models[at], report.warnings);
+    if (at < options.names.size()) described.info.name = options.names[at];
+    return described;
+  };
+  Described reference = describe(0);
+  if (state_->is_alone()) report.alone = describe_pairs(state_->matchings[0], state_->sides(0), {&reference, nullptr});
+  for (std::size_t at = 0; at + 1 < state_->models.size(); ++at) {
+    Described candidate = describe(at + 1);
+    report.candidates.push_back(describe_pairs(state_->matchings[at], state_->sides(at), {&reference, &candidate}));
     report.candidates.back().model = std::move(candidate.info);
   }
   report.reference = std::move(reference.info);
   return report;
 }
 
-std::vector<fs::path> Study::changed_files() const {
-  std::vector<fs::path> changed;
-  for (std::size_t at = 0; at < state_->models.size(); ++at) {
-    const fs::path path = state_->models[at].model.path;
-    if (stamp_of(path) != state_->stamps[at]) changed.push_back(path);
-  }
-  return changed;
-}
+std::vector<fs::path> Study::changed_files() const { return state_->changed_files(); }
 
-std::size_t Study::check_samples(const fs::path& inputs) const {
-  const SampleSet set(state_->models[0].model, inputs);
-  state_->read_for_all(set, 0);
+std::size_t Study::check_samples(const SampleSource& source, const Progress& progress) const {
+  const SampleSet set = state_->open(source, progress);
+  state_->read(set, 0);
   return set.size();
 }
 
-Report Study::run(const fs::path& inputs, const Progress& progress) const {
-  // Weights are mapped, so those of a file that was saved again no longer fit its graph.
-  const auto require_unchanged = [&] {
-    for (const fs::path& path : changed_files()) {
-      fail("{}: has changed on disk since it was opened. Open it again.", path.string());
-    }
-  };
-  require_unchanged();
-  const SampleSet set(state_->models[0].model, inputs);
-  // A bad last sample should not cost the whole run.
-  for (std::size_t index = 0; index < set.size(); ++index) {
-    progress.report("Checking the samples");
-    state_->read_for_all(set, index);
-  }
+std::string Study::reference_text() const { return graph_text(state_->models[0]->graph()); }
 
-  std::vector<Contender> contenders;
-  contenders.reserve(state_->matchings.size());
-  for (const Matching& matching : state_->matchings) {
-    contenders.push_back({&state_->contender(contenders.size()), &matching});
-  }
-  Lockstep lockstep(state_->models[0], contenders, progress);
-  for (std::size_t index = 0; index < set.size(); ++index) {
-    require_unchanged();
-    const std::string stage = fmt::format("Running sample {} of {}", index + 1, set.size());
-    const std::vector<Sample> samples = state_->read_for_all(set, index);
-    try {
-      lockstep.run(samples, [&](double share) {
-        progress.report(stage,
-                        (static_cast<double>(index) + share) / static_cast<double>(set.size()));
-      });
-    } catch (const Error& error) {
-      fail("{}\nThe sample was {}. Check that the model runs on it in PyTorch.", error.what(),
-           set.name(index));
-    }
-  }
+void load_operators(const fs::path& library) { load_library(library); }
 
-  progress.report("Comparing the weights", 1);
-  Report report = structure();
-  report.samples = set.size();
-  report.inputs = inputs.string();
-  report.warnings.insert(report.warnings.end(), set.warnings().begin(), set.warnings().end());
-  report.partial = std::ranges::any_of(
-      state_->models, [](const PreparedModel& model) { return !unrunnable_nodes(model).empty(); });
-  for (std::size_t at = 0; at < contenders.size(); ++at) {
-    Comparison& comparison = state_->is_alone() ? report.alone : report.candidates[at];
-    add_figures(comparison, lockstep.figures(at), state_->is_alone());
-    compute_drops(report.reference, comparison);
-  }
-  require_unchanged();
-  return report;
-}
-
-std::string Study::reference_text() const { return graph_text(state_->models[0].graph()); }
+std::vector<std::string> available_engines() { return quantized_engines(); }
 
 bool is_report_file(const fs::path& path) {
   try {
@@ -154,10 +144,7 @@ bool is_report_file(const fs::path& path) {
   }
 }
 
-bool is_sample_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored) || is_torch_save(path);
-}
+bool is_sample_file(const fs::path& path) { return holds_samples(path); }
 
 SavedReport load_report(const fs::path& path) {
   const Bytes bytes = map_file(path);
@@ -167,5 +154,6 @@ SavedReport load_report(const fs::path& path) {
     fail("{}: {}", path.string(), error.what());
   }
 }
+
 
 }  // namespace twinlens

@@ -6,15 +6,26 @@
 #include "core/formats/mapped_file.h"
 #include "core/formats/pt2_archive.h"
 #include "core/formats/zip_archive.h"
+#include "core/formats/pickle.h"
+#include "core/formats/array_files.h"
 
 namespace twinlens {
 namespace {
 
-[[noreturn]] void refuse_foreign(std::string_view what) {
-  fail(
-      "is {}, not a model saved by torch.export. Save the model with:\n"
-      "  torch.export.save(torch.export.export(model.eval(), example_inputs), \"model.pt2\")",
-      what);
+[[noreturn]] void refuse_foreign(std::string_view what, std::string_view remedy = "Save the model with:") {
+  fail("is {}, not a model saved by torch.export or TorchScript. {}\n"
+       "  torch.export.save(torch.export.export(model.eval(), example_inputs), \"model.pt2\")", what, remedy);
+}
+
+[[noreturn]] void refuse_pickle(const Pickle& pickle) {
+  const auto has = [&](std::string_view text) { return std::ranges::count(pickle.objects, text, &Pickle::Object::text) > 0; };
+  if (has("_modules")) {
+    refuse_foreign("a pickled module, which needs its Python classes", "Where you have those, run:\n  model = torch.load(path, weights_only=False)");
+  }
+  if (!pickle.objects[pickle.root].entries.empty()) {
+    refuse_foreign("a state_dict or a checkpoint, which holds weights and no graph", "Build the model in Python, then run:\n  model.load_state_dict(torch.load(path))");
+  }
+  refuse_foreign("a torch.save of tensors", "Give samples with --inputs. For a model:");
 }
 
 [[noreturn]] void refuse_plain_file(std::string_view bytes) {
@@ -22,30 +33,26 @@ namespace {
   if (bytes.starts_with("version https://git-lfs")) {
     fail("is a Git LFS pointer, not the model itself. Fetch the model with: git lfs pull");
   }
-  if (bytes.size() > 9 && bytes.substr(4, 6) == std::string_view("\0\0\0\0{\"", 6)) {
-    refuse_foreign("a safetensors checkpoint, which holds weights and no graph");
+  if (is_safetensors(bytes)) {
+    refuse_foreign("a safetensors checkpoint, which holds weights and no graph", "Build the model in Python, then run:\n  safetensors.torch.load_model(model, path)");
   }
   if (bytes.size() > 2 && bytes[0] == '\x08' && (bytes[2] == '\x12' || bytes[2] == '\x3a')) {
-    refuse_foreign("an ONNX file");
+    refuse_foreign("an ONNX file", "Save the PyTorch model that it came from with:");
   }
   if (bytes.starts_with('\x80')) refuse_foreign("a Python pickle");
   refuse_foreign("a file of another kind");
 }
 
-[[noreturn]] void refuse_archive(const ZipArchive& archive) {
+[[noreturn]] void refuse_archive(ZipArchive& archive) {
   const auto mentions = [&](std::string_view part) {
     return std::ranges::any_of(archive.names(), [&](const std::string& name) {
       return name.find(part) != std::string::npos;
     });
   };
-  if (archive.folder_holding("serialized_exported_program.json")) {
-    fail("was saved by PyTorch 2.7 or earlier. Export it again with PyTorch 2.9 or later.");
-  }
-  if (mentions("data/aotinductor/")) refuse_foreign("an AOTInductor package of compiled code");
-  if (archive.folder_holding("constants.pkl")) refuse_foreign("a TorchScript file");
-  if (archive.folder_holding("data.pkl")) {
-    refuse_foreign("a torch.save file (a state_dict, a pickled module or a sample)");
-  }
+
+  if (mentions("data/aotinductor/")) refuse_foreign("an AOTInductor package of compiled code", "Save the program that was compiled with:");
+  if (const auto folder = archive.folder_holding("data.pkl")) refuse_pickle(parse_pickle(archive.read(*folder + "data.pkl").view));
+  if (mentions(".npy")) refuse_foreign("a NumPy archive", "Give samples with --inputs. For a model:");
   if (archive.folder_holding("archive_format") || archive.folder_holding(".data/version")) {
     fail(
         "holds no graph, as happens when torch.export.save fails part-way. Save it again, and "
@@ -56,32 +63,22 @@ namespace {
 
 }  // namespace
 
-Model read_model(const std::filesystem::path& path) {
+Model read_model(const std::filesystem::path& path, ScriptReader read_script) {
   const Bytes bytes = map_file(path);
   try {
     if (!ZipArchive::starts_like_zip(bytes.view)) refuse_plain_file(bytes.view);
     ZipArchive archive(bytes);
-    const auto folder = archive.folder_holding("models/model.json");
-    if (!folder) refuse_archive(archive);
-    Model model = read_pt2(archive, *folder);
+    auto folder = archive.folder_holding("models/model.json");
+    if (!folder) folder = archive.folder_holding("serialized_exported_program.json");
+    if (!folder && !archive.folder_holding("constants.pkl")) refuse_archive(archive);
+    Model model = folder ? read_pt2(archive, *folder) : read_script(archive, bytes);
     model.path = path.string();
     return model;
   } catch (const Damaged& damage) {
-    fail("{}: is damaged: {}. Copy it again, or save it again with torch.export.save.",
+    fail("{}: is damaged: {}. Copy it again, or save it again.",
          path.string(), damage.what());
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
-  }
-}
-
-bool is_torch_save(const std::filesystem::path& path) {
-  try {
-    const Bytes bytes = map_file(path);
-    if (!ZipArchive::starts_like_zip(bytes.view)) return false;
-    const ZipArchive archive(bytes);
-    return archive.folder_holding("data.pkl") && !archive.folder_holding("constants.pkl");
-  } catch (const Error&) {
-    return false;
   }
 }
 

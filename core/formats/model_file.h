@@ -4,13 +4,16 @@
 #include <filesystem>
 
 #include "core/graph/model.h"
+#include "core/formats/zip_archive.h"
 
 namespace twinlens {
 
-// Throws Error, naming the file, the cause and the remedy.
-Model read_model(const std::filesystem::path& path);
+// TorchScript needs LibTorch, so its reader is passed in. It throws like `read_pt2`.
+using ScriptReader = Model (*)(ZipArchive& archive, const Bytes& file);
 
-// Whether torch.save wrote this file, as it does a sample.
-bool is_torch_save(const std::filesystem::path& path);
+// Throws Error, naming the file, the cause and the remedy.
+Model read_model(const std::filesystem::path& path, ScriptReader read_script);
+
+
 
 }  // namespace twinlens

@@ -18,38 +18,39 @@ Json parse(simdjson::dom::parser& parser, std::string_view text) {
   return parser.parse(text.data(), text.size());
 }
 
-// The weights or the constants: a folder of whole storages, and a table of the tensors in them.
+// The weights or the constants. From PyTorch 2.9 on, they are a folder of whole storages with a
+// table of the tensors in them; before, one torch.save of a dict.
 class Payloads {
  public:
   Payloads(ZipArchive& archive, const std::string& root, std::string_view kind)
       : archive_(archive), folder_(fmt::format("{}data/{}/", root, kind)) {
     const std::string table = fmt::format("{}model_{}_config.json", folder_, kind);
-    if (!archive.contains(table) && archive.contains(folder_ + "model.pt")) {
-      fail("was saved by PyTorch 2.8. Export it again with PyTorch 2.9 or later.");
+    const std::string oldest = root + (kind == "weights" ? "serialized_state_dict.pt" : "serialized_constants.pt");
+    for (const std::string& name : {folder_ + "model.pt", oldest}) {
+      if (archive.contains(table) || !archive.contains(name)) continue;
+      const Bytes bytes = archive.read(name);
+      if (!bytes.view.empty()) pickled_ = read_torch_save(bytes, Objects::AsDicts);
+      return;
     }
     const Json config = parse(parser_, archive.read(table).view)["config"];
     for (const auto [name, entry] : simdjson::dom::object(config)) entries_.emplace(name, entry);
   }
 
-  bool contains(std::string_view name) const { return entries_.contains(name); }
+  bool contains(std::string_view name) const { return entries_.contains(name) || pickled_.child(name) != nullptr; }
 
-  StoredTensor read(std::string_view name) {
+  // A tensor, or the attributes of a tensor subclass.
+  Saved read(std::string_view name) {
+    if (const Saved* saved = pickled_.child(name)) return *saved;
     if (!contains(name)) fail<Damaged>("the weight \"{}\" is missing", name);
     const Json entry = entries_.at(name);
-    if (bool(entry["use_pickle"])) {
-      fail(
-          "keeps the weight \"{}\" as a Python object, as torchao's quantize_() does, and this "
-          "version of Twinlens cannot read that. Quantize the model with PT2E instead.",
-          name);
-    }
+    const Bytes bytes = archive_.read(folder_ + pt2::text(entry["path_name"]));
+    if (bool(entry["use_pickle"])) return read_torch_save(bytes, Objects::AsDicts);
     const Json meta = entry["tensor_meta"];
-    StoredTensor tensor{.dtype = pt2::read_dtype(meta["dtype"]),
-                        .offset = meta["storage_offset"]["as_int"],
-                        .storage = archive_.read(folder_ + pt2::text(entry["path_name"]))};
+    StoredTensor tensor{.dtype = pt2::read_dtype(meta["dtype"]), .offset = meta["storage_offset"]["as_int"], .storage = bytes};
     for (const Json size : meta["sizes"]) tensor.sizes.push_back(size["as_int"]);
     for (const Json stride : meta["strides"]) tensor.strides.push_back(stride["as_int"]);
     check_extent(tensor, fmt::format("the weight \"{}\"", name));
-    return tensor;
+    return {.leaf = std::move(tensor)};
   }
 
  private:
@@ -57,6 +58,7 @@ class Payloads {
   std::string folder_;
   simdjson::dom::parser parser_;
   std::unordered_map<std::string_view, Json> entries_;
+  Saved pickled_;
 };
 
 // A tree spec's `context` is, for a dict, the JSON list of its keys.
@@ -123,7 +125,7 @@ class ProgramReader {
       : module_(module),
         weights_(archive, root, "weights"),
         constants_(archive, root, "constants"),
-        graph_(module["graph"], model_.graph) {}
+        graph_(module["graph"], model_) {}
 
   Model read() {
     model_.input_slots = read_slots(module_["module_call_graph"].at(0)["signature"]);
@@ -136,7 +138,7 @@ class ProgramReader {
       const auto [kind, body] = pt2::only_field(spec);
       if (kind != "user_output" && kind != "loss_output") continue;
       const ValueId id = kind == "user_output" ? graph_.argument(body["arg"]).value()
-                                               : graph_.value_named(body["arg"]["name"]);
+                                               : graph_.named(body["arg"]["name"]).value();
       if (id != none && model_.graph.values[id].type) model_.graph.outputs.push_back(id);
     }
     return std::move(model_);
@@ -159,24 +161,19 @@ class ProgramReader {
       const Json argument = body[kind == "user_input" ? "arg" : "value"];
       slot.value = graph_.declare_input(argument);
       if (slot.value == none) slot.fixed = constant_leaf(graph_.argument(argument));
+    } else if (kind == "token") {  // It only orders operators with effects.
+      graph_.declare_stored(body["arg"]["name"], "token", {.leaf = StoredTensor{DType::Float32, {0}, {1}}});
     } else {
-      fail(
-          "takes an input of the kind \"{}\", which this version of Twinlens cannot supply. "
-          "Export the model without script objects and effectful operators.",
-          kind);
+      graph_.declare_foreign(body["arg"]["name"], "python::" + std::string(kind));
     }
   }
 
   void read_stored(Json body, ValueKind kind, std::string_view name_key) {
-    const ValueId id = graph_.declare(body["arg"]["name"]);
-    Value& value = model_.graph.values[id];
-    value.kind = kind;
-    value.stored_name = pt2::text(body[name_key]);
+    const std::string name = pt2::text(body[name_key]);
+    const ValueId next = model_.graph.values.size();
     // Buffers that are not persistent lie among the constants.
-    Payloads& payloads = constants_.contains(value.stored_name) ? constants_ : weights_;
-    const StoredTensor& tensor = model_.state[id] = payloads.read(value.stored_name);
-    value.type = {.dtype = tensor.dtype};
-    for (const std::int64_t size : tensor.sizes) value.type->shape.push_back({size});
+    graph_.declare_stored(body["arg"]["name"], name, (constants_.contains(name) ? constants_ : weights_).read(name));
+    if (next < model_.graph.values.size()) model_.graph.values[next].kind = kind;
   }
 
   Json module_;
@@ -189,13 +186,14 @@ class ProgramReader {
 
 Model read_program(ZipArchive& archive, const std::string& root) {
   simdjson::dom::parser parser;
-  const Json program = parse(parser, archive.read(root + "models/model.json").view);
-  const std::string version = pt2::text(program["torch_version"]);
+  const bool is_flat = !archive.contains(root + "models/model.json");  // Up to PyTorch 2.7.
+  const Json program = parse(parser, archive.read(root + (is_flat ? "serialized_exported_program.json" : "models/model.json")).view);
+  const std::string version = program["torch_version"].is_string() ? pt2::text(program["torch_version"]) : "before 2.6";
   const std::int64_t major = program["schema_version"]["major"];
   if (major != schema_major) {
     fail(
         "was saved by PyTorch {} in version {} of the export format, and Twinlens reads version "
-        "{}. Export it again with PyTorch 2.9 to 2.14.",
+        "{}. Export it again with PyTorch 2.6 to 2.14.",
         version, major, schema_major);
   }
   if (archive.contains(root + "byteorder") && archive.read(root + "byteorder").view == "big") {
@@ -208,7 +206,7 @@ Model read_program(ZipArchive& archive, const std::string& root) {
     if (range["min_val"].is_int64()) sizes.low = range["min_val"];
     if (range["max_val"].is_int64()) sizes.high = std::int64_t(range["max_val"]);
   }
-  const std::string example = root + "data/sample_inputs/model.pt";
+  const std::string example = root + (is_flat ? "serialized_example_inputs.pt" : "data/sample_inputs/model.pt");
   if (archive.contains(example)) model.example_inputs = archive.read(example);
   return model;
 }

@@ -1,4 +1,4 @@
-// Reads the archive that torch.export.save writes in PyTorch 2.9 and later.
+// Reads the archive that torch.export.save writes in PyTorch 2.6 and later.
 #pragma once
 
 #include <string>

@@ -61,7 +61,7 @@ bool is_nested_union(std::string_view kind) {
 
 // The name of the value that an argument refers to; empty for a constant.
 std::string_view referenced_name(std::string_view kind, Json body) {
-  if (kind == "as_tensor") return body["name"];
+  if (kind == "as_tensor" || kind == "as_custom_obj") return body["name"];
   if (kind == "as_name") return body;
   if (!is_nested_union(kind)) return {};
   const auto [inner_kind, inner] = only_field(body);
@@ -90,22 +90,6 @@ TensorType read_type(Json meta) {
   return type;
 }
 
-// "torch.ops.aten.add.Tensor" is aten::add with the overload Tensor; "math.trunc" is math::trunc.
-void read_target(std::string_view target, Node& node) {
-  constexpr std::string_view prefix = "torch.ops.";
-  if (target.starts_with(prefix)) target.remove_prefix(prefix.size());
-  const std::size_t first = target.find('.');
-  if (first == std::string_view::npos) {
-    node.op = "unknown::" + std::string(target);
-    return;
-  }
-  const std::size_t second = target.find('.', first + 1);
-  node.op = std::string(target.substr(0, second)).replace(first, 1, "::");
-  if (second != std::string_view::npos && target.substr(second + 1) != "default") {
-    node.overload = target.substr(second + 1);
-  }
-}
-
 std::string_view text_or_empty(simdjson::simdjson_result<Json> json) {
   return json.is_string() ? std::string_view(json) : std::string_view();
 }
@@ -125,14 +109,15 @@ DType read_dtype(Json code) {
   return DType::Unknown;
 }
 
-GraphReader::GraphReader(Json json, Graph& graph) : json_(json), graph_(graph) {
+GraphReader::GraphReader(Json json, Model& model)
+    : json_(json), model_(model), graph_(model.graph), inner_names_(std::make_shared<std::unordered_set<std::string>>()) {
   for (const auto [name, meta] : simdjson::dom::object(json["tensor_values"])) {
     tensor_types_.emplace(name, meta);
   }
 }
 
-Value GraphReader::typed_value(std::string_view name) const {
-  Value value{.name = std::string(name)};
+Value GraphReader::typed_value(std::string_view name) {
+  Value value{.name = name.empty() ? "" : place_.prefix + std::string(name)};
   if (const auto meta = tensor_types_.find(name); meta != tensor_types_.end()) {
     value.type = read_type(meta->second);
   }
@@ -140,37 +125,46 @@ Value GraphReader::typed_value(std::string_view name) const {
 }
 
 ValueId GraphReader::remember(std::string_view name, ValueId id) {
-  if (!name.empty() && !ids_.emplace(name, id).second) {
+  if (!name.empty() && !names_.emplace(name, Argument{ValueRef{id}}).second) {
     fail<Damaged>("its graph defines \"{}\" twice", name);
   }
   return id;
 }
 
-ValueId GraphReader::declare(std::string_view name) {
-  return remember(name, graph_.add_value(typed_value(name)));
-}
+ValueId GraphReader::declare(std::string_view name) { return remember(name, graph_.add_value(typed_value(name))); }
 
 ValueId GraphReader::declare_input(Json argument) {
-  const auto [kind, body] = only_field(argument);
-  const std::string_view name = referenced_name(kind, body);
+  const std::string_view name = referenced_name(argument);
   return name.empty() ? none : remember(name, graph_.add_input(typed_value(name)));
 }
 
-ValueId GraphReader::value_named(std::string_view name) const {
-  const auto found = ids_.find(name);
-  if (found == ids_.end()) fail<Damaged>("its graph reads \"{}\" before defining it", name);
+void GraphReader::declare_stored(std::string_view name, std::string stored_name, Saved content) {
+  if (const auto* tensor = std::get_if<StoredTensor>(&content.leaf)) {
+    remember(name, model_.add_stored({.name = std::string(name), .kind = ValueKind::Parameter, .stored_name = std::move(stored_name)}, *tensor));
+  } else {
+    subclasses_.emplace(name, Subclass{std::move(stored_name), std::move(content)});
+  }
+}
+
+void GraphReader::declare_foreign(std::string_view name, std::string_view op) {
+  graph_.add_node({.name = std::string(name), .op = std::string(op), .results = {declare(name)}});
+}
+
+Argument GraphReader::named(std::string_view name) {
+  // An operator that takes such a weight whole relies on its class's Python code.
+  if (subclasses_.contains(name) && !names_.contains(name)) declare_foreign(name, "python::tensor_subclass");
+  const auto found = names_.find(name);
+  if (found == names_.end()) fail<Damaged>("its graph reads \"{}\" before defining it", name);
   return found->second;
 }
 
-Argument GraphReader::argument(Json json) const {
+Argument GraphReader::argument(Json json) {
   const auto [kind, body] = only_field(json);
   return payload(kind, body);
 }
 
-Argument GraphReader::payload(std::string_view kind, Json body) const {
-  if (const auto name = referenced_name(kind, body); !name.empty()) {
-    return {ValueRef{value_named(name)}};
-  }
+Argument GraphReader::payload(std::string_view kind, Json body) {
+  if (const auto name = referenced_name(kind, body); !name.empty()) return named(name);
   if (is_nested_union(kind)) return argument(body);
   if (kind == "as_none") return {};
   if (kind == "as_int") return {std::int64_t(body)};
@@ -182,57 +176,92 @@ Argument GraphReader::payload(std::string_view kind, Json body) const {
   if (kind == "as_layout") return {read_option(layouts, body)};
   if (kind == "as_device") return {Option{text(body["type"])}};
   if (kind == "as_complex") return {std::complex(read_real(body["real"]), read_real(body["imag"]))};
-  if (kind == "as_graph") return subgraph(body["graph"]);
+  if (kind == "as_graph") return {text(body["name"])};  // Of an operator that cannot be run.
+
+  Argument::List list;
+  if (kind == "as_string_to_argument") {
+    for (const auto [key, item] : simdjson::dom::object(body)) {
+      list.push_back({Argument::List{{std::string(key)}, argument(item)}});
+    }
+    return {std::move(list)};
+  }
   const std::string_view element = element_kind(kind);
   if (element.empty()) {
-    fail(
-        "passes an argument of the kind \"{}\", which this version of Twinlens cannot read. "
-        "Export the model without the operator that takes it.",
-        kind);
+    fail("passes an argument of the kind \"{}\", which this version of Twinlens cannot read. "
+         "Export the model without the operator that takes it.", kind);
   }
-  Argument::List list;
   for (const Json item : body) list.push_back(payload(element, item));
   return {std::move(list)};
 }
 
-Argument GraphReader::subgraph(Json json) {
-  auto graph = std::make_shared<Graph>();
-  GraphReader reader(json, *graph);
-  // Operands are bound by position, so even a constant keeps its place.
-  for (const Json input : json["inputs"]) {
-    if (reader.declare_input(input) == none) graph->add_input({});
+std::vector<std::string_view> result_names(Json node) {
+  std::vector<std::string_view> names;
+  for (const Json output : node["outputs"]) {
+    const auto [kind, body] = only_field(output);
+    const std::string_view element = element_kind(kind);
+    if (element.empty()) {
+      names.push_back(referenced_name(kind, body));
+      continue;
+    }
+    for (const Json item : body) names.push_back(referenced_name(element, item));
   }
-  reader.read_nodes();
-  for (const Json output : json["outputs"]) {
-    graph->outputs.push_back(reader.argument(output).value());
-  }
-  return {std::move(graph)};
+  return names;
+}
+
+std::string_view referenced_name(Json argument) {
+  const auto [kind, body] = only_field(argument);
+  return referenced_name(kind, body);
 }
 
 void GraphReader::declare_results(Json json, Node& node) {
-  const auto [kind, body] = only_field(json);
-  const std::string_view element = element_kind(kind);
-  if (element.empty()) {
-    node.results.push_back(declare(referenced_name(kind, body)));
-    return;
+  for (const std::string_view name : result_names(json)) node.results.push_back(declare(name));
+}
+
+Node GraphReader::begin_node(Json json) {
+  Node node{.name = std::string(text_or_empty(json["name"])), .region = place_.region};
+  set_operator(node, json["target"]);
+  // Up to PyTorch 2.9, nodes have no name of their own.
+  if (node.name.empty() && !result_names(json).empty()) node.name = result_names(json)[0];
+  if (node.name.empty()) node.name = "node_" + std::to_string(graph_.nodes.size());
+  node.module = read_module_stack(text_or_empty(json["metadata"]["nn_module_stack"]), graph_);
+  read_stack_trace(text_or_empty(json["metadata"]["stack_trace"]), node);
+  read_call(text_or_empty(json["metadata"]["torch_fn"]), node);
+  if (place_.prefix.empty()) return node;
+
+  node.name = place_.prefix + node.name;
+  // Two arms of one branch may use one name.
+  while (!inner_names_->insert(node.name).second) node.name += '\'';
+  if (node.module.empty()) node.module = place_.module;
+  node.scope = scope_within(place_.scope, place_.module, node.module);
+  if (const auto type = graph_.module_classes.find(node.module); type != graph_.module_classes.end()) {
+    graph_.module_classes.emplace(node.scope, type->second);
   }
-  for (const Json item : body) node.results.push_back(declare(referenced_name(element, item)));
+  return node;
+}
+
+void GraphReader::unwrap_subclass(Json json) {
+  const std::string attribute = text(json["inputs"].at(1)["arg"]["as_string"]);
+  const auto outer = subclasses_.find(referenced_name(json["inputs"].at(0)["arg"]));
+  const Saved* inner = outer != subclasses_.end() ? outer->second.content.child(attribute) : nullptr;
+  if (inner == nullptr) {
+    declare_foreign(result_names(json).at(0), "python::tensor_subclass");
+  } else {
+    declare_stored(result_names(json).at(0), outer->second.stored_name + '.' + attribute, *inner);
+  }
 }
 
 void GraphReader::read_nodes() {
   for (const Json json : json_["nodes"]) {
-    Node node{.name = std::string(text_or_empty(json["name"]))};
-    read_target(json["target"], node);
-    for (const Json input : json["inputs"]) {
-      node.arguments.push_back({text(input["name"]), argument(input["arg"])});
+    Node node = begin_node(json);
+    if (node.op == "export::access_subclass_inner_tensor") {
+      unwrap_subclass(json);
+    } else if (!read_control(json, node)) {
+      for (const Json input : json["inputs"]) {
+        node.arguments.push_back({text(input["name"]), argument(input["arg"])});
+      }
+      declare_results(json, node);
+      graph_.add_node(std::move(node));
     }
-    for (const Json output : json["outputs"]) declare_results(output, node);
-    // Up to PyTorch 2.9, nodes have no name of their own.
-    if (node.name.empty() && !node.results.empty()) node.name = graph_.values[node.results[0]].name;
-    if (node.name.empty()) node.name = "node_" + std::to_string(graph_.nodes.size());
-    node.module = read_module_stack(text_or_empty(json["metadata"]["nn_module_stack"]), graph_);
-    read_stack_trace(text_or_empty(json["metadata"]["stack_trace"]), node);
-    graph_.add_node(std::move(node));
   }
 }
 

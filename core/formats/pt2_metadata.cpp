@@ -90,6 +90,13 @@ void read_stack_trace(std::string_view trace, Node& node) {
   }
 }
 
+void read_call(std::string_view torch_fn, Node& node) {
+  node.call = take_until(torch_fn, ";");
+  take_until(torch_fn, ".");
+  skip(torch_fn, ".");
+  node.function = take_until(torch_fn, ".");
+}
+
 std::string size_expression(std::string_view sympy) { return take_expression(sympy, 0); }
 
 }  // namespace twinlens::pt2

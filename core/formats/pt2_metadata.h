@@ -14,6 +14,9 @@ std::string read_module_stack(std::string_view stack, Graph& graph);
 // Sets the node's source from the innermost frame of a Python traceback that is not PyTorch's own.
 void read_stack_trace(std::string_view trace, Node& node);
 
+// Sets the node's function and call from "linear_1;builtin_function_or_method.linear".
+void read_call(std::string_view torch_fn, Node& node);
+
 // "2*s0" from sympy's "Mul(Integer(2), Symbol('s0', positive=True, integer=True))".
 std::string size_expression(std::string_view sympy);
 

@@ -34,8 +34,8 @@ constexpr auto storage_classes = std::to_array<std::pair<std::string_view, DType
 
 class Builder {
  public:
-  Builder(ZipArchive& archive, std::string folder)
-      : archive_(archive),
+  Builder(ZipArchive& archive, std::string folder, Objects objects)
+      : objects_(objects), archive_(archive),
         folder_(std::move(folder)),
         pickle_(parse_pickle(archive.read(folder_ + "data.pkl").view)) {}
 
@@ -109,6 +109,29 @@ class Builder {
     return nullptr;
   }
 
+  StoredTensor sparse_tensor(const Object& call, int depth) {
+    const Object& parts = item(call, 1, Kind::Sequence);
+    if (item(item(call, 0, Kind::Call), 0, Kind::Text).text != "torch.sparse_coo") {
+      fail("it holds a compressed sparse tensor, which no exported model takes. Save tensor.to_sparse_coo().");
+    }
+    StoredTensor result{.sizes = integers(item(item(parts, 2, Kind::Call), 0, Kind::Sequence))};
+    for (const std::size_t at : {0, 1}) {
+      const Saved part = build(item(parts, at, Kind::Call), depth + 1);
+      if (!std::holds_alternative<StoredTensor>(part.leaf)) fail<Damaged>("a tensor in it is described wrongly");
+      result.sparse_parts.push_back(std::get<StoredTensor>(part.leaf));
+    }
+    result.dtype = result.sparse_parts[1].dtype;
+    return result;
+  }
+
+  // Its arguments: a function that rebuilds the tensor, the class, that function's arguments, and
+  // the attributes. A wrapper has no data of its own.
+  Saved subclass(const Object& call, int depth) {
+    const Object inner{.kind = Kind::Call, .text = item(call, 0, Kind::Global).text, .items = item(call, 2, Kind::Sequence).items};
+    if (!inner.text.ends_with("_wrapper_subclass") || objects_ == Objects::Refused) return build(inner, depth + 1);
+    return dict(item(call, 3, Kind::Dict), depth);
+  }
+
   Saved called(const Object& call, int depth) {
     const std::string& name = call.text;
     if (name == "torch._utils._rebuild_tensor_v2") return {.leaf = tensor(call, false)};
@@ -116,12 +139,15 @@ class Builder {
     if (name.starts_with("torch._utils._rebuild_parameter")) {
       return build(item(call, 0, Kind::Call), depth + 1);
     }
+    if (name == "torch._utils._rebuild_sparse_tensor") return {.leaf = sparse_tensor(call, depth)};
+    if (name == "torch._tensor._rebuild_from_type_v2") return subclass(call, depth);
     if (name == "collections.OrderedDict" || !call.entries.empty()) return dict(call, depth);
     if (const Object* inner = wrapped_dict(call)) return dict(*inner, depth);
+    if (objects_ == Objects::AsDicts) return call.state == none ? Saved() : dict(pickle_.objects[call.state], depth);
     const bool library_object = name.starts_with("torch.") || name.starts_with("numpy.");
     if (library_object || call.state != none) {
       fail(
-          "it holds a Python object ({}), and Twinlens reads only dense tensors and plain values. "
+          "it holds a Python object ({}), and Twinlens reads only tensors and plain values. "
           "Save those with torch.save.",
           name);
     }
@@ -153,6 +179,7 @@ class Builder {
     }
   }
 
+  Objects objects_;
   ZipArchive& archive_;
   std::string folder_;
   Pickle pickle_;
@@ -171,7 +198,7 @@ void Saved::flatten(std::vector<Leaf>& leaves) const {
   for (const Saved& each : children) each.flatten(leaves);
 }
 
-Saved read_torch_save(const Bytes& bytes) {
+Saved read_torch_save(const Bytes& bytes, Objects objects) {
   const auto refuse = [] {
     fail("it was not written by torch.save. Save each sample with torch.save(tensor, path).");
   };
@@ -183,7 +210,7 @@ Saved read_torch_save(const Bytes& bytes) {
   if (archive.contains(root + "byteorder") && archive.read(root + "byteorder").view == "big") {
     fail("it was saved on a big-endian computer. Load and save it again on this one.");
   }
-  return Builder(archive, root).build();
+  return Builder(archive, root, objects).build();
 }
 
 }  // namespace twinlens

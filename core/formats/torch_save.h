@@ -22,7 +22,10 @@ struct Saved {
   void flatten(std::vector<Leaf>& leaves) const;
 };
 
+// Whether a Python object is refused, or read as a dict of its attributes.
+enum class Objects : std::uint8_t { Refused, AsDicts };
+
 // Throws Damaged, or Error for content that is not plain data. Neither names the file.
-Saved read_torch_save(const Bytes& bytes);
+Saved read_torch_save(const Bytes& bytes, Objects objects = Objects::Refused);
 
 }  // namespace twinlens

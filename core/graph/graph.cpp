@@ -33,6 +33,31 @@ std::vector<ValueId> Node::operands() const {
   return values;
 }
 
+void set_operator(Node& node, std::string_view target) {
+  constexpr std::string_view prefix = "torch.ops.";
+  if (target.starts_with(prefix)) target.remove_prefix(prefix.size());
+  const std::size_t first = target.find('.');
+  if (first == std::string_view::npos) {
+    node.op = "unknown::" + std::string(target);
+    return;
+  }
+  const std::size_t second = target.find('.', first + 1);
+  node.op = std::string(target.substr(0, second)).replace(first, 1, "::");
+  if (second != std::string_view::npos && target.substr(second + 1) != "default") {
+    node.overload = target.substr(second + 1);
+  }
+}
+
+std::string scope_within(const std::string& scope, std::string_view outer_module, std::string_view module) {
+  if (module.starts_with(outer_module)) module.remove_prefix(outer_module.size());
+  return module.empty() || module.starts_with('.') ? scope + std::string(module) : scope + '.' + std::string(module);
+}
+
+const Shape& shape_of(const Value& value) {
+  static const Shape unknown;
+  return value.type ? value.type->shape : unknown;
+}
+
 ValueId Graph::add_value(Value value) {
   values.push_back(std::move(value));
   return values.size() - 1;
@@ -52,6 +77,27 @@ ValueId Graph::add_input(Value value) {
             .role = Role::Input});
   inputs.push_back(id);
   return id;
+}
+
+std::size_t Graph::add_region(const Region& region) {
+  regions.push_back(region);
+  return regions.size() - 1;
+}
+
+std::vector<const Region*> Graph::regions_of(const Node& node) const {
+  std::vector<const Region*> chain;
+  for (std::size_t at = node.region; at != none; at = regions[at].parent) chain.push_back(&regions[at]);
+  return chain;
+}
+
+bool Graph::repeats(const Node& node) const { return std::ranges::any_of(regions_of(node), &Region::repeats); }
+
+std::vector<ValueId> Graph::needs(const Node& node) const {
+  std::vector<ValueId> needed = node.operands();
+  for (const Region* region : regions_of(node)) {
+    if (region->guard != none) needed.push_back(region->guard);
+  }
+  return needed;
 }
 
 Readers find_readers(const Graph& graph) {

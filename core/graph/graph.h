@@ -4,7 +4,6 @@
 #include <complex>
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,13 +12,12 @@
 
 #include "core/base/index.h"
 #include "core/graph/types.h"
+#include "core/graph/operator_info.h"
 
 namespace twinlens {
 
 using ValueId = std::size_t;
 using NodeId = std::size_t;
-
-struct Graph;
 
 struct ValueRef {
   ValueId id = none;
@@ -32,10 +30,9 @@ struct Option {
 
 struct Argument {
   using List = std::vector<Argument>;
-  using Subgraph = std::shared_ptr<Graph>;
 
   std::variant<std::monostate, ValueRef, bool, std::int64_t, double, std::complex<double>,
-               std::string, DType, Option, List, Subgraph>
+               std::string, DType, Option, List>
       content;
 
   template <typename T>
@@ -52,9 +49,11 @@ struct Argument {
 struct NamedArgument {
   std::string name;
   Argument argument;
+  bool is_descriptive = false;  // Never passed: it shows what a packed argument holds.
   // Filled in by `prepare`, from the operator's schema.
   bool is_default = false;
   bool is_written = false;  // The operator changes this tensor in place.
+  bool is_scratch = false;  // It is written, but nothing else reads it: a copy is passed.
   bool is_aliased = false;  // A result may share this tensor's memory.
 };
 
@@ -72,6 +71,23 @@ enum class Role : std::uint8_t {
 // Model inputs are nodes with this operator, so that they can be paired like any other.
 inline constexpr std::string_view input_operator = "twinlens::input";
 
+// Subgraphs lie inline, so that their nodes are matched, measured and drawn like any other.
+//
+//   branch  the nodes of each arm, guarded; then `branch_operator`(condition, if_true, if_false)
+//   loop    `loop_start_operator`(initial); the condition's nodes; the body's, guarded; then
+//           `loop_operator`(condition, carried, next), which goes back or gives what is carried
+inline constexpr std::string_view branch_operator = "higher_order::cond";
+inline constexpr std::string_view loop_start_operator = "twinlens::loop_start";
+inline constexpr std::string_view loop_operator = "higher_order::while_loop";
+
+struct Region {
+  std::size_t parent = none;
+  ValueId guard = none;  // Its nodes run only while this value's truth is `expected`.
+  bool expected = true;
+  std::optional<DType> autocast;  // Unknown turns autocast off.
+  bool repeats = false;
+};
+
 struct Node {
   std::string name;
   std::string op;  // With its namespace: "aten::add_".
@@ -82,8 +98,16 @@ struct Node {
   std::string module;  // The innermost, as named_modules() spells it.
   std::string source;  // "file.py:12"
   std::string source_code;
+  std::size_t region = none;
+  std::string scope;  // Inside a region: the module path with the regions put in, for drawing.
+  // The PyTorch function that it came from, "linear", and which call of it.
+  std::string function;
+  std::string call;
+  bool keeps_lists = false;  // A list that it returns is one result, not one for each element.
+  bool on_sizes = false;     // It computes with sizes and numbers, whatever its operator's name.
 
   // Filled in by `prepare`.
+  OperatorInfo info;
   Role role = Role::Operator;
   std::vector<NodeId> earlier_writers;  // Nodes that changed an operand through another name.
 
@@ -93,6 +117,16 @@ struct Node {
   std::vector<ValueId> operands() const;
   bool is_input() const { return op == input_operator; }
 };
+
+// "torch.ops.aten.add.Tensor" is aten::add with the overload Tensor; "math.trunc" is math::trunc.
+void set_operator(Node& node, std::string_view target);
+
+// The scope of a node in `module`, inside a region that has `scope` and lies in `outer_module`.
+std::string scope_within(const std::string& scope, std::string_view outer_module, std::string_view module);
+
+inline bool is_control_flow(const Node& node) {
+  return node.op == branch_operator || node.op == loop_start_operator || node.op == loop_operator;
+}
 
 enum class ValueKind : std::uint8_t { Result, Parameter, Buffer, Constant };
 
@@ -110,17 +144,29 @@ struct Value {
   bool is_stored() const { return kind != ValueKind::Result; }
 };
 
+// Empty, and Unknown, for what is no tensor or does not say.
+const Shape& shape_of(const Value& value);
+inline DType dtype_of(const Value& value) { return value.type ? value.type->dtype : DType::Unknown; }
+
 struct Graph {
   std::vector<Value> values;
   std::vector<Node> nodes;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
+  std::vector<Region> regions;
   std::map<std::string, std::string, std::less<>> module_classes;  // By path.
 
   ValueId add_value(Value value);
   // Records the node as the producer of its results.
   NodeId add_node(Node node);
   ValueId add_input(Value value);
+  std::size_t add_region(const Region& region);
+
+  // Those of the regions around the node, the innermost first.
+  std::vector<const Region*> regions_of(const Node& node) const;
+  bool repeats(const Node& node) const;
+// The node's operands, and the guards that decide whether it runs.
+  std::vector<ValueId> needs(const Node& node) const;
 };
 
 // For each value, the nodes that read it, in order and once each.

@@ -10,6 +10,16 @@ std::string Slot::name() const {
   return text;
 }
 
+ValueId Model::add_stored(Value value, StoredTensor tensor) {
+  if (tensor.dtype != DType::Unknown) {
+    value.type = {.dtype = tensor.dtype};
+    for (const std::int64_t size : tensor.sizes) value.type->shape.push_back({size});
+  }
+  const ValueId id = graph.add_value(std::move(value));
+  state.emplace(id, std::move(tensor));
+  return id;
+}
+
 std::vector<std::size_t> corresponding_inputs(const Graph& from, const Graph& to) {
   std::vector<std::size_t> by_name;
   std::vector<std::size_t> by_position;

@@ -27,6 +27,8 @@ struct Slot {
   ValueId value = none;
   Leaf fixed;  // Where `value` is none: the constant that the export built into the graph.
 
+  std::optional<Leaf> fallback;  // For a sample that leaves it out.
+
   std::string name() const;
 };
 
@@ -42,7 +44,13 @@ struct Model {
   std::unordered_map<ValueId, StoredTensor> state;
   std::vector<Slot> input_slots;
   std::map<std::string, SizeRange> size_ranges;
+  DType float_type = DType::Float32;  // For floating inputs that declare no type.
+  bool uses_quantized_engine = false;
+  std::vector<std::string> warnings;
   Bytes example_inputs;  // A torch.save of (args, kwargs), or empty.
+
+  // Gives the value the tensor's type.
+  ValueId add_stored(Value value, StoredTensor tensor);
 };
 
 // For each input of `to`, the position of the same input in `from`, or `none`. Names decide where

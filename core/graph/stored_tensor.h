@@ -24,7 +24,14 @@ struct StoredTensor {
   std::vector<std::int64_t> strides;
   std::int64_t offset = 0;  // In elements.
   Bytes storage;
+  bool is_big_endian = false;
+  std::vector<StoredTensor> sparse_parts;  // For a COO tensor: its indices and its values.
+  // What only LibTorch can hold, such as packed weights: a c10::IValue. The rest describes it.
+  std::shared_ptr<const void> boxed;
 };
+
+// The strides of a dense tensor whose last axis, or else whose first, varies fastest.
+std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& sizes, bool first_is_fastest = false);
 
 // Throws Damaged unless every element lies inside the storage. `what` names the tensor.
 void check_extent(const StoredTensor& tensor, std::string_view what);

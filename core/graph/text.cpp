@@ -46,13 +46,11 @@ struct ArgumentSpeller {
     const auto spell = [&](const Argument& item) { return std::visit(*this, item.content); };
     return '[' + joined(list, ", ", spell) + ']';
   }
-  std::string operator()(const Argument::Subgraph& subgraph) const {
-    return fmt::format("<graph of {} nodes>", subgraph->nodes.size());
-  }
+
 };
 
 std::string declaration(const Value& value) {
-  if (!value.type) return '%' + value.name;
+  if (!value.type || !value.type->has_shape) return '%' + value.name;
   const auto spell = [](const Dim& d) { return d.is_fixed() ? std::to_string(d.size) : d.symbol; };
   return fmt::format("%{}: {}[{}]", value.name, dtype_name(value.type->dtype),
                      joined(value.type->shape, ",", spell));

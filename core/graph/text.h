@@ -16,7 +16,7 @@ namespace twinlens {
 std::string argument_text(const Graph& graph, const Argument& argument);
 std::string graph_text(const Graph& graph);
 
-// Reads what `graph_text` writes, subgraphs and complex numbers aside. A node is named after its
+// Reads what `graph_text` writes, regions and complex numbers aside. A node is named after its
 // first result. Throws Error.
 Graph parse_graph(std::string_view text);
 

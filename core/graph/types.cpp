@@ -17,7 +17,7 @@ constexpr auto dtypes = std::to_array<DTypeRow>({
     {"uint8", 1},          {"uint16", 2},
     {"uint32", 4},         {"uint64", 8},
     {"int8", 1},           {"int16", 2},
-    {"int32", 4},          {"int64", 8},
+    {"int32", 4},          {"int64", 8}, {"quint8", 1}, {"qint8", 1}, {"qint32", 4}, {"quint4x2", 1},
     {"float8_e4m3fn", 1},  {"float8_e4m3fnuz", 1},
     {"float8_e5m2", 1},    {"float8_e5m2fnuz", 1},
     {"float8_e8m0fnu", 1}, {"float16", 2},

@@ -21,6 +21,10 @@ enum class DType : std::uint8_t {
   Int16,
   Int32,
   Int64,
+  QUInt8,  // These four are of quantized tensors, which carry their scales.
+  QInt8,
+  QInt32,
+  QUInt4x2,
   Float8E4M3FN,
   Float8E4M3FNUZ,
   Float8E5M2,
@@ -55,6 +59,7 @@ using Shape = std::vector<Dim>;
 struct TensorType {
   DType dtype = DType::Unknown;
   Shape shape;
+  bool has_shape = true;  // A TorchScript file knows neither shapes nor types before a run.
 };
 
 // Whether two shapes can be equal at run time. Two exports name their symbols differently.

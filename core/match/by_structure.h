@@ -11,6 +11,7 @@ namespace twinlens {
 // 2. Backwards: producers of matched operators' inputs, and of the model's outputs.
 // 3. By module path, which an inserted layer can shift, and so comes late.
 // 4. Forwards again, settling ties by order, then backwards again.
+// 5. Both ways once more, looking through any unmatched operator with one input.
 //
 // Every sweep looks through unmatched operators that only pass a value on, such as dropout, and
 // through batch norms, which the other side may have folded.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <unordered_map>
+#include <deque>
 
 namespace twinlens {
 namespace {
@@ -13,6 +14,10 @@ constexpr double same_weights = 0.9;
 constexpr double clear_lead = 0.02;
 // Shorter rows are parallel too often by chance.
 constexpr std::size_t fewest_columns = 3;
+// Past so many comparisons of all with all, layers are sought near the last one found.
+constexpr std::size_t most_comparisons = 100'000;
+constexpr std::size_t near = 12;
+constexpr int most_searches = 48;
 
 struct Layer {
   NodeId node;
@@ -78,7 +83,77 @@ void join_mutual_best(Counterparts& counterparts, const Layers& layers) {
   }
 }
 
+// The same weights in several places are taken in order.
+void join_in_order(Counterparts& counterparts, const Layers& layers) {
+  const std::vector<Layer>& theirs = layers[Candidate];
+  std::size_t expected = 0;
+  int searches = 0;
+  for (const Layer& layer : layers[Reference]) {
+    const auto seek = [&](std::size_t begin, std::size_t end) {
+      for (std::size_t at = begin; at < std::min(end, theirs.size()); ++at) {
+        if (!counterparts.is_free(Candidate, theirs[at].node) || similarity(*layer.fingerprint, *theirs[at].fingerprint) < same_weights) continue;
+        counterparts.join(layer.node, theirs[at].node, Evidence::Weights);
+        expected = at;
+        return true;
+      }
+      return false;
+    };
+    if (seek(expected - std::min(expected, near), expected + near)) continue;
+    ++expected;
+    if (searches < most_searches) searches += seek(0, theirs.size()) ? 0 : 1;
+  }
+}
+
+// With each column brought to one size, so that scaling an input changes nothing.
+Fingerprint levelled(Fingerprint fingerprint) {
+  std::vector<double> energies(fingerprint.columns);
+  std::vector<float>& elements = fingerprint.elements;
+  for (std::size_t at = 0; at < elements.size(); ++at) energies[at % energies.size()] += std::pow(elements[at], 2);
+  for (std::size_t at = 0; at < elements.size(); ++at) {
+    if (elements[at] != 0) elements[at] /= static_cast<float>(std::sqrt(energies[at % energies.size()]));
+  }
+  return fingerprint;
+}
+
+void drop_matched(const Counterparts& counterparts, Layers& layers) {
+  for (const Side side : both_sides) {
+    std::erase_if(layers[side], [&](const Layer& layer) { return !counterparts.is_free(side, layer.node); });
+  }
+}
+
+void join_bucket(Counterparts& counterparts, Layers& layers) {
+  const auto is_small = [&] { return layers[Reference].size() * layers[Candidate].size() <= most_comparisons; };
+  join_namesakes(counterparts, layers);
+  drop_matched(counterparts, layers);
+  if (!is_small()) join_in_order(counterparts, layers);
+  drop_matched(counterparts, layers);
+  if (!is_small()) return;
+  join_mutual_best(counterparts, layers);
+  drop_matched(counterparts, layers);
+  std::deque<Fingerprint> copies;
+  for (std::vector<Layer>& side : layers) {
+    for (Layer& layer : side) layer.fingerprint = &copies.emplace_back(levelled(*layer.fingerprint));
+  }
+  join_mutual_best(counterparts, layers);
+}
+
 }  // namespace
+
+bool was_rescaled(const Sides<const Fingerprint*>& weights, const Sides<bool>& applies) {
+  for (const Side side : both_sides) {
+    if (weights[side] == nullptr || (applies[side] && weights[side]->input_gains.empty())) return false;
+  }
+  if (weights[Reference]->shape != weights[Candidate]->shape) return false;
+  // As angles, since one side may hold bare levels.
+  Sides<Fingerprint> scaled{*weights[Reference], *weights[Candidate]};
+  for (const Side side : both_sides) {
+    for (std::size_t at = 0; applies[side] && at < scaled[side].elements.size(); ++at) {
+      scaled[side].elements[at] *= scaled[side].input_gains[at % scaled[side].columns];
+    }
+  }
+  const double apart = 1 - similarity(*weights[Reference], *weights[Candidate]);
+  return apart > 1e-6 && 4 * (1 - similarity(scaled[Reference], scaled[Candidate])) < apart;
+}
 
 double similarity(const Fingerprint& a, const Fingerprint& b) {
   if (a.columns != b.columns || a.elements.size() != b.elements.size()) return 0;
@@ -125,21 +200,14 @@ void match_by_weights(Counterparts& counterparts) {
     const Skeleton& skeleton = counterparts.graph(side);
     for (const NodeId id : skeleton.order) {
       const auto found = skeleton.model.fingerprints.find(id);
-      if (found == skeleton.model.fingerprints.end() || found->second.columns < fewest_columns) {
+      if (found == skeleton.model.fingerprints.end() || !counterparts.is_free(side, id) || found->second.columns < fewest_columns) {
         continue;
       }
       const std::string key = skeleton.joints[id].info.canonical + ' ' + found->second.shape;
       buckets[key][side].push_back({id, &found->second});
     }
   }
-  for (auto& [key, layers] : buckets) {
-    join_namesakes(counterparts, layers);
-    for (const Side side : both_sides) {
-      std::erase_if(layers[side],
-                    [&](const Layer& layer) { return !counterparts.is_free(side, layer.node); });
-    }
-    join_mutual_best(counterparts, layers);
-  }
+  for (auto& [key, layers] : buckets) join_bucket(counterparts, layers);
 }
 
 }  // namespace twinlens

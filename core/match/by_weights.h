@@ -12,6 +12,9 @@ double similarity(const Fingerprint& a, const Fingerprint& b);
 // the batch norm was removed, not folded.
 bool norm_was_dropped(const Fingerprint& unfolded, const Fingerprint& other);
 
+// Whether the two are much nearer with each one's input gains applied, where `applies`.
+bool was_rescaled(const Sides<const Fingerprint*>& weights, const Sides<bool>& applies);
+
 // Leaves alone the layers that equal weights cannot tell apart.
 void match_by_weights(Counterparts& counterparts);
 

@@ -1,13 +1,17 @@
-// Grows matched operators into the subgraphs that quantizers and compilers treat as one.
+// Grows matched joints into the subgraphs that quantizers and compilers treat as one.
 #pragma once
 
 #include <vector>
-
 #include "core/match/counterparts.h"
 
 namespace twinlens {
 
-// Every matched operator ends up in one pair. Fills in evidence, operators and `unfolded_side`.
-std::vector<SubgraphPair> fuse(const Counterparts& counterparts, const Sides<Readers>& readers);
+struct Grown {
+  SubgraphPair pair;  // Without nodes, results and entries.
+  Sides<std::vector<NodeId>> joints;  // In order.
+};
+
+// Every matched joint ends up in one of them.
+std::vector<Grown> fuse(const Counterparts& counterparts, const std::vector<Fusion>& fusions);
 
 }  // namespace twinlens

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/graph/text.h"
-#include "core/ops/registry.h"
+#include <array>
 
 namespace twinlens {
 namespace {
@@ -27,7 +27,7 @@ std::int64_t rank_for_axes(const Graph& graph, const Node& node) {
   std::size_t rank = 0;
   for (const ValueId id : tensors) {
     if (const auto& type = graph.values[id].type) rank = std::max(rank, type->shape.size());
-    const std::string canonical = describe_operator(node.op).canonical;
+    const std::string& canonical = node.info.canonical;
     if (canonical != "aten::unsqueeze" && canonical != "aten::stack") break;
   }
   return static_cast<std::int64_t>(rank);
@@ -48,6 +48,23 @@ std::string setting_text(const Graph& graph, const Argument& argument, std::int6
   return argument.value() != none ? "dynamic" : argument_text(graph, argument);
 }
 
+// `stride=[2, 2]` is `stride=2`, and a pooling with no stride steps by its kernel.
+const Argument& for_every_axis(const Node& node, const NamedArgument& named) {
+  constexpr auto per_axis = std::to_array<std::string_view>({"stride", "padding", "dilation", "kernel_size", "output_padding"});
+  const auto* list = named.argument.get<Argument::List>();
+  if (list == nullptr || std::ranges::count(per_axis, named.name) == 0) return named.argument;
+  const auto kernel = std::ranges::find(node.arguments, "kernel_size", &NamedArgument::name);
+  if (list->empty()) return named.name == "stride" && kernel != node.arguments.end() ? for_every_axis(node, *kernel) : named.argument;
+  const auto is_first = [&](const Argument& item) { return item.number() && item.number() == list->front().number(); };
+  return std::ranges::all_of(*list, is_first) ? list->front() : named.argument;
+}
+
+// A constant that no stored tensor lies behind, such as a table of positions, is no weight.
+bool is_weight_value(const Graph& graph, ValueId id) {
+  const Value& value = graph.values[id];
+  return value.type && value.is_constant && (value.is_stored() || graph.nodes[value.producer].role == Role::WeightDecoding);
+}
+
 bool holds_tensor(const Graph& graph, const Argument& argument) {
   std::vector<ValueId> values;
   argument.collect_values(values);
@@ -61,13 +78,13 @@ std::vector<Setting> normalised_settings(const Graph& graph, const Node& node) {
   for (const NamedArgument& named : node.arguments) {
     if (holds_tensor(graph, named.argument)) continue;
     const std::int64_t rank = names_axis(named.name) ? rank_for_axes(graph, node) : 0;
-    settings.push_back({named.name, setting_text(graph, named.argument, rank)});
+    settings.push_back({named.name, setting_text(graph, for_every_axis(node, named), rank)});
   }
   return settings;
 }
 
 bool is_training(const Node& node) {
-  const std::string canonical = describe_operator(node.op).canonical;
+  const std::string& canonical = node.info.canonical;
   if (canonical == "aten::batch_norm") {
     return is_true(node.argument("training")) && node.operand("running_mean") != none;
   }
@@ -77,7 +94,8 @@ bool is_training(const Node& node) {
 }
 
 bool takes_weight(const Graph& graph, const Node& node, const NamedArgument& argument) {
-  const OperatorInfo info = describe_operator(node.op);
+  const OperatorInfo& info = node.info;
+  if (argument.is_descriptive) return true;
   switch (info.metatype) {
     case Metatype::Convolution:
     case Metatype::Normalisation:
@@ -99,26 +117,35 @@ bool takes_weight(const Graph& graph, const Node& node, const NamedArgument& arg
   }
 }
 
+std::vector<ValueId> recurrent_weights(const Graph& graph, const Node& node) {
+  std::vector<ValueId> weights;
+  for (const NamedArgument& named : node.arguments) {
+    if (takes_weight(graph, node, named)) named.argument.collect_values(weights);
+  }
+  std::erase_if(weights, [&](ValueId id) { return !is_weight_value(graph, id) || shape_of(graph.values[id]).size() != 2; });
+  return weights;
+}
+
 std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node) {
+  if (node.info.metatype == Metatype::Recurrent) {
+    const std::vector<ValueId> weights = recurrent_weights(graph, node);
+    return weights.empty() ? std::nullopt : std::optional(WeightOperand{weights[0]});
+  }
   for (const NamedArgument& named : node.arguments) {
     const bool on_the_right = named.name == "mat2" || named.name == "other";
     const ValueId id = named.argument.value();
-    if (id == none || (named.name != "weight" && !on_the_right)) continue;
-    const Value& value = graph.values[id];
-    if (!value.type || value.type->shape.empty() || !value.is_constant) continue;
-    // A constant that no stored tensor lies behind, such as a table of positions, is no weight.
-    const bool decoded =
-        !value.is_stored() && graph.nodes[value.producer].role == Role::WeightDecoding;
-    if ((!value.is_stored() && !decoded) || !takes_weight(graph, node, named)) continue;
-
-    WeightOperand weight{id, on_the_right ? value.type->shape.size() - 1 : 0};
-    const bool transposed =
-        node.op.starts_with("aten::conv_transpose") || is_true(node.argument("transposed"));
-    if (transposed && value.type->shape.size() > 1) {
+    if (id == none || (named.name != "weight" && named.name != "unpacked_weight" && !on_the_right) ||
+        !is_weight_value(graph, id) || !takes_weight(graph, node, named)) {
+      continue;
+    }
+    const std::size_t rank = shape_of(graph.values[id]).size();
+    if (rank == 0) continue;
+    WeightOperand weight{id, on_the_right ? rank - 1 : 0};
+    const bool transposed = node.op.find("::conv_transpose") != std::string::npos || is_true(node.argument("transposed"));
+    if (transposed && rank > 1) {
       const Argument* groups = node.argument("groups");
       weight.channel_axis = 1;
-      weight.transposed_groups =
-          static_cast<std::int64_t>(groups != nullptr ? groups->number().value_or(1) : 1);
+      weight.transposed_groups = static_cast<std::int64_t>(groups != nullptr ? groups->number().value_or(1) : 1);
     }
     return weight;
   }

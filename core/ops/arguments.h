@@ -35,5 +35,7 @@ struct WeightOperand {
 
 // The operator's main weight, if it has a constant one.
 std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node);
+// All the matrices of an LSTM and its kin, in order.
+std::vector<ValueId> recurrent_weights(const Graph& graph, const Node& node);
 
 }  // namespace twinlens

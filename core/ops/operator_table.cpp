@@ -9,6 +9,7 @@ using enum Metatype;
 
 constexpr auto rows = std::to_array<OperatorRow>({
     {"twinlens", Input, "input"},
+{"twinlens", Control, "loop_start list tuple unpack"},
 
     {"aten", Convolution,
      "convolution=conv1d=conv2d=conv3d=_convolution=conv_transpose1d=conv_transpose2d="
@@ -92,8 +93,11 @@ constexpr auto rows = std::to_array<OperatorRow>({
     {"aten", Identity,
      "dropout=native_dropout=feature_dropout=alpha_dropout=feature_alpha_dropout clone contiguous "
      "detach alias lift_fresh=lift_fresh_copy resolve_conj resolve_neg"},
-    {"aten", Quantize, "fake_quantize_per_tensor_affine fake_quantize_per_channel_affine",
-     Trait::FakeQuantizes},
+    {"aten", Quantize, "fake_quantize_per_tensor_affine fake_quantize_per_channel_affine fused_moving_avg_obs_fake_quant _fake_quantize_learnable_per_tensor_affine _fake_quantize_learnable_per_channel_affine quantize_per_tensor quantize_per_channel quantize_per_tensor_dynamic",
+ Trait::FakeQuantizes},
+ {"aten", Quantize, "dequantize", Trait::Unwraps},
+ {"prim", Assertion, "RaiseException"},
+ {"prim", Identity, "data"},
     {"aten", Shape,
      "sym_size sym_numel sym_stride sym_storage_offset item=_local_scalar_dense is_nonzero"},
     {"aten", Assertion,
@@ -113,18 +117,56 @@ constexpr auto rows = std::to_array<OperatorRow>({
      "choose_qparams_per_token_asymmetric _choose_qparams_per_token_asymmetric_impl",
      Trait::ChoosesScale},
     {"quantized_decomposed", Cast, "convert_element_type"},
-    {"torchao", Quantize, "quantize_affine", Trait::Quantizes},
-    {"torchao", Quantize, "dequantize_affine", Trait::Dequantizes},
-    {"torchao", Quantize, "choose_qparams_affine", Trait::ChoosesScale},
+    {"torchao", Quantize, "quantize_affine quantize_affine_float8_non_decomposed", Trait::Quantizes},
+    {"torchao", Quantize, "dequantize_affine dequantize_affine_float8_non_decomposed", Trait::Dequantizes},
+    {"torchao", Quantize, "choose_qparams_affine choose_scale_float8", Trait::ChoosesScale},
 
-    {"higher_order", Control, "cond while_loop wrap_with_set_grad_enabled wrap_with_autocast"},
+    {"higher_order", Control, "cond while_loop auto_functionalized=auto_functionalized_v2 with_effects"},
     {"_operator", Shape,
      "add sub mul truediv floordiv mod pow neg pos eq ne lt le gt ge and_ or_ lshift rshift"},
     {"math", Shape, "trunc floor ceil"},
     {"torch", Shape, "sym_not sym_int sym_float sym_ite sym_max sym_min _sym_sqrt"},
 });
 
+constexpr auto kernels = std::to_array<KernelRow>({
+    {"quantized", "conv1d conv2d conv3d conv1d_dynamic conv2d_dynamic conv3d_dynamic conv_transpose1d conv_transpose2d conv_transpose3d", "convolution"},
+    {"quantized", "conv1d_relu conv2d_relu conv3d_relu", "convolution relu"},
+    {"quantized", "linear linear_dynamic linear_dynamic_fp16", "linear"},
+    {"quantized", "linear_relu linear_relu_dynamic linear_relu_dynamic_fp16", "linear relu"},
+    {"quantized", "linear_leaky_relu", "linear leaky_relu"},
+    {"quantized", "linear_tanh", "linear tanh"},
+    {"quantized", "add add_scalar", "add"},
+    {"quantized", "add_relu add_scalar_relu", "add relu"},
+    {"quantized", "mul mul_scalar", "mul"},
+    {"quantized", "mul_relu mul_scalar_relu", "mul relu"},
+    {"quantized", "cat", "cat"},
+    {"quantized", "cat_relu", "cat relu"},
+    {"quantized", "batch_norm batch_norm1d batch_norm2d batch_norm3d", "batch_norm"},
+    {"quantized", "batch_norm_relu batch_norm1d_relu batch_norm2d_relu batch_norm3d_relu", "batch_norm relu"},
+    {"quantized", "layer_norm", "layer_norm"},
+    {"quantized", "group_norm", "group_norm"},
+    {"quantized", "instance_norm", "instance_norm"},
+    {"quantized", "matmul", "matmul"},
+    {"quantized", "softmax", "softmax"},
+    {"quantized", "sigmoid", "sigmoid"},
+    {"quantized", "hardswish", "hardswish"},
+    {"quantized", "leaky_relu", "leaky_relu"},
+    {"quantized", "elu", "elu"},
+    {"quantized", "prelu", "prelu"},
+    {"quantized", "relu6", "relu6"},
+    {"quantized", "dropout", "dropout"},
+    {"quantized", "max_pool2d", "max_pool2d"},
+    {"quantized", "embedding_byte embedding_4bit", "embedding"},
+    {"quantized", "embedding_bag_byte embedding_bag_4bit", "embedding_bag"},
+    {"aten", "quantized_lstm", "lstm"},
+    {"aten", "quantized_gru", "gru"},
+    {"quantized", "quantized_lstm_cell_dynamic", "lstm_cell"},
+    {"quantized", "quantized_gru_cell_dynamic", "gru_cell"},
+});
+
 }  // namespace
+
+std::span<const KernelRow> kernel_table() { return kernels; }
 
 std::span<const OperatorRow> operator_table() { return rows; }
 

@@ -18,4 +18,13 @@ struct OperatorRow {
 
 std::span<const OperatorRow> operator_table();
 
+// Kernels that do the work of ATen's operators, as those on quantized tensors do.
+struct KernelRow {
+  std::string_view space;
+  std::string_view operators;
+  std::string_view applies;  // ATen's operators, in order.
+};
+
+std::span<const KernelRow> kernel_table();
+
 }  // namespace twinlens

@@ -1,25 +1,41 @@
 #include "core/ops/quantizers.h"
 
 #include <algorithm>
-
-#include "core/ops/registry.h"
+#include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace twinlens {
 namespace {
 
-Trait trait_of(const Node& node) { return describe_operator(node.op).trait; }
+using Kind = Quantizer::Kind;
+using Granularity = Quantizer::Granularity;
 
-std::optional<Quantizer::Grid> grid_of(const Node& node) {
-  const auto number = [&](std::string_view name) {
-    const Argument* argument = node.argument(name);
-    return argument != nullptr ? argument->number() : std::nullopt;
-  };
-  const auto scale = number("scale");
-  const auto zero_point = number("zero_point");
-  const auto lowest = number("quant_min");
-  const auto highest = number("quant_max");
-  if (!scale || !zero_point || !lowest || !highest) return std::nullopt;
-  return Quantizer::Grid{*scale, *zero_point, *lowest, *highest};
+// Kernels call these "output_scale", "Y_scale_i" and so on.
+const Argument* argument_about(const Node& node, std::string_view word) {
+  const auto found = std::ranges::find_if(node.arguments, [&](const NamedArgument& named) {
+    return named.name.find(word) != std::string::npos && !named.name.starts_with("scale_") && !named.name.ends_with("_dtype");
+  });
+  return found == node.arguments.end() ? nullptr : &found->argument;
+}
+
+std::optional<std::pair<double, double>> limits_of(DType dtype) {
+  if (dtype == DType::UInt8 || dtype == DType::QUInt8) return {{0, 255}};
+  if (dtype == DType::Int8 || dtype == DType::QInt8) return {{-128, 127}};
+  return std::nullopt;
+}
+
+Granularity granularity_of(const Graph& graph, const Node& node) {
+  const auto says = [&](const char* word) { return node.op.find(word) != std::string::npos; };
+  if (says("_group")) return Granularity::Group;
+  if (says("per_channel")) return Granularity::Channel;
+  if (says("per_token")) return Granularity::Token;
+  const Argument* scale = argument_about(node, "scale");
+  if (scale == nullptr || scale->value() == none) return Granularity::Tensor;
+  const Shape& scales = shape_of(graph.values[scale->value()]);
+  if (std::ranges::all_of(scales, [](const Dim& dim) { return dim.size == 1; })) return Granularity::Tensor;
+  const Shape& shape = shape_of(graph.values[node.operands().at(0)]);
+  return scales.size() < shape.size() || scales.back().size == 1 ? Granularity::Token : Granularity::Group;
 }
 
 class Finder {
@@ -27,37 +43,48 @@ class Finder {
   explicit Finder(Graph& graph) : graph_(graph), readers_(find_readers(graph)) {}
 
   std::optional<Quantizer> starting_at(NodeId id) {
-    const Node& node = graph_.nodes[id];
-    const Trait trait = trait_of(node);
+    Node& node = graph_.nodes[id];
+    const Trait trait = node.info.trait;
     const std::vector<ValueId> operands = node.operands();
-    if ((trait != Trait::Quantizes && trait != Trait::FakeQuantizes) ||
-        node.role != Role::Operator || operands.empty() || node.results.size() != 1) {
-      return std::nullopt;
+    if (node.role != Role::Operator || operands.empty()) return std::nullopt;
+    if (trait == Trait::Unwraps) node.role = Role::Quantizer;
+    if (is_static_kernel(node) && argument_about(node, "zero_point") != nullptr) {
+      return Quantizer{Kind::Kernel, {id}, id, none, node.results, DType::QUInt8};
     }
-    Quantizer quantizer{.nodes = {id}, .input = operands[0], .grid = grid_of(node)};
-    if (trait == Trait::FakeQuantizes) {
-      quantizer.outputs = node.results;
-    } else if (!add_dequantizes(quantizer, node.results[0])) {
-      return std::nullopt;
+    if (node.op.ends_with("_dynamic") ? node.op.starts_with("quantized::") : node.op.starts_with("aten::quantized_")) {
+      return Quantizer{Kind::Kernel, {id}, id, none, {}, DType::QUInt8, true};
     }
+    if ((trait != Trait::Quantizes && trait != Trait::FakeQuantizes) || node.results.size() != 1) return std::nullopt;
+
+    Quantizer quantizer{Kind::Fake, {id}, id, operands[0], node.results};
+    quantizer.is_dynamic = node.op.ends_with("_dynamic") || node.op.find("moving_avg") != std::string::npos;
+    if (trait == Trait::Quantizes) add_dequantizes(quantizer, node.results[0]);
     for (std::size_t at = 1; at < operands.size(); ++at) add_parameter(quantizer, operands[at]);
     std::ranges::sort(quantizer.nodes);
-    for (const NodeId member : quantizer.nodes) graph_.nodes[member].role = Role::Quantizer;
+    for (const NodeId member : quantizer.nodes) {
+      if (quantizer.has_own_nodes()) graph_.nodes[member].role = Role::Quantizer;
+    }
     return quantizer;
   }
 
  private:
-  // Levels that are used as they are, or returned, make no quantizer: those are plain operators.
-  bool add_dequantizes(Quantizer& quantizer, ValueId levels) const {
+  // Levels that are used as they are, or returned, are part of an operator's work.
+  void add_dequantizes(Quantizer& quantizer, ValueId levels) const {
+    quantizer.dtype = dtype_of(graph_.values[levels]);
+    quantizer.outputs.clear();
+    bool used_raw = std::ranges::count(graph_.outputs, levels) > 0;
     for (const NodeId reader : readers_[levels]) {
       const Node& node = graph_.nodes[reader];
       if (node.role != Role::Operator) continue;
-      if (trait_of(node) != Trait::Dequantizes || node.results.size() != 1) return false;
+      used_raw |= node.info.trait != Trait::Dequantizes || node.results.size() != 1;
+      if (used_raw) break;
       quantizer.nodes.push_back(reader);
       quantizer.outputs.push_back(node.results[0]);
     }
-    if (const auto& type = graph_.values[levels].type) quantizer.dtype = type->dtype;
-    return !quantizer.outputs.empty() && std::ranges::count(graph_.outputs, levels) == 0;
+    quantizer.kind = used_raw || quantizer.outputs.empty() ? Kind::Kernel : Kind::RoundTrip;
+    if (quantizer.kind == Kind::RoundTrip) return;
+    quantizer.nodes.resize(1);
+    quantizer.outputs.clear();
   }
 
   void add_parameter(Quantizer& quantizer, ValueId parameter) const {
@@ -65,8 +92,7 @@ class Finder {
     if (value.is_constant || value.is_stored()) return;
     quantizer.is_dynamic = true;
     const Node& producer = graph_.nodes[value.producer];
-    if (trait_of(producer) == Trait::ChoosesScale && producer.role == Role::Operator &&
-        std::ranges::count(quantizer.nodes, value.producer) == 0) {
+    if (producer.info.trait == Trait::ChoosesScale && producer.role == Role::Operator && std::ranges::count(quantizer.nodes, value.producer) == 0) {
       quantizer.nodes.push_back(value.producer);
     }
   }
@@ -75,15 +101,78 @@ class Finder {
   Readers readers_;
 };
 
+bool keeps_values(const Node& node) {
+  const Metatype type = node.info.metatype;
+  return node.info.only_moves() || type == Metatype::Pooling || type == Metatype::Concatenation || type == Metatype::Indexing ||
+         node.info.trait == Trait::Unwraps || node.info.canonical == "aten::relu" || node.info.canonical == "aten::hardtanh";
+}
+
 }  // namespace
 
-std::vector<Quantizer> find_quantizers(Graph& graph) {
+bool is_static_kernel(const Node& node) { return node.op.starts_with("quantized::") && node.op.find("dynamic") == std::string::npos && node.info.metatype != Metatype::Embedding; }
+
+void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& quantizer) {
+  const Node& node = graph.nodes[quantizer.rounder];
+  const auto number = [&](std::string_view word) {
+    const Argument* argument = argument_about(node, word);
+    return argument != nullptr ? number_of(*argument) : std::nullopt;
+  };
+  if (const Argument* type = node.argument("dtype"); quantizer.dtype == DType::Unknown && type != nullptr && type->get<DType>() != nullptr) {
+    quantizer.dtype = *type->get<DType>();
+  }
+  auto limits = limits_of(quantizer.dtype);
+  const auto lowest = number("quant_min");
+  const auto highest = number("quant_max");
+  if (lowest && highest) limits = {*lowest, *highest};
+  if (limits) quantizer.levels = limits->second - limits->first + 1;
+  quantizer.granularity = granularity_of(graph, node);
+  const auto scale = number("scale");
+  const auto zero_point = number("zero_point");
+  if (!quantizer.is_dynamic && limits && scale && zero_point && *scale > 0 && std::isfinite(*scale * (*zero_point + quantizer.levels))) {
+    quantizer.grid = {*scale, *zero_point, limits->first, limits->second};
+  }
+}
+
+std::vector<Quantizer> find_quantizers(Graph& graph, const NumberOf& number_of) {
   Finder finder(graph);
   std::vector<Quantizer> quantizers;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    if (auto quantizer = finder.starting_at(id)) quantizers.push_back(std::move(*quantizer));
+    if (auto quantizer = finder.starting_at(id)) read_parameters(graph, number_of, quantizers.emplace_back(std::move(*quantizer)));
   }
   return quantizers;
+}
+
+void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
+  std::vector<std::size_t> first(quantizers.size());
+  std::iota(first.begin(), first.end(), 0);
+  const auto first_of = [&](std::size_t at) {
+    while (first[at] != at) at = first[at];
+    return at;
+  };
+  std::vector<std::size_t> rounding(graph.nodes.size(), none);
+  for (std::size_t at = 0; at < quantizers.size(); ++at) {
+    if (quantizers[at].grid && quantizers[at].kind != Kind::Weight) rounding[quantizers[at].rounder] = at;
+  }
+  // For each value, the quantizers that have rounded its elements, or that round them elsewhere.
+  std::vector<std::vector<std::size_t>> touched(graph.values.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    const std::size_t own = rounding[id];
+    std::vector<std::size_t> earlier;
+    for (const ValueId operand : node.role == Role::Quantizer || keeps_values(node) ? node.operands() : std::vector<ValueId>()) {
+      earlier.insert(earlier.end(), touched[operand].begin(), touched[operand].end());
+    }
+    std::ranges::sort(earlier);
+    earlier.erase(std::ranges::unique(earlier).begin(), earlier.end());
+    for (const std::size_t other : own == none ? std::vector<std::size_t>() : std::exchange(earlier, {own})) {
+      const std::size_t a = first_of(own);
+      const std::size_t b = first_of(other);
+      if (quantizers[own].grid == quantizers[other].grid) first[std::max(a, b)] = std::min(a, b);
+    }
+    if (own != none && quantizers[own].input != none) touched[quantizers[own].input].push_back(own);
+    for (const ValueId result : node.results) touched[result] = earlier;
+  }
+  for (std::size_t at = 0; at < quantizers.size(); ++at) quantizers[at].group = first_of(at);
 }
 
 }  // namespace twinlens

@@ -4,7 +4,6 @@
 
 #include "core/ops/arguments.h"
 #include "core/ops/mutation.h"
-#include "core/ops/registry.h"
 
 namespace twinlens {
 namespace {
@@ -22,8 +21,11 @@ std::vector<bool> live_nodes(const Graph& graph,
     for (const NodeId writer : writers) live[writer] = true;
   }
   for (NodeId id = graph.nodes.size(); id-- > 0;) {
+    const Node& node = graph.nodes[id];
+    // What one round of a loop writes, the next may read.
+    if (std::ranges::any_of(node.arguments, &NamedArgument::is_written) && graph.repeats(node)) live[id] = true;
     if (!live[id]) continue;
-    for (const ValueId operand : graph.nodes[id].operands()) need(operand);
+    for (const ValueId operand : graph.needs(node)) need(operand);
     for (const NodeId writer : graph.nodes[id].earlier_writers) live[writer] = true;
   }
   return live;
@@ -40,7 +42,7 @@ void find_weight_decoding(Graph& graph) {
     Node& node = graph.nodes[id];
     if (node.role != Role::Operator) continue;
     const std::vector<ValueId> operands = node.operands();
-    const bool dequantizes_stored = describe_operator(node.op).trait == Trait::Dequantizes &&
+    const bool dequantizes_stored = node.info.trait == Trait::Dequantizes &&
                                     !operands.empty() && graph.values[operands[0]].is_stored();
     const bool only_weights =
         std::ranges::none_of(node.results, [&](ValueId result) { return read_as_data[result]; });
@@ -79,8 +81,8 @@ void revive_checks(Graph& graph) {
                                 graph.nodes[producer].role != Role::WeightDecoding);
   };
   for (Node& node : graph.nodes) {
-    if (node.role != Role::Dead || !std::ranges::all_of(node.operands(), at_hand)) continue;
-    const Metatype metatype = describe_operator(node.op).metatype;
+    if (node.role != Role::Dead || !std::ranges::all_of(graph.needs(node), at_hand)) continue;
+    const Metatype metatype = node.info.metatype;
     if (metatype == Metatype::Assertion) node.role = Role::Assertion;
     if (metatype == Metatype::Shape) node.role = Role::ShapeArithmetic;
   }
@@ -93,7 +95,7 @@ void assign_roles(Graph& graph) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node& node = graph.nodes[id];
     if (node.is_input()) continue;
-    const bool on_shapes = describe_operator(node.op).metatype == Metatype::Shape;
+    const bool on_shapes = node.on_sizes || node.info.metatype == Metatype::Shape;
     node.role = on_shapes ? Role::ShapeArithmetic : Role::Operator;
     if (!live[id]) node.role = Role::Dead;
   }

@@ -27,10 +27,10 @@ std::vector<float> floats(const at::Tensor& tensor) {
 
 }  // namespace
 
-std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& prepared,
+std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& prepared, Interpreter& interpreter,
                                                           const Progress& progress) {
   const Graph& graph = prepared.graph();
-  Interpreter interpreter(prepared.model, progress, 0);
+  
   std::unordered_map<NodeId, Fingerprint> fingerprints;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
@@ -43,12 +43,20 @@ std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& p
     }
 
     const at::Tensor channels = spread(weight.size(0), most_channels);
-    const at::Tensor rows = weight.index_select(0, channels).flatten(1);
-    const at::Tensor sampled = rows.index_select(1, spread(rows.size(1), most_columns));
+    const at::Tensor rows = weight.index_select(0, channels).to(at::kFloat).flatten(1);
+    const at::Tensor columns = spread(rows.size(1), most_columns);
+    const at::Tensor sampled = rows.index_select(1, columns);
     Fingerprint& fingerprint = fingerprints[id];
     fingerprint.shape = shape_text(weight.sizes());
     fingerprint.columns = static_cast<std::size_t>(sampled.size(1));
     fingerprint.elements = floats(sampled);
+
+    if (const auto scaler = prepared.scalers.find(id); scaler != prepared.scalers.end()) {
+      const at::Tensor gains = scaler_gains(interpreter, graph, graph.nodes[scaler->second]);
+      if (gains.defined() && gains.numel() == weight.size(1)) {
+        fingerprint.input_gains = floats(gains.index_select(0, columns.floor_divide(rows.size(1) / weight.size(1))));
+      }
+    }
 
     const auto norm = prepared.foldable_norms.find(id);
     if (norm == prepared.foldable_norms.end()) continue;

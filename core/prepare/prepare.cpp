@@ -4,10 +4,11 @@
 #include <map>
 
 #include "core/ops/arguments.h"
-#include "core/ops/registry.h"
 #include "core/ops/roles.h"
 #include "core/prepare/fingerprints.h"
 #include "core/runtime/schema.h"
+#include "core/prepare/encodings.h"
+#include "core/runtime/interpreter.h"
 
 namespace twinlens {
 namespace {
@@ -38,43 +39,64 @@ void apply_schema(Node& node, std::vector<NamedArgument> arguments) {
   }
 }
 
-void name_arguments(Graph& graph, Schemas& schemas);
-
-// With no schema to go by, a region may return its operands, and writes to them if its body writes
-// at all; an unknown operator that returns nothing can only be there for what it writes.
-void assume_effects(Node& node, Schemas& schemas) {
-  bool has_region = false;
-  bool writes = false;
-  for (const NamedArgument& named : node.arguments) {
-    const auto* subgraph = named.argument.get<Argument::Subgraph>();
-    if (subgraph == nullptr) continue;
-    has_region = true;
-    name_arguments(**subgraph, schemas);
-    for (const Node& inner : (*subgraph)->nodes) {
-      writes |= std::ranges::any_of(inner.arguments, &NamedArgument::is_written);
-    }
-  }
+// With no schema to go by, control flow and containers may return their operands, and an unknown
+// operator that returns nothing can only be there for what it writes.
+void assume_effects(const Graph& graph, Node& node) {
+  const auto is_named = [&](ValueId id) { return !graph.values[id].name.empty(); };
   for (NamedArgument& named : node.arguments) {
-    named.is_aliased = has_region;
-    named.is_written = writes;
+    named.is_aliased = is_control_flow(node) ? named.name != "condition" : node.op.starts_with("twinlens::");
+    named.is_written = node.info.metatype == Metatype::Unknown && std::ranges::none_of(node.results, is_named);
   }
 }
 
-void name_arguments(Graph& graph, Schemas& schemas) {
-  const auto is_named = [&](ValueId id) { return !graph.values[id].name.empty(); };
+void name_arguments(Graph& graph, const Rules& rules) {
+  Schemas schemas;
   for (Node& node : graph.nodes) {
+    node.info = rules.describe(node.op);
     const auto [entry, is_new] = schemas.try_emplace({node.op, node.overload});
     if (is_new) entry->second = schema_arguments(node);
     if (const Schema& schema = entry->second) {
       apply_schema(node, *schema);
-      continue;
-    }
-    assume_effects(node, schemas);
-    if (describe_operator(node.op).metatype == Metatype::Unknown &&
-        std::ranges::none_of(node.results, is_named)) {
-      for (NamedArgument& named : node.arguments) named.is_written = true;
+    } else {
+      assume_effects(graph, node);
     }
   }
+}
+
+// Every sample starts from the saved state, so what a fake quantizer writes to its own observer is
+// lost. Without that write, one that rounds a weight gives a constant.
+void find_scratch(Graph& graph) {
+  const Readers readers = find_readers(graph);
+  for (Node& node : graph.nodes) {
+    for (NamedArgument& named : node.arguments) {
+      const ValueId id = named.argument.value();
+      named.is_scratch = node.info.trait == Trait::FakeQuantizes && named.is_written && id != none && graph.values[id].is_stored() && readers[id].size() == 1;
+      if (named.is_scratch) named.is_written = named.is_aliased = false;
+    }
+  }
+}
+
+std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
+  const auto first_varying = [&](const Node& node) {
+    const std::vector<ValueId> operands = node.operands();
+    const auto found = std::ranges::find_if(operands, [&](ValueId id) { return !graph.values[id].is_constant; });
+    return found == operands.end() ? none : graph.values[*found].producer;
+  };
+  const auto is_constant = [&](ValueId id) { return id != none && graph.values[id].is_constant; };
+  std::unordered_map<NodeId, NodeId> scalers;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& layer = graph.nodes[id];
+    if (layer.role != Role::Operator || layer.info.metatype < Metatype::Convolution || layer.info.metatype > Metatype::Matmul) continue;
+    NodeId at = first_varying(layer);
+    while (at != none && (graph.nodes[at].info.metatype == Metatype::Quantize || graph.nodes[at].info.metatype == Metatype::Identity)) at = first_varying(graph.nodes[at]);
+    if (at == none) continue;
+    const Node& node = graph.nodes[at];
+    const std::string& op = node.info.canonical;
+    if (op == "aten::mul" ? std::ranges::any_of(node.operands(), is_constant) : (op == "aten::layer_norm" || op == "aten::rms_norm") && is_constant(node.operand("weight"))) {
+      scalers.emplace(id, at);
+    }
+  }
+  return scalers;
 }
 
 // A batch norm can be folded into the layer whose result it alone reads, channel for channel.
@@ -84,16 +106,16 @@ std::unordered_map<NodeId, NodeId> find_foldable_norms(const Graph& graph) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& norm = graph.nodes[id];
     const ValueId input = norm.operand("input");
-    if (norm.role != Role::Operator || describe_operator(norm.op).canonical != "aten::batch_norm" ||
+    if (norm.role != Role::Operator || norm.info.canonical != "aten::batch_norm" ||
         input == none || graph.values[input].is_stored() || is_training(norm) ||
         norm.operand("running_var") == none) {
       continue;
     }
     const Value& value = graph.values[input];
-    const Metatype layer = describe_operator(graph.nodes[value.producer].op).metatype;
+    const Metatype layer = graph.nodes[value.producer].info.metatype;
     const bool channels_agree =
         layer == Metatype::Convolution ||
-        (layer == Metatype::Linear && (!value.type || value.type->shape.size() == 2));
+        (layer == Metatype::Linear && shape_of(value).size() <= 2);
     const bool alone = std::ranges::all_of(readers[input], [&](NodeId reader) {
       const Role role = graph.nodes[reader].role;
       return reader == id || (role != Role::Operator && role != Role::Quantizer);
@@ -107,15 +129,20 @@ std::unordered_map<NodeId, NodeId> find_foldable_norms(const Graph& graph) {
 
 }  // namespace
 
-PreparedModel prepare(Model model, const Progress& progress) {
+PreparedModel prepare(Model model, const Rules& rules, const Progress& progress) {
   PreparedModel prepared{.model = std::move(model)};
   Graph& graph = prepared.model.graph;
-  Schemas schemas;
-  name_arguments(graph, schemas);
+  name_arguments(graph, rules);
+  find_scratch(graph);
   assign_roles(graph);
-  prepared.quantizers = find_quantizers(graph);
+  Interpreter interpreter(prepared.model, progress, 0);
+  prepared.unrunnable = interpreter.unrunnable();
+  prepared.quantizers = find_quantizers(graph, [&](const Argument& argument) { return interpreter.number(argument); });
   prepared.foldable_norms = find_foldable_norms(graph);
-  prepared.fingerprints = take_fingerprints(prepared, progress);
+  prepared.scalers = find_scalers(graph);
+  find_encodings(prepared, interpreter);
+  group_quantizers(graph, prepared.quantizers);
+  prepared.fingerprints = take_fingerprints(prepared, interpreter, progress);
   return prepared;
 }
 

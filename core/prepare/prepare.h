@@ -3,10 +3,11 @@
 
 #include "core/base/progress.h"
 #include "core/ops/prepared_model.h"
+#include "core/ops/rules.h"
 
 namespace twinlens {
 
 // Names every argument and fills in defaults, assigns roles, finds quantizers and samples weights.
-PreparedModel prepare(Model model, const Progress& progress = {});
+PreparedModel prepare(Model model, const Rules& rules = {}, const Progress& progress = {});
 
 }  // namespace twinlens

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <fmt/format.h>
+#include <cmath>
+#include "core/report/figures.h"
 
 namespace twinlens {
 namespace {
@@ -9,38 +12,19 @@ namespace {
 // These say where or how to compute, or restate the result's shape, which is compared itself.
 constexpr auto incidental =
     std::to_array<std::string_view>({"device", "layout", "pin_memory", "non_blocking",
-                                     "cudnn_enabled", "cudnn_enable", "momentum", "size", "shape"});
+                                     "cudnn_enabled", "cudnn_enable", "momentum", "size", "shape", "benchmark", "deterministic", "allow_tf32"});
 
-bool is_low_precision(const std::string& dtype) {
-  return dtype.find("int") != std::string::npos || dtype.starts_with("float8");
+// With no shapes at hand, an axis from the end cannot be held against one from the start.
+bool may_be_one_axis(const SettingRow& row) {
+  return row.name.find("dim") != std::string::npos && (row.values[Reference].find('-') == std::string::npos) != (row.values[Candidate].find('-') == std::string::npos);
 }
 
-Change operator_change(const NodeInfo& a, const NodeInfo& b, bool folded) {
-  const auto same_type = [](const TensorInfo& x, const TensorInfo& y) {
-    const bool symbolic = (x.shape + y.shape).find('(') != std::string::npos;
-    return x.dtype == y.dtype && (symbolic || x.shape == y.shape);
-  };
-  if (std::ranges::any_of(settings_side_by_side({&a, &b}), &SettingRow::differs) ||
-      (!a.results.empty() && !b.results.empty() && !same_type(a.results[0], b.results[0])) ||
-      (a.weights.size() != b.weights.size() && !folded)) {
-    return Change::Changed;
-  }
-  if (a.weights.empty() || b.weights.empty() || same_type(a.weights[0], b.weights[0])) {
-    return Change::Same;
-  }
-  const bool requantized =
-      a.weights[0].dtype != b.weights[0].dtype &&
-      (is_low_precision(a.weights[0].dtype) || is_low_precision(b.weights[0].dtype));
-  return requantized ? Change::Quantized : Change::Changed;
-}
-
-std::vector<const NodeInfo*> quantizer_nodes(const ModelInfo& model,
-                                             const std::vector<std::size_t>& nodes) {
-  std::vector<const NodeInfo*> result;
-  for (const std::size_t node : nodes) {
-    if (model.nodes[node].kind == NodeKind::Quantizer) result.push_back(&model.nodes[node]);
-  }
-  return result;
+// Whether its own rounding could be what leaves so little of the signal.
+bool may_be_drowned(const Pair& pair, const Measurement& figures, const std::vector<const QuantizerInfo*>& quantizer_of) {
+  return std::ranges::any_of(pair.nodes[Candidate], [&](std::size_t node) {
+    const QuantizerInfo* quantizer = quantizer_of[node];
+    return quantizer != nullptr && (pair.matched_by == "weights" || !quantizer->range || 4 * quantizer->range->scale > std::sqrt(figures.mean_squared_error.value_or(0)));
+  });
 }
 
 }  // namespace
@@ -57,28 +41,78 @@ std::vector<SettingRow> settings_side_by_side(const Sides<const NodeInfo*>& node
   for (SettingRow& row : rows) {
     const auto& [ours, theirs] = row.values;
     row.differs = !ours.empty() && !theirs.empty() && ours != theirs &&
-                  std::ranges::count(incidental, row.name) == 0;
+                  std::ranges::count(incidental, row.name) == 0 && !may_be_one_axis(row);
   }
   return rows;
 }
 
-Change structural_change(const Pair& pair, const Sides<const ModelInfo*>& models) {
-  const bool folded = std::ranges::any_of(pair.operators, [](const Sides<std::size_t>& row) {
-    return row[Reference] == none || row[Candidate] == none;
-  });
-  Change change = folded ? Change::Fused : Change::Same;
-  for (const auto& [a, b] : pair.operators) {
-    if (a == none || b == none) continue;
-    change = std::max(
-        change, operator_change(models[Reference]->nodes[a], models[Candidate]->nodes[b], folded));
+Change change_of(const std::vector<Difference>& differences) {
+  Change gravest = Change::Same;
+  for (const Difference& difference : differences) {
+    Change change = Change::Changed;
+    for (const Change milder : {Change::Weights, Change::Fused, Change::Quantized}) {
+      if (difference.kind == change_name(milder)) change = milder;
+    }
+    gravest = std::max(gravest, change);
   }
-  const bool same_quantizers =
-      std::ranges::equal(quantizer_nodes(*models[Reference], pair.nodes[Reference]),
-                         quantizer_nodes(*models[Candidate], pair.nodes[Candidate]),
-                         [](const NodeInfo* a, const NodeInfo* b) {
-                           return a->op == b->op && a->settings == b->settings;
-                         });
-  return same_quantizers ? change : std::max(change, Change::Quantized);
+  return gravest;
+}
+
+std::vector<ChangeLine> change_lines(const ModelInfo& reference, const Comparison& comparison) {
+  // What only the candidate has comes after the pair that ran before it.
+  std::vector<std::pair<std::size_t, ChangeLine>> placed;
+  std::vector<std::size_t> place_of(comparison.model.nodes.size() + 1);
+  for (const Pair& pair : comparison.pairs) {
+    const std::size_t head = pair.operators[0][Reference];
+    for (const std::size_t node : pair.nodes[Candidate]) place_of[node] = head;
+    if (pair.change == Change::Same) continue;
+    std::string text;
+    for (const Difference& difference : pair.differences) text += (text.empty() ? "" : "; ") + difference.text;
+    placed.push_back({head, {pair.change, pair.name, text, Reference, head}});
+  }
+  for (std::size_t node = 1; node < place_of.size(); ++node) {
+    if (place_of[node] == 0) place_of[node] = place_of[node - 1];
+  }
+  for (const Side side : both_sides) {
+    for (const std::size_t id : comparison.unmatched[side]) {
+      const NodeInfo& node = (side == Reference ? reference : comparison.model).nodes[id];
+      placed.push_back({side == Reference ? id : place_of[id], {side == Reference ? Change::Removed : Change::Added, node.module.empty() ? node.name : node.module + '/' + node.name, node.op, side, id}});
+    }
+  }
+  std::ranges::stable_sort(placed, {}, [](const auto& entry) { return entry.first; });
+  std::vector<ChangeLine> lines;
+  lines.reserve(placed.size());
+  for (auto& [place, line] : placed) lines.push_back(std::move(line));
+  for (const std::size_t output : comparison.rewired_outputs) {
+    lines.push_back({Change::Changed, fmt::format("output {}", output), "is not the same tensor on both sides", Reference, none});
+  }
+  return lines;
+}
+
+void raise_doubts(const ModelInfo& reference, Comparison& comparison) {
+  constexpr double unlike = 0.2;
+  constexpr double alike = 0.9;
+  constexpr std::uint64_t fewest_elements = 64;
+  std::vector<const Pair*> owner(reference.nodes.size());
+  for (const Pair& pair : comparison.pairs) {
+    for (const std::size_t node : pair.nodes[Reference]) owner[node] = &pair;
+  }
+  std::vector<const QuantizerInfo*> quantizer_of(comparison.model.nodes.size());
+  for (const QuantizerInfo& quantizer : comparison.model.quantizers) {
+    if (quantizer.kind != "weight") quantizer_of[quantizer.nodes[0]] = &quantizer;
+  }
+  for (Pair& pair : comparison.pairs) {
+    const Measurement* figures = pair.activation();
+    if (figures == nullptr || figures->elements < fewest_elements || figures->correlation.value_or(1) >= unlike || may_be_drowned(pair, *figures, quantizer_of)) continue;
+    const auto arrives_alike = [&](const PortInfo& input) {
+      const Pair* source = owner[input.node];
+      const Measurement* arriving = source == nullptr || source == &pair ? nullptr : source->activation();
+      return arriving == nullptr || (arriving->correlation.value_or(1) >= alike && standing(arriving).value_or(20) >= 20 && arriving->agreement.value_or(1) == 1);
+    };
+    if (std::ranges::all_of(pair.nodes[Reference], [&](std::size_t node) { return std::ranges::all_of(reference.nodes[node].inputs, arrives_alike); })) {
+      pair.doubt = fmt::format("its inputs agree, but its two results do not rise and fall together (correlation {:.2f})", figures->correlation.value_or(0));
+    }
+  }
 }
 
 }  // namespace twinlens

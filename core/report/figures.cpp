@@ -32,8 +32,10 @@ std::optional<double> standing(const Measurement* measurement) {
   if (measurement == nullptr) return std::nullopt;
   if (measurement->mismatched > 0) return -infinity;
   if (!measurement->sqnr) return std::nullopt;
-  return measurement->sqnr->db.value_or(measurement->sqnr->exact ? infinity : -infinity);
+  return standing(*measurement->sqnr);
 }
+
+double standing(const Sqnr& sqnr) { return sqnr.db.value_or(sqnr.exact ? infinity : -infinity); }
 
 const Measurement* worst_result(std::span<const Result> results) {
   const Measurement* worst = nullptr;
@@ -57,14 +59,16 @@ std::vector<std::size_t> worst_first(const Comparison& comparison) {
 
 std::string decibels_text(double db) { return fmt::format("{:.1f} dB", db); }
 
+std::string sqnr_text(const Sqnr& sqnr) {
+  if (sqnr.db) return decibels_text(*sqnr.db);
+  return sqnr.exact ? "exact" : "no signal";
+}
+
 std::string headline(const Measurement* measurement) {
   if (measurement == nullptr) return {};
   if (measurement->mismatched > 0) return "NaN/inf";
-  if (const auto& sqnr = measurement->sqnr) {
-    if (sqnr->db) return decibels_text(*sqnr->db);
-    return sqnr->exact ? "exact" : "no signal";
-  }
-  if (const auto& share = measurement->agreement) {
+  if (measurement->sqnr) return sqnr_text(*measurement->sqnr);
+if (const auto& share = measurement->agreement) {
     // Rounded down, so that 100% means all.
     return *share == 1 ? "all equal" : fmt::format("{:.1f}% equal", std::floor(*share * 1000) / 10);
   }
@@ -107,18 +111,51 @@ std::string_view change_name(Change change) {
 }
 
 std::string quantizer_text(const QuantizerInfo& quantizer) {
-  const std::string type = quantizer.dtype.empty() ? "fake" : quantizer.dtype;
+  std::string text = quantizer.dtype.empty() ? "fake" : quantizer.dtype;
+  if (quantizer.kind == "weight") text += " weights";
   if (const auto& range = quantizer.range) {
-    return fmt::format("{}, scale {:.4g}, zero point {}, range {:.4g} to {:.4g}", type,
-                       range->scale, range->zero_point, range->low, range->high);
+    return fmt::format("{}, scale {:.4g}, zero point {}, range {:.4g} to {:.4g}", text, range->scale, range->zero_point, range->low, range->high);
   }
-  return quantizer.is_dynamic ? type + ", scaled for each sample" : type;
+  if (!quantizer.granularity.empty()) text += " per " + quantizer.granularity;
+  return quantizer.is_dynamic ? text + ", scaled for each sample" : text;
+}
+
+std::string source_text(const SampleSource& source) {
+  if (source.random_count > 0) return fmt::format("random, seed {}", source.seed);
+  return source.path.empty() ? "the reference's example inputs" : file_name(source.path.string());
 }
 
 std::string samples_text(const Report& report) {
   if (report.samples == 0) return "not run";
-  if (report.inputs.empty()) return "the reference's example inputs";
-  return counted(report.samples, "sample") + " from " + file_name(report.inputs);
+  if (report.source.is_example()) return source_text(report.source);
+  if (report.source.random_count > 0) return fmt::format("{} (seed {})", counted(report.samples, "random sample"), report.source.seed);
+  return counted(report.samples, "sample") + " from " + source_text(report.source);
+}
+
+std::string model_name(const ModelInfo& model) { return model.name.empty() ? file_name(model.path) : model.name; }
+
+// Never rounded to 0% or 100% unless it is that.
+std::string percent_text(double share) {
+  if (share > 0 && share < 0.001) return fmt::format("{:.1g}%", 100 * share);
+  return fmt::format("{:.3g}%", 100 * (share < 1 ? std::min(share, 0.999) : share));
+}
+
+std::string megabytes_text(std::uint64_t bytes) { return fmt::format("{:.{}f} MB", static_cast<double>(bytes) / 1e6, bytes < 1'000'000 ? 3 : 1); }
+
+std::string task_text(const Measurement& measurement) {
+  if (!measurement.top1_agreement) return {};
+  return fmt::format("top-1 agreement {}, KL {}", percent_text(*measurement.top1_agreement), error_text(measurement.kl_divergence));
+}
+
+std::string hypothesis_text(std::span<const Supposition> hypothesis) {
+  std::string text;
+  for (const Supposition& each : hypothesis) {
+    if (!text.empty()) text += "; ";
+    text += each.action == "float" ? "keep " + each.target + " in float" : each.action + ' ' + each.target;
+    if (each.bits) text += fmt::format(" with {} bits", *each.bits);
+    if (each.low && each.high) text += fmt::format(" over {:.4g} to {:.4g}", *each.low, *each.high);
+  }
+  return text;
 }
 
 std::string file_name(const std::string& path) {

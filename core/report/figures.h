@@ -22,6 +22,8 @@ struct Bands {
 // SQNR for ranking: infinity where exact, and minus infinity for noise with no signal or for NaNs
 // that only one side has. Absent where no SQNR applies.
 std::optional<double> standing(const Measurement* measurement);
+double standing(const Sqnr& sqnr);
+inline const Measurement* if_any(const std::optional<Measurement>& measurement) { return measurement ? &*measurement : nullptr; }
 
 // The result that stands worst; null before a run.
 const Measurement* worst_result(std::span<const Result> results);
@@ -33,6 +35,7 @@ std::vector<std::size_t> worst_first(const Comparison& comparison);
 // "31.2 dB", "exact", "no signal", "98.5% equal", "NaN/inf", or "n/a"; empty for null.
 std::string headline(const Measurement* measurement);
 std::string decibels_text(double db);
+std::string sqnr_text(const Sqnr& sqnr);
 std::string cosine_text(std::optional<double> cosine);
 std::string error_text(std::optional<double> error);
 std::string drop_text(std::optional<double> drop_db);
@@ -45,6 +48,15 @@ std::string quantizer_text(const QuantizerInfo& quantizer);
 // "8 samples from inputs", "the reference's example inputs", or "not run".
 std::string samples_text(const Report& report);
 std::string file_name(const std::string& path);
+std::string source_text(const SampleSource& source);
+// The user's name for it, or else its file's.
+std::string model_name(const ModelInfo& model);
+// "top-1 agreement 97.5%, KL 0.0021"; empty for what are no logits.
+std::string task_text(const Measurement& measurement);
+// "bypass quantize_per_tensor_3; keep fc in float"
+std::string hypothesis_text(std::span<const Supposition> hypothesis);
+std::string percent_text(double share);
+std::string megabytes_text(std::uint64_t bytes);
 
 // The pair where the SQNR drops most, or `none` if it nowhere drops by 3 dB.
 std::size_t steepest_drop(const Comparison& comparison);

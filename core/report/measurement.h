@@ -23,10 +23,16 @@ struct Histogram {
   Sides<std::vector<std::uint64_t>> counts;
 };
 
+struct SampleFigure {
+  std::size_t sample = 0;
+  double sqnr_db = 0;
+};
+
 // A figure that does not apply is absent.
 struct Measurement {
   std::optional<Sqnr> sqnr;
   std::optional<double> cosine;
+std::optional<double> correlation;  // The cosine, with each side's mean taken off.
   std::optional<double> mean_squared_error;
   std::optional<double> max_error;
   std::optional<double> agreement;  // For booleans and indices: the share that is equal.
@@ -39,6 +45,11 @@ struct Measurement {
   std::optional<Histogram> histogram;
   std::optional<Histogram> error_histogram;  // Candidate minus reference, under Candidate.
   std::string problem;                       // Why there is no figure.
+std::vector<SampleFigure> worst_samples;  // A few, the worst first.
+
+  // For an output that is read as logits along its last axis.
+  std::optional<double> top1_agreement;
+  std::optional<double> kl_divergence;  // Of the candidate from the reference, in nats a row.
 };
 
 }  // namespace twinlens

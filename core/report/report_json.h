@@ -18,6 +18,8 @@ struct SavedReport {
 
 std::string report_json(const Report& report, const Annotations& annotations = {});
 
+std::string recipe_json(const Recipe& recipe);
+
 // Throws Error, without the file's name.
 SavedReport parse_report(std::string_view json);
 

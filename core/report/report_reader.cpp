@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/report/report_json.h"
+#include "core/report/json_fields.h"
 
 namespace twinlens {
 namespace {
@@ -20,11 +21,6 @@ const Json& list(const Json& json, const char* key) {
 }
 
 std::string text(const Json& json, const char* key) { return json.value(key, std::string()); }
-
-std::optional<double> number(const Json& json, const char* key) {
-  if (!json.contains(key) || json[key].is_null()) return std::nullopt;
-  return json[key].get<double>();
-}
 
 std::optional<Histogram> read_histogram(const Json& parent, const std::string& key,
                                         const char* candidate_key) {
@@ -43,23 +39,11 @@ std::optional<Histogram> read_histogram(const Json& parent, const std::string& k
 std::optional<Measurement> read_measurement(const Json& json, const char* figure_key,
                                             const std::string& prefix) {
   if (!json.contains(prefix + "statistics")) return std::nullopt;
-  const Json& statistics = json[prefix + "statistics"];
-  Measurement measurement{
-      .cosine = number(statistics, "cosine"),
-      .mean_squared_error = number(statistics, "mean_squared_error"),
-      .max_error = number(statistics, "max_error"),
-      .agreement = number(statistics, "agreement"),
-      .elements = statistics.at("elements"),
-      .masked = statistics.at("masked"),
-      .non_finite = statistics.at("non_finite"),
-      .mismatched = statistics.at("mismatched"),
-      .histogram = read_histogram(json, prefix + "histogram", "candidate"),
-      .error_histogram = read_histogram(json, prefix + "error_histogram", "counts"),
-      .problem = text(statistics, "problem")};
-  if (json.contains(figure_key)) {
-    measurement.sqnr = Sqnr{number(json[figure_key], "sqnr_db"), json[figure_key].at("exact")};
-  }
-  return measurement;
+  Measurement measurement{.histogram = read_histogram(json, prefix + "histogram", "candidate"),
+      .error_histogram = read_histogram(json, prefix + "error_histogram", "counts")};
+  FieldReader::read(json[prefix + "statistics"], measurement);
+  if (json.contains(figure_key)) FieldReader::read(json[figure_key], measurement.sqnr);
+return measurement;
 }
 
 Result read_result(const Json& json) {
@@ -86,6 +70,7 @@ class ModelReader {
   ModelReader(const Json& json, ModelInfo& model) {
     const Json& graph = json.at("graph");
     model.path = json.at("path");
+model.name = text(json, "name");
     model.format = text(graph, "saved_by");
     model.weight_bytes = graph.value("weight_bytes", std::uint64_t{0});
     for (const Json& entry : graph.at("nodes")) {
@@ -123,6 +108,7 @@ class ModelReader {
                   .canonical = text(json, "canonical"),
                   .metatype = json.at("metatype"),
                   .module = text(json, "module"),
+.scope = text(json, "scope"),
                   .source = text(json, "source"),
                   .source_code = text(json, "source_code"),
                   .weights = read_tensors(list(json, "weights")),
@@ -135,7 +121,12 @@ class ModelReader {
   }
 
   QuantizerInfo quantizer(const Json& json) const {
-    QuantizerInfo info{nodes(json.at("nodes")), text(json, "dtype"), json.value("dynamic", false)};
+    QuantizerInfo info{nodes(json.at("nodes"))};
+    FieldReader::read(json, info);
+    info.figures.noise = read_measurement(json, "noise", "noise_");
+    if (const auto& channels = info.figures.channels) {
+      require(channels->width > 0 && !channels->low.empty() && channels->low.size() == channels->high.size() && channels->low.size() == channels->sqnr_db.size(), "a quantizer's channels do not fit together");
+    }
     require(!info.nodes.empty(), "a quantizer has no nodes");
     if (json.contains("scale")) {
       info.range = {json["scale"], json.at("zero_point"), json.at("low"), json.at("high")};
@@ -151,9 +142,9 @@ using Readers = Sides<const ModelReader*>;
 Pair read_pair(const Json& json, const Readers& readers) {
   Pair pair{.name = json.at("name"),
             .metatype = json.at("metatype"),
-            .matched_by = text(json, "matched_by"),
             .weight = read_measurement(json, "weight", "weight_"),
-            .drop_db = number(json, "drop_db")};
+            .local = read_measurement(json, "local", "local_")};
+  FieldReader::read(json, pair);
   for (auto change = Change::Same; change <= Change::Changed;
        change = static_cast<Change>(static_cast<int>(change) + 1)) {
     if (change_name(change) == text(json, "change")) pair.change = change;
@@ -179,6 +170,10 @@ Pair read_pair(const Json& json, const Readers& readers) {
 }
 
 void read_comparison(const Json& json, const Readers& readers, Comparison& comparison) {
+  FieldReader::read(json, comparison);
+  for (const Finding& finding : comparison.findings) {
+    require(!finding.quantizer || *finding.quantizer < comparison.model.quantizers.size(), "a finding names a quantizer that it lacks");
+  }
   for (const Json& pair : json.at("pairs")) comparison.pairs.push_back(read_pair(pair, readers));
   for (const Json& output : json.at("output_results")) {
     comparison.outputs.push_back(read_result(output));
@@ -206,12 +201,10 @@ View read_view(const Json& json, std::size_t candidates) {
 }
 
 SavedReport read_all(const Json& json) {
-  SavedReport saved{{.samples = json.at("samples"),
-                     .inputs = text(json, "inputs"),
-                     .warnings = list(json, "warnings"),
-                     .partial = json.value("partial", false)}};
+  SavedReport saved{{.samples = json.at("samples"), .source = {text(json, "inputs")}}};
   Report& report = saved.report;
-  const ModelReader reference(json.at("reference"), report.reference);
+  FieldReader::read(json, report);
+const ModelReader reference(json.at("reference"), report.reference);
   for (const Json& entry : json.at("candidates")) {
     Comparison& comparison = report.candidates.emplace_back();
     const ModelReader candidate(entry, comparison.model);

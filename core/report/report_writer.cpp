@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/report/report_json.h"
+#include "core/report/json_fields.h"
 
 namespace twinlens {
 namespace {
@@ -27,9 +28,7 @@ Json names(const ModelInfo& model, const std::vector<std::size_t>& nodes) {
   return each(nodes, [&](std::size_t node) { return model.nodes[node].name; });
 }
 
-Json figure(const Sqnr& sqnr) {
-  return {{"sqnr_db", sqnr.db ? Json(*sqnr.db) : Json()}, {"exact", sqnr.exact}};
-}
+Json figure(const Sqnr& sqnr) { return FieldWriter::json_of(sqnr); }
 
 Json histogram(const Histogram& bins, const char* candidate_key) {
   Json json{{"low", bins.low}, {"high", bins.high}};
@@ -43,17 +42,8 @@ void put_measurement(Json& json, const std::optional<Measurement>& measurement,
                      const char* figure_key, const std::string& prefix) {
   if (!measurement) return;
   if (measurement->sqnr) json[figure_key] = figure(*measurement->sqnr);
-  Json statistics{{"elements", measurement->elements},
-                  {"masked", measurement->masked},
-                  {"non_finite", measurement->non_finite},
-                  {"mismatched", measurement->mismatched}};
-  put(statistics, "cosine", measurement->cosine);
-  put(statistics, "mean_squared_error", measurement->mean_squared_error);
-  put(statistics, "max_error", measurement->max_error);
-  put(statistics, "agreement", measurement->agreement);
-  put(statistics, "problem", measurement->problem);
-  json[prefix + "statistics"] = std::move(statistics);
-  if (const auto& bins = measurement->histogram) {
+  json[prefix + "statistics"] = FieldWriter::json_of(*measurement);
+if (const auto& bins = measurement->histogram) {
     json[prefix + "histogram"] = histogram(*bins, "candidate");
   }
   if (const auto& bins = measurement->error_histogram) {
@@ -79,6 +69,8 @@ Json output_figure(const Result& output) {
   if (const auto& measurement = output.measurement) {
     if (measurement->sqnr) json = figure(*measurement->sqnr);
     put(json, "agreement", measurement->agreement);
+put(json, "top1_agreement", measurement->top1_agreement);
+put(json, "kl_divergence", measurement->kl_divergence);
     put(json, "problem", measurement->problem);
     if (measurement->mismatched > 0) json["mismatched"] = measurement->mismatched;
   }
@@ -105,6 +97,7 @@ Json node_json(const ModelInfo& model, const NodeInfo& node) {
     json["kind"] = node.kind == NodeKind::Quantizer ? "quantizer" : "auxiliary";
   }
   put(json, "module", node.module);
+put(json, "scope", node.scope);
   put(json, "source", node.source);
   put(json, "source_code", node.source_code);
   json["arguments"] = each(node.settings, [](const auto& setting) {
@@ -117,9 +110,10 @@ Json node_json(const ModelInfo& model, const NodeInfo& node) {
 }
 
 Json quantizer_json(const ModelInfo& model, const QuantizerInfo& quantizer) {
-  Json json{{"nodes", names(model, quantizer.nodes)}, {"dynamic", quantizer.is_dynamic}};
-  put(json, "dtype", quantizer.dtype);
-  if (const auto& range = quantizer.range) {
+  Json json{{"nodes", names(model, quantizer.nodes)}};
+FieldWriter::put(json, quantizer);
+put_measurement(json, quantizer.figures.noise, "noise", "noise_");
+if (const auto& range = quantizer.range) {
     json.update({{"scale", range->scale},
                  {"zero_point", range->zero_point},
                  {"low", range->low},
@@ -129,6 +123,7 @@ Json quantizer_json(const ModelInfo& model, const QuantizerInfo& quantizer) {
 }
 
 void put_model(Json& json, const ModelInfo& model) {
+put(json, "name", model.name);
   json["quantizers"] = each(model.quantizers, [&](const QuantizerInfo& quantizer) {
     return quantizer_json(model, quantizer);
   });
@@ -155,8 +150,8 @@ Json pair_json(const Sides<const ModelInfo*>& models, const Pair& pair) {
   if (!pair.results.empty()) put_result(json, pair.results[0]);
   if (pair.results.size() > 1) json["results"] = each(pair.results, result_json);
   put_measurement(json, pair.weight, "weight", "weight_");
-  put(json, "drop_db", pair.drop_db);
-  put(json, "matched_by", pair.matched_by);
+  put_measurement(json, pair.local, "local", "local_");
+FieldWriter::put(json, pair);
   json["change"] = change_name(pair.change);
   json["operators"] = each(pair.operators, [&](const Sides<std::size_t>& row) {
     return each(both_sides, [&](Side side) {
@@ -169,6 +164,7 @@ Json pair_json(const Sides<const ModelInfo*>& models, const Pair& pair) {
 void put_comparison(Json& json, const ModelInfo& reference, const Comparison& comparison) {
   const Sides<const ModelInfo*> models{&reference, &comparison.model};
   json["outputs"] = each(comparison.outputs, output_figure);
+FieldWriter::put(json, comparison);
   json["pairs"] = each(comparison.pairs, [&](const Pair& pair) { return pair_json(models, pair); });
   for (const Side side : both_sides) {
     json["unmatched"][side_name(side)] = names(*models[side], comparison.unmatched[side]);
@@ -198,13 +194,14 @@ Json view_json(const View& view) {
 
 }  // namespace
 
+std::string recipe_json(const Recipe& recipe) { return FieldWriter::json_of(recipe).dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
 std::string report_json(const Report& report, const Annotations& annotations) {
   Json json{{"format", report_format}, {"samples", report.samples}};
-  put(json, "inputs", report.inputs);
-  json["example_inputs"] = report.samples > 0 && report.inputs.empty();
-  json["partial"] = report.partial;
-  json["warnings"] = report.warnings;
-  json["candidates"] = each(report.candidates, [&](const Comparison& comparison) {
+  put(json, "inputs", report.source.path.string());
+  json["example_inputs"] = report.samples > 0 && report.source.is_example();
+  FieldWriter::put(json, report);
+json["candidates"] = each(report.candidates, [&](const Comparison& comparison) {
     Json entry{{"path", comparison.model.path}};
     put_comparison(entry, report.reference, comparison);
     put_model(entry, comparison.model);

@@ -35,12 +35,14 @@ c10::IValue box(const Argument& argument, c10::TypePtr type, std::size_t fixed_l
     type = optional->getElementType();
   }
   if (const auto list_type = type->cast<c10::ListType>()) {
+    if (argument.value() != none && lookup(argument.value()).isList()) return lookup(argument.value());
+    const c10::TypePtr element = list_type->getElementType();
     // `stride=2` stands for `stride=[2, 2]`.
     const Argument::List repeated(std::max<std::size_t>(fixed_length, 1), argument);
     const auto* items = argument.get<Argument::List>();
-    c10::impl::GenericList list(list_type->getElementType());
+    c10::impl::GenericList list(element->hasFreeVariables() ? c10::AnyType::get() : element);
     for (const Argument& item : items != nullptr ? *items : repeated) {
-      list.push_back(box(item, list_type->getElementType(), 0, lookup));
+      list.push_back(box(item, element, 0, lookup));
     }
     return list;
   }
@@ -60,6 +62,8 @@ c10::IValue box(const Argument& argument, c10::TypePtr type, std::size_t fixed_l
   return value;
 }
 
+}  // namespace
+
 Argument unbox(const c10::IValue& value, c10::TypePtr type) {
   if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
   if (value.isInt() && type->kind() == c10::TypeKind::ScalarTypeType) {
@@ -70,6 +74,9 @@ Argument unbox(const c10::IValue& value, c10::TypePtr type) {
       if (format == value.toMemoryFormat()) return {Option{std::string(name)}};
     }
   }
+  if (value.isInt() && type->kind() == c10::TypeKind::LayoutType && value.toLayout() == c10::kStrided) return {Option{"strided"}};
+  if (value.isDevice()) return {Option{"cpu"}};
+  if (value.isComplexDouble()) return {std::complex<double>(value.toComplexDouble())};
   if (value.isBool()) return {value.toBool()};
   if (value.isInt()) return {value.toInt()};
   if (value.isDouble()) return {value.toDouble()};
@@ -80,7 +87,31 @@ Argument unbox(const c10::IValue& value, c10::TypePtr type) {
   return {std::move(list)};
 }
 
-}  // namespace
+Stack box_each(const Argument& list, const Lookup& lookup) {
+  Stack values;
+  for (const Argument& item : std::get<Argument::List>(list.content)) values.push_back(box_plain(item, lookup));
+  return values;
+}
+
+c10::IValue box_stored(const StoredTensor& stored) {
+  return stored.boxed ? *static_cast<const c10::IValue*>(stored.boxed.get()) : view_of(stored);
+}
+
+c10::IValue box_leaf(const Leaf& leaf, DType declared, DType float_type) {
+  if (const auto* stored = std::get_if<StoredTensor>(&leaf)) {
+    const at::Tensor view = view_of(*stored);
+    if (declared == DType::Unknown) declared = view.is_floating_point() ? float_type : stored->dtype;
+    if (view.is_sparse()) return view.to(scalar_type(declared), false, true);
+    // A copy, since the model may write to it. Dense, since an exported view may rely on that.
+    const bool channels_last = view.dim() == 4 && !view.is_contiguous() && view.is_contiguous(c10::MemoryFormat::ChannelsLast);
+    return view.to(scalar_type(declared), false, true, channels_last ? c10::MemoryFormat::ChannelsLast : c10::MemoryFormat::Contiguous);
+  }
+  if (const auto* flag = std::get_if<bool>(&leaf)) return *flag;
+  if (const auto* whole = std::get_if<std::int64_t>(&leaf)) return *whole;
+  if (const auto* real = std::get_if<double>(&leaf)) return *real;
+  if (const auto* text = std::get_if<std::string>(&leaf)) return *text;
+  return {};
+}
 
 c10::IValue box_plain(const Argument& argument, const Lookup& lookup) {
   if (argument.value() != none) return lookup(argument.value());
@@ -91,8 +122,10 @@ c10::IValue box_plain(const Argument& argument, const Lookup& lookup) {
   if (const auto* text = argument.get<std::string>()) return *text;
   if (const auto* dtype = argument.get<DType>()) return scalar_type(*dtype);
   if (const auto* option = argument.get<Option>()) return box_option(*option);
-  if (argument.get<std::monostate>() == nullptr) fail("an argument is of the wrong kind");
-  return {};
+  if (argument.get<Argument::List>() == nullptr) return {};
+  c10::impl::GenericList list(c10::AnyType::get());
+  for (const c10::IValue& item : box_each(argument, lookup)) list.push_back(item);
+  return list;
 }
 
 Stack box_arguments(const Node& node, const Kernel& kernel, const Lookup& lookup) {
@@ -105,7 +138,7 @@ Stack box_arguments(const Node& node, const Kernel& kernel, const Lookup& lookup
   }
   const std::vector<c10::Argument>& slots = kernel.schema->arguments();
   for (const NamedArgument& named : node.arguments) {
-    if (std::ranges::count(slots, named.name, &c10::Argument::name) == 0) {
+    if (!named.is_descriptive && std::ranges::count(slots, named.name, &c10::Argument::name) == 0) {
       fail("this version of the operator has no argument \"{}\"", named.name);
     }
   }
@@ -115,6 +148,7 @@ Stack box_arguments(const Node& node, const Kernel& kernel, const Lookup& lookup
     if (given != node.arguments.end() && !given->is_default) {
       const auto length = static_cast<std::size_t>(slot.N().value_or(0));
       stack.push_back(box(given->argument, slot.type(), length, lookup));
+      if (given->is_scratch) stack.back() = stack.back().toTensor().clone();
     } else if (fallback) {
       stack.push_back(*fallback);
     } else {

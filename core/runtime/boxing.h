@@ -4,13 +4,21 @@
 #include <functional>
 
 #include "core/runtime/kernel.h"
+#include "core/graph/model.h"
 
 namespace twinlens {
 
 using Lookup = std::function<c10::IValue(ValueId)>;
 
-// An argument that is no list, as it stands.
+// As it stands, with no schema to say what type is wanted.
 c10::IValue box_plain(const Argument& argument, const Lookup& lookup);
+// The same for each element of a list.
+Stack box_each(const Argument& list, const Lookup& lookup);
+c10::IValue box_stored(const StoredTensor& stored);
+// A tensor is copied, in the declared type or, if that is unknown and it is floating, in `float_type`.
+c10::IValue box_leaf(const Leaf& leaf, DType declared, DType float_type);
+// A plain value, or a list of them. `type` tells which integers are types, layouts or formats.
+Argument unbox(const c10::IValue& value, c10::TypePtr type);
 
 // The node's arguments in the order and the types that the kernel takes.
 Stack box_arguments(const Node& node, const Kernel& kernel, const Lookup& lookup);

@@ -2,73 +2,112 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <c10/core/GradMode.h>
-#include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "core/base/error.h"
+#include "core/runtime/autocast.h"
 #include "core/runtime/boxing.h"
 #include "core/runtime/program.h"
 #include "core/runtime/tensors.h"
+#include <mutex>
+
+#include <ranges>
 
 namespace twinlens {
 namespace {
 
 using c10::IValue;
 
-constexpr int most_loop_iterations = 1'000'000;
+constexpr int most_loop_rounds = 1'000'000;
+constexpr int deepest_decoding = 200;
+
+// A failure that already names its node.
+class NodeError : public Error {
+ public:
+  using Error::Error;
+};
 
 bool is_true(const IValue& value) {
   return value.isTensor() ? value.toTensor().is_nonzero() : value.toScalar().toBool();
 }
 
-IValue box_leaf(const Leaf& leaf, const Value& input) {
-  if (const auto* stored = std::get_if<StoredTensor>(&leaf); stored != nullptr && input.type) {
-    // A copy, since the model may write to it. Dense, since an exported view may rely on that.
-    const at::Tensor view = view_of(*stored);
-    const bool channels_last = view.dim() == 4 && !view.is_contiguous() &&
-                               view.is_contiguous(c10::MemoryFormat::ChannelsLast);
-    return view.to(scalar_type(input.type->dtype), false, true,
-                   channels_last ? c10::MemoryFormat::ChannelsLast : c10::MemoryFormat::Contiguous);
-  }
-  if (const auto* flag = std::get_if<bool>(&leaf)) return *flag;
-  if (const auto* whole = std::get_if<std::int64_t>(&leaf)) return *whole;
-  if (const auto* real = std::get_if<double>(&leaf)) return *real;
-  return {};
+// Null for what has none.
+const void* storage_of(const IValue& value) {
+  const bool has_one = value.isTensor() && value.toTensor().defined() && value.toTensor().has_storage();
+  return has_one ? value.toTensor().storage().unsafeGetStorageImpl() : nullptr;
 }
+
+// Gives each tensor memory of its own, but those that shared a storage still share one.
+void unshare(const std::vector<IValue*>& values) {
+  std::unordered_map<const void*, c10::Storage> copies;
+  for (IValue* value : values) {
+    if (value->isList()) *value = value->toList().copy();
+    if (storage_of(*value) == nullptr) continue;
+    const at::Tensor old = value->toTensor();
+    if (old.is_quantized()) {
+      *value = old.clone();
+      continue;
+    }
+    c10::Storage& copy = copies[storage_of(*value)];
+    if (!copy) copy = old.new_empty({0}, at::kByte).set_(old.storage()).clone().storage();
+    *value = old.new_empty({0}).set_(copy, old.storage_offset(), old.sizes(), old.strides());
+  }
+}
+
+// What every sample and every fork shares.
+struct Shared {
+  const Model& model;
+  Program program;
+  Progress progress;
+  std::size_t cache_room;
+  std::vector<IValue> kept;  // Never written.
+  std::unordered_set<const void*> kept_storages;
+  std::mutex mutex;  // For the three above.
+};
 
 }  // namespace
 
 class Interpreter::Machine {
  public:
   Machine(const Model& model, Progress progress, std::size_t cache_bytes)
-      : model_(model),
-        program_(model.graph),
-        progress_(std::move(progress)),
-        cache_room_(cache_bytes),
-        values_(model.graph.values.size()),
-        kept_(model.graph.values.size()) {}
+      : shared_(std::make_shared<Shared>(model, Program(model.graph), std::move(progress), cache_bytes,
+                                         std::vector<IValue>(model.graph.values.size()))),
+        values_(model.graph.values.size()) {}
 
-  const Program& program() const { return program_; }
+  const Program& program() const { return shared_->program; }
+  const Graph& graph() const { return shared_->model.graph; }
+  void set_edits(Edits edits) { edits_ = std::move(edits); }
+  NodeId next_node() const { return next_ < program().schedule.size() ? program().schedule[next_] : none; }
 
-  void start(const Sample& sample, Hooks hooks) {
-    hooks_ = std::move(hooks);
+  std::unique_ptr<Machine> fork() const {
+    auto twin = std::make_unique<Machine>(*this);
+    twin->hooks_ = {};
+    std::vector<IValue*> written;
+    for (const ValueId id : program().written) written.push_back(&twin->values_[id]);
+    unshare(written);
+    return twin;
+  }
+
+  void start(const Sample& sample, std::size_t index, Hooks hooks) {
+ hooks_ = std::move(hooks);
     next_ = 0;
+    rounds_ = 0;
     std::ranges::fill(values_, IValue());
-    const Graph& graph = model_.graph;
-    for (std::size_t at = 0; at < graph.inputs.size(); ++at) {
-      values_[graph.inputs[at]] = box_leaf(sample.at(at), graph.values[graph.inputs[at]]);
+    const Model& model = shared_->model;
+    for (std::size_t at = 0; at < graph().inputs.size(); ++at) {
+      const DType declared = graph().values[graph().inputs[at]].type.value_or(TensorType()).dtype;
+      values_[graph().inputs[at]] = box_leaf(sample.at(at), declared, model.float_type);
     }
     // Names that share a storage in the file, such as tied weights, share one copy of it.
     std::unordered_map<const char*, Bytes> copies;
-    for (const auto& [id, stored] : model_.state) {
-      if (graph.values[id].is_written) copies.try_emplace(stored.storage.view.data());
+    for (const ValueId id : program().written) {
+      if (graph().values[id].is_stored()) copies.try_emplace(model.state.at(id).storage.view.data());
     }
-    for (const auto& [id, stored] : model_.state) {
+    for (const auto& [id, stored] : model.state) {
       const auto copy = copies.find(stored.storage.view.data());
-      if (copy == copies.end()) continue;
+      if (copy == copies.end() || stored.boxed) continue;
       if (!copy->second.owner) copy->second = Bytes::holding(std::string(stored.storage.view));
       StoredTensor own = stored;
       own.storage = copy->second;
@@ -77,88 +116,142 @@ class Interpreter::Machine {
     // So that a model with random operators gives the same report each time.
     at::Generator generator = at::detail::getDefaultCPUGenerator();
     const std::scoped_lock lock(generator.mutex());
-    generator.set_current_seed(samples_started_++);
+    generator.set_current_seed(index);
   }
 
-  bool step() {
-    if (next_ == program_.schedule.size()) return false;
-    const NodeId id = program_.schedule[next_++];
-    const Node& node = model_.graph.nodes[id];
-    if (!node.is_input()) store(node, run_named(id), values_);
-    for (const ValueId result : node.results) {
-      if (hooks_.produced && values_[result].isTensor() && values_[result].toTensor().defined()) {
-        hooks_.produced(result, values_[result].toTensor());
+  bool step(Interpreter& self) {
+ const NodeId id = next_node();
+    if (id == none) return false;
+    ++next_;
+    const Node& node = graph().nodes[id];
+    if (is_reached(node)) {
+      if (node.op == loop_operator && naming_failures(node, [&] { return goes_round(id); })) return true;
+      if (const auto other = edits_.nodes.find(id); other != edits_.nodes.end()) {
+        const std::vector<at::Tensor> results = naming_failures(node, [&] { return other->second(self); });
+        store(node, {results.begin(), results.end()});
+      } else if (!node.is_input()) {
+        store(node, run(id));
       }
+      announce(node);
     }
-    for (const ValueId value : program_.instructions[id].last_uses) values_[value] = IValue();
+    for (const ValueId value : program().instructions[id].last_uses) values_[value] = IValue();
     return true;
+  }
+
+  Stack evaluate(const std::vector<NodeId>& nodes, const std::vector<std::pair<ValueId, at::Tensor>>& given, const std::vector<ValueId>& wanted) {
+    struct Restorer {
+      ~Restorer() {
+        for (auto& [place, value] : std::views::reverse(earlier)) *place = std::move(value);
+      }
+      std::vector<std::pair<IValue*, IValue>> earlier;
+    } restorer;
+    const auto set = [&](ValueId id, IValue value) { restorer.earlier.emplace_back(&values_[id], std::exchange(values_[id], std::move(value))); };
+    for (const auto& [id, tensor] : given) set(id, tensor);
+    for (const NodeId id : nodes) {
+      Stack results = run(id);
+      const std::vector<ValueId>& names = graph().nodes[id].results;
+      for (std::size_t at = 0; at < std::min(names.size(), results.size()); ++at) set(names[at], std::move(results[at]));
+    }
+    Stack results;
+    for (const ValueId id : wanted) results.push_back(fetch(id));
+    return results;
   }
 
   IValue fetch(ValueId id) {
     if (!values_[id].isNone()) return values_[id];
-    if (!kept_[id].isNone()) return kept_[id];
-    const Value& value = model_.graph.values[id];
-    if (value.is_stored()) return keep(id, view_of(model_.state.at(id)));
-    const Node& node = model_.graph.nodes[value.producer];
-    if (node.role != Role::WeightDecoding) return {};
+    const Value& value = graph().values[id];
+    if (!value.is_stored() && !value.is_constant) return {};
+    if (const auto other = edits_.constants.find(id); other != edits_.constants.end()) return other->second();
+    if (IValue known = kept(id); !known.isNone()) return known;
+    if (value.is_stored()) return keep(id, box_stored(shared_->model.state.at(id)), 0);
 
-    const bool is_final = decoding_depth_ == 0;
-    ++decoding_depth_;
-    const Stack results = flattened(run_named(value.producer));
-    --decoding_depth_;
-    const IValue& result = results.at(
-        static_cast<std::size_t>(std::ranges::find(node.results, id) - node.results.begin()));
-    if (is_final && result.isTensor() && result.toTensor().nbytes() <= cache_room_) {
-      cache_room_ -= result.toTensor().nbytes();
-      keep(id, result);
-    }
-    return result;
+    const Node& node = graph().nodes[value.producer];
+    const Descent descent(decoding_depth_);
+    const Stack results = run(value.producer);
+    const IValue& result = results.at(static_cast<std::size_t>(std::ranges::find(node.results, id) - node.results.begin()));
+    return decoding_depth_ == 1 ? keep(id, result, storage_of(result) != nullptr ? result.toTensor().nbytes() : 0) : result;
   }
 
  private:
-  // A failure that already names its node.
-  class NodeError : public Error {
-   public:
-    using Error::Error;
+  struct Descent {
+    explicit Descent(int& counter) : depth(&counter) {
+      if (*depth >= deepest_decoding) fail("a weight is decoded in more than {} steps", deepest_decoding);
+      ++*depth;
+    }
+    ~Descent() { --*depth; }
+    int* depth;
   };
 
-  static const void* storage_of(const IValue& tensor) {
-    return tensor.toTensor().storage().unsafeGetStorageImpl();
+  IValue kept(ValueId id) const {
+    const std::scoped_lock lock(shared_->mutex);
+    return shared_->kept[id];
   }
 
-  IValue keep(ValueId id, const IValue& tensor) {
-    if (tensor.toTensor().has_storage()) kept_storages_.insert(storage_of(tensor));
-    return kept_[id] = tensor;
+  IValue keep(ValueId id, const IValue& value, std::size_t bytes) {
+    const std::scoped_lock lock(shared_->mutex);
+    if (!shared_->kept[id].isNone() || bytes > shared_->cache_room) return value;
+    shared_->cache_room -= bytes;
+    if (storage_of(value) != nullptr) shared_->kept_storages.insert(storage_of(value));
+    return shared_->kept[id] = value;
   }
 
-  static void store(const Node& node, Stack results, std::vector<IValue>& values) {
-    results = flattened(std::move(results));
+  Lookup lookup() {
+    return [this](ValueId id) { return fetch(id); };
+  }
+
+void store(const Node& node, Stack results) {
     for (std::size_t at = 0; at < std::min(node.results.size(), results.size()); ++at) {
-      values[node.results[at]] = std::move(results[at]);
+      values_[node.results[at]] = std::move(results[at]);
     }
   }
 
-  Stack run_named(NodeId id) {
-    const Node& node = model_.graph.nodes[id];
+  void announce(const Node& node) {
+    for (const ValueId result : node.results) {
+      const IValue value = values_[result];
+      if (hooks_.produced && value.isTensor() && value.toTensor().defined()) hooks_.produced(result, value.toTensor());
+    }
+  }
+
+  // From the outside in, since an inner guard exists only where the outer ones hold.
+  bool is_reached(const Node& node) {
+    if (node.region == none) return true;
+    const std::vector<const Region*> regions = graph().regions_of(node);
+    return naming_failures(node, [&] {
+      return std::all_of(regions.rbegin(), regions.rend(), [&](const Region* region) {
+        return region->guard == none || is_true(fetch(region->guard)) == region->expected;
+      });
+    });
+  }
+
+  bool goes_round(NodeId id) {
+    const Node& node = graph().nodes[id];
+    if (!is_true(box_plain(node.arguments[0].argument, lookup()))) return false;
+    if (++rounds_ > most_loop_rounds) fail("it loops more than {} times", most_loop_rounds);
+    const NodeId start = program().instructions[id].loop_start;
+    store(graph().nodes[start], box_each(node.arguments[2].argument, lookup()));
+    announce(graph().nodes[start]);
+    next_ = static_cast<std::size_t>(std::ranges::upper_bound(program().schedule, start) - program().schedule.begin());
+    return true;
+  }
+
+  template <typename Work>
+  std::invoke_result_t<Work> naming_failures(const Node& node, Work work) {
     try {
-      const c10::NoGradGuard no_grad;
-      const QuietScope quiet;
-      return run(node, program_.instructions[id], [this](ValueId value) { return fetch(value); });
+      return work();
     } catch (const Cancelled&) {
       throw;
     } catch (const NodeError&) {
       throw;
     } catch (const std::exception& problem) {
-      fail<NodeError>("{}: node \"{}\" ({}{}) failed: {}", model_.path, node.name, node.op,
-                      circumstances(node), explain(problem));
+      fail<NodeError>("{}: node \"{}\" ({}{}) failed: {}", shared_->model.path, node.name, node.op, circumstances(node), explain(problem));
     }
   }
 
   std::string circumstances(const Node& node) const {
     std::string text;
     for (const ValueId id : node.operands()) {
-      const IValue& value = values_[id].isNone() ? kept_[id] : values_[id];
-      if (!value.isTensor()) continue;
+      const IValue value = values_[id].isNone() ? kept(id) : values_[id];
+      if (!value.isTensor() || !value.toTensor().defined()) continue;
       text += (text.empty() ? " on " : ", ") + shape_text(value.toTensor().sizes());
     }
     if (!node.module.empty()) text += ", in " + node.module;
@@ -166,114 +259,99 @@ class Interpreter::Machine {
     return text;
   }
 
-  Stack run(const Node& node, const Program::Instruction& instruction, const Lookup& lookup) {
-    progress_.check();
-    announce_writes(node, lookup);
-    if (!instruction.kernel) return run_control(node, instruction.regions, lookup);
-    Stack stack = box_arguments(node, *instruction.kernel, lookup);
-    instruction.kernel->call(stack);
-    return stack;
+  Stack run(NodeId id) {
+    const Node& node = graph().nodes[id];
+    const Program::Instruction& instruction = program().instructions[id];
+    return naming_failures(node, [&]() -> Stack {
+      shared_->progress.check();
+      const c10::NoGradGuard no_grad;
+      const QuietScope quiet;
+      if (!instruction.kernel) return pass_on(node);
+      announce_writes(node);
+      Stack stack = box_arguments(node, *instruction.kernel, lookup());
+      const AutocastScope autocast(instruction.autocast);
+      instruction.kernel->call(stack);
+      return node.keeps_lists ? stack : flattened(std::move(stack));
+    });
   }
 
-  void announce_writes(const Node& node, const Lookup& lookup) {
+  // The nodes of control flow only choose among their operands.
+  Stack pass_on(const Node& node) {
+    std::size_t chosen = node.op == loop_start_operator ? 0 : 1;
+    if (node.op == branch_operator && !is_true(box_plain(node.arguments[0].argument, lookup()))) chosen = 2;
+    return box_each(node.arguments.at(chosen).argument, lookup());
+  }
+
+  void announce_writes(const Node& node) {
     std::vector<ValueId> written;
     for (const NamedArgument& named : node.arguments) {
       if (named.is_written) named.argument.collect_values(written);
     }
     for (const ValueId id : written) {
-      const IValue value = lookup(id);
-      if (!value.isTensor() || !value.toTensor().has_storage()) continue;
+      const IValue value = fetch(id);
+      if (storage_of(value) == nullptr) continue;
       // Reached only through an alias that neither the schemas nor the registry declare.
-      if (kept_storages_.contains(storage_of(value))) fail("it would overwrite a weight");
+      if (const std::scoped_lock lock(shared_->mutex); shared_->kept_storages.contains(storage_of(value))) fail("it would overwrite a weight");
       if (hooks_.overwriting) hooks_.overwriting(value.toTensor());
     }
   }
 
-  Stack run_control(const Node& node, const std::vector<Program>& regions, const Lookup& lookup) {
-    // Each argument that is no subgraph, flattened.
-    std::vector<Stack> operands;
-    for (const NamedArgument& named : node.arguments) {
-      if (named.argument.get<Argument::Subgraph>() != nullptr) continue;
-      const auto* list = named.argument.get<Argument::List>();
-      Stack& values = operands.emplace_back();
-      for (const Argument& item : list != nullptr ? *list : Argument::List{named.argument}) {
-        values.push_back(box_plain(item, lookup));
-      }
-    }
-    const auto joined = [&](Stack first) {
-      for (std::size_t at = 1; at < operands.size(); ++at) {
-        first.insert(first.end(), operands[at].begin(), operands[at].end());
-      }
-      return first;
-    };
-    if (node.op == "higher_order::cond") {
-      return run_region(regions[is_true(operands.at(0).at(0)) ? 0 : 1], joined({}));
-    }
-    if (node.op != "higher_order::while_loop") return run_region(regions[0], joined({}));
-    Stack carried = operands.at(0);
-    for (int round = 0; is_true(run_region(regions[0], joined(carried)).at(0)); ++round) {
-      if (round == most_loop_iterations) fail("it loops more than {} times", round);
-      carried = run_region(regions[1], joined(carried));
-    }
-    return carried;
-  }
-
-  Stack run_region(const Program& region, const Stack& arguments) {
-    const Graph& graph = *region.graph;
-    std::vector<IValue> values(graph.values.size());
-    for (std::size_t at = 0; at < graph.inputs.size(); ++at) {
-      values[graph.inputs[at]] = arguments.at(at);
-    }
-    const Lookup lookup = [&](ValueId id) { return id == none ? IValue() : values[id]; };
-    for (const NodeId id : region.schedule) {
-      const Node& node = graph.nodes[id];
-      if (!node.is_input()) store(node, run(node, region.instructions[id], lookup), values);
-      for (const ValueId value : region.instructions[id].last_uses) values[value] = IValue();
-    }
-    Stack results;
-    for (const ValueId output : graph.outputs) results.push_back(lookup(output));
-    return results;
-  }
-
-  const Model& model_;
-  Program program_;
-  Progress progress_;
-  std::size_t cache_room_;
-  std::vector<IValue> values_;  // This sample's.
-  std::vector<IValue> kept_;    // Shared by all samples, and never written.
-  std::unordered_set<const void*> kept_storages_;
+  std::shared_ptr<Shared> shared_;
+  std::vector<IValue> values_;
   Hooks hooks_;
+  Edits edits_;
   std::size_t next_ = 0;
-  std::uint64_t samples_started_ = 0;
+  int rounds_ = 0;
   int decoding_depth_ = 0;
 };
 
 Interpreter::Interpreter(const Model& model, Progress progress, std::size_t cache_bytes)
     : machine_(std::make_unique<Machine>(model, std::move(progress), cache_bytes)) {}
+Interpreter::Interpreter(std::unique_ptr<Machine> machine) : machine_(std::move(machine)) {}
 Interpreter::Interpreter(Interpreter&&) noexcept = default;
 Interpreter& Interpreter::operator=(Interpreter&&) noexcept = default;
 Interpreter::~Interpreter() = default;
 
-const std::vector<NodeId>& Interpreter::unrunnable() const {
-  return machine_->program().unrunnable;
-}
+Interpreter Interpreter::fork() const { return Interpreter(machine_->fork()); }
+
+const std::vector<NodeId>& Interpreter::unrunnable() const { return machine_->program().unrunnable; }
 
 bool Interpreter::can_produce(ValueId value) const { return !machine_->program().blocked[value]; }
 
-at::Tensor Interpreter::weight(ValueId value) {
+at::Tensor Interpreter::tensor(ValueId value) {
   const IValue result = can_produce(value) ? machine_->fetch(value) : IValue();
   return result.isTensor() ? result.toTensor() : at::Tensor();
 }
 
-void Interpreter::start(const Sample& sample, Hooks hooks) {
-  machine_->start(sample, std::move(hooks));
+std::optional<double> Interpreter::number(const Argument& argument) {
+  const ValueId id = argument.value();
+  if (id == none) return argument.number();
+  if (!machine_->graph().values[id].is_constant || !can_produce(id)) return std::nullopt;
+  const IValue value = machine_->fetch(id);
+  if (value.isTensor() && value.toTensor().numel() == 1) return value.toTensor().item().toDouble();
+  return value.isScalar() ? std::optional(value.toScalar().toDouble()) : std::nullopt;
 }
 
-bool Interpreter::step() { return machine_->step(); }
+void Interpreter::start(const Sample& sample, std::size_t index, Hooks hooks) { machine_->start(sample, index, std::move(hooks)); }
 
-std::vector<at::Tensor> Interpreter::outputs() {
+void Interpreter::set_edits(Edits edits) { machine_->set_edits(std::move(edits)); }
+
+NodeId Interpreter::next_node() const { return machine_->next_node(); }
+
+bool Interpreter::step() { return machine_->step(*this); }
+
+std::vector<at::Tensor> Interpreter::finish() {
+  while (step()) {
+  }
   std::vector<at::Tensor> tensors;
-  for (const ValueId output : machine_->program().graph->outputs) tensors.push_back(weight(output));
+  tensors.reserve(machine_->graph().outputs.size());
+  for (const ValueId output : machine_->graph().outputs) tensors.push_back(tensor(output));
+  return tensors;
+}
+
+std::vector<at::Tensor> Interpreter::evaluate(const std::vector<NodeId>& nodes, const std::vector<std::pair<ValueId, at::Tensor>>& given, const std::vector<ValueId>& wanted) {
+  std::vector<at::Tensor> tensors;
+  for (const IValue& result : machine_->evaluate(nodes, given, wanted)) tensors.push_back(result.isTensor() ? result.toTensor() : at::Tensor());
   return tensors;
 }
 

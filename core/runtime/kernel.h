@@ -24,7 +24,9 @@ struct Kernel {
 // Absent for an operator that is unknown, or refused because it reaches outside the model.
 std::optional<Kernel> find_kernel(const Node& node);
 
-// The two kinds that LibTorch lacks.
+// The kinds that LibTorch lacks.
+std::optional<Kernel> find_affine_kernel(const Node& node);
+std::optional<Kernel> find_wrapping_kernel(const Node& node);
 std::optional<Kernel> find_quantized_kernel(const Node& node);
 std::optional<Kernel> find_scalar_kernel(const Node& node);
 

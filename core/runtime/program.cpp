@@ -5,61 +5,90 @@
 namespace twinlens {
 namespace {
 
-// How many subgraphs the control operator takes; 0 for any other operator.
-std::size_t regions_of(std::string_view op) {
-  if (op == "higher_order::cond" || op == "higher_order::while_loop") return 2;
-  return op == "higher_order::wrap_with_set_grad_enabled" ? 1 : 0;
-}
-
-bool resolve(const Node& node, Program::Instruction& instruction) {
-  if (node.is_input()) return true;
-  instruction.kernel = find_kernel(node);
-  if (instruction.kernel) return true;
-  for (const NamedArgument& named : node.arguments) {
-    if (const auto* subgraph = named.argument.get<Argument::Subgraph>()) {
-      instruction.regions.emplace_back(**subgraph);
+// Returns, for each node, whether it cannot be run.
+std::vector<bool> resolve(const Graph& graph, Program& program) {
+  std::vector<bool> unrunnable(graph.nodes.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    Program::Instruction& instruction = program.instructions[id];
+    if (node.op == loop_operator) instruction.loop_start = graph.values[node.arguments.at(1).argument.get<Argument::List>()->at(0).value()].producer;
+    if (node.role == Role::Dead || node.is_input() || is_control_flow(node)) continue;
+    instruction.kernel = find_kernel(node);
+    unrunnable[id] = !instruction.kernel;
+    if (unrunnable[id]) program.unrunnable.push_back(id);
+    for (const Region* region : graph.regions_of(node)) {
+      if (!region->autocast) continue;
+      instruction.autocast = *region->autocast;
+      break;
     }
   }
-  return !instruction.regions.empty() && instruction.regions.size() == regions_of(node.op) &&
-         std::ranges::all_of(instruction.regions,
-                             [](const Program& region) { return region.unrunnable.empty(); });
+  return unrunnable;
+}
+
+// Returns whether it has to be done again: a loop that cannot go round must not start either.
+bool spread_skips(const Graph& graph, std::vector<bool>& skipped, Program& program) {
+  bool again = false;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    skipped[id] = skipped[id] || std::ranges::any_of(graph.needs(node), [&](ValueId value) { return program.blocked[value]; }) ||
+                  std::ranges::any_of(node.earlier_writers, [&](NodeId writer) { return skipped[writer]; });
+    for (const ValueId result : node.results) program.blocked[result] = skipped[id];
+    const NodeId start = program.instructions[id].loop_start;
+    if (start == none || !skipped[id] || skipped[start]) continue;
+    std::fill(skipped.begin() + static_cast<std::ptrdiff_t>(start), skipped.begin() + static_cast<std::ptrdiff_t>(id), true);
+    again = true;
+  }
+  return again;
+}
+
+// An output that a skipped node should have changed in place is not the model's output.
+void block_unfinished_outputs(const Graph& graph, const std::vector<bool>& skipped, Program& program) {
+  bool write_skipped = false;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    write_skipped |= skipped[id] && node.role != Role::Dead && std::ranges::any_of(node.arguments, &NamedArgument::is_written);
+  }
+  for (const ValueId output : graph.outputs) {
+    if (write_skipped && graph.values[output].is_written) program.blocked[output] = true;
+  }
+}
+
+void find_last_uses(const Graph& graph, Program& program) {
+  std::vector<NodeId> last_use(graph.values.size(), none);
+  for (const NodeId id : program.schedule) {
+    for (const ValueId value : graph.needs(graph.nodes[id])) last_use[value] = id;
+    for (const ValueId value : graph.nodes[id].results) last_use[value] = id;
+    // What a loop reads from before it, each round reads again.
+    const NodeId start = program.instructions[id].loop_start;
+    for (NodeId inner = start; inner < id; ++inner) {
+      for (const ValueId value : graph.needs(graph.nodes[inner])) {
+        if (graph.values[value].is_stored() || graph.values[value].producer < start) last_use[value] = id;
+      }
+    }
+  }
+  for (const ValueId output : graph.outputs) last_use[output] = none;
+  for (ValueId value = 0; value < last_use.size(); ++value) {
+    // Sizes cost nothing to keep, and `Interpreter::evaluate` may need them.
+    const NodeId producer = graph.values[value].producer;
+    const bool is_size = producer != none && (graph.nodes[producer].role == Role::ShapeArithmetic || (graph.nodes[producer].is_input() && !graph.values[value].type));
+    if (last_use[value] != none && !is_size) program.instructions[last_use[value]].last_uses.push_back(value);
+  }
 }
 
 }  // namespace
 
-Program::Program(const Graph& source)
-    : graph(&source), instructions(source.nodes.size()), blocked(source.values.size()) {
-  std::vector<bool> skipped(source.nodes.size());
-  std::vector<NodeId> last_use(source.values.size(), none);
-  for (NodeId id = 0; id < source.nodes.size(); ++id) {
-    const Node& node = source.nodes[id];
-    if (node.role == Role::Dead) continue;
-    const std::vector<ValueId> operands = node.operands();
-    const bool runnable = resolve(node, instructions[id]);
-    if (!runnable) unrunnable.push_back(id);
-    skipped[id] = !runnable ||
-                  std::ranges::any_of(operands, [&](ValueId value) { return blocked[value]; }) ||
-                  std::ranges::any_of(node.earlier_writers, [&](NodeId n) { return skipped[n]; });
-    for (const ValueId result : node.results) blocked[result] = skipped[id];
-    if (skipped[id] || node.role == Role::WeightDecoding) continue;
-    schedule.push_back(id);
-    for (const ValueId value : operands) last_use[value] = id;
-    for (const ValueId value : node.results) last_use[value] = id;
+Program::Program(const Graph& graph) : instructions(graph.nodes.size()), blocked(graph.values.size()) {
+  std::vector<bool> skipped = resolve(graph, *this);
+  while (spread_skips(graph, skipped, *this)) {
   }
-
-  // An output that a skipped node should have changed in place is not the model's output.
-  bool write_skipped = false;
-  for (NodeId id = 0; id < source.nodes.size(); ++id) {
-    write_skipped |=
-        skipped[id] && std::ranges::any_of(source.nodes[id].arguments, &NamedArgument::is_written);
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Role role = graph.nodes[id].role;
+    if (!skipped[id] && role != Role::Dead && role != Role::WeightDecoding) schedule.push_back(id);
   }
-  for (const ValueId output : source.outputs) {
-    if (output == none) continue;
-    last_use[output] = none;
-    if (write_skipped && source.values[output].is_written) blocked[output] = true;
-  }
-  for (ValueId value = 0; value < last_use.size(); ++value) {
-    if (last_use[value] != none) instructions[last_use[value]].last_uses.push_back(value);
+  block_unfinished_outputs(graph, skipped, *this);
+  find_last_uses(graph, *this);
+  for (ValueId value = 0; value < graph.values.size(); ++value) {
+    if (graph.values[value].is_written) written.push_back(value);
   }
 }
 

@@ -8,13 +8,11 @@
 #include <ATen/ops/full.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros_like.h>
-#include <torch/csrc/jit/frontend/function_schema_parser.h>
 
 #include <limits>
-#include <list>
 
 #include "core/base/error.h"
-#include "core/runtime/kernel.h"
+#include "core/runtime/definitions.h"
 
 namespace twinlens {
 namespace {
@@ -141,18 +139,10 @@ Stack convert_element_type(const Stack& s) {
   return {s[0].toTensor().to(s[1].toScalarType(), false, true)};
 }
 
-struct Definition {
-  c10::FunctionSchema schema;
-  Stack (*function)(const Stack&);
-};
-
-std::list<Definition> make_definitions() {
-  std::list<Definition> definitions;
-  const auto define = [&](const std::string& name, const std::string& rest,
-                          Stack (*function)(const Stack&), const char* returns = "Tensor") {
-    definitions.push_back({torch::jit::parseSchema("quantized_decomposed::" + name +
-                                                   "(Tensor input, " + rest + ") -> " + returns),
-                           function});
+Definitions make_definitions() {
+  Definitions definitions;
+  const auto define = [&](const std::string& name, const std::string& rest, Definitions::Function function, const char* returns = "Tensor") {
+    definitions.add("quantized_decomposed::" + name + "(Tensor input, " + rest + ") -> " + returns, function);
   };
   const std::string range = "int quant_min, int quant_max";
   const std::string typed = range + ", ScalarType dtype";
@@ -197,13 +187,8 @@ std::list<Definition> make_definitions() {
 
 std::optional<Kernel> find_quantized_kernel(const Node& node) {
   if (!node.op.starts_with("quantized_decomposed::")) return std::nullopt;
-  static const std::list<Definition> definitions = make_definitions();
-  for (const auto& [schema, function] : definitions) {
-    if (schema.name() == node.op && schema.overload_name() == node.overload) {
-      return Kernel{&schema, [call = function](Stack& stack) { stack = call(stack); }};
-    }
-  }
-  return std::nullopt;
+  static const Definitions definitions = make_definitions();
+  return definitions.find(node);
 }
 
 }  // namespace twinlens

@@ -13,6 +13,9 @@ DType dtype_of(c10::ScalarType type);
 // Shares the file's memory, which is read-only: clone it before an operator can write to it.
 at::Tensor view_of(const StoredTensor& stored);
 
+// Keeps a dense tensor alive, and describes it.
+StoredTensor stored_from(const at::Tensor& tensor);
+
 // Drops LibTorch's warnings on this thread, which speak of C++ and not of the user's model.
 class QuietScope {
  public:

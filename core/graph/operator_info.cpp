@@ -1,4 +1,4 @@
-#include "core/ops/metatype.h"
+#include "core/graph/operator_info.h"
 
 #include <array>
 
@@ -13,6 +13,13 @@ std::string_view metatype_name(Metatype metatype) {
        "identity",  "quantize",      "control",     "shape",         "assertion"});
   static_assert(names.size() == static_cast<std::size_t>(Metatype::Assertion) + 1);
   return names.at(static_cast<std::size_t>(metatype));
+}
+
+std::optional<Metatype> metatype_named(std::string_view name) {
+  for (int at = 0; at <= static_cast<int>(Metatype::Assertion); ++at) {
+    if (metatype_name(static_cast<Metatype>(at)) == name) return static_cast<Metatype>(at);
+  }
+  return std::nullopt;
 }
 
 }  // namespace twinlens

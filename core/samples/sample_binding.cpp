@@ -1,4 +1,4 @@
-#include "core/formats/sample_binding.h"
+#include "core/samples/sample_binding.h"
 
 #include <fmt/format.h>
 
@@ -64,10 +64,11 @@ class SampleCheck {
     input_ = slot.name();
     const auto& type = model_.graph.values[slot.value].type;
     const auto* tensor = std::get_if<StoredTensor>(&leaf);
+    if (slot.fallback && std::holds_alternative<std::monostate>(leaf)) return;
     if (type.has_value() != (tensor != nullptr)) {
       refuse("is " + leaf_text(leaf), type ? "a tensor" : "a number", "Save it as that.");
     }
-    if (!type || tensor == nullptr) return;
+    if (!type || tensor == nullptr || !type->has_shape) return;
     const bool widens =
         tensor->dtype != DType::Bool && !is_floating(tensor->dtype) && type->dtype == DType::Int64;
     const bool casts = is_floating(tensor->dtype) && is_floating(type->dtype) &&
@@ -124,6 +125,9 @@ Sample bind_in_order(const Saved& saved, const Model& model) {
   std::vector<Leaf> leaves;
   saved.flatten(leaves);
   if (leaves.size() == model.graph.inputs.size()) return leaves;
+  while (leaves.size() < model.input_slots.size() && model.input_slots[leaves.size()].fallback) {
+    leaves.push_back(model.input_slots[leaves.size()].fallback.value_or(Leaf()));
+  }
   if (leaves.size() != model.input_slots.size()) {
     fail(
         "it holds {}, but {} takes {}. Save the arguments of one forward call in each file, "
@@ -138,12 +142,16 @@ Sample bind_in_order(const Saved& saved, const Model& model) {
 }
 
 Sample bind_sample(const Saved& saved, const Model& model) {
-  if (!holds_dict(saved)) return bind_in_order(saved, model);
+  // One tensor for one input cannot be mistaken, whatever it is called.
+  const bool is_single = saved.children.size() == 1 && saved.children[0].kind == Saved::Kind::Leaf && model.input_slots.size() == 1;
+  if (!holds_dict(saved) || is_single) return bind_in_order(saved, model);
   const bool one_argument = model.input_slots.empty() || model.input_slots.back().position == 0;
   Sample sample;
   for (const Slot& slot : model.input_slots) {
     if (const Saved* found = find_leaf(saved, slot, one_argument)) {
       assign(sample, slot, found->leaf);
+    } else if (slot.fallback) {
+      assign(sample, slot, *slot.fallback);
     } else if (slot.value != none) {
       fail("it has no entry \"{}\", but {} takes {}. Use those names as keys, or save a tuple.",
            slot.name(), model.path, inputs_of(model));
@@ -162,13 +170,22 @@ void check_sample(const Sample& sample, const Model& model, const std::string& n
 
 Sample sample_for(const Model& candidate, const Model& reference, const Sample& sample,
                   const std::string& name) {
-  if (candidate.graph.inputs.size() != reference.graph.inputs.size()) {
+  const std::vector<std::size_t> positions = corresponding_inputs(reference.graph, candidate.graph);
+  Sample result;
+  for (const Slot& slot : candidate.input_slots) {
+    if (slot.value == none) continue;
+    if (positions[result.size()] != none) {
+      result.push_back(sample.at(positions[result.size()]));
+    } else if (slot.fallback) {
+      result.push_back(*slot.fallback);
+    } else {
+      break;
+    }
+  }
+  const auto is_given = [](const Leaf& leaf) { return std::holds_alternative<StoredTensor>(leaf); };
+  if (result.size() != positions.size() || std::ranges::count_if(sample, is_given) != std::ranges::count_if(result, is_given)) {
     fail("{}: takes {}, but {} takes {}. Export both models with the same arguments.",
          candidate.path, inputs_of(candidate), reference.path, inputs_of(reference));
-  }
-  Sample result;
-  for (const std::size_t at : corresponding_inputs(reference.graph, candidate.graph)) {
-    result.push_back(sample.at(at));
   }
   check_sample(result, candidate, name);
   return result;

@@ -1,0 +1,141 @@
+#include "core/analysis/quantizer_gauge.h"
+
+#include <ATen/ops/_unique.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/zeros_like.h>
+#include <algorithm>
+#include <cmath>
+#include <fmt/format.h>
+
+namespace twinlens {
+namespace {
+
+constexpr std::size_t most_entries = 256;
+// An outlier's peak is so many times the median channel's, and few channels are like it.
+constexpr double outlier_ratio = 8;
+constexpr std::size_t channels_for_each_outlier = 8;
+
+// A report holds thousands of these, and nobody reads a fifth digit.
+double short_form(double number) { return std::strtod(fmt::format("{:.4g}", number).c_str(), nullptr); }
+
+double median(std::vector<double> numbers) {
+  const auto middle = numbers.begin() + (std::ssize(numbers) / 2);
+  std::ranges::nth_element(numbers, middle);
+  return *middle;
+}
+
+// Whether it says that channels come second, or last, or nothing.
+std::optional<std::int64_t> axis_by(const Node& node) {
+  const Metatype type = node.info.metatype;
+  if (type == Metatype::Convolution || type == Metatype::Pooling || node.info.canonical == "aten::batch_norm") return 1;
+  const bool says_last = type == Metatype::Linear || type == Metatype::Matmul || type == Metatype::Reshaping || type == Metatype::Embedding;
+  return says_last ? std::optional<std::int64_t>(-1) : std::nullopt;
+}
+
+}  // namespace
+
+void QuantizerGauge::add(const at::Tensor& input, const at::Tensor& output, const at::Tensor& steps) {
+  if (!input.defined() || !output.defined() || input.sizes() != output.sizes() || input.numel() == 0) return;
+  noise_.add(input, output);
+  const auto by_channel = [&](const at::Tensor& tensor) {
+    const at::Tensor values = dense_values(tensor).to(at::kFloat);
+    return values.dim() < 2 ? values.reshape({1, -1}) : values.movedim(axis_, 0).flatten(1);
+  };
+  const at::Tensor raw = by_channel(input);
+  const at::Tensor y = by_channel(output);
+  const at::Tensor left_out = raw.sub(y).abs().lt(1e18).logical_not();
+  const at::Tensor x = raw.masked_fill(left_out, 0);
+  const at::Tensor noise = x.sub(y).square_().masked_fill_(left_out, 0);
+
+  at::Tensor clipped = at::zeros_like(left_out);
+  if (const auto& grid = quantizer_->grid) {
+    clipped = x.lt(grid->low() - (grid->scale / 2)).logical_or_(x.gt(grid->high() + (grid->scale / 2)));
+    add_levels(y.div(grid->scale).round_().add_(grid->zero_point));
+  } else if (steps.defined()) {
+    const at::Tensor margin = steps.reshape({-1, 1}).abs().mul(0.501);
+    clipped = x.lt(y.amin(1, true).sub(margin)).logical_or_(x.gt(y.amax(1, true).add(margin)));
+  }
+  knows_clipping_ = quantizer_->grid || quantizer_->is_dynamic || steps.defined();
+  const auto total = [](const at::Tensor& rows) { return rows.sum(1).to(at::kDouble); };
+  const at::Tensor all = total(noise);
+  const at::Tensor rounding = total(noise.masked_fill(clipped, 0));
+  elements_ += static_cast<double>(x.numel());
+  clipped_ += clipped.count_nonzero().item().toDouble();
+  all_noise_ += all.sum().item().toDouble();
+  clipping_noise_ += all.sub(rounding).sum().item().toDouble();
+
+  at::Tensor rows = at::stack({x.amin(1).to(at::kDouble), x.amax(1).to(at::kDouble), total(x.square()), all, rounding});
+  channels_vary_ |= by_channel_.defined() && by_channel_.sizes() != rows.sizes();
+  if (by_channel_.defined() && !channels_vary_) {
+    rows = at::cat({rows.slice(0, 0, 1).minimum(by_channel_.slice(0, 0, 1)), rows.slice(0, 1, 2).maximum(by_channel_.slice(0, 1, 2)), rows.slice(0, 2).add(by_channel_.slice(0, 2))});
+  }
+  by_channel_ = rows;
+}
+
+void QuantizerGauge::add_levels(const at::Tensor& levels) {
+  const at::Tensor seen = std::get<0>(at::_unique(levels.to(at::kFloat).nan_to_num(), false));
+  levels_ = levels_.defined() ? std::get<0>(at::_unique(at::cat({levels_, seen}), false)) : seen;
+}
+
+std::optional<Channels> QuantizerGauge::channels() const {
+  if (!by_channel_.defined() || channels_vary_ || by_channel_.size(1) < 2 || !by_channel_.isfinite().all().is_nonzero()) return std::nullopt;
+  const auto count = static_cast<std::size_t>(by_channel_.size(1));
+  const auto row = [&](std::size_t at) { return std::span(by_channel_.const_data_ptr<double>() + (at * count), count); };
+  const auto [low, high, signal, noise, rounding] = std::tuple(row(0), row(1), row(2), row(3), row(4));
+  const auto peak = [&](std::size_t channel) { return std::max(-low[channel], high[channel]); };
+  Channels channels{count, ((count - 1) / most_entries) + 1};
+  std::vector<double> peaks;
+  std::vector<double> rounded;
+  for (std::size_t channel = 0; channel < count; ++channel) {
+    if (channel % channels.width == 0) {
+      channels.low.push_back(short_form(low[channel]));
+      channels.high.push_back(short_form(high[channel]));
+      channels.sqnr_db.emplace_back();
+    }
+    channels.low.back() = std::min(channels.low.back(), short_form(low[channel]));
+    channels.high.back() = std::max(channels.high.back(), short_form(high[channel]));
+    if (signal[channel] == 0) continue;  // A dead channel says nothing about the others.
+    peaks.push_back(peak(channel));
+    rounded.push_back(10 * std::log10(signal[channel] / rounding[channel]));
+    const double db = short_form(10 * std::log10(signal[channel] / noise[channel]));
+    if (std::isfinite(db)) channels.sqnr_db.back() = std::min(channels.sqnr_db.back().value_or(db), db);
+  }
+  if (peaks.empty()) return channels;
+  const double usual = median(peaks);
+  channels.peak_ratio = std::ranges::max(peaks) / usual;
+  if (const double typical = median(rounded); std::isfinite(typical)) channels.typical_db = typical;
+  for (std::size_t channel = 0; channel < count; ++channel) {
+    if (peak(channel) > outlier_ratio * usual) channels.outliers.push_back(channel);
+  }
+  if (channels.outliers.size() * channels_for_each_outlier > count) channels.outliers.clear();
+  return channels;
+}
+
+QuantizerFigures QuantizerGauge::result() const {
+  if (noise_.is_unused()) return {};
+  QuantizerFigures figures{.noise = noise_.result(), .channels = channels()};
+  if (knows_clipping_) {
+    figures.clipped_share = clipped_ / elements_;
+    figures.clipping_share = all_noise_ > 0 ? std::clamp(clipping_noise_ / all_noise_, 0.0, 1.0) : 0;
+  }
+  if (levels_.defined()) figures.levels_used = levels_.numel();
+  return figures;
+}
+
+std::int64_t channel_axis_of(const Graph& graph, const Readers& readers, const Quantizer& quantizer) {
+  for (const ValueId output : quantizer.outputs) {
+    for (const NodeId reader : readers[output]) {
+      const auto axis = axis_by(graph.nodes[reader]);
+      if (axis && graph.nodes[reader].info.metatype != Metatype::Reshaping) return *axis;
+    }
+  }
+  for (NodeId at = quantizer.rounder; at != none;) {
+    if (const auto axis = axis_by(graph.nodes[at])) return *axis;
+    const std::vector<ValueId> operands = graph.nodes[at].operands();
+    at = operands.empty() ? none : graph.values[operands[0]].producer;
+  }
+  return -1;
+}
+
+}  // namespace twinlens

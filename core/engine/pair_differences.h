@@ -1,0 +1,30 @@
+// Says how the two sides of a pair differ, as far as their graphs and sampled weights tell.
+#pragma once
+
+#include "core/engine/model_info.h"
+#include "core/match/match.h"
+
+namespace twinlens {
+
+class Differ {
+ public:
+  Differ(const Models& models, const Sides<const Described*>& described);
+
+  std::vector<Difference> of(const SubgraphPair& pair) const;
+
+ private:
+  using Differences = std::vector<Difference>;
+
+  const NodeInfo& info(Side side, NodeId id) const { return described_[side]->info.nodes[described_[side]->index_of[id]]; }
+  const Node& node(Side side, NodeId id) const { return models_[side]->graph().nodes[id]; }
+  std::string quantizers(const SubgraphPair& pair, Side side) const;
+  void compare_operators(const SubgraphPair& pair, Differences& found) const;
+  void compare_results(const SubgraphPair& pair, Differences& found) const;
+  void compare_weights(const SubgraphPair& pair, bool requantized, Differences& found) const;
+
+  Models models_;
+  Sides<const Described*> described_;
+  Sides<std::unordered_multimap<NodeId, std::size_t>> quantizers_at_;
+};
+
+}  // namespace twinlens

@@ -1,0 +1,109 @@
+#include "core/prepare/encodings.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include "core/ops/arguments.h"
+
+namespace twinlens {
+namespace {
+
+using Granularity = Quantizer::Granularity;
+
+std::int64_t elements_of(const Value& value) {
+  std::int64_t count = value.type ? 1 : 0;
+  for (const Dim& dim : shape_of(value)) count *= dim.size;
+  return count;
+}
+
+// All that lies between the file and a weight.
+struct Decoding {
+  std::vector<ValueId> stored;  // The largest first.
+  bool only_moves = true;
+  NodeId rounder = none;  // A quantize or dequantize node.
+
+  Decoding(const Graph& graph, ValueId weight) {
+    std::unordered_set<ValueId> seen;
+    for (std::vector<ValueId> open{weight}; !open.empty();) {
+      const ValueId id = open.back();
+      open.pop_back();
+      if (!seen.insert(id).second) continue;
+      if (graph.values[id].is_stored()) {
+        stored.push_back(id);
+        continue;
+      }
+      const Node& node = graph.nodes[graph.values[id].producer];
+      only_moves &= node.info.only_moves();
+      if (rounder == none && node.info.metatype == Metatype::Quantize) rounder = graph.values[id].producer;
+      for (const ValueId operand : node.operands()) open.push_back(operand);
+    }
+    std::ranges::stable_sort(stored, std::greater(), [&](ValueId id) { return elements_of(graph.values[id]); });
+  }
+};
+
+bool holds_levels(DType dtype) { return dtype != DType::Unknown && dtype < DType::Float16; }
+
+class EncodingFinder {
+ public:
+  EncodingFinder(PreparedModel& prepared, Interpreter& interpreter) : prepared_(prepared), graph_(prepared.graph()), interpreter_(interpreter) {
+    for (const auto& [id, tensor] : prepared.model.state) by_name_.emplace(graph_.values[id].stored_name, id);
+  }
+
+  void add(NodeId layer, const WeightOperand& weight) {
+    const Decoding decoding(graph_, weight.value);
+    if (decoding.stored.empty()) return;
+    const Value& levels = graph_.values[decoding.stored[0]];
+    Encoding& encoding = prepared_.encodings[layer] = {decoding.stored[0]};
+    const DType dtype = dtype_of(levels);
+    if (!holds_levels(dtype) && decoding.rounder == none) return;
+    encoding.is_bare = decoding.only_moves;
+    if (encoding.is_bare) {
+      encoding.scale = sibling(levels, "scale");
+      encoding.zero_point = sibling(levels, "zero_point");
+    }
+
+    Quantizer quantizer{.kind = Quantizer::Kind::Weight, .nodes = {layer}, .rounder = decoding.rounder, .dtype = holds_levels(dtype) ? dtype : DType::Unknown};
+    if (decoding.rounder != none) read_parameters(graph_, [&](const Argument& argument) { return interpreter_.number(argument); }, quantizer);
+    quantizer.rounder = layer;
+    quantizer.outputs = {weight.value};
+    quantizer.granularity = granularity_of(decoding, encoding, shape_of(graph_.values[weight.value])[weight.channel_axis].size);
+    prepared_.quantizers.push_back(std::move(quantizer));
+  }
+
+ private:
+  // torchao keeps these beside the levels, as attributes of one tensor subclass.
+  ValueId sibling(const Value& levels, const char* attribute) const {
+    const auto found = by_name_.find(levels.stored_name.substr(0, levels.stored_name.rfind('.') + 1) + attribute);
+    return found == by_name_.end() ? none : found->second;
+  }
+
+  Granularity granularity_of(const Decoding& decoding, Encoding& encoding, std::int64_t channels) {
+    const at::Tensor levels = interpreter_.tensor(encoding.levels);
+    if (levels.defined() && levels.is_quantized()) return levels.qscheme() == at::kPerTensorAffine ? Granularity::Tensor : Granularity::Channel;
+    if (encoding.is_bare && encoding.scale == none) return Granularity::Unknown;
+    ValueId& scale = encoding.scale;
+    for (std::size_t at = 1; at < decoding.stored.size() && scale == none; ++at) {
+      if (is_floating(dtype_of(graph_.values[decoding.stored[at]]))) scale = decoding.stored[at];
+    }
+    const std::int64_t scales = scale == none ? 1 : elements_of(graph_.values[scale]);
+    if (scales == 1) return Granularity::Tensor;
+    return scales <= channels ? Granularity::Channel : Granularity::Group;
+  }
+
+  PreparedModel& prepared_;
+  const Graph& graph_;
+  Interpreter& interpreter_;
+  std::unordered_map<std::string, ValueId> by_name_;
+};
+
+}  // namespace
+
+void find_encodings(PreparedModel& prepared, Interpreter& interpreter) {
+  EncodingFinder finder(prepared, interpreter);
+  const Graph& graph = prepared.graph();
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    if (graph.nodes[id].role != Role::Operator) continue;
+    if (const auto weight = main_weight(graph, graph.nodes[id])) finder.add(id, *weight);
+  }
+}
+
+}  // namespace twinlens

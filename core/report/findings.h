@@ -1,0 +1,14 @@
+// Turns a comparison's figures into plain sentences. docs/diagnosing.md gives each cause's rule.
+#pragma once
+
+#include "core/report/report.h"
+
+namespace twinlens {
+
+// By measured gain, highest first. A NaN or an overflow comes before them all.
+std::vector<Finding> find_causes(const Comparison& comparison);
+
+// What bypassing the quantizer, or its group, gains at the first output.
+std::optional<double> gain_of(const Comparison& comparison, const QuantizerInfo& quantizer);
+
+}  // namespace twinlens

@@ -1,0 +1,53 @@
+#include "core/report/recipe_text.h"
+
+#include <fmt/format.h>
+#include "core/base/printable.h"
+#include "core/report/figures.h"
+
+namespace twinlens {
+namespace {
+
+std::string python_string(std::string_view text) {
+  std::string escaped;
+  for (const char character : text) {
+    if (character == '"' || character == '\\') escaped += '\\';
+    escaped += character;
+  }
+  return '"' + printable(escaped) + '"';
+}
+
+}  // namespace
+
+std::string recipe_summary(const Recipe& recipe) {
+  const std::string outcome = fmt::format("{} with {} of weights", sqnr_text(recipe.result.output), megabytes_text(recipe.result.weight_bytes));
+  const std::string layers = counted(recipe.float_modules.size(), "layer");
+  if (!recipe.reached) return fmt::format("No set of float layers was found that reaches {:g} dB. The best, of {}, gives {}.", recipe.target_db, layers, outcome);
+  if (recipe.float_modules.empty()) return fmt::format("The model reaches {:g} dB as it is: {}.", recipe.target_db, outcome);
+  return fmt::format("To reach {:g} dB, leave {} in float. That gives {}.", recipe.target_db, layers, outcome);
+}
+
+std::string recipe_python(const Recipe& recipe) {
+  std::string modules;
+  for (const std::string& module : recipe.float_modules) modules += "    " + python_string(module) + ",\n";
+  return fmt::format(R"py("""{}"""
+
+import torch
+
+FLOAT_MODULES = [
+{}]
+
+
+def leave_in_float(quantizer):
+    """For PT2E: prepare_pt2e(exported, leave_in_float(X86InductorQuantizer().set_global(...)))"""
+    for name in FLOAT_MODULES:
+        quantizer.set_module_name_qconfig(name, None)
+    return quantizer
+
+
+def filter_fn(module, name):
+    """For quantize_(model, config, filter_fn=filter_fn)"""
+    return isinstance(module, torch.nn.Linear) and name not in FLOAT_MODULES
+)py", recipe_summary(recipe), modules);
+}
+
+}  // namespace twinlens

@@ -1,0 +1,15 @@
+// A recipe, for people and for torchao.
+#pragma once
+
+#include <string>
+#include "core/report/diagnosis.h"
+
+namespace twinlens {
+
+// "Leave 2 layers in float: ..."
+std::string recipe_summary(const Recipe& recipe);
+
+// A module with a function for PT2E and a filter for quantize_().
+std::string recipe_python(const Recipe& recipe);
+
+}  // namespace twinlens
