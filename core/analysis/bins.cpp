@@ -1,8 +1,8 @@
 #include "core/analysis/bins.h"
 
 #include <algorithm>
-#include <cmath>
 #include <array>
+#include <cmath>
 #include "core/base/vectorised.h"
 
 namespace twinlens {
@@ -17,10 +17,11 @@ std::int64_t bin_of(double value, int exponent) {
 }
 
 // Scaling by a power of two is exact, so single precision finds the same bins as double.
-TWINLENS_VECTORISED void tally(std::span<const float> values, float scale, int first, std::uint64_t* counts) {
+TWINLENS_VECTORISED void tally(std::span<const float> values, float scale, int first,
+                               std::uint64_t* counts) {
   constexpr std::size_t lanes = 4;
   constexpr std::size_t width = 128;
-  std::array<std::uint8_t, Bins::most_at_once> bins;  
+  std::array<std::uint8_t, Bins::most_at_once> bins;
 #pragma omp simd
   for (std::size_t at = 0; at < values.size(); ++at) {
     const float position = values[at] * scale;
@@ -39,7 +40,9 @@ TWINLENS_VECTORISED void tally(std::span<const float> values, float scale, int f
   }
   for (; at < values.size(); ++at) ++tables[0][bins[at]];
 #pragma omp simd
-  for (std::size_t bin = 0; bin < width; ++bin) counts[bin] += tables[0][bin] + tables[1][bin] + tables[2][bin] + tables[3][bin];
+  for (std::size_t bin = 0; bin < width; ++bin) {
+    counts[bin] += tables[0][bin] + tables[1][bin] + tables[2][bin] + tables[3][bin];
+  }
 }
 
 }  // namespace
@@ -101,7 +104,9 @@ void Bins::merge(Bins other) {
   other.cover(least_, most_);
   for (const Side side : both_sides) {
     if (!other.counts_[side].empty()) counts_[side].resize(capacity);
-    for (std::size_t bin = 0; bin < other.counts_[side].size(); ++bin) counts_[side][bin] += other.counts_[side][bin];
+    for (std::size_t bin = 0; bin < other.counts_[side].size(); ++bin) {
+      counts_[side][bin] += other.counts_[side][bin];
+    }
   }
 }
 

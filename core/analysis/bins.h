@@ -17,12 +17,12 @@ class Bins {
  public:
   static constexpr std::size_t most_at_once = 2048;
 
-// Call it for each side's extremes before counting them.
+  // Call it for each side's extremes before counting them.
   void cover(double least, double most);
   // At most `most_at_once` values.
-void count(Side side, std::span<const double> values);
-void count(Side side, std::span<const float> values);
-void merge(Bins other);
+  void count(Side side, std::span<const double> values);
+  void count(Side side, std::span<const float> values);
+  void merge(Bins other);
   std::optional<Histogram> histogram() const;
 
  private:

@@ -1,7 +1,6 @@
 // One candidate, kept just as far along as the reference, and its gauges.
 #pragma once
 
-
 #include "core/analysis/lockstep.h"
 #include "core/analysis/quantizer_gauge.h"
 #include "core/analysis/surgeon.h"
@@ -11,7 +10,8 @@ namespace twinlens {
 class Follower {
  public:
   // With no interpreter of its own, it measures the leader against itself.
-  Follower(Contender contender, const PreparedModel& reference, Interpreter& leader, std::optional<Interpreter> own);
+  Follower(Contender contender, const PreparedModel& reference, Interpreter& leader,
+           std::optional<Interpreter> own);
   Follower(const Follower&) = delete;
   Follower& operator=(const Follower&) = delete;
   ~Follower() = default;

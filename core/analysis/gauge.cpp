@@ -4,9 +4,9 @@
 
 #include <limits>
 
-#include "core/graph/types.h"
 #include <algorithm>
 #include <cmath>
+#include "core/graph/types.h"
 
 namespace twinlens {
 namespace {
@@ -33,7 +33,8 @@ double mask_limit(c10::ScalarType type) {
 }
 
 template <typename Real>
-Statistics::Sums add_as(Statistics& statistics, const at::Tensor& reference, const at::Tensor& candidate) {
+Statistics::Sums add_as(Statistics& statistics, const at::Tensor& reference,
+                        const at::Tensor& candidate) {
   const auto type = c10::CppTypeToScalarType<Real>::value;
   at::Tensor a = reference.to(type);
   at::Tensor b = candidate.to(type);
@@ -43,7 +44,9 @@ Statistics::Sums add_as(Statistics& statistics, const at::Tensor& reference, con
     b = b.contiguous();
   }
   const auto count = static_cast<std::size_t>(a.numel());
-  return statistics.add<Real>({a.const_data_ptr<Real>(), count}, {b.const_data_ptr<Real>(), count}, {mask_limit(reference.scalar_type()), mask_limit(candidate.scalar_type())});
+  return statistics.add<Real>(
+      {a.const_data_ptr<Real>(), count}, {b.const_data_ptr<Real>(), count},
+      {mask_limit(reference.scalar_type()), mask_limit(candidate.scalar_type())});
 }
 
 bool fits_float(const at::Tensor& tensor) {
@@ -79,10 +82,14 @@ void Gauge::add(const at::Tensor& reference, const at::Tensor& candidate, std::s
   }
   discrete_ = !a.is_floating_point() && !b.is_floating_point();
   if (discrete_) equal_ += a.to(at::kLong).eq(b.to(at::kLong)).sum().item().toUInt64();
-  const Statistics::Sums sums = fits_float(a) && fits_float(b) ? add_as<float>(statistics_, a, b) : add_as<double>(statistics_, a, b);
+  const Statistics::Sums sums = fits_float(a) && fits_float(b) ? add_as<float>(statistics_, a, b)
+                                                               : add_as<double>(statistics_, a, b);
   const double db = 10 * std::log10(sums.signal / sums.noise);
   if (sample != none && std::isfinite(db)) rank({sample, db});
-  if (detail_ == Detail::Logits && !discrete_ && !reference.is_complex() && a.dim() > 0 && a.size(-1) > 1 && a.numel() > 0) add_logits(a, b);
+  if (detail_ == Detail::Logits && !discrete_ && !reference.is_complex() && a.dim() > 0 &&
+      a.size(-1) > 1 && a.numel() > 0) {
+    add_logits(a, b);
+  }
 }
 
 // A loop gives a sample several times; its worst round stands for it.
@@ -93,7 +100,8 @@ void Gauge::rank(SampleFigure figure) {
   } else {
     earlier->sqnr_db = std::min(earlier->sqnr_db, figure.sqnr_db);
   }
-  std::ranges::sort(worst_, {}, [](const SampleFigure& each) { return std::pair(each.sqnr_db, each.sample); });
+  std::ranges::sort(worst_, {},
+                    [](const SampleFigure& each) { return std::pair(each.sqnr_db, each.sample); });
   worst_.resize(std::min(worst_.size(), most_ranked));
 }
 
@@ -129,7 +137,7 @@ void Gauge::spoil(std::string problem) {
 
 Measurement Gauge::result() const {
   if (!problem_.empty()) return {.problem = problem_};
-if (!is_used_) return {.problem = "no sample reached it"};
+  if (!is_used_) return {.problem = "no sample reached it"};
   Measurement all = statistics_.result();
   all.worst_samples = worst_;
   if (rows_ > 0 && std::isfinite(divergence_)) {

@@ -14,7 +14,8 @@ class Gauge {
  public:
   enum class Detail : std::uint8_t { Figures, Histograms, Logits };
 
-  explicit Gauge(Detail detail = Detail::Histograms) : detail_(detail), statistics_(detail != Detail::Figures) {}
+  explicit Gauge(Detail detail = Detail::Histograms)
+      : detail_(detail), statistics_(detail != Detail::Figures) {}
 
   // `sample` is for the list of the worst ones.
   void add(const at::Tensor& reference, const at::Tensor& candidate, std::size_t sample = none);

@@ -15,7 +15,7 @@ struct Contender {
   const PreparedModel* model;  // The reference itself, to run it alone.
   const Matching* matching;
   bool local = false;
-  bool quantizers = false;  // Needs `local`.
+  bool quantizers = false;                         // Needs `local`.
   std::vector<std::vector<std::size_t>> sections;  // Runs of pairs to shadow as a whole.
   Intervention intervention;
 };
@@ -23,7 +23,8 @@ struct Contender {
 class Lockstep {
  public:
   // Throws Error for an intervention that cannot be made.
-  Lockstep(const PreparedModel& reference, const std::vector<Contender>& contenders, const Progress& progress);
+  Lockstep(const PreparedModel& reference, const std::vector<Contender>& contenders,
+           const Progress& progress);
   // For other samples, on another thread. The two share their decoded weights.
   Lockstep twin() const;
   Lockstep(Lockstep&& other) noexcept;
@@ -32,7 +33,8 @@ class Lockstep {
 
   // One sample, as the reference and then each contender takes it. `advanced` is told the share of
   // it that is done. Throws Error or Cancelled.
-  void run(const std::vector<Sample>& samples, std::size_t index, const std::function<void(double)>& advanced);
+  void run(const std::vector<Sample>& samples, std::size_t index,
+           const std::function<void(double)>& advanced);
   // Takes over a twin's figures, but for those of quantizers.
   void merge(const Lockstep& twin);
 

@@ -4,9 +4,9 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros_like.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
-#include <fmt/format.h>
 
 namespace twinlens {
 namespace {
@@ -17,7 +17,9 @@ constexpr double outlier_ratio = 8;
 constexpr std::size_t channels_for_each_outlier = 8;
 
 // A report holds thousands of these, and nobody reads a fifth digit.
-double short_form(double number) { return std::strtod(fmt::format("{:.4g}", number).c_str(), nullptr); }
+double short_form(double number) {
+  return std::strtod(fmt::format("{:.4g}", number).c_str(), nullptr);
+}
 
 double median(std::vector<double> numbers) {
   const auto middle = numbers.begin() + (std::ssize(numbers) / 2);
@@ -28,15 +30,23 @@ double median(std::vector<double> numbers) {
 // Whether it says that channels come second, or last, or nothing.
 std::optional<std::int64_t> axis_by(const Node& node) {
   const Metatype type = node.info.metatype;
-  if (type == Metatype::Convolution || type == Metatype::Pooling || node.info.canonical == "aten::batch_norm") return 1;
-  const bool says_last = type == Metatype::Linear || type == Metatype::Matmul || type == Metatype::Reshaping || type == Metatype::Embedding;
+  if (type == Metatype::Convolution || type == Metatype::Pooling ||
+      node.info.canonical == "aten::batch_norm") {
+    return 1;
+  }
+  const bool says_last = type == Metatype::Linear || type == Metatype::Matmul ||
+                         type == Metatype::Reshaping || type == Metatype::Embedding;
   return says_last ? std::optional<std::int64_t>(-1) : std::nullopt;
 }
 
 }  // namespace
 
-void QuantizerGauge::add(const at::Tensor& input, const at::Tensor& output, const at::Tensor& steps) {
-  if (!input.defined() || !output.defined() || input.sizes() != output.sizes() || input.numel() == 0) return;
+void QuantizerGauge::add(const at::Tensor& input, const at::Tensor& output,
+                         const at::Tensor& steps) {
+  if (!input.defined() || !output.defined() || input.sizes() != output.sizes() ||
+      input.numel() == 0) {
+    return;
+  }
   noise_.add(input, output);
   const auto by_channel = [&](const at::Tensor& tensor) {
     const at::Tensor values = dense_values(tensor).to(at::kFloat);
@@ -50,7 +60,8 @@ void QuantizerGauge::add(const at::Tensor& input, const at::Tensor& output, cons
 
   at::Tensor clipped = at::zeros_like(left_out);
   if (const auto& grid = quantizer_->grid) {
-    clipped = x.lt(grid->low() - (grid->scale / 2)).logical_or_(x.gt(grid->high() + (grid->scale / 2)));
+    clipped =
+        x.lt(grid->low() - (grid->scale / 2)).logical_or_(x.gt(grid->high() + (grid->scale / 2)));
     add_levels(y.div(grid->scale).round_().add_(grid->zero_point));
   } else if (steps.defined()) {
     const at::Tensor margin = steps.reshape({-1, 1}).abs().mul(0.501);
@@ -65,10 +76,13 @@ void QuantizerGauge::add(const at::Tensor& input, const at::Tensor& output, cons
   all_noise_ += all.sum().item().toDouble();
   clipping_noise_ += all.sub(rounding).sum().item().toDouble();
 
-  at::Tensor rows = at::stack({x.amin(1).to(at::kDouble), x.amax(1).to(at::kDouble), total(x.square()), all, rounding});
+  at::Tensor rows = at::stack(
+      {x.amin(1).to(at::kDouble), x.amax(1).to(at::kDouble), total(x.square()), all, rounding});
   channels_vary_ |= by_channel_.defined() && by_channel_.sizes() != rows.sizes();
   if (by_channel_.defined() && !channels_vary_) {
-    rows = at::cat({rows.slice(0, 0, 1).minimum(by_channel_.slice(0, 0, 1)), rows.slice(0, 1, 2).maximum(by_channel_.slice(0, 1, 2)), rows.slice(0, 2).add(by_channel_.slice(0, 2))});
+    rows = at::cat({rows.slice(0, 0, 1).minimum(by_channel_.slice(0, 0, 1)),
+                    rows.slice(0, 1, 2).maximum(by_channel_.slice(0, 1, 2)),
+                    rows.slice(0, 2).add(by_channel_.slice(0, 2))});
   }
   by_channel_ = rows;
 }
@@ -79,10 +93,16 @@ void QuantizerGauge::add_levels(const at::Tensor& levels) {
 }
 
 std::optional<Channels> QuantizerGauge::channels() const {
-  if (!by_channel_.defined() || channels_vary_ || by_channel_.size(1) < 2 || !by_channel_.isfinite().all().is_nonzero()) return std::nullopt;
+  if (!by_channel_.defined() || channels_vary_ || by_channel_.size(1) < 2 ||
+      !by_channel_.isfinite().all().is_nonzero()) {
+    return std::nullopt;
+  }
   const auto count = static_cast<std::size_t>(by_channel_.size(1));
-  const auto row = [&](std::size_t at) { return std::span(by_channel_.const_data_ptr<double>() + (at * count), count); };
-  const auto [low, high, signal, noise, rounding] = std::tuple(row(0), row(1), row(2), row(3), row(4));
+  const auto row = [&](std::size_t at) {
+    return std::span(by_channel_.const_data_ptr<double>() + (at * count), count);
+  };
+  const auto [low, high, signal, noise, rounding] =
+      std::tuple(row(0), row(1), row(2), row(3), row(4));
   const auto peak = [&](std::size_t channel) { return std::max(-low[channel], high[channel]); };
   Channels channels{count, ((count - 1) / most_entries) + 1};
   std::vector<double> peaks;
@@ -99,7 +119,9 @@ std::optional<Channels> QuantizerGauge::channels() const {
     peaks.push_back(peak(channel));
     rounded.push_back(10 * std::log10(signal[channel] / rounding[channel]));
     const double db = short_form(10 * std::log10(signal[channel] / noise[channel]));
-    if (std::isfinite(db)) channels.sqnr_db.back() = std::min(channels.sqnr_db.back().value_or(db), db);
+    if (std::isfinite(db)) {
+      channels.sqnr_db.back() = std::min(channels.sqnr_db.back().value_or(db), db);
+    }
   }
   if (peaks.empty()) return channels;
   const double usual = median(peaks);
@@ -117,13 +139,15 @@ QuantizerFigures QuantizerGauge::result() const {
   QuantizerFigures figures{.noise = noise_.result(), .channels = channels()};
   if (knows_clipping_) {
     figures.clipped_share = clipped_ / elements_;
-    figures.clipping_share = all_noise_ > 0 ? std::clamp(clipping_noise_ / all_noise_, 0.0, 1.0) : 0;
+    figures.clipping_share =
+        all_noise_ > 0 ? std::clamp(clipping_noise_ / all_noise_, 0.0, 1.0) : 0;
   }
   if (levels_.defined()) figures.levels_used = levels_.numel();
   return figures;
 }
 
-std::int64_t channel_axis_of(const Graph& graph, const Readers& readers, const Quantizer& quantizer) {
+std::int64_t channel_axis_of(const Graph& graph, const Readers& readers,
+                             const Quantizer& quantizer) {
   for (const ValueId output : quantizer.outputs) {
     for (const NodeId reader : readers[output]) {
       const auto axis = axis_by(graph.nodes[reader]);

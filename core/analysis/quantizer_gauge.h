@@ -10,7 +10,8 @@ namespace twinlens {
 class QuantizerGauge {
  public:
   // `channel_axis` may count from the end.
-  QuantizerGauge(const Quantizer& quantizer, std::int64_t channel_axis) : quantizer_(&quantizer), axis_(channel_axis) {}
+  QuantizerGauge(const Quantizer& quantizer, std::int64_t channel_axis)
+      : quantizer_(&quantizer), axis_(channel_axis) {}
 
   // `steps`, one for each channel, tells clipping from rounding where there is no single grid.
   void add(const at::Tensor& input, const at::Tensor& output, const at::Tensor& steps = {});
@@ -35,6 +36,7 @@ class QuantizerGauge {
 };
 
 // 1 beside a convolution, and otherwise the last.
-std::int64_t channel_axis_of(const Graph& graph, const Readers& readers, const Quantizer& quantizer);
+std::int64_t channel_axis_of(const Graph& graph, const Readers& readers,
+                             const Quantizer& quantizer);
 
 }  // namespace twinlens

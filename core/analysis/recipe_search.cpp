@@ -14,23 +14,37 @@ double noise_of(double db) { return std::pow(10, -db / 10); }
 
 class Search {
  public:
-  Search(const std::vector<FloatLayer>& layers, Recipe::Point start, double target_db, const MeasureVariants& measure)
-      : layers_(layers), measure_(measure), start_(start), recipe_{.target_db = target_db, .result = start, .curve = {start}} {}
+  Search(const std::vector<FloatLayer>& layers, Recipe::Point start, double target_db,
+         const MeasureVariants& measure)
+      : layers_(layers),
+        measure_(measure),
+        start_(start),
+        recipe_{.target_db = target_db, .result = start, .curve = {start}} {}
 
   Recipe run() {
-    for (std::size_t round = 0; !reaches(recipe_.result.output) && chosen_.size() < layers_.size(); ++round) add(promising(std::size_t{1} << std::min<std::size_t>(round, 16)));
+    for (std::size_t round = 0; !reaches(recipe_.result.output) && chosen_.size() < layers_.size();
+         ++round) {
+      add(promising(std::size_t{1} << std::min<std::size_t>(round, 16)));
+    }
     if (!reaches(recipe_.result.output)) {
-      chosen_.resize((recipe_.result = *std::ranges::max_element(recipe_.curve, {}, [](const Recipe::Point& point) { return standing(point.output); })).layers);
+      chosen_.resize((recipe_.result = *std::ranges::max_element(
+                          recipe_.curve, {},
+                          [](const Recipe::Point& point) { return standing(point.output); }))
+                         .layers);
     }
     recipe_.reached = reaches(recipe_.result.output);
     if (recipe_.reached) prune();
     std::ranges::sort(chosen_);
     for (const std::size_t layer : chosen_) recipe_.float_modules.push_back(layers_[layer].module);
     // Only what nothing smaller beats.
-    std::ranges::stable_sort(recipe_.curve, {}, [](const Recipe::Point& point) { return std::pair(point.weight_bytes, -standing(point.output)); });
+    std::ranges::stable_sort(recipe_.curve, {}, [](const Recipe::Point& point) {
+      return std::pair(point.weight_bytes, -standing(point.output));
+    });
     std::vector<Recipe::Point> frontier;
     for (const Recipe::Point& point : recipe_.curve) {
-      if (frontier.empty() || standing(point.output) > standing(frontier.back().output)) frontier.push_back(point);
+      if (frontier.empty() || standing(point.output) > standing(frontier.back().output)) {
+        frontier.push_back(point);
+      }
     }
     recipe_.curve = std::move(frontier);
     return std::move(recipe_);
@@ -41,14 +55,18 @@ class Search {
 
   Intervention floating(const Choice& choice) const {
     Intervention intervention;
-    for (const std::size_t layer : choice) intervention.float_pairs.insert(layers_[layer].pairs.begin(), layers_[layer].pairs.end());
+    for (const std::size_t layer : choice) {
+      intervention.float_pairs.insert(layers_[layer].pairs.begin(), layers_[layer].pairs.end());
+    }
     return intervention;
   }
 
   void adopt(Choice choice, const std::optional<Sqnr>& output) {
     chosen_ = std::move(choice);
     recipe_.result = {chosen_.size(), start_.weight_bytes, output.value_or(Sqnr())};
-    for (const std::size_t layer : chosen_) recipe_.result.weight_bytes += layers_[layer].extra_bytes;
+    for (const std::size_t layer : chosen_) {
+      recipe_.result.weight_bytes += layers_[layer].extra_bytes;
+    }
     recipe_.curve.push_back(recipe_.result);
   }
 
@@ -64,12 +82,21 @@ class Search {
     const std::vector<std::optional<Sqnr>> outputs = measure_(floating(chosen_), variants);
     const double now = noise_of(std::max(standing(recipe_.result.output), -100.0));
     std::vector<double> removed(layers_.size());
-    for (std::size_t at = 0; at < rest.size(); ++at) removed[rest[at]] = now - noise_of(std::max(standing(outputs[at].value_or(Sqnr())), -100.0));
+    for (std::size_t at = 0; at < rest.size(); ++at) {
+      removed[rest[at]] = now - noise_of(std::max(standing(outputs[at].value_or(Sqnr())), -100.0));
+    }
     // A layer in float costs speed too, however small it is.
-    const double floor = 1 + (static_cast<double>(start_.weight_bytes) / static_cast<double>(layers_.size()));
-    std::ranges::stable_sort(rest, std::greater(), [&](std::size_t layer) { return removed[layer] / (floor + static_cast<double>(layers_[layer].extra_bytes)); });
+    const double floor =
+        1 + (static_cast<double>(start_.weight_bytes) / static_cast<double>(layers_.size()));
+    std::ranges::stable_sort(rest, std::greater(), [&](std::size_t layer) {
+      return removed[layer] / (floor + static_cast<double>(layers_[layer].extra_bytes));
+    });
     std::size_t count = 0;
-    for (double left = now; count < rest.size() && (count < fewest || (removed[rest[count]] > 0 && left > std::max(now / 2, noise_of(recipe_.target_db)))); ++count) {
+    for (double left = now;
+         count < rest.size() &&
+         (count < fewest ||
+          (removed[rest[count]] > 0 && left > std::max(now / 2, noise_of(recipe_.target_db))));
+         ++count) {
       left -= removed[rest[count]];
     }
     rest.resize(count);
@@ -78,7 +105,9 @@ class Search {
 
   void add(const Choice& more) {
     std::vector<Intervention> variants;
-    for (auto end = more.begin(); end != more.end();) variants.push_back(floating({more.begin(), ++end}));
+    for (auto end = more.begin(); end != more.end();) {
+      variants.push_back(floating({more.begin(), ++end}));
+    }
     const std::vector<std::optional<Sqnr>> outputs = measure_(floating(chosen_), variants);
     for (std::size_t at = 0; at < more.size() && !reaches(recipe_.result.output); ++at) {
       Choice choice = chosen_;
@@ -89,11 +118,13 @@ class Search {
 
   void prune() {
     Choice by_cost = chosen_;
-    std::ranges::stable_sort(by_cost, std::greater(), [&](std::size_t layer) { return layers_[layer].extra_bytes; });
+    std::ranges::stable_sort(by_cost, std::greater(),
+                             [&](std::size_t layer) { return layers_[layer].extra_bytes; });
     for (const std::size_t layer : by_cost) {
       Choice fewer = chosen_;
       std::erase(fewer, layer);
-      const std::optional<Sqnr> output = fewer.empty() ? std::nullopt : measure_({}, {floating(fewer)})[0];
+      const std::optional<Sqnr> output =
+          fewer.empty() ? std::nullopt : measure_({}, {floating(fewer)})[0];
       if (output && reaches(*output)) adopt(std::move(fewer), output);
     }
   }
@@ -107,6 +138,9 @@ class Search {
 
 }  // namespace
 
-Recipe search_recipe(const std::vector<FloatLayer>& layers, Recipe::Point start, double target_db, const MeasureVariants& measure) { return Search(layers, start, target_db, measure).run(); }
+Recipe search_recipe(const std::vector<FloatLayer>& layers, Recipe::Point start, double target_db,
+                     const MeasureVariants& measure) {
+  return Search(layers, start, target_db, measure).run();
+}
 
 }  // namespace twinlens

@@ -1,6 +1,5 @@
 #include "core/analysis/runner.h"
 
-
 namespace twinlens {
 
 Runner Runner::fork() const {
@@ -10,14 +9,18 @@ Runner Runner::fork() const {
 }
 
 void Runner::watch(Key key, const std::vector<SubgraphPair::Entry>& entries) {
-  for (std::size_t at = 0; at < entries.size(); ++at) watched_.emplace(entries[at].reader, std::pair(Slot(key, at), entries[at].candidate));
+  for (std::size_t at = 0; at < entries.size(); ++at) {
+    watched_.emplace(entries[at].reader, std::pair(Slot(key, at), entries[at].candidate));
+  }
 }
 
 std::vector<at::Tensor> Runner::take(Key key, std::size_t count) {
   std::vector<at::Tensor> tensors(count);
   for (std::size_t at = 0; at < count; ++at) {
     const auto earliest = held_.lower_bound({key, at});
-    if (earliest != held_.end() && earliest->first == Slot(key, at)) tensors[at] = held_.extract(earliest).mapped();
+    if (earliest != held_.end() && earliest->first == Slot(key, at)) {
+      tensors[at] = held_.extract(earliest).mapped();
+    }
   }
   return tensors;
 }
@@ -31,7 +34,9 @@ bool Runner::step() {
   for (auto [watch, end] = watched_.equal_range(interpreter_.next_node()); watch != end; ++watch) {
     const auto& [slot, value] = watch->second;
     const at::Tensor tensor = interpreter_.tensor(value);
-    if (tensor.defined()) held_.emplace(slot, graph_->values[value].is_written ? tensor.clone() : tensor);
+    if (tensor.defined()) {
+      held_.emplace(slot, graph_->values[value].is_written ? tensor.clone() : tensor);
+    }
   }
   return interpreter_.step();
 }

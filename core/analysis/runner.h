@@ -14,7 +14,8 @@ class Runner {
   enum class Purpose : std::uint8_t { Local, Island, Quantizer };
   using Key = std::pair<Purpose, std::size_t>;
 
-  Runner(const Graph& graph, Interpreter interpreter) : graph_(&graph), interpreter_(std::move(interpreter)) {}
+  Runner(const Graph& graph, Interpreter interpreter)
+      : graph_(&graph), interpreter_(std::move(interpreter)) {}
 
   Interpreter& interpreter() { return interpreter_; }
   // It holds what this one does, and watches nothing.

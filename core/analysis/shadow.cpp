@@ -9,7 +9,8 @@
 
 namespace twinlens {
 
-std::optional<Shadow> Shadow::of(const Model& reference, const std::vector<Entry>& entries, std::vector<ValueId> results) {
+std::optional<Shadow> Shadow::of(const Model& reference, const std::vector<Entry>& entries,
+                                 std::vector<ValueId> results) {
   const Graph& graph = reference.graph;
   Shadow shadow;
   shadow.model_ = &reference;
@@ -19,15 +20,22 @@ std::optional<Shadow> Shadow::of(const Model& reference, const std::vector<Entry
     open.pop_back();
     if (!seen.insert(id).second) continue;
     const Value& value = graph.values[id];
-    if (const auto entry = std::ranges::find(entries, id, &Entry::reference); entry != entries.end()) {
+    if (const auto entry = std::ranges::find(entries, id, &Entry::reference);
+        entry != entries.end()) {
       shadow.entries_.push_back(*entry);
       continue;
     }
     if (value.is_stored() && value.is_written) return std::nullopt;
     if (value.is_stored()) continue;
     const Node& node = graph.nodes[value.producer];
-    if (node.role == Role::WeightDecoding || node.role == Role::ShapeArithmetic || (node.is_input() && !value.type)) continue;
-    if (node.is_input() || is_control_flow(node) || !node.earlier_writers.empty() || node.info.trait == Trait::Random || is_training(node)) return std::nullopt;
+    if (node.role == Role::WeightDecoding || node.role == Role::ShapeArithmetic ||
+        (node.is_input() && !value.type)) {
+      continue;
+    }
+    if (node.is_input() || is_control_flow(node) || !node.earlier_writers.empty() ||
+        node.info.trait == Trait::Random || is_training(node)) {
+      return std::nullopt;
+    }
     shadow.nodes_.push_back(value.producer);
     for (const ValueId operand : node.operands()) open.push_back(operand);
   }
@@ -37,15 +45,19 @@ std::optional<Shadow> Shadow::of(const Model& reference, const std::vector<Entry
   return shadow;
 }
 
-std::vector<at::Tensor> Shadow::run(Interpreter& reference, const std::vector<at::Tensor>& inputs) const {
+std::vector<at::Tensor> Shadow::run(Interpreter& reference,
+                                    const std::vector<at::Tensor>& inputs) const {
   std::vector<std::pair<ValueId, at::Tensor>> given;
   bool all_contiguous = true;
   for (std::size_t at = 0; at < entries_.size(); ++at) {
     if (!inputs.at(at).defined()) fail("one of its inputs is no tensor");
     const Value& value = model_->graph.values[entries_[at].reference];
     at::Tensor tensor = inputs[at].is_quantized() ? inputs[at].dequantize() : inputs[at];
-    const DType dtype = dtype_of(value) == DType::Unknown && tensor.is_floating_point() ? model_->float_type : dtype_of(value);
-    tensor = tensor.to(dtype == DType::Unknown ? tensor.scalar_type() : scalar_type(dtype), false, value.is_written);
+    const DType dtype = dtype_of(value) == DType::Unknown && tensor.is_floating_point()
+                            ? model_->float_type
+                            : dtype_of(value);
+    tensor = tensor.to(dtype == DType::Unknown ? tensor.scalar_type() : scalar_type(dtype), false,
+                       value.is_written);
     all_contiguous &= tensor.layout() != at::kStrided || tensor.is_contiguous();
     given.emplace_back(entries_[at].reference, std::move(tensor));
   }

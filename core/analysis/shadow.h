@@ -13,7 +13,8 @@ class Shadow {
   using Entry = SubgraphPair::Entry;
 
   // Absent where `results` depend on more than the entries, or on state, chance or control flow.
-  static std::optional<Shadow> of(const Model& reference, const std::vector<Entry>& entries, std::vector<ValueId> results);
+  static std::optional<Shadow> of(const Model& reference, const std::vector<Entry>& entries,
+                                  std::vector<ValueId> results);
 
   // Those that it needs.
   const std::vector<Entry>& entries() const { return entries_; }

@@ -18,7 +18,8 @@ struct Summary {
 };
 
 template <typename Real>
-[[gnu::always_inline]] inline Summary summarise_as(const Real* reference, const Real* candidate, Real* error, std::size_t size) {
+[[gnu::always_inline]] inline Summary summarise_as(const Real* reference, const Real* candidate,
+                                                   Real* error, std::size_t size) {
   Real signal = 0;
   Real energy = 0;
   Real product = 0;
@@ -29,7 +30,8 @@ template <typename Real>
   Real high = -low;
   Real low_error = low;
   Real high_error = high;
-#pragma omp simd reduction(+ : signal, energy, product, noise, ours, theirs) reduction(min : low, low_error) reduction(max : high, high_error)
+#pragma omp simd reduction(+ : signal, energy, product, noise, ours, theirs) \
+    reduction(min : low, low_error) reduction(max : high, high_error)
   for (std::size_t at = 0; at < size; ++at) {
     const Real r = reference[at];
     const Real c = candidate[at];
@@ -51,15 +53,23 @@ template <typename Real>
   return {{signal, energy, product, noise, {ours, theirs}}, low, high, low_error, high_error};
 }
 
-TWINLENS_VECTORISED Summary summarise(const float* reference, const float* candidate, float* error, std::size_t size) { return summarise_as(reference, candidate, error, size); }
+TWINLENS_VECTORISED Summary summarise(const float* reference, const float* candidate, float* error,
+                                      std::size_t size) {
+  return summarise_as(reference, candidate, error, size);
+}
 
-TWINLENS_VECTORISED Summary summarise(const double* reference, const double* candidate, double* error, std::size_t size) { return summarise_as(reference, candidate, error, size); }
+TWINLENS_VECTORISED Summary summarise(const double* reference, const double* candidate,
+                                      double* error, std::size_t size) {
+  return summarise_as(reference, candidate, error, size);
+}
 
 // One chunk's sums are good to six digits in single precision, unless its squares leave that range.
 bool is_ordinary(const Summary& summary, const Sides<double>& mask_limits) {
   const auto squares_well = [](double peak) { return peak == 0 || (peak > 1e-12 && peak < 1e12); };
-  return std::isfinite(summary.sums.signal + summary.sums.energy) && summary.least > std::ranges::max(mask_limits) &&
-         squares_well(std::max(-summary.least, summary.most)) && squares_well(std::max(-summary.least_error, summary.most_error)) &&
+  return std::isfinite(summary.sums.signal + summary.sums.energy) &&
+         summary.least > std::ranges::max(mask_limits) &&
+         squares_well(std::max(-summary.least, summary.most)) &&
+         squares_well(std::max(-summary.least_error, summary.most_error)) &&
          (summary.sums.signal > 1e-24 || summary.sums.noise == 0);
 }
 
@@ -69,7 +79,9 @@ bool is_ordinary(const Summary& summary, const Sides<double>& mask_limits) {
 template <typename Real>
 struct Statistics::Chunk {
   Chunk(std::span<const Real> ours, std::span<const Real> theirs)
-      : reference(ours), candidate(theirs), summary(summarise(ours.data(), theirs.data(), error.data(), ours.size())) {}
+      : reference(ours),
+        candidate(theirs),
+        summary(summarise(ours.data(), theirs.data(), error.data(), ours.size())) {}
 
   std::span<const Real> reference;
   std::span<const Real> candidate;
@@ -102,7 +114,9 @@ Statistics::Sums Statistics::record(const Chunk<Real>& chunk) {
 }
 
 template <typename Real>
-Statistics::Sums Statistics::add_with_care(std::span<const Real> reference, std::span<const Real> candidate, const Sides<double>& mask_limits) {
+Statistics::Sums Statistics::add_with_care(std::span<const Real> reference,
+                                           std::span<const Real> candidate,
+                                           const Sides<double>& mask_limits) {
   Sides<std::array<double, Bins::most_at_once>> kept;
   std::size_t size = 0;
   for (std::size_t at = 0; at < reference.size(); ++at) {
@@ -118,28 +132,38 @@ Statistics::Sums Statistics::add_with_care(std::span<const Real> reference, std:
       kept[Candidate][size++] = c;
     }
   }
-  return size == 0 ? Sums() : record(Chunk<double>({kept[Reference].data(), size}, {kept[Candidate].data(), size}));
+  return size == 0 ? Sums()
+                   : record(Chunk<double>({kept[Reference].data(), size},
+                                          {kept[Candidate].data(), size}));
 }
 
 template <typename Real>
-Statistics::Sums Statistics::add(std::span<const Real> reference, std::span<const Real> candidate, const Sides<double>& mask_limits) {
+Statistics::Sums Statistics::add(std::span<const Real> reference, std::span<const Real> candidate,
+                                 const Sides<double>& mask_limits) {
   Sums sums;
   for (std::size_t start = 0; start < reference.size(); start += Bins::most_at_once) {
     const std::size_t size = std::min(Bins::most_at_once, reference.size() - start);
     const Chunk<Real> chunk(reference.subspan(start, size), candidate.subspan(start, size));
-    sums += is_ordinary(chunk.summary, mask_limits) ? record(chunk) : add_with_care(chunk.reference, chunk.candidate, mask_limits);
+    sums += is_ordinary(chunk.summary, mask_limits)
+                ? record(chunk)
+                : add_with_care(chunk.reference, chunk.candidate, mask_limits);
   }
   sums_ += sums;
   return sums;
 }
 
-template Statistics::Sums Statistics::add(std::span<const float>, std::span<const float>, const Sides<double>&);
-template Statistics::Sums Statistics::add(std::span<const double>, std::span<const double>, const Sides<double>&);
+template Statistics::Sums Statistics::add(std::span<const float>, std::span<const float>,
+                                          const Sides<double>&);
+template Statistics::Sums Statistics::add(std::span<const double>, std::span<const double>,
+                                          const Sides<double>&);
 
 void Statistics::merge(const Statistics& other) {
   sums_ += other.sums_;
   max_error_ = std::max(max_error_, other.max_error_);
-  for (const auto count : {&Measurement::elements, &Measurement::masked, &Measurement::non_finite, &Measurement::mismatched}) counts_.*count += other.counts_.*count;
+  for (const auto count : {&Measurement::elements, &Measurement::masked, &Measurement::non_finite,
+                           &Measurement::mismatched}) {
+    counts_.*count += other.counts_.*count;
+  }
   values_.merge(other.values_);
   errors_.merge(other.errors_);
 }
@@ -167,16 +191,18 @@ Measurement Statistics::result() const {
   }
   const auto count = static_cast<double>(result.elements);
   const auto [ours, theirs] = sums_.plain;
-  const Sides<double> spread{sums_.signal - (ours * ours / count), sums_.energy - (theirs * theirs / count)};
+  const Sides<double> spread{sums_.signal - (ours * ours / count),
+                             sums_.energy - (theirs * theirs / count)};
   // A nearly constant tensor's spread is lost in the rounding of these sums.
   if (spread[Reference] > 1e-4 * sums_.signal && spread[Candidate] > 1e-4 * sums_.energy) {
-    result.correlation = std::clamp((sums_.product - (ours * theirs / count)) / std::sqrt(spread[Reference]) / std::sqrt(spread[Candidate]), -1.0, 1.0);
+    result.correlation = std::clamp((sums_.product - (ours * theirs / count)) /
+                                        std::sqrt(spread[Reference]) / std::sqrt(spread[Candidate]),
+                                    -1.0, 1.0);
   }
   result.mean_squared_error = sums_.noise / static_cast<double>(result.elements);
   result.max_error = max_error_;
   result.error_histogram = errors_.histogram();
   return result;
 }
-
 
 }  // namespace twinlens

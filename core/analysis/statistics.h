@@ -25,7 +25,8 @@ class Statistics {
   // An element at or below its side's `mask_limits` on both sides is masked, and left out.
   // Returns the sums of these elements alone.
   template <typename Real>
-  Sums add(std::span<const Real> reference, std::span<const Real> candidate, const Sides<double>& mask_limits);
+  Sums add(std::span<const Real> reference, std::span<const Real> candidate,
+           const Sides<double>& mask_limits);
   void merge(const Statistics& other);
 
   Measurement result() const;
@@ -36,7 +37,8 @@ class Statistics {
   template <typename Real>
   Sums record(const Chunk<Real>& chunk);
   template <typename Real>
-  Sums add_with_care(std::span<const Real> reference, std::span<const Real> candidate, const Sides<double>& mask_limits);
+  Sums add_with_care(std::span<const Real> reference, std::span<const Real> candidate,
+                     const Sides<double>& mask_limits);
 
   bool with_histograms_;
   Sums sums_;

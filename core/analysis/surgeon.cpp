@@ -22,7 +22,8 @@ bool is_bypass(const Rounding& rounding) { return !rounding.bits && !rounding.ra
 std::optional<Grid> grid_for(const Quantizer& quantizer, const Rounding& rounding) {
   if (is_bypass(rounding)) return std::nullopt;
   if (!quantizer.grid) fail("it has no single fixed range to change");
-  const auto [least, most] = rounding.range.value_or(std::pair(quantizer.grid->low(), quantizer.grid->high()));
+  const auto [least, most] =
+      rounding.range.value_or(std::pair(quantizer.grid->low(), quantizer.grid->high()));
   const double low = std::min(least, 0.0);
   const double steps = rounding.bits ? std::exp2(*rounding.bits) - 1 : quantizer.levels - 1;
   const double scale = (std::max(most, 0.0) - low) / steps;
@@ -32,46 +33,76 @@ std::optional<Grid> grid_for(const Quantizer& quantizer, const Rounding& roundin
 at::Tensor rounded(const at::Tensor& tensor, const std::optional<Grid>& grid) {
   const at::Tensor x = dense_values(tensor);
   if (!grid) return x.clone();
-  return x.to(at::kFloat).mul(1 / grid->scale).round_().clamp_(grid->lowest_level - grid->zero_point, grid->highest_level - grid->zero_point).mul_(grid->scale).to(x.scalar_type());
+  return x.to(at::kFloat)
+      .mul(1 / grid->scale)
+      .round_()
+      .clamp_(grid->lowest_level - grid->zero_point, grid->highest_level - grid->zero_point)
+      .mul_(grid->scale)
+      .to(x.scalar_type());
 }
 
-at::Tensor as_declared(const at::Tensor& tensor, const Value& value) { return dtype_of(value) == DType::Unknown ? tensor : tensor.to(scalar_type(dtype_of(value))); }
+at::Tensor as_declared(const at::Tensor& tensor, const Value& value) {
+  return dtype_of(value) == DType::Unknown ? tensor : tensor.to(scalar_type(dtype_of(value)));
+}
 
 bool gives_quantized_tensor(const Node& node) { return node.op.starts_with("aten::quantize_per_"); }
 
 }  // namespace
 
-Surgeon::Surgeon(const Models& models, const Matching& matching) : models_(models), matching_(&matching), owner_(graph().nodes.size(), none), kernel_of_(owner_.size()) {
+Surgeon::Surgeon(const Models& models, const Matching& matching)
+    : models_(models),
+      matching_(&matching),
+      owner_(graph().nodes.size(), none),
+      kernel_of_(owner_.size()) {
   for (std::size_t pair = 0; pair < matching.pairs.size(); ++pair) {
     for (const NodeId id : matching.pairs[pair].nodes[Candidate]) owner_[id] = pair;
   }
   for (const Quantizer& quantizer : models[Candidate]->quantizers) {
-    if (quantizer.kind == Quantizer::Kind::Kernel && !quantizer.is_dynamic) kernel_of_[quantizer.rounder] = &quantizer;
+    if (quantizer.kind == Quantizer::Kind::Kernel && !quantizer.is_dynamic) {
+      kernel_of_[quantizer.rounder] = &quantizer;
+    }
   }
 }
 
 Surgeon::Island& Surgeon::add_island(Plan& plan, std::size_t index, bool before_quantizers) const {
-  if (const auto known = plan.islands.find(index); known != plan.islands.end()) return known->second;
+  if (const auto known = plan.islands.find(index); known != plan.islands.end()) {
+    return known->second;
+  }
   if (index == none) fail("it is in no pair, so the reference has nothing to run in its place");
   const SubgraphPair& pair = matching_->pairs[index];
   std::vector<Shadow::Entry> entries = pair.entries.value_or(std::vector<Shadow::Entry>());
   for (Shadow::Entry& entry : entries) {
-    for (NodeId at = graph().values[entry.candidate].producer; before_quantizers && at != none && graph().nodes[at].role == Role::Quantizer; at = graph().values[entry.candidate].producer) {
+    for (NodeId at = graph().values[entry.candidate].producer;
+         before_quantizers && at != none && graph().nodes[at].role == Role::Quantizer;
+         at = graph().values[entry.candidate].producer) {
       entry = {entry.reference, graph().nodes[at].operands().at(0), at};
     }
   }
   std::vector<ValueId> results = models_[Reference]->graph().nodes[pair.tails[Reference]].results;
   results.resize(std::min(results.size(), graph().nodes[pair.tails[Candidate]].results.size()));
-  const bool writes_elsewhere = std::ranges::any_of(graph().nodes[pair.tails[Candidate]].arguments, &NamedArgument::is_written) && pair.metatype == Metatype::Indexing;
-  auto shadow = pair.entries && !pair.results.empty() && !writes_elsewhere ? Shadow::of(models_[Reference]->model, entries, results) : std::nullopt;
-  if (!shadow) fail("the reference's subgraph cannot run in the place of {}", graph().nodes[pair.operators[0][Candidate]].name);
+  const bool writes_elsewhere = std::ranges::any_of(graph().nodes[pair.tails[Candidate]].arguments,
+                                                    &NamedArgument::is_written) &&
+                                pair.metatype == Metatype::Indexing;
+  auto shadow = pair.entries && !pair.results.empty() && !writes_elsewhere
+                    ? Shadow::of(models_[Reference]->model, entries, results)
+                    : std::nullopt;
+  if (!shadow) {
+    fail("the reference's subgraph cannot run in the place of {}",
+         graph().nodes[pair.operators[0][Candidate]].name);
+  }
   plan.first = std::min(plan.first, pair.tails[Candidate]);
-  for (const Shadow::Entry& entry : shadow->entries()) plan.first = std::min(plan.first, entry.reader);
+  for (const Shadow::Entry& entry : shadow->entries()) {
+    plan.first = std::min(plan.first, entry.reader);
+  }
   const Quantizer* kernel = kernel_of_[pair.tails[Candidate]];
-  return plan.islands.emplace(index, Island{std::move(*shadow), std::nullopt, kernel != nullptr ? kernel->grid : std::nullopt}).first->second;
+  return plan.islands
+      .emplace(index, Island{std::move(*shadow), std::nullopt,
+                             kernel != nullptr ? kernel->grid : std::nullopt})
+      .first->second;
 }
 
-void Surgeon::change_quantizer(Plan& plan, std::size_t index, const Rounding& rounding, std::set<ValueId>& unpacked) const {
+void Surgeon::change_quantizer(Plan& plan, std::size_t index, const Rounding& rounding,
+                               std::set<ValueId>& unpacked) const {
   const Quantizer& quantizer = models_[Candidate]->quantizers.at(index);
   const Node& node = graph().nodes[quantizer.rounder];
   const std::size_t pair = owner_[quantizer.rounder];
@@ -84,8 +115,12 @@ void Surgeon::change_quantizer(Plan& plan, std::size_t index, const Rounding& ro
     island.rounded = grid_for(quantizer, rounding);
     island.packed.reset();
     unpacked.insert(quantizer.outputs.begin(), quantizer.outputs.end());
-  } else if (pair != none && !models_[Candidate]->encodings.at(quantizer.rounder).is_bare && node.argument("unpacked_weight") == nullptr && matching_->pairs[pair].unfolded_side != Candidate &&
-             main_weight(graph(), node).value_or(WeightOperand()).transposed_groups <= 1 && models_[Reference]->encodings.contains(matching_->pairs[pair].operators[0][Reference])) {
+  } else if (pair != none && !models_[Candidate]->encodings.at(quantizer.rounder).is_bare &&
+             node.argument("unpacked_weight") == nullptr &&
+             matching_->pairs[pair].unfolded_side != Candidate &&
+             main_weight(graph(), node).value_or(WeightOperand()).transposed_groups <= 1 &&
+             models_[Reference]->encodings.contains(
+                 matching_->pairs[pair].operators[0][Reference])) {
     if (rounding.range) fail("a weight's range comes from the weight; change its bits instead");
     plan.weights[pair] = rounding;
     plan.first = std::min(plan.first, quantizer.rounder);
@@ -101,8 +136,16 @@ void Surgeon::follow_unpacked(Plan& plan, std::set<ValueId> unpacked) const {
     const Node& node = graph().nodes[id];
     const bool is_kernel = is_static_kernel(node);
     const bool is_island = is_kernel && plan.islands.contains(owner_[id]);
-    if (node.role == Role::Dead || (!is_island && std::ranges::none_of(node.operands(), [&](ValueId operand) { return unpacked.contains(operand); }))) continue;
-    if (node.info.metatype == Metatype::Quantize || (is_kernel && add_island(plan, owner_[id], false).packed)) continue;
+    if (node.role == Role::Dead ||
+        (!is_island && std::ranges::none_of(node.operands(), [&](ValueId operand) {
+          return unpacked.contains(operand);
+        }))) {
+      continue;
+    }
+    if (node.info.metatype == Metatype::Quantize ||
+        (is_kernel && add_island(plan, owner_[id], false).packed)) {
+      continue;
+    }
     if (node.role == Role::Operator) unpacked.insert(node.results.begin(), node.results.end());
   }
 }
@@ -112,23 +155,36 @@ Surgeon::Plan Surgeon::plan(const Intervention& intervention) const {
   std::set<ValueId> unpacked;
   for (const std::size_t pair : intervention.float_pairs) {
     const Node& tail = graph().nodes[matching_->pairs.at(pair).tails[Candidate]];
-    const bool takes_quantized = kernel_of_[matching_->pairs[pair].tails[Candidate]] == nullptr && models_[Candidate]->model.uses_quantized_engine && !tail.op.ends_with("_dynamic");
-    if (!add_island(plan, pair, true).packed && takes_quantized) unpacked.insert(tail.results.begin(), tail.results.end());
+    const bool takes_quantized = kernel_of_[matching_->pairs[pair].tails[Candidate]] == nullptr &&
+                                 models_[Candidate]->model.uses_quantized_engine &&
+                                 !tail.op.ends_with("_dynamic");
+    if (!add_island(plan, pair, true).packed && takes_quantized) {
+      unpacked.insert(tail.results.begin(), tail.results.end());
+    }
   }
-  for (const auto& [index, rounding] : intervention.quantizers) change_quantizer(plan, index, rounding, unpacked);
+  for (const auto& [index, rounding] : intervention.quantizers) {
+    change_quantizer(plan, index, rounding, unpacked);
+  }
   follow_unpacked(plan, std::move(unpacked));
   return plan;
 }
 
-at::Tensor Surgeon::replaced_weight(std::size_t index, const Rounding& rounding, const Sides<Interpreter*>& interpreters) const {
+at::Tensor Surgeon::replaced_weight(std::size_t index, const Rounding& rounding,
+                                    const Sides<Interpreter*>& interpreters) const {
   const SubgraphPair& pair = matching_->pairs[index];
-  const WeightOperand operand = main_weight(graph(), graph().nodes[pair.operators[0][Candidate]]).value_or(WeightOperand());
-  at::Tensor weight = effective_weight(pair, Reference, *models_[Reference], *interpreters[Reference]);
-  if (weight.defined() && pair.scalers[Candidate] != none) weight = weight.div(input_gains(pair, Candidate, *models_[Candidate], *interpreters[Candidate], weight));
+  const WeightOperand operand =
+      main_weight(graph(), graph().nodes[pair.operators[0][Candidate]]).value_or(WeightOperand());
+  at::Tensor weight =
+      effective_weight(pair, Reference, *models_[Reference], *interpreters[Reference]);
+  if (weight.defined() && pair.scalers[Candidate] != none) {
+    weight = weight.div(
+        input_gains(pair, Candidate, *models_[Candidate], *interpreters[Candidate], weight));
+  }
   if (weight.defined() && rounding.bits) {
     // Symmetric, with a scale for each channel.
     const at::Tensor rows = weight.reshape({weight.size(0), -1});
-    const at::Tensor scales = rows.abs().amax(1, true).div(std::exp2(*rounding.bits - 1) - 1).clamp_min(1e-30);
+    const at::Tensor scales =
+        rows.abs().amax(1, true).div(std::exp2(*rounding.bits - 1) - 1).clamp_min(1e-30);
     weight = rows.div(scales).round_().mul_(scales).reshape(weight.sizes());
   }
   weight = weight_as_operand(weight, graph().values[operand.value], operand);
@@ -145,26 +201,41 @@ void Surgeon::apply(const Plan& plan, Runner& candidate, Interpreter& reference)
       if (node->info.trait == Trait::ChoosesScale) continue;
       edits.nodes[id] = [this, node, grid](Interpreter& self) -> Tensors {
         const at::Tensor x = self.tensor(node->operands().at(0));
-        return {node->info.trait == Trait::Quantizes ? x : as_declared(rounded(x, grid), graph().values[node->results[0]])};
+        return {node->info.trait == Trait::Quantizes
+                    ? x
+                    : as_declared(rounded(x, grid), graph().values[node->results[0]])};
       };
     }
   }
   for (const auto& [pair, rounding] : plan.weights) {
-    const ValueId weight = main_weight(graph(), graph().nodes[matching_->pairs[pair].operators[0][Candidate]]).value_or(WeightOperand()).value;
-    edits.constants[weight] = [this, pair, rounding, both = Sides<Interpreter*>{&reference, &candidate.interpreter()}] { return replaced_weight(pair, rounding, both); };
+    const ValueId weight =
+        main_weight(graph(), graph().nodes[matching_->pairs[pair].operators[0][Candidate]])
+            .value_or(WeightOperand())
+            .value;
+    edits.constants[weight] = [this, pair, rounding,
+                               both = Sides<Interpreter*>{&reference, &candidate.interpreter()}] {
+      return replaced_weight(pair, rounding, both);
+    };
   }
   for (const auto& [pair, island] : plan.islands) {
     const Runner::Key key{Runner::Purpose::Island, pair};
     const NodeId tail = matching_->pairs[pair].tails[Candidate];
     candidate.watch(key, island.shadow.entries());
     edits.nodes[tail] = [this, key, tail, &island, &candidate, &reference](Interpreter&) {
-      Tensors results = island.shadow.run(reference, candidate.take(key, island.shadow.entries().size()));
+      Tensors results =
+          island.shadow.run(reference, candidate.take(key, island.shadow.entries().size()));
       const QuietScope quiet;
       for (std::size_t at = 0; at < results.size(); ++at) {
-        if (results[at].defined()) results[at] = as_declared(island.rounded ? rounded(results[at], island.rounded) : results[at], graph().values[graph().nodes[tail].results[at]]);
+        if (results[at].defined()) {
+          results[at] =
+              as_declared(island.rounded ? rounded(results[at], island.rounded) : results[at],
+                          graph().values[graph().nodes[tail].results[at]]);
+        }
       }
       if (const std::optional<Grid>& grid = island.packed) {
-        results[0] = at::quantize_per_tensor(results[0].to(at::kFloat), grid->scale, static_cast<std::int64_t>(grid->zero_point), at::kQUInt8);
+        results[0] =
+            at::quantize_per_tensor(results[0].to(at::kFloat), grid->scale,
+                                    static_cast<std::int64_t>(grid->zero_point), at::kQUInt8);
       }
       return results;
     };

@@ -19,10 +19,11 @@ class Surgeon {
   };
 
   struct Plan {
-    std::map<std::size_t, std::optional<Quantizer::Grid>> skipped;  // By quantizer; perhaps rounded anew.
+    std::map<std::size_t, std::optional<Quantizer::Grid>>
+        skipped;                                            // By quantizer; perhaps rounded anew.
     std::map<std::size_t, Intervention::Rounding> weights;  // By pair.
     std::map<std::size_t, Island> islands;                  // By pair.
-    NodeId first = none;  // Up to here the run is as it was.
+    NodeId first = none;                                    // Up to here the run is as it was.
   };
 
   Surgeon(const Models& models, const Matching& matching);
@@ -35,10 +36,12 @@ class Surgeon {
   void apply(const Plan& plan, Runner& candidate, Interpreter& reference) const;
 
  private:
-  void change_quantizer(Plan& plan, std::size_t index, const Intervention::Rounding& rounding, std::set<ValueId>& unpacked) const;
+  void change_quantizer(Plan& plan, std::size_t index, const Intervention::Rounding& rounding,
+                        std::set<ValueId>& unpacked) const;
   Island& add_island(Plan& plan, std::size_t pair, bool before_quantizers) const;
   void follow_unpacked(Plan& plan, std::set<ValueId> unpacked) const;
-  at::Tensor replaced_weight(std::size_t pair, const Intervention::Rounding& rounding, const Sides<Interpreter*>& interpreters) const;
+  at::Tensor replaced_weight(std::size_t pair, const Intervention::Rounding& rounding,
+                             const Sides<Interpreter*>& interpreters) const;
   const Graph& graph() const { return models_[Candidate]->graph(); }
 
   Models models_;

@@ -23,7 +23,9 @@ std::optional<Sqnr> figure_of(const Gauge& gauge) {
   return result.mismatched > 0 ? std::nullopt : result.sqnr;
 }
 
-at::Tensor first_of(const std::vector<at::Tensor>& outputs) { return outputs.empty() ? at::Tensor() : outputs[0]; }
+at::Tensor first_of(const std::vector<at::Tensor>& outputs) {
+  return outputs.empty() ? at::Tensor() : outputs[0];
+}
 
 }  // namespace
 
@@ -36,9 +38,13 @@ struct Sweep::State {
   std::vector<Variant> variants;
 };
 
-Sweep::Sweep(const Models& models, const Matching& matching, const Intervention& base, const std::vector<Intervention>& variants, const Progress& progress)
-    : state_(std::make_unique<State>(Surgeon(models, matching), Interpreter(models[Reference]->model, progress, decoded_weight_budget / 2),
-                                     Runner(models[Candidate]->graph(), Interpreter(models[Candidate]->model, progress, decoded_weight_budget / 2)))) {
+Sweep::Sweep(const Models& models, const Matching& matching, const Intervention& base,
+             const std::vector<Intervention>& variants, const Progress& progress)
+    : state_(std::make_unique<State>(
+          Surgeon(models, matching),
+          Interpreter(models[Reference]->model, progress, decoded_weight_budget / 2),
+          Runner(models[Candidate]->graph(),
+                 Interpreter(models[Candidate]->model, progress, decoded_weight_budget / 2)))) {
   const Surgeon& surgeon = state_->surgeon;
   surgeon.apply(state_->plan = surgeon.plan(base), state_->candidate, state_->reference);
   for (Intervention both : variants) {
@@ -57,7 +63,8 @@ Sweep::Sweep(const Models& models, const Matching& matching, const Intervention&
 
 Sweep::~Sweep() = default;
 
-void Sweep::run(const Sides<Sample>& sample, std::size_t index, const std::function<void(double)>& advanced) {
+void Sweep::run(const Sides<Sample>& sample, std::size_t index,
+                const std::function<void(double)>& advanced) {
   State& state = *state_;
   state.reference.start(sample[Reference], index);
   const at::Tensor truth = first_of(state.reference.finish());
@@ -88,9 +95,12 @@ void Sweep::run(const Sides<Sample>& sample, std::size_t index, const std::funct
 
 std::optional<Sqnr> Sweep::base() const { return figure_of(state_->gauge); }
 
-std::optional<Sqnr> Sweep::variant(std::size_t index) const { return figure_of(state_->variants.at(index).gauge); }
+std::optional<Sqnr> Sweep::variant(std::size_t index) const {
+  return figure_of(state_->variants.at(index).gauge);
+}
 
-std::string obstacle_to(const Intervention& intervention, const Models& models, const Matching& matching) {
+std::string obstacle_to(const Intervention& intervention, const Models& models,
+                        const Matching& matching) {
   try {
     Surgeon(models, matching).plan(intervention);
     return {};
@@ -99,14 +109,20 @@ std::string obstacle_to(const Intervention& intervention, const Models& models, 
   }
 }
 
-TensorPair tensors_of(const Sides<ValueId>& values, const Models& models, const Matching& matching, const Intervention& intervention, const Sides<Sample>& sample, std::size_t index, const Progress& progress) {
+TensorPair tensors_of(const Sides<ValueId>& values, const Models& models, const Matching& matching,
+                      const Intervention& intervention, const Sides<Sample>& sample,
+                      std::size_t index, const Progress& progress) {
   Sides<at::Tensor> tensors;
   const auto keep = [&](Side side) -> Interpreter::Hooks {
     return {[&, side](ValueId value, const at::Tensor& tensor) {
       if (value != values[side] || tensors[side].defined()) return;
-      if (tensor.numel() > most_shown_elements) fail("This tensor has more than {} elements, too many to show. Use a smaller batch.", most_shown_elements);
+      if (tensor.numel() > most_shown_elements) {
+        fail("This tensor has more than {} elements, too many to show. Use a smaller batch.",
+             most_shown_elements);
+      }
       const at::Tensor plain = dense_values(tensor);
-      tensors[side] = (plain.is_complex() ? plain.abs() : plain).to(at::kFloat, false, true, c10::MemoryFormat::Contiguous);
+      tensors[side] = (plain.is_complex() ? plain.abs() : plain)
+                          .to(at::kFloat, false, true, c10::MemoryFormat::Contiguous);
     }};
   };
   Interpreter reference(models[Reference]->model, progress, 0);
@@ -121,10 +137,15 @@ TensorPair tensors_of(const Sides<ValueId>& values, const Models& models, const 
   while (!tensors[Candidate].defined() && candidate.step()) {
   }
   const auto& [ours, theirs] = tensors;
-  if (!ours.defined() || !theirs.defined() || ours.sizes() != theirs.sizes() || ours.numel() == 0) fail("This sample gives no two tensors of one shape here. Choose another sample or pair.");
+  if (!ours.defined() || !theirs.defined() || ours.sizes() != theirs.sizes() || ours.numel() == 0) {
+    fail("This sample gives no two tensors of one shape here. Choose another sample or pair.");
+  }
   TensorPair pair{.shape = ours.sizes().vec()};
   while (pair.shape.size() < 2) pair.shape.insert(pair.shape.begin(), 1);
-  for (const Side side : both_sides) pair.values[side].assign(tensors[side].const_data_ptr<float>(), tensors[side].const_data_ptr<float>() + ours.numel());
+  for (const Side side : both_sides) {
+    pair.values[side].assign(tensors[side].const_data_ptr<float>(),
+                             tensors[side].const_data_ptr<float>() + ours.numel());
+  }
   return pair;
 }
 

@@ -15,13 +15,15 @@ namespace twinlens {
 class Sweep {
  public:
   // Each variant is made on top of `base`.
-  Sweep(const Models& models, const Matching& matching, const Intervention& base, const std::vector<Intervention>& variants, const Progress& progress);
+  Sweep(const Models& models, const Matching& matching, const Intervention& base,
+        const std::vector<Intervention>& variants, const Progress& progress);
   ~Sweep();
   Sweep(const Sweep&) = delete;
   Sweep& operator=(const Sweep&) = delete;
 
   // `advanced` is told the share of the sample that is done.
-  void run(const Sides<Sample>& sample, std::size_t index, const std::function<void(double)>& advanced);
+  void run(const Sides<Sample>& sample, std::size_t index,
+           const std::function<void(double)>& advanced);
   // On the samples so far. Absent for a variant that cannot be run, or that gives NaN.
   std::optional<Sqnr> base() const;
   std::optional<Sqnr> variant(std::size_t index) const;
@@ -32,9 +34,12 @@ class Sweep {
 };
 
 // Why the intervention cannot be made; empty if it can.
-std::string obstacle_to(const Intervention& intervention, const Models& models, const Matching& matching);
+std::string obstacle_to(const Intervention& intervention, const Models& models,
+                        const Matching& matching);
 
 // Throws Error where they cannot be shown.
-TensorPair tensors_of(const Sides<ValueId>& values, const Models& models, const Matching& matching, const Intervention& intervention, const Sides<Sample>& sample, std::size_t index, const Progress& progress);
+TensorPair tensors_of(const Sides<ValueId>& values, const Models& models, const Matching& matching,
+                      const Intervention& intervention, const Sides<Sample>& sample,
+                      std::size_t index, const Progress& progress);
 
 }  // namespace twinlens

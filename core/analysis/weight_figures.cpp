@@ -10,13 +10,18 @@ namespace {
 
 // One number, or one for each index of that axis. Undefined if it is neither.
 at::Tensor along(const at::Tensor& numbers, const at::Tensor& weight, std::int64_t axis) {
-  if (!numbers.defined() || axis >= weight.dim() || (numbers.numel() != 1 && numbers.numel() != weight.size(axis))) return {};
+  if (!numbers.defined() || axis >= weight.dim() ||
+      (numbers.numel() != 1 && numbers.numel() != weight.size(axis))) {
+    return {};
+  }
   std::vector<std::int64_t> shape(static_cast<std::size_t>(weight.dim()), 1);
   shape[static_cast<std::size_t>(axis)] = -1;
   return numbers.reshape(shape);
 }
 
-at::Tensor times(const at::Tensor& weight, const at::Tensor& gains) { return gains.defined() ? weight.mul(gains) : at::Tensor(); }
+at::Tensor times(const at::Tensor& weight, const at::Tensor& gains) {
+  return gains.defined() ? weight.mul(gains) : at::Tensor();
+}
 
 at::Tensor own_weight(NodeId layer, const PreparedModel& model, Interpreter& interpreter) {
   const Graph& graph = model.graph();
@@ -33,24 +38,34 @@ at::Tensor own_weight(NodeId layer, const PreparedModel& model, Interpreter& int
   }
   at::Tensor weight = weight_by_channel(interpreter, *operand);
   const auto encoding = model.encodings.find(layer);
-  if (!weight.defined() || encoding == model.encodings.end() || !encoding->second.is_bare) return weight;
-  const auto parameter = [&](ValueId id) { return id == none ? at::Tensor() : along(interpreter.tensor(id), weight, 0); };
+  if (!weight.defined() || encoding == model.encodings.end() || !encoding->second.is_bare) {
+    return weight;
+  }
+  const auto parameter = [&](ValueId id) {
+    return id == none ? at::Tensor() : along(interpreter.tensor(id), weight, 0);
+  };
   weight = weight.to(at::kFloat);
-  if (const at::Tensor zero_point = parameter(encoding->second.zero_point); zero_point.defined()) weight = weight.sub(zero_point);
+  if (const at::Tensor zero_point = parameter(encoding->second.zero_point); zero_point.defined()) {
+    weight = weight.sub(zero_point);
+  }
   return times(weight, parameter(encoding->second.scale));
 }
 
 // But for the main weight, and for the numbers that tracing wraps in tensors.
-std::vector<at::Tensor> other_constants(const SubgraphPair& pair, Side side, const Graph& graph, Interpreter& interpreter, bool with_main) {
+std::vector<at::Tensor> other_constants(const SubgraphPair& pair, Side side, const Graph& graph,
+                                        Interpreter& interpreter, bool with_main) {
   std::vector<at::Tensor> tensors;
   for (const Sides<NodeId>& row : pair.operators) {
     if (row[side] == none) continue;
     const Node& node = graph.nodes[row[side]];
-    const ValueId main = &row == pair.operators.data() && !with_main ? main_weight(graph, node).value_or(WeightOperand()).value : none;
+    const ValueId main = &row == pair.operators.data() && !with_main
+                             ? main_weight(graph, node).value_or(WeightOperand()).value
+                             : none;
     for (const ValueId operand : node.operands()) {
       const Value& value = graph.values[operand];
       const bool is_number = shape_of(value).empty() && value.stored_name.starts_with("constant");
-      if (operand != main && value.type && !is_number && (value.is_stored() || graph.nodes[value.producer].role == Role::WeightDecoding)) {
+      if (operand != main && value.type && !is_number &&
+          (value.is_stored() || graph.nodes[value.producer].role == Role::WeightDecoding)) {
         tensors.push_back(interpreter.tensor(operand));
       }
     }
@@ -63,53 +78,81 @@ bool identical(const at::Tensor& a, const at::Tensor& b) {
   Gauge gauge(Gauge::Detail::Figures);
   gauge.add(a.squeeze(), b.squeeze());
   const Measurement result = gauge.result();
-  return a.numel() == b.numel() && result.mismatched == 0 && result.max_error.value_or(0) == 0 && result.agreement.value_or(1) == 1;
+  return a.numel() == b.numel() && result.mismatched == 0 && result.max_error.value_or(0) == 0 &&
+         result.agreement.value_or(1) == 1;
 }
 
 }  // namespace
 
-at::Tensor input_gains(const SubgraphPair& pair, Side side, const PreparedModel& model, Interpreter& interpreter, const at::Tensor& weight) {
+at::Tensor input_gains(const SubgraphPair& pair, Side side, const PreparedModel& model,
+                       Interpreter& interpreter, const at::Tensor& weight) {
   const NodeId scaler = pair.scalers[side];
-  return scaler == none ? at::Tensor() : along(scaler_gains(interpreter, model.graph(), model.graph().nodes[scaler]), weight, 1);
+  return scaler == none
+             ? at::Tensor()
+             : along(scaler_gains(interpreter, model.graph(), model.graph().nodes[scaler]), weight,
+                     1);
 }
 
-at::Tensor effective_weight(const SubgraphPair& pair, Side side, const PreparedModel& model, Interpreter& interpreter) {
+at::Tensor effective_weight(const SubgraphPair& pair, Side side, const PreparedModel& model,
+                            Interpreter& interpreter) {
   const NodeId main = pair.operators[0][side];
   at::Tensor weight = pair.is_rescaled ? at::Tensor() : own_weight(main, model, interpreter);
-  if (weight.defined() && pair.scalers[side] != none) weight = times(weight, input_gains(pair, side, model, interpreter, weight));
+  if (weight.defined() && pair.scalers[side] != none) {
+    weight = times(weight, input_gains(pair, side, model, interpreter, weight));
+  }
   if (!weight.defined() || pair.unfolded_side != side) return weight;
-  return times(weight, along(batch_norm_gains(interpreter, model.graph().nodes[model.foldable_norms.at(main)]), weight, 0));
+  return times(weight, along(batch_norm_gains(interpreter,
+                                              model.graph().nodes[model.foldable_norms.at(main)]),
+                             weight, 0));
 }
 
-PairFigures compare_weights(const SubgraphPair& pair, const Models& models, const Sides<Interpreter*>& interpreters) {
+PairFigures compare_weights(const SubgraphPair& pair, const Models& models,
+                            const Sides<Interpreter*>& interpreters) {
   PairFigures figures;
-  const at::Tensor ours = effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]);
-  const at::Tensor theirs = effective_weight(pair, Candidate, *models[Candidate], *interpreters[Candidate]);
+  const at::Tensor ours =
+      effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]);
+  const at::Tensor theirs =
+      effective_weight(pair, Candidate, *models[Candidate], *interpreters[Candidate]);
   if (ours.defined() && theirs.defined()) {
     Gauge gauge;
     gauge.add(ours, theirs);
     figures.weight = gauge.result();
   }
   if (pair.unfolded_side || pair.is_rescaled) return figures;
-  const auto constants = [&](Side side) { return other_constants(pair, side, models[side]->graph(), *interpreters[side], !figures.weight); };
+  const auto constants = [&](Side side) {
+    return other_constants(pair, side, models[side]->graph(), *interpreters[side], !figures.weight);
+  };
   const std::vector<at::Tensor> a = constants(Reference);
   const std::vector<at::Tensor> b = constants(Candidate);
   figures.constants_differ = a.size() == b.size() && !std::ranges::equal(a, b, identical);
   return figures;
 }
 
-QuantizerFigures measure_weight_quantizer(const Quantizer& quantizer, const SubgraphPair& pair, const Models& models, const Sides<Interpreter*>& interpreters) {
+QuantizerFigures measure_weight_quantizer(const Quantizer& quantizer, const SubgraphPair& pair,
+                                          const Models& models,
+                                          const Sides<Interpreter*>& interpreters) {
   Interpreter& candidate = *interpreters[Candidate];
-  at::Tensor input = effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]);
+  at::Tensor input =
+      effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]);
   const at::Tensor output = own_weight(quantizer.rounder, *models[Candidate], candidate);
-  if (!input.defined() || !output.defined() || pair.unfolded_side == Candidate || input.sizes() != output.sizes()) return {};
-  if (const at::Tensor gains = input_gains(pair, Candidate, *models[Candidate], candidate, input); gains.defined()) input = input.div(gains);
+  if (!input.defined() || !output.defined() || pair.unfolded_side == Candidate ||
+      input.sizes() != output.sizes()) {
+    return {};
+  }
+  if (const at::Tensor gains = input_gains(pair, Candidate, *models[Candidate], candidate, input);
+      gains.defined()) {
+    input = input.div(gains);
+  }
 
   const Encoding& encoding = models[Candidate]->encodings.at(quantizer.rounder);
   QuantizerGauge gauge(quantizer, 0);
-  gauge.add(input, output, encoding.scale == none || output.dim() < 2 ? at::Tensor() : along(candidate.tensor(encoding.scale), output, 0));
+  gauge.add(input, output,
+            encoding.scale == none || output.dim() < 2
+                ? at::Tensor()
+                : along(candidate.tensor(encoding.scale), output, 0));
   const at::Tensor levels = candidate.tensor(encoding.levels);
-  if (!quantizer.grid && quantizer.dtype != DType::Unknown && levels.defined() && levels.numel() == output.numel()) {
+  if (!quantizer.grid && quantizer.dtype != DType::Unknown && levels.defined() &&
+      levels.numel() == output.numel()) {
     gauge.add_levels(levels.is_quantized() ? levels.int_repr() : levels);
   }
   return gauge.result();

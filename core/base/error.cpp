@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <new>
 #include <algorithm>
+#include <new>
 
 namespace twinlens {
 

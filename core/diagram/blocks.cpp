@@ -19,7 +19,7 @@ class BlockBuilder {
       on_input_[side].resize(model.nodes.size());
       for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
         if (!model.quantizers[at].has_own_nodes()) continue;
-for (const std::size_t id : model.quantizers[at].nodes) {
+        for (const std::size_t id : model.quantizers[at].nodes) {
           outline.quantizer_of_node[side][id] = at;
         }
       }

@@ -33,7 +33,8 @@ std::string_view common_module(std::string_view a, std::string_view b) {
 // The reference's module tree groups both panes; the candidate's, if the reference has none.
 Side grouping_side(const Outline& outline) {
   const bool has_modules = std::ranges::any_of(
-      outline.model(Reference).nodes, [](const NodeInfo& node) { return !node.module.empty() || !node.scope.empty(); });
+      outline.model(Reference).nodes,
+      [](const NodeInfo& node) { return !node.module.empty() || !node.scope.empty(); });
   return has_modules || outline.is_alone() ? Reference : Candidate;
 }
 
@@ -51,7 +52,7 @@ void assign_modules(Outline& outline, Side side) {
         continue;
       }
       const std::string_view path = node.scope.empty() ? node.module : node.scope;
-module = module ? common_module(*module, path) : path;
+      module = module ? common_module(*module, path) : path;
     }
     if (!module) {
       homeless.push_back(at);

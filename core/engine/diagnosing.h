@@ -8,12 +8,15 @@ namespace twinlens {
 
 // Those whose main operator lies in the reference's module, or the one of that name. Throws Error
 // if there is none.
-std::vector<std::size_t> pairs_in(const std::string& module, const Report& report, std::size_t candidate);
+std::vector<std::size_t> pairs_in(const std::string& module, const Report& report,
+                                  std::size_t candidate);
 
 // Throws Error, saying which supposition cannot be made.
-Intervention intervention_for(const std::vector<Supposition>& hypothesis, const Study::State& study, const Report& report, std::size_t candidate);
+Intervention intervention_for(const std::vector<Supposition>& hypothesis, const Study::State& study,
+                              const Report& report, std::size_t candidate);
 
 // Adds what the options ask for to a candidate that has been run.
-void diagnose(const Study::State& study, const SampleSet& set, const RunOptions& options, std::size_t candidate, Report& report, const Progress& progress);
+void diagnose(const Study::State& study, const SampleSet& set, const RunOptions& options,
+              std::size_t candidate, Report& report, const Progress& progress);
 
 }  // namespace twinlens

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include "core/analysis/sweep.h"
 #include "core/base/error.h"
 #include "core/engine/diagnosing.h"
 #include "core/engine/pair_info.h"
@@ -10,7 +11,6 @@
 #include "core/report/differences.h"
 #include "core/report/findings.h"
 #include "core/runtime/library.h"
-#include "core/analysis/sweep.h"
 
 namespace twinlens {
 namespace {
@@ -20,7 +20,9 @@ constexpr std::size_t fewest_samples_for_each_worker = 8;
 
 class ThreadScope {
  public:
-  explicit ThreadScope(std::size_t count) : before_(kernel_threads()) { use_kernel_threads(count == 0 ? before_ : count); }
+  explicit ThreadScope(std::size_t count) : before_(kernel_threads()) {
+    use_kernel_threads(count == 0 ? before_ : count);
+  }
   ~ThreadScope() { use_kernel_threads(before_); }
   ThreadScope(const ThreadScope&) = delete;
   ThreadScope& operator=(const ThreadScope&) = delete;
@@ -31,12 +33,15 @@ class ThreadScope {
 
 // These draw from one generator for the whole process, so their samples must run in turn.
 bool uses_chance(const std::shared_ptr<const PreparedModel>& model) {
-  return std::ranges::any_of(model->graph().nodes, [](const Node& node) { return node.info.trait == Trait::Random || is_training(node); });
+  return std::ranges::any_of(model->graph().nodes, [](const Node& node) {
+    return node.info.trait == Trait::Random || is_training(node);
+  });
 }
 
 // Whole samples keep cores busier than the halves of each operator do. Each worker always takes the
 // same samples, so a report does not depend on timing.
-void run_samples(const Study::State& study, const SampleSet& set, Lockstep& lockstep, std::size_t workers, const Progress& progress) {
+void run_samples(const Study::State& study, const SampleSet& set, Lockstep& lockstep,
+                 std::size_t workers, const Progress& progress) {
   const std::size_t threads = kernel_threads() / workers;
   std::atomic<bool> has_failed = false;
   const auto work = [&](Lockstep& own, std::size_t first) {
@@ -46,7 +51,11 @@ void run_samples(const Study::State& study, const SampleSet& set, Lockstep& lock
         const std::string stage = fmt::format("Running sample {} of {}", index + 1, set.size());
         study.on_sample(set, index, [&](const std::vector<Sample>& samples) {
           own.run(samples, index, [&](double share) {
-            if (first == 0) progress.report(stage, (static_cast<double>(index) + (share * static_cast<double>(workers))) / static_cast<double>(set.size()));
+            if (first == 0) {
+              progress.report(
+                  stage, (static_cast<double>(index) + (share * static_cast<double>(workers))) /
+                             static_cast<double>(set.size()));
+            }
           });
         });
       }
@@ -59,23 +68,33 @@ void run_samples(const Study::State& study, const SampleSet& set, Lockstep& lock
   for (std::size_t at = 1; at < workers; ++at) twins.push_back(lockstep.twin());
   std::vector<std::future<void>> others;
   others.reserve(twins.size());
-  for (Lockstep& twin : twins) others.push_back(std::async(std::launch::async, work, std::ref(twin), others.size() + 1));
+  for (Lockstep& twin : twins) {
+    others.push_back(std::async(std::launch::async, work, std::ref(twin), others.size() + 1));
+  }
   work(lockstep, 0);
   for (std::future<void>& other : others) other.get();
   for (const Lockstep& twin : twins) lockstep.merge(twin);
 }
 
-bool is_chosen(const RunOptions& options, std::size_t candidate) { return options.candidate == none || options.candidate == candidate; }
+bool is_chosen(const RunOptions& options, std::size_t candidate) {
+  return options.candidate == none || options.candidate == candidate;
+}
 
-std::vector<Contender> contenders_for(const Study::State& study, const Report& report, const RunOptions& options) {
+std::vector<Contender> contenders_for(const Study::State& study, const Report& report,
+                                      const RunOptions& options) {
   std::vector<Contender> contenders;
   for (std::size_t at = 0; at < study.matchings.size(); ++at) {
-    Contender& contender = contenders.emplace_back(study.sides(at)[Candidate], &study.matchings[at]);
+    Contender& contender =
+        contenders.emplace_back(study.sides(at)[Candidate], &study.matchings[at]);
     if (study.is_alone()) continue;
-    if (is_chosen(options, at)) contender.intervention = intervention_for(options.hypothesis, study, report, at);
+    if (is_chosen(options, at)) {
+      contender.intervention = intervention_for(options.hypothesis, study, report, at);
+    }
     contender.local = options.depth >= Depth::Local;
     contender.quantizers = options.depth >= Depth::Quantizers && contender.intervention.empty();
-    for (const std::string& module : options.modules) contender.sections.push_back(pairs_in(module, report, at));
+    for (const std::string& module : options.modules) {
+      contender.sections.push_back(pairs_in(module, report, at));
+    }
   }
   return contenders;
 }
@@ -108,8 +127,12 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
 
   Report report = structure();
   Lockstep lockstep(*study.models[0], contenders_for(study, report, options), progress);
-  const bool in_turn = options.depth >= Depth::Quantizers || std::ranges::any_of(study.models, uses_chance);
-  run_samples(study, set, lockstep, std::clamp<std::size_t>(set.size() / fewest_samples_for_each_worker, 1, in_turn ? 1 : kernel_threads()), progress);
+  const bool in_turn =
+      options.depth >= Depth::Quantizers || std::ranges::any_of(study.models, uses_chance);
+  run_samples(study, set, lockstep,
+              std::clamp<std::size_t>(set.size() / fewest_samples_for_each_worker, 1,
+                                      in_turn ? 1 : kernel_threads()),
+              progress);
 
   progress.report("Comparing the weights", 1);
   report.samples = set.size();
@@ -136,7 +159,8 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   return report;
 }
 
-TensorPair Study::tensors(const RunOptions& options, std::size_t pair, std::size_t result, std::size_t sample, const Progress& progress) const {
+TensorPair Study::tensors(const RunOptions& options, std::size_t pair, std::size_t result,
+                          std::size_t sample, const Progress& progress) const {
   const std::size_t candidate = options.candidate == none ? 0 : options.candidate;
   const Matching& matching = state_->matchings.at(candidate);
   use_quantized_engine(options.quantized_engine);
@@ -144,8 +168,13 @@ TensorPair Study::tensors(const RunOptions& options, std::size_t pair, std::size
   if (sample >= set.size()) fail("The samples have changed since the run. Run the models again.");
   state_->require_unchanged();
   const std::vector<Sample> samples = state_->read(set, sample);
-  const Intervention intervention = options.hypothesis.empty() ? Intervention() : intervention_for(options.hypothesis, *state_, structure(), candidate);
-  TensorPair tensors = tensors_of(matching.pairs.at(pair).results.at(result), state_->sides(candidate), matching, intervention, {samples[0], samples[candidate + 1]}, sample, progress);
+  const Intervention intervention =
+      options.hypothesis.empty()
+          ? Intervention()
+          : intervention_for(options.hypothesis, *state_, structure(), candidate);
+  TensorPair tensors =
+      tensors_of(matching.pairs.at(pair).results.at(result), state_->sides(candidate), matching,
+                 intervention, {samples[0], samples[candidate + 1]}, sample, progress);
   tensors.sample = set.name(sample);
   return tensors;
 }

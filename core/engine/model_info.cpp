@@ -6,10 +6,9 @@
 #include <cmath>
 #include <set>
 
-
-#include "core/ops/arguments.h"
-#include <bit>
 #include <array>
+#include <bit>
+#include "core/ops/arguments.h"
 
 namespace twinlens {
 namespace {
@@ -17,9 +16,9 @@ namespace {
 TensorInfo tensor_info(const Value& value) {
   TensorInfo info{value.is_stored() ? value.stored_name : value.name};
   if (value.type && !value.type->has_shape) {
- info.dtype = "tensor";
-} else if (value.type) {
- info.dtype = dtype_name(value.type->dtype);
+    info.dtype = "tensor";
+  } else if (value.type) {
+    info.dtype = dtype_name(value.type->dtype);
     info.shape = shape_text(value.type->shape);
   }
   return info;
@@ -27,12 +26,17 @@ TensorInfo tensor_info(const Value& value) {
 
 // Tracing keeps a plain number as a tensor with no name.
 std::optional<std::string> wrapped_number(const Model& model, ValueId id) {
-  if (id == none || !model.graph.values[id].stored_name.starts_with("constant")) return std::nullopt;
+  if (id == none || !model.graph.values[id].stored_name.starts_with("constant")) {
+    return std::nullopt;
+  }
   const StoredTensor& tensor = model.state.at(id);
-  if (!tensor.sizes.empty() || tensor.offset != 0 || tensor.storage.view.size() != sizeof(double)) return std::nullopt;
+  if (!tensor.sizes.empty() || tensor.offset != 0 || tensor.storage.view.size() != sizeof(double)) {
+    return std::nullopt;
+  }
   std::array<char, sizeof(double)> bytes{};
   std::ranges::copy(tensor.storage.view, bytes.begin());
-  return tensor.dtype == DType::Float64 ? fmt::format("{}", std::bit_cast<double>(bytes)) : std::to_string(std::bit_cast<std::int64_t>(bytes));
+  return tensor.dtype == DType::Float64 ? fmt::format("{}", std::bit_cast<double>(bytes))
+                                        : std::to_string(std::bit_cast<std::int64_t>(bytes));
 }
 
 class Describer {
@@ -103,7 +107,7 @@ class Describer {
                   .canonical = about.canonical,
                   .metatype = std::string(metatype_name(about.metatype)),
                   .module = node.module,
-.scope = node.scope,
+                  .scope = node.scope,
                   .source = node.source,
                   .source_code = node.source_code};
     if (node.role == Role::Quantizer) info.kind = NodeKind::Quantizer;
@@ -115,7 +119,9 @@ class Describer {
     }
     const ValueId main = main_weight(graph_, node).value_or(WeightOperand()).value;
     for (const NamedArgument& named : node.arguments) {
-      if (const auto number = wrapped_number(model_, named.argument.value())) info.settings.emplace_back(named.name, *number);
+      if (const auto number = wrapped_number(model_, named.argument.value())) {
+        info.settings.emplace_back(named.name, *number);
+      }
     }
     for (const ValueId operand : node.operands()) {
       if (const ValueId stored = stored_behind_[operand]; stored != none) {
@@ -141,17 +147,28 @@ class Describer {
   Described result_;
 };
 
-std::string name_of(const Quantizer& quantizer, const Graph& graph) { return graph.nodes[quantizer.rounder].name + (quantizer.kind == Quantizer::Kind::Weight ? ".weight" : ""); }
+std::string name_of(const Quantizer& quantizer, const Graph& graph) {
+  return graph.nodes[quantizer.rounder].name +
+         (quantizer.kind == Quantizer::Kind::Weight ? ".weight" : "");
+}
 
-QuantizerInfo quantizer_info(const Quantizer& quantizer, const Graph& graph, const Described& described) {
+QuantizerInfo quantizer_info(const Quantizer& quantizer, const Graph& graph,
+                             const Described& described) {
   constexpr std::array kinds{"quantize-dequantize", "fake", "kernel", "weight"};
   constexpr std::array granularities{"", "tensor", "channel", "token", "group"};
-  QuantizerInfo info{.is_dynamic = quantizer.is_dynamic, .name = name_of(quantizer, graph), .kind = kinds.at(static_cast<std::size_t>(quantizer.kind)),
-                     .granularity = granularities.at(static_cast<std::size_t>(quantizer.granularity))};
+  QuantizerInfo info{
+      .is_dynamic = quantizer.is_dynamic,
+      .name = name_of(quantizer, graph),
+      .kind = kinds.at(static_cast<std::size_t>(quantizer.kind)),
+      .granularity = granularities.at(static_cast<std::size_t>(quantizer.granularity))};
   for (const NodeId id : quantizer.nodes) info.nodes.push_back(described.index_of[id]);
   if (quantizer.dtype != DType::Unknown) info.dtype = dtype_name(quantizer.dtype);
-  if (quantizer.levels >= 1 && quantizer.levels < 1e18) info.levels = static_cast<std::uint64_t>(quantizer.levels);
-  if (const auto& grid = quantizer.grid) info.range = {grid->scale, grid->zero_point, grid->low(), grid->high()};
+  if (quantizer.levels >= 1 && quantizer.levels < 1e18) {
+    info.levels = static_cast<std::uint64_t>(quantizer.levels);
+  }
+  if (const auto& grid = quantizer.grid) {
+    info.range = {grid->scale, grid->zero_point, grid->low(), grid->high()};
+  }
   return info;
 }
 
@@ -170,13 +187,22 @@ Described describe_model(const PreparedModel& model, std::vector<std::string>& w
   for (const Quantizer& quantizer : model.quantizers) {
     std::vector<QuantizerInfo>& infos = described.info.quantizers;
     infos.push_back(quantizer_info(quantizer, graph, described));
-    if (quantizer.group + 1 < infos.size()) infos.back().group = infos[quantizer.group].group = infos[quantizer.group].name;
+    if (quantizer.group + 1 < infos.size()) {
+      infos.back().group = infos[quantizer.group].group = infos[quantizer.group].name;
+    }
   }
-  for (const std::string& warning : model.model.warnings) warnings.push_back(model.model.path + ": " + warning);
-  const auto observer = std::ranges::find(graph.nodes, "aten::fused_moving_avg_obs_fake_quant", &Node::op);
-  const auto observer_class = std::ranges::find_if(graph.module_classes, [](const auto& entry) { return entry.second.ends_with("Observer"); });
+  for (const std::string& warning : model.model.warnings) {
+    warnings.push_back(model.model.path + ": " + warning);
+  }
+  const auto observer =
+      std::ranges::find(graph.nodes, "aten::fused_moving_avg_obs_fake_quant", &Node::op);
+  const auto observer_class = std::ranges::find_if(
+      graph.module_classes, [](const auto& entry) { return entry.second.ends_with("Observer"); });
   if (observer != graph.nodes.end() || observer_class != graph.module_classes.end()) {
-    warnings.push_back(fmt::format("{}: still holds observers (\"{}\"), so it was prepared for quantization but not converted, and its figures are not the final model's. Call convert_pt2e or convert before saving.",
+    warnings.push_back(fmt::format(
+        "{}: still holds observers (\"{}\"), so it was prepared for quantization but not "
+        "converted, and its figures are not the final model's. Call convert_pt2e or convert before "
+        "saving.",
         model.model.path, observer != graph.nodes.end() ? observer->name : observer_class->first));
   }
 
@@ -185,9 +211,11 @@ Described describe_model(const PreparedModel& model, std::vector<std::string>& w
     const Node& node = graph.nodes[id];
     if (described.index_of[id] != none) described.info.unrunnable.push_back(described.index_of[id]);
     if (!named.insert(node.op).second) continue;
-    warnings.push_back(fmt::format(
-        "{}: Twinlens cannot run {} (node \"{}\"), so what depends on it has no figures. If it is an operator of your own, give its library with --load-library; otherwise export the model without it.",
-        model.model.path, node.op, node.name));
+    warnings.push_back(
+        fmt::format("{}: Twinlens cannot run {} (node \"{}\"), so what depends on it has no "
+                    "figures. If it is an operator of your own, give its library with "
+                    "--load-library; otherwise export the model without it.",
+                    model.model.path, node.op, node.name));
   }
   const auto training = std::ranges::find_if(
       graph.nodes, [](const Node& node) { return node.role != Role::Dead && is_training(node); });

@@ -9,28 +9,39 @@
 namespace twinlens {
 namespace {
 
-std::string from_to(std::string_view what, std::string_view before, std::string_view after) { return fmt::format("{} {} -> {}", what, before, after); }
+std::string from_to(std::string_view what, std::string_view before, std::string_view after) {
+  return fmt::format("{} {} -> {}", what, before, after);
+}
 
 std::size_t operators_on(const SubgraphPair& pair, Side side) {
-  return static_cast<std::size_t>(std::ranges::count_if(pair.operators, [&](const Sides<NodeId>& row) { return row[side] != none; }));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      pair.operators, [&](const Sides<NodeId>& row) { return row[side] != none; }));
 }
 
 }  // namespace
 
-Differ::Differ(const Models& models, const Sides<const Described*>& described) : models_(models), described_(described) {
+Differ::Differ(const Models& models, const Sides<const Described*>& described)
+    : models_(models), described_(described) {
   for (const Side side : both_sides) {
-    for (std::size_t at = 0; at < models[side]->quantizers.size(); ++at) quantizers_at_[side].emplace(models[side]->quantizers[at].rounder, at);
+    for (std::size_t at = 0; at < models[side]->quantizers.size(); ++at) {
+      quantizers_at_[side].emplace(models[side]->quantizers[at].rounder, at);
+    }
   }
 }
 
 std::string Differ::quantizers(const SubgraphPair& pair, Side side) const {
   std::vector<std::size_t> indices;
   for (const NodeId id : pair.nodes[side]) {
-    for (auto [entry, end] = quantizers_at_[side].equal_range(id); entry != end; ++entry) indices.push_back(entry->second);
+    for (auto [entry, end] = quantizers_at_[side].equal_range(id); entry != end; ++entry) {
+      indices.push_back(entry->second);
+    }
   }
   std::ranges::sort(indices);
   std::string text;
-  for (const std::size_t index : indices) text += (text.empty() ? "" : " and ") + quantizer_text(described_[side]->info.quantizers[index]);
+  for (const std::size_t index : indices) {
+    text +=
+        (text.empty() ? "" : " and ") + quantizer_text(described_[side]->info.quantizers[index]);
+  }
   return text;
 }
 
@@ -40,24 +51,42 @@ void Differ::compare_operators(const SubgraphPair& pair, Differences& found) con
     if (a == none || b == none) continue;
     const Sides<const NodeInfo*> nodes{&info(Reference, a), &info(Candidate, b)};
     const bool is_one_operator = nodes[Reference]->canonical == nodes[Candidate]->canonical;
-    if ((!is_one_operator && pair.evidence == Evidence::User) || (pair.lacks_fused_step && a == pair.operators[0][Reference])) {
-      found.push_back({"operator", from_to("operator", nodes[Reference]->op, nodes[Candidate]->op)});
+    if ((!is_one_operator && pair.evidence == Evidence::User) ||
+        (pair.lacks_fused_step && a == pair.operators[0][Reference])) {
+      found.push_back(
+          {"operator", from_to("operator", nodes[Reference]->op, nodes[Candidate]->op)});
     }
     if (!is_one_operator) continue;
     for (const SettingRow& row : settings_side_by_side(nodes)) {
       // A kernel's scale is its quantizer's.
-      const bool is_grid = is_static_kernel(node(Reference, a)) && (row.name.find("scale") != std::string::npos || row.name.find("zero_point") != std::string::npos);
-      if (row.differs && !is_grid) found.push_back({"arguments", from_to(row.name, row.values[Reference], row.values[Candidate])});
+      const bool is_grid = is_static_kernel(node(Reference, a)) &&
+                           (row.name.find("scale") != std::string::npos ||
+                            row.name.find("zero_point") != std::string::npos);
+      if (row.differs && !is_grid) {
+        found.push_back(
+            {"arguments", from_to(row.name, row.values[Reference], row.values[Candidate])});
+      }
     }
     if (!is_regrouped && nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {
-      found.push_back({"arguments", from_to("takes", counted(nodes[Reference]->weights.size(), "stored tensor"), std::to_string(nodes[Candidate]->weights.size()))});
+      found.push_back(
+          {"arguments", from_to("takes", counted(nodes[Reference]->weights.size(), "stored tensor"),
+                                std::to_string(nodes[Candidate]->weights.size()))});
     }
   }
-  if (pair.unfolded_side) found.push_back({"fused", fmt::format("batch norm folded in the {}", side_name(opposite(*pair.unfolded_side)))});
+  if (pair.unfolded_side) {
+    found.push_back({"fused", fmt::format("batch norm folded in the {}",
+                                          side_name(opposite(*pair.unfolded_side)))});
+  }
   if (pair.scalers != Sides<NodeId>{none, none} || pair.is_rescaled) {
-    found.push_back({"fused", pair.is_rescaled ? "a factor has moved between it and the next weights, so its results are not compared" : "a factor has moved between its input and its weight"});
+    found.push_back(
+        {"fused",
+         pair.is_rescaled
+             ? "a factor has moved between it and the next weights, so its results are not compared"
+             : "a factor has moved between its input and its weight"});
   } else if (pair.is_regrouped) {
-    found.push_back({"fused", from_to("spelled as", counted(operators_on(pair, Reference), "operator"), std::to_string(operators_on(pair, Candidate)))});
+    found.push_back(
+        {"fused", from_to("spelled as", counted(operators_on(pair, Reference), "operator"),
+                          std::to_string(operators_on(pair, Candidate)))});
   }
   if (pair.is_rewired) found.push_back({"inputs", "reads other tensors"});
 }
@@ -69,8 +98,12 @@ void Differ::compare_results(const SubgraphPair& pair, Differences& found) const
   const std::optional<TensorType>& a = models_[Reference]->graph().values[ours[0]].type;
   const std::optional<TensorType>& b = models_[Candidate]->graph().values[theirs[0]].type;
   if (!a || !b || !a->has_shape || !b->has_shape) return;
-  if (!may_equal(a->shape, b->shape)) found.push_back({"shape", from_to("result", shape_text(a->shape), shape_text(b->shape))});
-  if (a->dtype != b->dtype) found.push_back({"type", from_to("result", dtype_name(a->dtype), dtype_name(b->dtype))});
+  if (!may_equal(a->shape, b->shape)) {
+    found.push_back({"shape", from_to("result", shape_text(a->shape), shape_text(b->shape))});
+  }
+  if (a->dtype != b->dtype) {
+    found.push_back({"type", from_to("result", dtype_name(a->dtype), dtype_name(b->dtype))});
+  }
 }
 
 void Differ::compare_weights(const SubgraphPair& pair, bool requantized, Differences& found) const {
@@ -78,11 +111,15 @@ void Differ::compare_weights(const SubgraphPair& pair, bool requantized, Differe
   const std::vector<TensorInfo>& ours = info(Reference, a).weights;
   const std::vector<TensorInfo>& theirs = info(Candidate, b).weights;
   if (ours.empty() || theirs.empty()) return;
-  if (ours[0].dtype != theirs[0].dtype && !requantized) found.push_back({"type", from_to("weight", ours[0].dtype, theirs[0].dtype)});
+  if (ours[0].dtype != theirs[0].dtype && !requantized) {
+    found.push_back({"type", from_to("weight", ours[0].dtype, theirs[0].dtype)});
+  }
   const auto x = models_[Reference]->fingerprints.find(a);
   const auto y = models_[Candidate]->fingerprints.find(b);
   if (x == models_[Reference]->fingerprints.end() || y == models_[Candidate]->fingerprints.end()) {
-    if (ours[0].shape != theirs[0].shape && !requantized && !pair.is_regrouped) found.push_back({"shape", from_to("weight", ours[0].shape, theirs[0].shape)});
+    if (ours[0].shape != theirs[0].shape && !requantized && !pair.is_regrouped) {
+      found.push_back({"shape", from_to("weight", ours[0].shape, theirs[0].shape)});
+    }
   } else if (x->second.shape != y->second.shape) {
     found.push_back({"shape", from_to("weight", x->second.shape, y->second.shape)});
   } else if (x->second.elements != y->second.elements && !requantized && !pair.unfolded_side) {
@@ -94,7 +131,11 @@ std::vector<Difference> Differ::of(const SubgraphPair& pair) const {
   Differences found;
   const std::string ours = quantizers(pair, Reference);
   const std::string theirs = quantizers(pair, Candidate);
-  if (ours != theirs) found.push_back({"quantized", ours.empty() ? theirs : ours + " -> " + (theirs.empty() ? "not quantized" : theirs)});
+  if (ours != theirs) {
+    found.push_back(
+        {"quantized",
+         ours.empty() ? theirs : ours + " -> " + (theirs.empty() ? "not quantized" : theirs)});
+  }
   compare_operators(pair, found);
   compare_results(pair, found);
   compare_weights(pair, ours != theirs, found);

@@ -15,7 +15,9 @@ class Differ {
  private:
   using Differences = std::vector<Difference>;
 
-  const NodeInfo& info(Side side, NodeId id) const { return described_[side]->info.nodes[described_[side]->index_of[id]]; }
+  const NodeInfo& info(Side side, NodeId id) const {
+    return described_[side]->info.nodes[described_[side]->index_of[id]];
+  }
   const Node& node(Side side, NodeId id) const { return models_[side]->graph().nodes[id]; }
   std::string quantizers(const SubgraphPair& pair, Side side) const;
   void compare_operators(const SubgraphPair& pair, Differences& found) const;

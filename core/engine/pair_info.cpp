@@ -4,17 +4,23 @@
 #include <array>
 #include <unordered_map>
 
-#include "core/report/differences.h"
-#include "core/engine/pair_differences.h"
-#include "core/report/figures.h"
 #include <limits>
+#include "core/engine/pair_differences.h"
+#include "core/report/differences.h"
+#include "core/report/figures.h"
 
 namespace twinlens {
 namespace {
 
 // Why a pair matched, and how sure that is.
-constexpr auto evidence_names = std::to_array<std::pair<const char*, const char*>>(
-    {{"input", "high"}, {"user", "high"}, {"weights", "high"}, {"neighbours", "high"}, {"name", "medium"}, {"nearby", "medium"}, {"order", "low"}});
+constexpr auto evidence_names =
+    std::to_array<std::pair<const char*, const char*>>({{"input", "high"},
+                                                        {"user", "high"},
+                                                        {"weights", "high"},
+                                                        {"neighbours", "high"},
+                                                        {"name", "medium"},
+                                                        {"nearby", "medium"},
+                                                        {"order", "low"}});
 
 // A pair is named for its module where it is all that the module holds, and else also for its node.
 void name_pairs(std::vector<Pair>& pairs, const ModelInfo& reference) {
@@ -68,8 +74,11 @@ Comparison describe_pairs(const Matching& matching, const Models& models,
   };
 
   const ModelInfo& reference = described[Reference]->info;
-  Comparison comparison{.unmatched = indices_of(matching.unmatched), .rewired_outputs = matching.rewired_outputs, .unrelated = matching.unrelated && described[Candidate] != nullptr};
-  const std::optional<Differ> differ = described[Candidate] != nullptr ? std::optional(Differ(models, described)) : std::nullopt;
+  Comparison comparison{.unmatched = indices_of(matching.unmatched),
+                        .rewired_outputs = matching.rewired_outputs,
+                        .unrelated = matching.unrelated && described[Candidate] != nullptr};
+  const std::optional<Differ> differ =
+      described[Candidate] != nullptr ? std::optional(Differ(models, described)) : std::nullopt;
   for (const SubgraphPair& source : matching.pairs) {
     Pair& pair = comparison.pairs.emplace_back();
     pair.nodes = indices_of(source.nodes);
@@ -81,12 +90,13 @@ Comparison describe_pairs(const Matching& matching, const Models& models,
     }
     pair.metatype = metatype_name(source.metatype);
     if (!differ) continue;
-    std::tie(pair.matched_by, pair.confidence) = evidence_names.at(static_cast<std::size_t>(source.evidence));
+    std::tie(pair.matched_by, pair.confidence) =
+        evidence_names.at(static_cast<std::size_t>(source.evidence));
     if (matching.unrelated && source.evidence > Evidence::User) pair.confidence = "low";
     pair.differences = differ->of(source);
     pair.change = change_of(pair.differences);
   }
-name_pairs(comparison.pairs, reference);
+  name_pairs(comparison.pairs, reference);
 
   for (const Side side : both_sides) {
     const std::vector<ValueId>& outputs = models[side]->graph().outputs;
@@ -106,7 +116,8 @@ void add_weight_figures(Comparison& comparison, const Figures& figures, bool alo
     const PairFigures& measured = figures.pairs[index];
     if (measured.weight) pair.weight = alone ? on_its_own(*measured.weight) : *measured.weight;
     if (alone) continue;
-    std::erase_if(pair.differences, [](const Difference& difference) { return difference.kind == "weights"; });
+    std::erase_if(pair.differences,
+                  [](const Difference& difference) { return difference.kind == "weights"; });
     const bool is_fused = std::ranges::count(pair.differences, "fused", &Difference::kind) > 0;
     const std::optional<double> db = standing(if_any(pair.weight));
     if (db && *db < (is_fused ? rounding_db : std::numeric_limits<double>::infinity())) {
@@ -118,17 +129,29 @@ void add_weight_figures(Comparison& comparison, const Figures& figures, bool alo
   }
 }
 
-void add_figures(Comparison& comparison, Figures figures, const std::vector<std::string>& modules, bool alone) {
-  const auto shown = [&](Measurement& measurement) { return alone ? on_its_own(std::move(measurement)) : std::move(measurement); };
+void add_figures(Comparison& comparison, Figures figures, const std::vector<std::string>& modules,
+                 bool alone) {
+  const auto shown = [&](Measurement& measurement) {
+    return alone ? on_its_own(std::move(measurement)) : std::move(measurement);
+  };
   add_weight_figures(comparison, figures, alone);
   for (std::size_t index = 0; index < comparison.pairs.size(); ++index) {
     Pair& pair = comparison.pairs[index];
-    for (std::size_t at = 0; at < pair.results.size(); ++at) pair.results[at].measurement = shown(figures.pairs[index].results[at]);
+    for (std::size_t at = 0; at < pair.results.size(); ++at) {
+      pair.results[at].measurement = shown(figures.pairs[index].results[at]);
+    }
     pair.local = std::move(figures.pairs[index].local);
   }
-  for (std::size_t at = 0; at < comparison.outputs.size(); ++at) comparison.outputs[at].measurement = shown(figures.outputs[at]);
-  for (std::size_t at = 0; at < figures.quantizers.size(); ++at) comparison.model.quantizers[at].figures = std::move(figures.quantizers[at]);
-  for (std::size_t at = 0; at < figures.sections.size(); ++at) comparison.modules.push_back({modules[at], figures.sections[at].sqnr, caveat(figures.sections[at])});
+  for (std::size_t at = 0; at < comparison.outputs.size(); ++at) {
+    comparison.outputs[at].measurement = shown(figures.outputs[at]);
+  }
+  for (std::size_t at = 0; at < figures.quantizers.size(); ++at) {
+    comparison.model.quantizers[at].figures = std::move(figures.quantizers[at]);
+  }
+  for (std::size_t at = 0; at < figures.sections.size(); ++at) {
+    comparison.modules.push_back(
+        {modules[at], figures.sections[at].sqnr, caveat(figures.sections[at])});
+  }
 }
 
 }  // namespace twinlens

@@ -12,6 +12,7 @@ Comparison describe_pairs(const Matching& matching, const Models& models,
 
 void add_weight_figures(Comparison& comparison, const Figures& figures, bool alone);
 // Those too. `modules` names the figures' sections.
-void add_figures(Comparison& comparison, Figures figures, const std::vector<std::string>& modules, bool alone);
+void add_figures(Comparison& comparison, Figures figures, const std::vector<std::string>& modules,
+                 bool alone);
 
 }  // namespace twinlens

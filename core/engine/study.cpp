@@ -21,7 +21,9 @@ namespace fs = std::filesystem;
 std::optional<NodeId> node_named(const Graph& graph, const std::string& name) {
   if (name.empty()) return none;
   const auto found = std::ranges::find(graph.nodes, name, &Node::name);
-  if (found == graph.nodes.end() || (found->role != Role::Operator && found->role != Role::Input)) return std::nullopt;
+  if (found == graph.nodes.end() || (found->role != Role::Operator && found->role != Role::Input)) {
+    return std::nullopt;
+  }
   return found - graph.nodes.begin();
 }
 
@@ -41,7 +43,10 @@ void Study::State::match_all(const Progress& progress) {
       if (ours && theirs) {
         verdicts.push_back({*ours, *theirs});
       } else {
-        warnings.push_back(fmt::format("{}: has no operator \"{}\", so a saved pairing is left out. Pair the nodes again.", (ours ? candidate : reference)->model.path, ours ? pairing.candidate_node : pairing.reference_node));
+        warnings.push_back(fmt::format(
+            "{}: has no operator \"{}\", so a saved pairing is left out. Pair the nodes again.",
+            (ours ? candidate : reference)->model.path,
+            ours ? pairing.candidate_node : pairing.reference_node));
       }
     }
     matchings.push_back(match(*reference, *candidate, rules.fusions, verdicts));
@@ -58,60 +63,75 @@ std::vector<fs::path> Study::State::changed_files() const {
 }
 
 void Study::State::require_unchanged() const {
-  for (const fs::path& path : changed_files()) fail("{}: has changed on disk since it was opened. Open it again.", path.string());
+  for (const fs::path& path : changed_files()) {
+    fail("{}: has changed on disk since it was opened. Open it again.", path.string());
+  }
 }
 
 std::vector<Sample> Study::State::read(const SampleSet& set, std::size_t index) const {
   std::vector<Sample> samples{set.read(index)};
-  for (std::size_t at = 0; at < matchings.size(); ++at) samples.push_back(sample_for(sides(at)[Candidate]->model, models[0]->model, samples[0], set.name(index)));
+  for (std::size_t at = 0; at < matchings.size(); ++at) {
+    samples.push_back(
+        sample_for(sides(at)[Candidate]->model, models[0]->model, samples[0], set.name(index)));
+  }
   return samples;
 }
 
-void Study::State::on_sample(const SampleSet& set, std::size_t index, const std::function<void(const std::vector<Sample>&)>& work) const {
+void Study::State::on_sample(const SampleSet& set, std::size_t index,
+                             const std::function<void(const std::vector<Sample>&)>& work) const {
   require_unchanged();
   const std::vector<Sample> samples = read(set, index);
   try {
     work(samples);
   } catch (const Error& error) {
-    fail("{}\nThe sample was {}. Check that the model runs on it in PyTorch.", error.what(), set.name(index));
+    fail("{}\nThe sample was {}. Check that the model runs on it in PyTorch.", error.what(),
+         set.name(index));
   }
 }
 
 Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Progress& progress) {
   if (paths.empty()) fail("No model was given. Name a .pt2 file.");
   auto state = std::make_shared<State>();
-  if (!options.rules.empty()) state->rules = parse_rules(map_file(options.rules).view, options.rules.string());
+  if (!options.rules.empty()) {
+    state->rules = parse_rules(map_file(options.rules).view, options.rules.string());
+  }
   state->options = std::move(options);
   for (const fs::path& path : paths) {
     progress.report("Reading " + path.filename().string());
     state->stamps.push_back(stamp_of(path));
-    state->models.push_back(std::make_shared<const PreparedModel>(prepare(read_model(path, read_torchscript), state->rules, progress)));
+    state->models.push_back(std::make_shared<const PreparedModel>(
+        prepare(read_model(path, read_torchscript), state->rules, progress)));
   }
   state->match_all(progress);
   state_ = std::move(state);
 }
 
-Study Study::revised(std::vector<std::string> names, std::vector<Pairing> pairings, const Progress& progress) const {
+Study Study::revised(std::vector<std::string> names, std::vector<Pairing> pairings,
+                     const Progress& progress) const {
   auto state = std::make_shared<State>(*state_);
   state->options.names = std::move(names);
   state->options.pairings = std::move(pairings);
-if (state->options.pairings != state_->options.pairings) state->match_all(progress);
+  if (state->options.pairings != state_->options.pairings) state->match_all(progress);
   return Study(std::move(state));
 }
 
 Report Study::structure() const {
   const StudyOptions& options = state_->options;
-  Report report{.warnings = state_->warnings, .rules = options.rules.string(), .pairings = options.pairings};
+  Report report{
+      .warnings = state_->warnings, .rules = options.rules.string(), .pairings = options.pairings};
   const auto describe = [&](std::size_t at) {
     Described described = describe_model(*state_->models[at], report.warnings);
     if (at < options.names.size()) described.info.name = options.names[at];
     return described;
   };
   Described reference = describe(0);
-  if (state_->is_alone()) report.alone = describe_pairs(state_->matchings[0], state_->sides(0), {&reference, nullptr});
+  if (state_->is_alone()) {
+    report.alone = describe_pairs(state_->matchings[0], state_->sides(0), {&reference, nullptr});
+  }
   for (std::size_t at = 0; at + 1 < state_->models.size(); ++at) {
     Described candidate = describe(at + 1);
-    report.candidates.push_back(describe_pairs(state_->matchings[at], state_->sides(at), {&reference, &candidate}));
+    report.candidates.push_back(
+        describe_pairs(state_->matchings[at], state_->sides(at), {&reference, &candidate}));
     report.candidates.back().model = std::move(candidate.info);
   }
   report.reference = std::move(reference.info);
@@ -154,6 +174,5 @@ SavedReport load_report(const fs::path& path) {
     fail("{}: {}", path.string(), error.what());
   }
 }
-
 
 }  // namespace twinlens

@@ -32,7 +32,7 @@ struct RunOptions {
   Depth depth = Depth::Accumulated;
   std::vector<std::string> modules;  // To shadow as a whole.
   std::optional<double> target_db;   // For a recipe.
-  std::size_t sweep_limit = 0;  // The most samples for sensitivity and recipes; 0 for all.
+  std::size_t sweep_limit = 0;       // The most samples for sensitivity and recipes; 0 for all.
   std::vector<Supposition> hypothesis;
   // The only candidate that the hypothesis, sensitivity and the recipe are for; `none` for all.
   std::size_t candidate = none;
@@ -47,9 +47,11 @@ struct RunOptions {
 class Study {
  public:
   // The first path is the reference.
-  explicit Study(const std::vector<std::filesystem::path>& paths, StudyOptions options = {}, const Progress& progress = {});
+  explicit Study(const std::vector<std::filesystem::path>& paths, StudyOptions options = {},
+                 const Progress& progress = {});
   // The same models, with other names and pairings.
-  Study revised(std::vector<std::string> names, std::vector<Pairing> pairings, const Progress& progress = {}) const;
+  Study revised(std::vector<std::string> names, std::vector<Pairing> pairings,
+                const Progress& progress = {}) const;
 
   // The graphs and their pairs, with no figure.
   Report structure() const;
@@ -57,7 +59,8 @@ class Study {
   Report diff(const Progress& progress = {}) const;
   Report run(const RunOptions& options, const Progress& progress = {}) const;
   // Runs one sample again, for one result of one pair of `options.candidate`.
-  TensorPair tensors(const RunOptions& options, std::size_t pair, std::size_t result, std::size_t sample, const Progress& progress = {}) const;
+  TensorPair tensors(const RunOptions& options, std::size_t pair, std::size_t result,
+                     std::size_t sample, const Progress& progress = {}) const;
 
   // Throws what `run` would throw about the first sample. Returns how many there are.
   std::size_t check_samples(const SampleSource& source, const Progress& progress = {}) const;

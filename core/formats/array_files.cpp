@@ -19,17 +19,30 @@ struct Code {
 };
 
 constexpr auto codes = std::to_array<Code>({
-    {"b1", "BOOL", DType::Bool},   {"u1", "U8", DType::UInt8},     {"u2", "U16", DType::UInt16},
-    {"u4", "U32", DType::UInt32},  {"u8", "U64", DType::UInt64},   {"i1", "I8", DType::Int8},
-    {"i2", "I16", DType::Int16},   {"i4", "I32", DType::Int32},    {"i8", "I64", DType::Int64},
-    {"f2", "F16", DType::Float16}, {"f4", "F32", DType::Float32},  {"f8", "F64", DType::Float64},
-    {"c8", "C64", DType::Complex64}, {"c16", "C128", DType::Complex128}, {"-", "BF16", DType::BFloat16},
-    {"-", "F8_E4M3", DType::Float8E4M3FN}, {"-", "F8_E5M2", DType::Float8E5M2},
+    {"b1", "BOOL", DType::Bool},
+    {"u1", "U8", DType::UInt8},
+    {"u2", "U16", DType::UInt16},
+    {"u4", "U32", DType::UInt32},
+    {"u8", "U64", DType::UInt64},
+    {"i1", "I8", DType::Int8},
+    {"i2", "I16", DType::Int16},
+    {"i4", "I32", DType::Int32},
+    {"i8", "I64", DType::Int64},
+    {"f2", "F16", DType::Float16},
+    {"f4", "F32", DType::Float32},
+    {"f8", "F64", DType::Float64},
+    {"c8", "C64", DType::Complex64},
+    {"c16", "C128", DType::Complex128},
+    {"-", "BF16", DType::BFloat16},
+    {"-", "F8_E4M3", DType::Float8E4M3FN},
+    {"-", "F8_E5M2", DType::Float8E5M2},
 });
 
 DType dtype_for(std::string_view code, std::string_view Code::* column) {
   const auto* row = std::ranges::find(codes, code, column);
-  if (row == codes.end()) fail("it holds an array of \"{}\", which are no numbers. Save a numeric array.", code);
+  if (row == codes.end()) {
+    fail("it holds an array of \"{}\", which are no numbers. Save a numeric array.", code);
+  }
   return row->dtype;
 }
 
@@ -37,14 +50,17 @@ DType dtype_for(std::string_view code, std::string_view Code::* column) {
 std::string_view take_header(std::string_view& bytes, std::size_t width) {
   std::uint64_t length = 0;
   if (bytes.size() >= width) std::memcpy(&length, bytes.data(), width);
-  if (bytes.size() < width || length > bytes.size() - width) fail<Damaged>("its header is cut short");
+  if (bytes.size() < width || length > bytes.size() - width) {
+    fail<Damaged>("its header is cut short");
+  }
   const std::string_view header = bytes.substr(width, length);
   bytes.remove_prefix(width + length);
   return header;
 }
 
 // From a Python dict's text: what follows the key, from one of `starts` to one of `ends`.
-std::string_view field(std::string_view header, std::string_view key, const char* starts, const char* ends) {
+std::string_view field(std::string_view header, std::string_view key, const char* starts,
+                       const char* ends) {
   const std::size_t colon = header.find(':', header.find(key));
   const std::size_t start = header.find_first_of(starts, colon);
   if (start == std::string_view::npos) fail<Damaged>("its header has no \"{}\"", key);
@@ -69,7 +85,8 @@ Saved read_npy(const Bytes& bytes) {
                       .is_big_endian = type.starts_with('>')};
   const std::string_view shape = field(header, "shape", "(", ")");
   for (std::size_t at = shape.find_first_of("-0123456789"); at != std::string_view::npos;) {
-    const auto [end, status] = std::from_chars(shape.begin() + at, shape.end(), tensor.sizes.emplace_back());
+    const auto [end, status] =
+        std::from_chars(shape.begin() + at, shape.end(), tensor.sizes.emplace_back());
     if (status != std::errc()) fail<Damaged>("its shape is impossible");
     at = shape.find_first_of("-0123456789", static_cast<std::size_t>(end - shape.begin()));
   }
@@ -80,11 +97,13 @@ Saved read_npy(const Bytes& bytes) {
 
 Saved read_npz(ZipArchive& archive) {
   // numpy.savez names what it is given by position arr_0, arr_1 and so on.
-  const bool by_position = std::ranges::all_of(archive.names(), [](const std::string& name) { return name.starts_with("arr_"); });
+  const bool by_position = std::ranges::all_of(
+      archive.names(), [](const std::string& name) { return name.starts_with("arr_"); });
   Saved result{.kind = by_position ? Saved::Kind::Sequence : Saved::Kind::Dict};
   for (const std::string& name : archive.names()) {
     Saved array = read_npy(archive.read(name));
-    array.key = by_position ? std::to_string(result.children.size()) : name.substr(0, name.rfind('.'));
+    array.key =
+        by_position ? std::to_string(result.children.size()) : name.substr(0, name.rfind('.'));
     result.children.push_back(std::move(array));
   }
   return result;
@@ -96,12 +115,14 @@ Saved read_safetensors(const Bytes& bytes) {
   Saved result{.kind = Saved::Kind::Dict};
   try {
     simdjson::dom::parser parser;
-    for (const auto [name, entry] : simdjson::dom::object(parser.parse(header.data(), header.size()))) {
+    for (const auto [name, entry] :
+         simdjson::dom::object(parser.parse(header.data(), header.size()))) {
       if (name == "__metadata__") continue;
       const std::uint64_t begin = entry["data_offsets"].at(0);
       const std::uint64_t end = entry["data_offsets"].at(1);
       if (begin > end || end > data.size()) fail<Damaged>("\"{}\" lies beyond its end", name);
-      StoredTensor tensor{.dtype = dtype_for(entry["dtype"], &Code::safetensors), .storage = {bytes.owner, data.substr(begin, end - begin)}};
+      StoredTensor tensor{.dtype = dtype_for(entry["dtype"], &Code::safetensors),
+                          .storage = {bytes.owner, data.substr(begin, end - begin)}};
       for (const std::int64_t size : entry["shape"]) tensor.sizes.push_back(size);
       tensor.strides = dense_strides(tensor.sizes);
       check_extent(tensor, name);

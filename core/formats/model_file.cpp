@@ -3,27 +3,35 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/formats/array_files.h"
 #include "core/formats/mapped_file.h"
+#include "core/formats/pickle.h"
 #include "core/formats/pt2_archive.h"
 #include "core/formats/zip_archive.h"
-#include "core/formats/pickle.h"
-#include "core/formats/array_files.h"
 
 namespace twinlens {
 namespace {
 
-[[noreturn]] void refuse_foreign(std::string_view what, std::string_view remedy = "Save the model with:") {
-  fail("is {}, not a model saved by torch.export or TorchScript. {}\n"
-       "  torch.export.save(torch.export.export(model.eval(), example_inputs), \"model.pt2\")", what, remedy);
+[[noreturn]] void refuse_foreign(std::string_view what,
+                                 std::string_view remedy = "Save the model with:") {
+  fail(
+      "is {}, not a model saved by torch.export or TorchScript. {}\n"
+      "  torch.export.save(torch.export.export(model.eval(), example_inputs), \"model.pt2\")",
+      what, remedy);
 }
 
 [[noreturn]] void refuse_pickle(const Pickle& pickle) {
-  const auto has = [&](std::string_view text) { return std::ranges::count(pickle.objects, text, &Pickle::Object::text) > 0; };
+  const auto has = [&](std::string_view text) {
+    return std::ranges::count(pickle.objects, text, &Pickle::Object::text) > 0;
+  };
   if (has("_modules")) {
-    refuse_foreign("a pickled module, which needs its Python classes", "Where you have those, run:\n  model = torch.load(path, weights_only=False)");
+    refuse_foreign("a pickled module, which needs its Python classes",
+                   "Where you have those, run:\n  model = torch.load(path, weights_only=False)");
   }
   if (!pickle.objects[pickle.root].entries.empty()) {
-    refuse_foreign("a state_dict or a checkpoint, which holds weights and no graph", "Build the model in Python, then run:\n  model.load_state_dict(torch.load(path))");
+    refuse_foreign(
+        "a state_dict or a checkpoint, which holds weights and no graph",
+        "Build the model in Python, then run:\n  model.load_state_dict(torch.load(path))");
   }
   refuse_foreign("a torch.save of tensors", "Give samples with --inputs. For a model:");
 }
@@ -34,7 +42,9 @@ namespace {
     fail("is a Git LFS pointer, not the model itself. Fetch the model with: git lfs pull");
   }
   if (is_safetensors(bytes)) {
-    refuse_foreign("a safetensors checkpoint, which holds weights and no graph", "Build the model in Python, then run:\n  safetensors.torch.load_model(model, path)");
+    refuse_foreign(
+        "a safetensors checkpoint, which holds weights and no graph",
+        "Build the model in Python, then run:\n  safetensors.torch.load_model(model, path)");
   }
   if (bytes.size() > 2 && bytes[0] == '\x08' && (bytes[2] == '\x12' || bytes[2] == '\x3a')) {
     refuse_foreign("an ONNX file", "Save the PyTorch model that it came from with:");
@@ -50,9 +60,16 @@ namespace {
     });
   };
 
-  if (mentions("data/aotinductor/")) refuse_foreign("an AOTInductor package of compiled code", "Save the program that was compiled with:");
-  if (const auto folder = archive.folder_holding("data.pkl")) refuse_pickle(parse_pickle(archive.read(*folder + "data.pkl").view));
-  if (mentions(".npy")) refuse_foreign("a NumPy archive", "Give samples with --inputs. For a model:");
+  if (mentions("data/aotinductor/")) {
+    refuse_foreign("an AOTInductor package of compiled code",
+                   "Save the program that was compiled with:");
+  }
+  if (const auto folder = archive.folder_holding("data.pkl")) {
+    refuse_pickle(parse_pickle(archive.read(*folder + "data.pkl").view));
+  }
+  if (mentions(".npy")) {
+    refuse_foreign("a NumPy archive", "Give samples with --inputs. For a model:");
+  }
   if (archive.folder_holding("archive_format") || archive.folder_holding(".data/version")) {
     fail(
         "holds no graph, as happens when torch.export.save fails part-way. Save it again, and "
@@ -75,8 +92,7 @@ Model read_model(const std::filesystem::path& path, ScriptReader read_script) {
     model.path = path.string();
     return model;
   } catch (const Damaged& damage) {
-    fail("{}: is damaged: {}. Copy it again, or save it again.",
-         path.string(), damage.what());
+    fail("{}: is damaged: {}. Copy it again, or save it again.", path.string(), damage.what());
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }

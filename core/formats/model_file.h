@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "core/graph/model.h"
 #include "core/formats/zip_archive.h"
+#include "core/graph/model.h"
 
 namespace twinlens {
 
@@ -13,7 +13,5 @@ using ScriptReader = Model (*)(ZipArchive& archive, const Bytes& file);
 
 // Throws Error, naming the file, the cause and the remedy.
 Model read_model(const std::filesystem::path& path, ScriptReader read_script);
-
-
 
 }  // namespace twinlens

@@ -25,7 +25,8 @@ class Payloads {
   Payloads(ZipArchive& archive, const std::string& root, std::string_view kind)
       : archive_(archive), folder_(fmt::format("{}data/{}/", root, kind)) {
     const std::string table = fmt::format("{}model_{}_config.json", folder_, kind);
-    const std::string oldest = root + (kind == "weights" ? "serialized_state_dict.pt" : "serialized_constants.pt");
+    const std::string oldest =
+        root + (kind == "weights" ? "serialized_state_dict.pt" : "serialized_constants.pt");
     for (const std::string& name : {folder_ + "model.pt", oldest}) {
       if (archive.contains(table) || !archive.contains(name)) continue;
       const Bytes bytes = archive.read(name);
@@ -36,7 +37,9 @@ class Payloads {
     for (const auto [name, entry] : simdjson::dom::object(config)) entries_.emplace(name, entry);
   }
 
-  bool contains(std::string_view name) const { return entries_.contains(name) || pickled_.child(name) != nullptr; }
+  bool contains(std::string_view name) const {
+    return entries_.contains(name) || pickled_.child(name) != nullptr;
+  }
 
   // A tensor, or the attributes of a tensor subclass.
   Saved read(std::string_view name) {
@@ -46,7 +49,9 @@ class Payloads {
     const Bytes bytes = archive_.read(folder_ + pt2::text(entry["path_name"]));
     if (bool(entry["use_pickle"])) return read_torch_save(bytes, Objects::AsDicts);
     const Json meta = entry["tensor_meta"];
-    StoredTensor tensor{.dtype = pt2::read_dtype(meta["dtype"]), .offset = meta["storage_offset"]["as_int"], .storage = bytes};
+    StoredTensor tensor{.dtype = pt2::read_dtype(meta["dtype"]),
+                        .offset = meta["storage_offset"]["as_int"],
+                        .storage = bytes};
     for (const Json size : meta["sizes"]) tensor.sizes.push_back(size["as_int"]);
     for (const Json stride : meta["strides"]) tensor.strides.push_back(stride["as_int"]);
     check_extent(tensor, fmt::format("the weight \"{}\"", name));
@@ -162,7 +167,8 @@ class ProgramReader {
       slot.value = graph_.declare_input(argument);
       if (slot.value == none) slot.fixed = constant_leaf(graph_.argument(argument));
     } else if (kind == "token") {  // It only orders operators with effects.
-      graph_.declare_stored(body["arg"]["name"], "token", {.leaf = StoredTensor{DType::Float32, {0}, {1}}});
+      graph_.declare_stored(body["arg"]["name"], "token",
+                            {.leaf = StoredTensor{DType::Float32, {0}, {1}}});
     } else {
       graph_.declare_foreign(body["arg"]["name"], "python::" + std::string(kind));
     }
@@ -172,7 +178,8 @@ class ProgramReader {
     const std::string name = pt2::text(body[name_key]);
     const ValueId next = model_.graph.values.size();
     // Buffers that are not persistent lie among the constants.
-    graph_.declare_stored(body["arg"]["name"], name, (constants_.contains(name) ? constants_ : weights_).read(name));
+    graph_.declare_stored(body["arg"]["name"], name,
+                          (constants_.contains(name) ? constants_ : weights_).read(name));
     if (next < model_.graph.values.size()) model_.graph.values[next].kind = kind;
   }
 
@@ -187,8 +194,12 @@ class ProgramReader {
 Model read_program(ZipArchive& archive, const std::string& root) {
   simdjson::dom::parser parser;
   const bool is_flat = !archive.contains(root + "models/model.json");  // Up to PyTorch 2.7.
-  const Json program = parse(parser, archive.read(root + (is_flat ? "serialized_exported_program.json" : "models/model.json")).view);
-  const std::string version = program["torch_version"].is_string() ? pt2::text(program["torch_version"]) : "before 2.6";
+  const Json program = parse(
+      parser,
+      archive.read(root + (is_flat ? "serialized_exported_program.json" : "models/model.json"))
+          .view);
+  const std::string version =
+      program["torch_version"].is_string() ? pt2::text(program["torch_version"]) : "before 2.6";
   const std::int64_t major = program["schema_version"]["major"];
   if (major != schema_major) {
     fail(
@@ -206,7 +217,8 @@ Model read_program(ZipArchive& archive, const std::string& root) {
     if (range["min_val"].is_int64()) sizes.low = range["min_val"];
     if (range["max_val"].is_int64()) sizes.high = std::int64_t(range["max_val"]);
   }
-  const std::string example = root + (is_flat ? "serialized_example_inputs.pt" : "data/sample_inputs/model.pt");
+  const std::string example =
+      root + (is_flat ? "serialized_example_inputs.pt" : "data/sample_inputs/model.pt");
   if (archive.contains(example)) model.example_inputs = archive.read(example);
   return model;
 }

@@ -110,7 +110,10 @@ DType read_dtype(Json code) {
 }
 
 GraphReader::GraphReader(Json json, Model& model)
-    : json_(json), model_(model), graph_(model.graph), inner_names_(std::make_shared<std::unordered_set<std::string>>()) {
+    : json_(json),
+      model_(model),
+      graph_(model.graph),
+      inner_names_(std::make_shared<std::unordered_set<std::string>>()) {
   for (const auto [name, meta] : simdjson::dom::object(json["tensor_values"])) {
     tensor_types_.emplace(name, meta);
   }
@@ -131,7 +134,9 @@ ValueId GraphReader::remember(std::string_view name, ValueId id) {
   return id;
 }
 
-ValueId GraphReader::declare(std::string_view name) { return remember(name, graph_.add_value(typed_value(name))); }
+ValueId GraphReader::declare(std::string_view name) {
+  return remember(name, graph_.add_value(typed_value(name)));
+}
 
 ValueId GraphReader::declare_input(Json argument) {
   const std::string_view name = referenced_name(argument);
@@ -140,7 +145,10 @@ ValueId GraphReader::declare_input(Json argument) {
 
 void GraphReader::declare_stored(std::string_view name, std::string stored_name, Saved content) {
   if (const auto* tensor = std::get_if<StoredTensor>(&content.leaf)) {
-    remember(name, model_.add_stored({.name = std::string(name), .kind = ValueKind::Parameter, .stored_name = std::move(stored_name)}, *tensor));
+    remember(name, model_.add_stored({.name = std::string(name),
+                                      .kind = ValueKind::Parameter,
+                                      .stored_name = std::move(stored_name)},
+                                     *tensor));
   } else {
     subclasses_.emplace(name, Subclass{std::move(stored_name), std::move(content)});
   }
@@ -152,7 +160,9 @@ void GraphReader::declare_foreign(std::string_view name, std::string_view op) {
 
 Argument GraphReader::named(std::string_view name) {
   // An operator that takes such a weight whole relies on its class's Python code.
-  if (subclasses_.contains(name) && !names_.contains(name)) declare_foreign(name, "python::tensor_subclass");
+  if (subclasses_.contains(name) && !names_.contains(name)) {
+    declare_foreign(name, "python::tensor_subclass");
+  }
   const auto found = names_.find(name);
   if (found == names_.end()) fail<Damaged>("its graph reads \"{}\" before defining it", name);
   return found->second;
@@ -187,8 +197,10 @@ Argument GraphReader::payload(std::string_view kind, Json body) {
   }
   const std::string_view element = element_kind(kind);
   if (element.empty()) {
-    fail("passes an argument of the kind \"{}\", which this version of Twinlens cannot read. "
-         "Export the model without the operator that takes it.", kind);
+    fail(
+        "passes an argument of the kind \"{}\", which this version of Twinlens cannot read. "
+        "Export the model without the operator that takes it.",
+        kind);
   }
   for (const Json item : body) list.push_back(payload(element, item));
   return {std::move(list)};
@@ -233,7 +245,8 @@ Node GraphReader::begin_node(Json json) {
   while (!inner_names_->insert(node.name).second) node.name += '\'';
   if (node.module.empty()) node.module = place_.module;
   node.scope = scope_within(place_.scope, place_.module, node.module);
-  if (const auto type = graph_.module_classes.find(node.module); type != graph_.module_classes.end()) {
+  if (const auto type = graph_.module_classes.find(node.module);
+      type != graph_.module_classes.end()) {
     graph_.module_classes.emplace(node.scope, type->second);
   }
   return node;
@@ -242,7 +255,8 @@ Node GraphReader::begin_node(Json json) {
 void GraphReader::unwrap_subclass(Json json) {
   const std::string attribute = text(json["inputs"].at(1)["arg"]["as_string"]);
   const auto outer = subclasses_.find(referenced_name(json["inputs"].at(0)["arg"]));
-  const Saved* inner = outer != subclasses_.end() ? outer->second.content.child(attribute) : nullptr;
+  const Saved* inner =
+      outer != subclasses_.end() ? outer->second.content.child(attribute) : nullptr;
   if (inner == nullptr) {
     declare_foreign(result_names(json).at(0), "python::tensor_subclass");
   } else {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/graph/model.h"
 #include <unordered_set>
 #include "core/formats/torch_save.h"
+#include "core/graph/model.h"
 
 namespace twinlens::pt2 {
 
@@ -33,7 +33,8 @@ class GraphReader {
   ValueId declare(std::string_view name);
   // Returns `none` for an argument that is a constant.
   ValueId declare_input(Json argument);
-  // A tensor, or a tensor subclass with tensors inside, as torchao's quantize_() leaves its weights.
+  // A tensor, or a tensor subclass with tensors inside, as torchao's quantize_() leaves its
+  // weights.
   void declare_stored(std::string_view name, std::string stored_name, Saved content);
   // Something that only Python can supply: whatever reads it cannot run.
   void declare_foreign(std::string_view name, std::string_view op);

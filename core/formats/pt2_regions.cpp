@@ -24,7 +24,8 @@ bool GraphReader::read_control(Json json, Node& node) {
     read_branch(json, node);
   } else if (node.op == loop_operator) {
     read_loop(json, node);
-  } else if (node.op == "higher_order::wrap_with_set_grad_enabled" || node.op == "higher_order::wrap_with_autocast") {
+  } else if (node.op == "higher_order::wrap_with_set_grad_enabled" ||
+             node.op == "higher_order::wrap_with_autocast") {
     read_wrapper(json, node);
   } else {
     return false;
@@ -34,22 +35,27 @@ bool GraphReader::read_control(Json json, Node& node) {
 
 std::string GraphReader::enter_scope(const Node& node, std::string_view arm) {
   const std::string& outer = node.scope.empty() ? node.module : node.scope;
-  std::string scope = (outer.empty() ? "" : outer + '.') + node.name.substr(node.name.rfind('/') + 1);
+  std::string scope =
+      (outer.empty() ? "" : outer + '.') + node.name.substr(node.name.rfind('/') + 1);
   graph_.module_classes.emplace(scope, node.op.substr(node.op.rfind(':') + 1));
   if (arm.empty()) return scope;
   return graph_.module_classes.emplace(scope + '.' + std::string(arm), "subgraph").first->first;
 }
 
-Argument::List GraphReader::inline_graph(Json argument, const Argument::List& operands, const Node& parent,
-                                         std::string_view arm, const Region& region) {
+Argument::List GraphReader::inline_graph(Json argument, const Argument::List& operands,
+                                         const Node& parent, std::string_view arm,
+                                         const Region& region) {
   const Json json = argument["as_graph"]["graph"];
   GraphReader inner(json, model_);
-  inner.place_ = {parent.name + '/', graph_.add_region(region), parent.module, enter_scope(parent, arm)};
+  inner.place_ = {parent.name + '/', graph_.add_region(region), parent.module,
+                  enter_scope(parent, arm)};
   inner.inner_names_ = inner_names_;
   // Its names may be its parent's too, so operands are bound by position.
   std::size_t position = 0;
   for (const Json input : json["inputs"]) {
-    if (position == operands.size()) fail<Damaged>("the subgraph of \"{}\" lacks operands", parent.name);
+    if (position == operands.size()) {
+      fail<Damaged>("the subgraph of \"{}\" lacks operands", parent.name);
+    }
     inner.names_.emplace(referenced_name(input), operands[position++]);
   }
   inner.read_nodes();
@@ -65,7 +71,9 @@ void GraphReader::read_branch(Json json, Node& node) {
   node.arguments.push_back({"condition", condition});
   for (const bool arm : {true, false}) {
     const char* name = arm ? "if_true" : "if_false";
-    node.arguments.push_back({name, {inline_graph(operand(json, arm ? 1 : 2), operands, node, name, {node.region, condition.value(), arm})}});
+    node.arguments.push_back({name,
+                              {inline_graph(operand(json, arm ? 1 : 2), operands, node, name,
+                                            {node.region, condition.value(), arm})}});
   }
   node.scope = enter_scope(node, "");
   declare_results(json, node);
@@ -76,7 +84,9 @@ void GraphReader::read_loop(Json json, Node& node) {
   const Argument::List initial = as_list(argument(operand(json, 2)));
   const Argument::List others = as_list(argument(operand(json, 3)));
   declare_results(json, node);
-  if (initial.empty() || node.results.size() != initial.size()) fail<Damaged>("the loop \"{}\" is malformed", node.name);
+  if (initial.empty() || node.results.size() != initial.size()) {
+    fail<Damaged>("the loop \"{}\" is malformed", node.name);
+  }
 
   Node start = node;
   start.name += "/start";
@@ -85,15 +95,21 @@ void GraphReader::read_loop(Json json, Node& node) {
   start.arguments = {{"initial", {initial}}};
   Argument::List carried;
   for (ValueId& result : start.results) {
-    result = graph_.add_value({.name = node.name + "/carried_" + std::to_string(carried.size()), .type = graph_.values[result].type});
+    result = graph_.add_value({.name = node.name + "/carried_" + std::to_string(carried.size()),
+                               .type = graph_.values[result].type});
     carried.push_back({ValueRef{result}});
   }
   graph_.add_node(std::move(start));
 
   const Argument::List operands = joined(carried, others);
-  const Argument::List condition = inline_graph(operand(json, 0), operands, node, "condition", {.parent = node.region, .repeats = true});
-  if (condition.empty() || condition[0].value() == none) fail<Damaged>("the loop \"{}\" has no condition", node.name);
-  const Argument::List next = inline_graph(operand(json, 1), operands, node, "body", {.parent = node.region, .guard = condition[0].value(), .repeats = true});
+  const Argument::List condition = inline_graph(operand(json, 0), operands, node, "condition",
+                                                {.parent = node.region, .repeats = true});
+  if (condition.empty() || condition[0].value() == none) {
+    fail<Damaged>("the loop \"{}\" has no condition", node.name);
+  }
+  const Argument::List next =
+      inline_graph(operand(json, 1), operands, node, "body",
+                   {.parent = node.region, .guard = condition[0].value(), .repeats = true});
   node.arguments = {{"condition", condition[0]}, {"carried", {carried}}, {"next", {next}}};
   node.scope = enter_scope(node, "");
   graph_.add_node(std::move(node));
@@ -111,7 +127,9 @@ void GraphReader::read_wrapper(Json json, const Node& node) {
     if (bool(operand(json, 2)["as_bool"])) {
       region.autocast = dtype.get<DType>() != nullptr ? *dtype.get<DType>() : usual;
       if (device != "cpu" && model_.warnings.empty()) {
-        model_.warnings.push_back("has an autocast region for \"" + device + "\", which runs here under the CPU's rules. Figures inside it may differ from the device's.");
+        model_.warnings.push_back("has an autocast region for \"" + device +
+                                  "\", which runs here under the CPU's rules. Figures inside it "
+                                  "may differ from the device's.");
       }
     }
   }
@@ -122,7 +140,9 @@ void GraphReader::read_wrapper(Json json, const Node& node) {
   }
   const Argument::List results = inline_graph(operand(json, subgraph), operands, node, "", region);
   const std::vector<std::string_view> names = result_names(json);
-  for (std::size_t at = 0; at < std::min(names.size(), results.size()); ++at) names_.emplace(names[at], results[at]);
+  for (std::size_t at = 0; at < std::min(names.size(), results.size()); ++at) {
+    names_.emplace(names[at], results[at]);
+  }
 }
 
 }  // namespace twinlens::pt2

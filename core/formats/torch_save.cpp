@@ -35,7 +35,8 @@ constexpr auto storage_classes = std::to_array<std::pair<std::string_view, DType
 class Builder {
  public:
   Builder(ZipArchive& archive, std::string folder, Objects objects)
-      : objects_(objects), archive_(archive),
+      : objects_(objects),
+        archive_(archive),
         folder_(std::move(folder)),
         pickle_(parse_pickle(archive.read(folder_ + "data.pkl").view)) {}
 
@@ -112,12 +113,16 @@ class Builder {
   StoredTensor sparse_tensor(const Object& call, int depth) {
     const Object& parts = item(call, 1, Kind::Sequence);
     if (item(item(call, 0, Kind::Call), 0, Kind::Text).text != "torch.sparse_coo") {
-      fail("it holds a compressed sparse tensor, which no exported model takes. Save tensor.to_sparse_coo().");
+      fail(
+          "it holds a compressed sparse tensor, which no exported model takes. Save "
+          "tensor.to_sparse_coo().");
     }
     StoredTensor result{.sizes = integers(item(item(parts, 2, Kind::Call), 0, Kind::Sequence))};
     for (const std::size_t at : {0, 1}) {
       const Saved part = build(item(parts, at, Kind::Call), depth + 1);
-      if (!std::holds_alternative<StoredTensor>(part.leaf)) fail<Damaged>("a tensor in it is described wrongly");
+      if (!std::holds_alternative<StoredTensor>(part.leaf)) {
+        fail<Damaged>("a tensor in it is described wrongly");
+      }
       result.sparse_parts.push_back(std::get<StoredTensor>(part.leaf));
     }
     result.dtype = result.sparse_parts[1].dtype;
@@ -127,8 +132,12 @@ class Builder {
   // Its arguments: a function that rebuilds the tensor, the class, that function's arguments, and
   // the attributes. A wrapper has no data of its own.
   Saved subclass(const Object& call, int depth) {
-    const Object inner{.kind = Kind::Call, .text = item(call, 0, Kind::Global).text, .items = item(call, 2, Kind::Sequence).items};
-    if (!inner.text.ends_with("_wrapper_subclass") || objects_ == Objects::Refused) return build(inner, depth + 1);
+    const Object inner{.kind = Kind::Call,
+                       .text = item(call, 0, Kind::Global).text,
+                       .items = item(call, 2, Kind::Sequence).items};
+    if (!inner.text.ends_with("_wrapper_subclass") || objects_ == Objects::Refused) {
+      return build(inner, depth + 1);
+    }
     return dict(item(call, 3, Kind::Dict), depth);
   }
 
@@ -143,7 +152,9 @@ class Builder {
     if (name == "torch._tensor._rebuild_from_type_v2") return subclass(call, depth);
     if (name == "collections.OrderedDict" || !call.entries.empty()) return dict(call, depth);
     if (const Object* inner = wrapped_dict(call)) return dict(*inner, depth);
-    if (objects_ == Objects::AsDicts) return call.state == none ? Saved() : dict(pickle_.objects[call.state], depth);
+    if (objects_ == Objects::AsDicts) {
+      return call.state == none ? Saved() : dict(pickle_.objects[call.state], depth);
+    }
     const bool library_object = name.starts_with("torch.") || name.starts_with("numpy.");
     if (library_object || call.state != none) {
       fail(

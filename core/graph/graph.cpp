@@ -48,9 +48,11 @@ void set_operator(Node& node, std::string_view target) {
   }
 }
 
-std::string scope_within(const std::string& scope, std::string_view outer_module, std::string_view module) {
+std::string scope_within(const std::string& scope, std::string_view outer_module,
+                         std::string_view module) {
   if (module.starts_with(outer_module)) module.remove_prefix(outer_module.size());
-  return module.empty() || module.starts_with('.') ? scope + std::string(module) : scope + '.' + std::string(module);
+  return module.empty() || module.starts_with('.') ? scope + std::string(module)
+                                                   : scope + '.' + std::string(module);
 }
 
 const Shape& shape_of(const Value& value) {
@@ -86,11 +88,15 @@ std::size_t Graph::add_region(const Region& region) {
 
 std::vector<const Region*> Graph::regions_of(const Node& node) const {
   std::vector<const Region*> chain;
-  for (std::size_t at = node.region; at != none; at = regions[at].parent) chain.push_back(&regions[at]);
+  for (std::size_t at = node.region; at != none; at = regions[at].parent) {
+    chain.push_back(&regions[at]);
+  }
   return chain;
 }
 
-bool Graph::repeats(const Node& node) const { return std::ranges::any_of(regions_of(node), &Region::repeats); }
+bool Graph::repeats(const Node& node) const {
+  return std::ranges::any_of(regions_of(node), &Region::repeats);
+}
 
 std::vector<ValueId> Graph::needs(const Node& node) const {
   std::vector<ValueId> needed = node.operands();

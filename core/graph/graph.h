@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "core/base/index.h"
-#include "core/graph/types.h"
 #include "core/graph/operator_info.h"
+#include "core/graph/types.h"
 
 namespace twinlens {
 
@@ -122,7 +122,8 @@ struct Node {
 void set_operator(Node& node, std::string_view target);
 
 // The scope of a node in `module`, inside a region that has `scope` and lies in `outer_module`.
-std::string scope_within(const std::string& scope, std::string_view outer_module, std::string_view module);
+std::string scope_within(const std::string& scope, std::string_view outer_module,
+                         std::string_view module);
 
 inline bool is_control_flow(const Node& node) {
   return node.op == branch_operator || node.op == loop_start_operator || node.op == loop_operator;
@@ -146,7 +147,9 @@ struct Value {
 
 // Empty, and Unknown, for what is no tensor or does not say.
 const Shape& shape_of(const Value& value);
-inline DType dtype_of(const Value& value) { return value.type ? value.type->dtype : DType::Unknown; }
+inline DType dtype_of(const Value& value) {
+  return value.type ? value.type->dtype : DType::Unknown;
+}
 
 struct Graph {
   std::vector<Value> values;
@@ -165,7 +168,7 @@ struct Graph {
   // Those of the regions around the node, the innermost first.
   std::vector<const Region*> regions_of(const Node& node) const;
   bool repeats(const Node& node) const;
-// The node's operands, and the guards that decide whether it runs.
+  // The node's operands, and the guards that decide whether it runs.
   std::vector<ValueId> needs(const Node& node) const;
 };
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace twinlens {
@@ -60,7 +60,8 @@ struct OperatorInfo {
 
   // It passes on its operand's values, perhaps in another order or type.
   bool only_moves() const {
-    return metatype == Metatype::Identity || metatype == Metatype::Cast || metatype == Metatype::Reshaping;
+    return metatype == Metatype::Identity || metatype == Metatype::Cast ||
+           metatype == Metatype::Reshaping;
   }
 };
 

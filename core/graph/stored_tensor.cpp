@@ -11,20 +11,26 @@ Bytes Bytes::holding(std::string content) {
   return {owner, *owner};
 }
 
-std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& sizes, bool first_is_fastest) {
+std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& sizes,
+                                        bool first_is_fastest) {
   std::vector<std::int64_t> strides(sizes.size());
   std::int64_t stride = 1;
   for (std::size_t step = 0; step < sizes.size(); ++step) {
     const std::size_t axis = first_is_fastest ? step : sizes.size() - 1 - step;
     strides[axis] = stride;
-    if (__builtin_mul_overflow(stride, sizes[axis], &stride)) fail<Damaged>("a tensor in it has impossible sizes");
+    if (__builtin_mul_overflow(stride, sizes[axis], &stride)) {
+      fail<Damaged>("a tensor in it has impossible sizes");
+    }
   }
   return strides;
 }
 
 void check_extent(const StoredTensor& tensor, std::string_view what) {
   const auto negative = [](std::int64_t number) { return number < 0; };
-  if (tensor.dtype == DType::Unknown || (tensor.dtype >= DType::QUInt8 && !is_floating(tensor.dtype))) fail<Damaged>("{} has an unknown element type", what);
+  if (tensor.dtype == DType::Unknown ||
+      (tensor.dtype >= DType::QUInt8 && !is_floating(tensor.dtype))) {
+    fail<Damaged>("{} has an unknown element type", what);
+  }
   if (tensor.sizes.size() != tensor.strides.size() || tensor.offset < 0 ||
       std::ranges::any_of(tensor.sizes, negative) ||
       std::ranges::any_of(tensor.strides, negative)) {

@@ -31,7 +31,8 @@ struct StoredTensor {
 };
 
 // The strides of a dense tensor whose last axis, or else whose first, varies fastest.
-std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& sizes, bool first_is_fastest = false);
+std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& sizes,
+                                        bool first_is_fastest = false);
 
 // Throws Damaged unless every element lies inside the storage. `what` names the tensor.
 void check_extent(const StoredTensor& tensor, std::string_view what);

@@ -46,7 +46,6 @@ struct ArgumentSpeller {
     const auto spell = [&](const Argument& item) { return std::visit(*this, item.content); };
     return '[' + joined(list, ", ", spell) + ']';
   }
-
 };
 
 std::string declaration(const Value& value) {

@@ -25,7 +25,7 @@ class Spreader {
 
   void look_further() { looks_further_ = true; }
 
-void forwards(bool settle_ties) {
+  void forwards(bool settle_ties) {
     for (const NodeId a : graph(Reference).order) {
       if (!counterparts_.is_free(Reference, a)) continue;
       const Choice choice = best_for(Reference, a);
@@ -51,12 +51,13 @@ void forwards(bool settle_ties) {
       const auto& ours = joint(Reference, a).inputs;
       const auto& theirs = joint(Candidate, b).inputs;
       if (ours.size() != theirs.size() || is_regrouped(a, b)) {
-        for (const Port& x : ours.size() * theirs.size() <= most_siblings ? ours : std::vector<Port>()) {
+        for (const Port& x :
+             ours.size() * theirs.size() <= most_siblings ? ours : std::vector<Port>()) {
           for (const Port& y : theirs) join_producers(x, y);
         }
         continue;
       }
-const bool swapped = is_swappable(a, b) && agreement(a, b, true) > agreement(a, b, false);
+      const bool swapped = is_swappable(a, b) && agreement(a, b, true) > agreement(a, b, false);
       for (std::size_t at = 0; at < ours.size(); ++at) {
         join_producers(ours[at], theirs[swapped ? 1 - at : at]);
       }
@@ -97,28 +98,36 @@ const bool swapped = is_swappable(a, b) && agreement(a, b, true) > agreement(a, 
 
   Evidence evidence() const { return looks_further_ ? Evidence::Nearby : Evidence::Neighbours; }
 
-  bool is_regrouped(NodeId a, NodeId b) const { return joint(Reference, a).members.size() != joint(Candidate, b).members.size(); }
+  bool is_regrouped(NodeId a, NodeId b) const {
+    return joint(Reference, a).members.size() != joint(Candidate, b).members.size();
+  }
 
   bool is_transparent(Side side, NodeId id) const {
     const Skeleton::Joint& node = joint(side, id);
     if (counterparts_.is_in_trail(side, id)) return true;
     return counterparts_.of(side, id) == none && node.inputs.size() == 1 &&
-           (looks_further_ || node.info.metatype == Metatype::Identity || node.info.metatype == Metatype::Cast || node.info.canonical == "aten::batch_norm");
+           (looks_further_ || node.info.metatype == Metatype::Identity ||
+            node.info.metatype == Metatype::Cast || node.info.canonical == "aten::batch_norm");
   }
 
   // The port itself, then each that lies behind a transparent operator.
   std::vector<Port> path(Side side, Port port) const {
     std::vector<Port> ports{port};
-    while (is_transparent(side, ports.back().node) && ports.size() <= most_looked_through) ports.push_back(joint(side, ports.back().node).inputs[0]);
+    while (is_transparent(side, ports.back().node) && ports.size() <= most_looked_through) {
+      ports.push_back(joint(side, ports.back().node).inputs[0]);
+    }
     return ports;
   }
 
   Port source(Side side, Port port) const {
-    for (std::size_t steps = 0; steps < most_looked_through && is_transparent(side, port.node); ++steps) port = joint(side, port.node).inputs[0];
+    for (std::size_t steps = 0; steps < most_looked_through && is_transparent(side, port.node);
+         ++steps) {
+      port = joint(side, port.node).inputs[0];
+    }
     return port;
   }
 
-static bool may_be_equal(const Shape* a, const Shape* b) {
+  static bool may_be_equal(const Shape* a, const Shape* b) {
     return a == nullptr || b == nullptr || may_equal(*a, *b);
   }
 
@@ -134,7 +143,9 @@ static bool may_be_equal(const Shape* a, const Shape* b) {
       return false;
     }
     // One function, which a decomposition has spelled with other operators.
-    if (ours.info.canonical != theirs.info.canonical) return !ours.function.empty() && ours.function == theirs.function && same_shape(a, b);
+    if (ours.info.canonical != theirs.info.canonical) {
+      return !ours.function.empty() && ours.function == theirs.function && same_shape(a, b);
+    }
     if (same_shape(a, b)) return true;
     // A layer may be widened or pruned, but two reshapes of one shape into different ones are
     // different operations.
@@ -156,18 +167,20 @@ static bool may_be_equal(const Shape* a, const Shape* b) {
     const auto& ours = joint(Reference, a).inputs;
     const auto& theirs = joint(Candidate, b).inputs;
     double total = 0;
-    const bool in_any_order = is_regrouped(a, b) || (ours.size() != theirs.size() && ours.size() * theirs.size() <= most_siblings);
+    const bool in_any_order = is_regrouped(a, b) || (ours.size() != theirs.size() &&
+                                                     ours.size() * theirs.size() <= most_siblings);
     for (std::size_t at = 0; at < ours.size(); ++at) {
       const Port x = source(Reference, ours[at]);
       const auto is_same = [&](const Port& port) {
         const Port y = source(Candidate, port);
         return counterparts_.of(Reference, x.node) == y.node && x.result == y.result;
       };
-      if (in_any_order ? std::ranges::any_of(theirs, is_same) : at < theirs.size() && is_same(theirs[swapped ? 1 - at : at])) {
+      if (in_any_order ? std::ranges::any_of(theirs, is_same)
+                       : at < theirs.size() && is_same(theirs[swapped ? 1 - at : at])) {
         total += 1 + (1 / static_cast<double>(joint(Reference, ours[at].node).readers.size()));
       }
     }
-return total;
+    return total;
   }
 
   double score(NodeId a, NodeId b) const {
@@ -180,7 +193,9 @@ return total;
                         !is_transparent(Candidate, joint(Candidate, b).inputs[0].node);
     const Fingerprint* ours = graph(Reference).fingerprint(a);
     const Fingerprint* theirs = graph(Candidate).fingerprint(b);
-    return shared + bonus(ours != nullptr && theirs != nullptr && similarity(*ours, *theirs) > 0.9, 8e-3) + bonus(joint(Reference, a).settings == joint(Candidate, b).settings, 4e-3) +
+    return shared +
+           bonus(ours != nullptr && theirs != nullptr && similarity(*ours, *theirs) > 0.9, 8e-3) +
+           bonus(joint(Reference, a).settings == joint(Candidate, b).settings, 4e-3) +
            bonus(same_shape(a, b), 2e-3) + bonus(direct, 1e-3) +
            bonus(name_of(Reference, a) == name_of(Candidate, b), 5e-4);
   }
@@ -230,12 +245,16 @@ return total;
 
   void join_producers(Port ours, Port theirs) {
     if (ours.node == none || theirs.node == none) return;
-    if (counterparts_.of(Reference, ours.node) != none && counterparts_.of(Candidate, theirs.node) != none) return;
+    if (counterparts_.of(Reference, ours.node) != none &&
+        counterparts_.of(Candidate, theirs.node) != none) {
+      return;
+    }
     const std::vector<Port> left = path(Reference, ours);
     const std::vector<Port> right = path(Candidate, theirs);
     // The nearest two that fit.
     for (std::size_t skipped = 0; skipped + 1 < left.size() + right.size(); ++skipped) {
-      for (std::size_t at = skipped < right.size() ? 0 : skipped + 1 - right.size(); at <= std::min(skipped, left.size() - 1); ++at) {
+      for (std::size_t at = skipped < right.size() ? 0 : skipped + 1 - right.size();
+           at <= std::min(skipped, left.size() - 1); ++at) {
         const Port& x = left[at];
         const Port& y = right[skipped - at];
         if (x.result != y.result || !can_match(x.node, y.node)) continue;
@@ -245,9 +264,9 @@ return total;
     }
   }
 
-Counterparts& counterparts_;
+  Counterparts& counterparts_;
   std::map<Name, Sides<std::vector<NodeId>>> namesakes_;
-bool looks_further_ = false;
+  bool looks_further_ = false;
 };
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 #include <unordered_map>
-#include <deque>
 
 namespace twinlens {
 namespace {
@@ -91,7 +91,10 @@ void join_in_order(Counterparts& counterparts, const Layers& layers) {
   for (const Layer& layer : layers[Reference]) {
     const auto seek = [&](std::size_t begin, std::size_t end) {
       for (std::size_t at = begin; at < std::min(end, theirs.size()); ++at) {
-        if (!counterparts.is_free(Candidate, theirs[at].node) || similarity(*layer.fingerprint, *theirs[at].fingerprint) < same_weights) continue;
+        if (!counterparts.is_free(Candidate, theirs[at].node) ||
+            similarity(*layer.fingerprint, *theirs[at].fingerprint) < same_weights) {
+          continue;
+        }
         counterparts.join(layer.node, theirs[at].node, Evidence::Weights);
         expected = at;
         return true;
@@ -108,21 +111,28 @@ void join_in_order(Counterparts& counterparts, const Layers& layers) {
 Fingerprint levelled(Fingerprint fingerprint) {
   std::vector<double> energies(fingerprint.columns);
   std::vector<float>& elements = fingerprint.elements;
-  for (std::size_t at = 0; at < elements.size(); ++at) energies[at % energies.size()] += std::pow(elements[at], 2);
   for (std::size_t at = 0; at < elements.size(); ++at) {
-    if (elements[at] != 0) elements[at] /= static_cast<float>(std::sqrt(energies[at % energies.size()]));
+    energies[at % energies.size()] += std::pow(elements[at], 2);
+  }
+  for (std::size_t at = 0; at < elements.size(); ++at) {
+    if (elements[at] != 0) {
+      elements[at] /= static_cast<float>(std::sqrt(energies[at % energies.size()]));
+    }
   }
   return fingerprint;
 }
 
 void drop_matched(const Counterparts& counterparts, Layers& layers) {
   for (const Side side : both_sides) {
-    std::erase_if(layers[side], [&](const Layer& layer) { return !counterparts.is_free(side, layer.node); });
+    std::erase_if(layers[side],
+                  [&](const Layer& layer) { return !counterparts.is_free(side, layer.node); });
   }
 }
 
 void join_bucket(Counterparts& counterparts, Layers& layers) {
-  const auto is_small = [&] { return layers[Reference].size() * layers[Candidate].size() <= most_comparisons; };
+  const auto is_small = [&] {
+    return layers[Reference].size() * layers[Candidate].size() <= most_comparisons;
+  };
   join_namesakes(counterparts, layers);
   drop_matched(counterparts, layers);
   if (!is_small()) join_in_order(counterparts, layers);
@@ -132,7 +142,9 @@ void join_bucket(Counterparts& counterparts, Layers& layers) {
   drop_matched(counterparts, layers);
   std::deque<Fingerprint> copies;
   for (std::vector<Layer>& side : layers) {
-    for (Layer& layer : side) layer.fingerprint = &copies.emplace_back(levelled(*layer.fingerprint));
+    for (Layer& layer : side) {
+      layer.fingerprint = &copies.emplace_back(levelled(*layer.fingerprint));
+    }
   }
   join_mutual_best(counterparts, layers);
 }
@@ -141,7 +153,9 @@ void join_bucket(Counterparts& counterparts, Layers& layers) {
 
 bool was_rescaled(const Sides<const Fingerprint*>& weights, const Sides<bool>& applies) {
   for (const Side side : both_sides) {
-    if (weights[side] == nullptr || (applies[side] && weights[side]->input_gains.empty())) return false;
+    if (weights[side] == nullptr || (applies[side] && weights[side]->input_gains.empty())) {
+      return false;
+    }
   }
   if (weights[Reference]->shape != weights[Candidate]->shape) return false;
   // As angles, since one side may hold bare levels.
@@ -200,7 +214,8 @@ void match_by_weights(Counterparts& counterparts) {
     const Skeleton& skeleton = counterparts.graph(side);
     for (const NodeId id : skeleton.order) {
       const auto found = skeleton.model.fingerprints.find(id);
-      if (found == skeleton.model.fingerprints.end() || !counterparts.is_free(side, id) || found->second.columns < fewest_columns) {
+      if (found == skeleton.model.fingerprints.end() || !counterparts.is_free(side, id) ||
+          found->second.columns < fewest_columns) {
         continue;
       }
       const std::string key = skeleton.joints[id].info.canonical + ' ' + found->second.shape;

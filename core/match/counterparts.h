@@ -16,9 +16,13 @@ class Counterparts {
   bool is_free(Side side, NodeId node) const { return !entries_[side][node].is_taken; }
   Evidence evidence(NodeId reference) const { return entries_[Reference][reference].evidence; }
   // The joints after a matched one that do what its counterpart does by itself.
-  const std::vector<NodeId>& trail(Side side, NodeId node) const { return entries_[side][node].trail; }
+  const std::vector<NodeId>& trail(Side side, NodeId node) const {
+    return entries_[side][node].trail;
+  }
   bool is_in_trail(Side side, NodeId node) const { return entries_[side][node].is_in_trail; }
-  bool lacks_fused_step(NodeId reference) const { return entries_[Reference][reference].lacks_fused_step; }
+  bool lacks_fused_step(NodeId reference) const {
+    return entries_[Reference][reference].lacks_fused_step;
+  }
 
   // Also finds their trails: a fused activation, a separate bias, a reshaping of the result.
   void join(NodeId reference, NodeId candidate, Evidence evidence);

@@ -9,12 +9,16 @@ namespace {
 class Fuser {
  public:
   Fuser(const Counterparts& counterparts, const std::vector<Fusion>& fusions)
-      : counterparts_(counterparts), fusions_(fusions), used_{std::vector<bool>(graph(Reference).joints.size()), std::vector<bool>(graph(Candidate).joints.size())} {}
+      : counterparts_(counterparts),
+        fusions_(fusions),
+        used_{std::vector<bool>(graph(Reference).joints.size()),
+              std::vector<bool>(graph(Candidate).joints.size())} {}
 
   bool is_used(NodeId reference) const { return used_[Reference][reference]; }
 
   Grown grow(NodeId head) {
-    Grown single{{.evidence = counterparts_.evidence(head), .metatype = graph(Reference).joints[head].info.metatype}};
+    Grown single{{.evidence = counterparts_.evidence(head),
+                  .metatype = graph(Reference).joints[head].info.metatype}};
     append(single, head);
     Grown grown = single;
     for (const Fusion& fusion : fusions_) {
@@ -28,7 +32,9 @@ class Fuser {
     }
     if (graph(Reference).fingerprint(head) != nullptr) add_scalers(grown);
     for (const Side side : both_sides) {
-      if (!counterparts_.trail(side, grown.pair.operators[0][side]).empty()) add_flattening(grown, side);
+      if (!counterparts_.trail(side, grown.pair.operators[0][side]).empty()) {
+        add_flattening(grown, side);
+      }
       for (const NodeId id : grown.joints[side]) used_[side][id] = true;
     }
     return grown;
@@ -44,7 +50,9 @@ class Fuser {
   // Adds a joint that has nothing opposite it.
   void add_alone(Grown& grown, Side side, NodeId id, NodeId except = none) const {
     for (const NodeId member : graph(side).joints[id].members) {
-      if (member != except) grown.pair.operators.emplace_back(Sides<NodeId>{none, none})[side] = member;
+      if (member != except) {
+        grown.pair.operators.emplace_back(Sides<NodeId>{none, none})[side] = member;
+      }
     }
   }
 
@@ -68,8 +76,11 @@ class Fuser {
 
   bool extend(Grown& grown, const std::vector<std::string>& step) const {
     const NodeId next = graph(Reference).sole_reader(grown.joints[Reference].back());
-    if (next == none || is_used(next) || !fits(next, step) || counterparts_.of(Reference, next) == none || counterparts_.evidence(next) == Evidence::User ||
-        counterparts_.of(Reference, next) != graph(Candidate).sole_reader(grown.joints[Candidate].back())) {
+    if (next == none || is_used(next) || !fits(next, step) ||
+        counterparts_.of(Reference, next) == none ||
+        counterparts_.evidence(next) == Evidence::User ||
+        counterparts_.of(Reference, next) !=
+            graph(Candidate).sole_reader(grown.joints[Candidate].back())) {
       return false;
     }
     append(grown, next);
@@ -95,7 +106,10 @@ class Fuser {
     for (const Side side : both_sides) {
       const auto& norms = graph(side).model.foldable_norms;
       const auto found = norms.find(layers[side]);
-      if (found == norms.end() || graph(side).joint_of[found->second] != found->second || !counterparts_.is_free(side, found->second) || !was_folded(side, layers)) continue;
+      if (found == norms.end() || graph(side).joint_of[found->second] != found->second ||
+          !counterparts_.is_free(side, found->second) || !was_folded(side, layers)) {
+        continue;
+      }
       add_alone(grown, side, found->second);
       grown.joints[side].push_back(found->second);
       grown.pair.unfolded_side = side;
@@ -115,9 +129,13 @@ class Fuser {
   void add_flattening(Grown& grown, Side side) const {
     const NodeId first = grown.joints[side][0];
     const std::vector<Skeleton::Port>& inputs = graph(side).joints[first].inputs;
-    if (inputs.empty() || graph(side).joints[grown.joints[side].back()].info.canonical == "aten::relu") return;
+    if (inputs.empty() ||
+        graph(side).joints[grown.joints[side].back()].info.canonical == "aten::relu") {
+      return;
+    }
     const Skeleton::Joint& source = graph(side).joints[inputs[0].node];
-    if (counterparts_.is_free(side, inputs[0].node) && source.info.canonical == "aten::reshape" && source.readers.size() == 1 && !source.is_output) {
+    if (counterparts_.is_free(side, inputs[0].node) && source.info.canonical == "aten::reshape" &&
+        source.readers.size() == 1 && !source.is_output) {
       prepend(grown, side, inputs[0].node);
     }
   }
@@ -129,13 +147,22 @@ class Fuser {
     Sides<bool> is_new{};
     for (const Side side : both_sides) {
       const auto found = graph(side).model.scalers.find(layers[side]);
-      if (found == graph(side).model.scalers.end() || graph(side).joint_of[found->second] != found->second) continue;
+      if (found == graph(side).model.scalers.end() ||
+          graph(side).joint_of[found->second] != found->second) {
+        continue;
+      }
       scalers[side] = found->second;
-      is_new[side] = counterparts_.is_free(side, found->second) && graph(side).node(found->second).info.canonical == "aten::mul";
+      is_new[side] = counterparts_.is_free(side, found->second) &&
+                     graph(side).node(found->second).info.canonical == "aten::mul";
     }
-    const bool is_shared = scalers[Reference] != none && scalers[Candidate] != none && counterparts_.of(Reference, scalers[Reference]) == scalers[Candidate];
+    const bool is_shared = scalers[Reference] != none && scalers[Candidate] != none &&
+                           counterparts_.of(Reference, scalers[Reference]) == scalers[Candidate];
     const Sides<bool> applies = is_shared ? Sides<bool>{true, true} : is_new;
-    if (applies == Sides<bool>{} || !was_rescaled({graph(Reference).fingerprint(layers[Reference]), graph(Candidate).fingerprint(layers[Candidate])}, applies)) return;
+    if (applies == Sides<bool>{} || !was_rescaled({graph(Reference).fingerprint(layers[Reference]),
+                                                   graph(Candidate).fingerprint(layers[Candidate])},
+                                                  applies)) {
+      return;
+    }
     for (const Side side : both_sides) {
       if (applies[side]) grown.pair.scalers[side] = scalers[side];
       if (is_new[side]) prepend(grown, side, scalers[side]);
@@ -153,7 +180,9 @@ std::vector<Grown> fuse(const Counterparts& counterparts, const std::vector<Fusi
   Fuser fuser(counterparts, fusions);
   std::vector<Grown> pairs;
   for (const NodeId id : counterparts.graph(Reference).order) {
-    if (!fuser.is_used(id) && counterparts.of(Reference, id) != none) pairs.push_back(fuser.grow(id));
+    if (!fuser.is_used(id) && counterparts.of(Reference, id) != none) {
+      pairs.push_back(fuser.grow(id));
+    }
   }
   return pairs;
 }

@@ -7,7 +7,7 @@
 namespace twinlens {
 
 struct Grown {
-  SubgraphPair pair;  // Without nodes, results and entries.
+  SubgraphPair pair;                  // Without nodes, results and entries.
   Sides<std::vector<NodeId>> joints;  // In order.
 };
 

@@ -16,7 +16,10 @@ void apply_verdicts(Counterparts& counterparts, const std::vector<Verdict>& verd
   for (Verdict verdict : std::views::reverse(verdicts)) {
     bool is_overruled = false;
     for (const Side side : both_sides) {
-      if (verdict[side] != none) is_overruled |= !counterparts.is_free(side, verdict[side] = counterparts.graph(side).joint_of[verdict[side]]);
+      if (verdict[side] != none) {
+        is_overruled |= !counterparts.is_free(
+            side, verdict[side] = counterparts.graph(side).joint_of[verdict[side]]);
+      }
     }
     if (is_overruled) continue;
     for (const Side side : both_sides) {
@@ -37,23 +40,30 @@ void match_inputs(Counterparts& counterparts) {
     if (positions[at] == none) continue;
     const NodeId a = reference.values[reference.inputs[positions[at]]].producer;
     const NodeId b = candidate.values[candidate.inputs[at]].producer;
-    if (counterparts.is_free(Reference, a) && counterparts.is_free(Candidate, b)) counterparts.join(a, b, Evidence::Input);
+    if (counterparts.is_free(Reference, a) && counterparts.is_free(Candidate, b)) {
+      counterparts.join(a, b, Evidence::Input);
+    }
   }
 }
 
 // The first result, and each further one that is used: the others are an operator's scratch space.
 // A recurrent layer's states count even where nothing reads them.
 void choose_results(SubgraphPair& pair, const Models& models, const Sides<Ownership>& sides) {
-  const std::vector<ValueId>& ours = models[Reference]->graph().nodes[pair.tails[Reference]].results;
-  const std::vector<ValueId>& theirs = models[Candidate]->graph().nodes[pair.tails[Candidate]].results;
+  const std::vector<ValueId>& ours =
+      models[Reference]->graph().nodes[pair.tails[Reference]].results;
+  const std::vector<ValueId>& theirs =
+      models[Candidate]->graph().nodes[pair.tails[Candidate]].results;
   // TorchScript's loops carry their counter first.
   const bool lines_up = ours.size() == theirs.size() || pair.metatype != Metatype::Control;
-  for (std::size_t at = 0; lines_up && !pair.is_rescaled && at < std::min(ours.size(), theirs.size()); ++at) {
+  for (std::size_t at = 0;
+       lines_up && !pair.is_rescaled && at < std::min(ours.size(), theirs.size()); ++at) {
     const ValueId a = ours[at];
     const ValueId b = theirs[at];
-    const bool wanted = at == 0 || pair.metatype == Metatype::Recurrent || sides[Reference].is_used(a) || sides[Candidate].is_used(b);
+    const bool wanted = at == 0 || pair.metatype == Metatype::Recurrent ||
+                        sides[Reference].is_used(a) || sides[Candidate].is_used(b);
     if (wanted && sides[Reference].is_comparable(a) && sides[Candidate].is_comparable(b)) {
-      pair.results.push_back({sides[Reference].after_quantizers(a), sides[Candidate].after_quantizers(b)});
+      pair.results.push_back(
+          {sides[Reference].after_quantizers(a), sides[Candidate].after_quantizers(b)});
     }
   }
 }
@@ -62,7 +72,8 @@ void choose_results(SubgraphPair& pair, const Models& models, const Sides<Owners
 void mark_rescaled(Matching& matching, const Skeleton& reference, const Ownership& ownership) {
   for (const SubgraphPair& layer : matching.pairs) {
     if (layer.scalers[Reference] == none || layer.scalers[Candidate] == none) continue;
-    for (NodeId at = layer.operators[0][Reference]; at != layer.scalers[Reference] && !reference.joints[at].inputs.empty();) {
+    for (NodeId at = layer.operators[0][Reference];
+         at != layer.scalers[Reference] && !reference.joints[at].inputs.empty();) {
       at = reference.joints[at].inputs[0].node;
       if (ownership.owner(at) != none) matching.pairs[ownership.owner(at)].is_rescaled = true;
     }
@@ -72,17 +83,23 @@ void mark_rescaled(Matching& matching, const Skeleton& reference, const Ownershi
 bool is_unrelated(const Counterparts& counterparts) {
   std::size_t matched = 0;
   for (const NodeId id : counterparts.graph(Reference).order) {
-    if (counterparts.of(Reference, id) == none || counterparts.evidence(id) == Evidence::Input) continue;
+    if (counterparts.of(Reference, id) == none || counterparts.evidence(id) == Evidence::Input) {
+      continue;
+    }
     if (counterparts.evidence(id) == Evidence::Weights) return false;
     ++matched;
   }
-  const auto operators = [&](Side side) { return counterparts.graph(side).order.size() - counterparts.graph(side).model.graph().inputs.size(); };
+  const auto operators = [&](Side side) {
+    return counterparts.graph(side).order.size() -
+           counterparts.graph(side).model.graph().inputs.size();
+  };
   return 2 * matched < std::max(operators(Reference), operators(Candidate));
 }
 
 }  // namespace
 
-Matching match(const PreparedModel& reference, const PreparedModel& candidate, const std::vector<Fusion>& fusions, const std::vector<Verdict>& verdicts) {
+Matching match(const PreparedModel& reference, const PreparedModel& candidate,
+               const std::vector<Fusion>& fusions, const std::vector<Verdict>& verdicts) {
   const Models models{&reference, &candidate};
   Sides<Skeleton> skeletons{Skeleton(reference), Skeleton(candidate)};
   const auto composites = find_composites(skeletons);
@@ -96,11 +113,14 @@ Matching match(const PreparedModel& reference, const PreparedModel& candidate, c
   Matching matching{.unrelated = is_unrelated(counterparts)};
   std::vector<Sides<std::vector<NodeId>>> joints;
   for (Grown& grown : fuse(counterparts, fusions)) {
-    for (const Side side : both_sides) grown.pair.tails[side] = skeletons[side].joints[grown.joints[side].back()].members.back();
+    for (const Side side : both_sides) {
+      grown.pair.tails[side] = skeletons[side].joints[grown.joints[side].back()].members.back();
+    }
     matching.pairs.push_back(std::move(grown.pair));
     joints.push_back(std::move(grown.joints));
   }
-  const Sides<Ownership> sides{Ownership(reference, matching.pairs, Reference), Ownership(candidate, matching.pairs, Candidate)};
+  const Sides<Ownership> sides{Ownership(reference, matching.pairs, Reference),
+                               Ownership(candidate, matching.pairs, Candidate)};
   for (const Side side : both_sides) {
     const Graph& graph = models[side]->graph();
     for (NodeId id = 0; id < graph.nodes.size(); ++id) {

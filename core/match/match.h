@@ -36,13 +36,13 @@ struct SubgraphPair {
   Metatype metatype = Metatype::Unknown;
   // The operators side by side, the main one first; `none` opposite what only one side needs.
   std::vector<Sides<NodeId>> operators;
-  Sides<NodeId> tails{};                // The last operator of each side.
-  Sides<std::vector<NodeId>> nodes;     // The operators and their quantizers, in order.
-  std::vector<Sides<ValueId>> results;  // Where both sides hold the same quantity.
+  Sides<NodeId> tails{};                      // The last operator of each side.
+  Sides<std::vector<NodeId>> nodes;           // The operators and their quantizers, in order.
+  std::vector<Sides<ValueId>> results;        // Where both sides hold the same quantity.
   std::optional<std::vector<Entry>> entries;  // Absent where the sides take different things.
-  std::optional<Side> unfolded_side;    // The side that still has the batch norm.
-  bool is_regrouped = false;  // One side does in several operators what the other does in one.
-  bool is_rewired = false;    // Its inputs come from other places.
+  std::optional<Side> unfolded_side;          // The side that still has the batch norm.
+  bool is_regrouped = false;      // One side does in several operators what the other does in one.
+  bool is_rewired = false;        // Its inputs come from other places.
   bool lacks_fused_step = false;  // One side's kernel also applies what the other side does not.
   // Where a factor was moved between a layer's weight and its input: each side's scaler.
   Sides<NodeId> scalers{none, none};
@@ -60,6 +60,8 @@ struct Matching {
 using Verdict = Sides<NodeId>;
 
 // Where verdicts contradict each other, the later holds.
-Matching match(const PreparedModel& reference, const PreparedModel& candidate, const std::vector<Fusion>& fusions = built_in_fusions(), const std::vector<Verdict>& verdicts = {});
+Matching match(const PreparedModel& reference, const PreparedModel& candidate,
+               const std::vector<Fusion>& fusions = built_in_fusions(),
+               const std::vector<Verdict>& verdicts = {});
 
 }  // namespace twinlens

@@ -5,9 +5,16 @@
 namespace twinlens {
 
 Ownership::Ownership(const PreparedModel& model, const std::vector<SubgraphPair>& pairs, Side side)
-    : graph_(model.graph()), readers_(find_readers(graph_)), owner_(graph_.nodes.size(), none), is_on_output_(graph_.nodes.size()),
-      quantized_(graph_.values.size(), none), is_output_(graph_.values.size()), uninitialised_(graph_.values.size()) {
-  for (auto& nodes : readers_) std::erase_if(nodes, [&](NodeId id) { return !is_listed(graph_.nodes[id]); });
+    : graph_(model.graph()),
+      readers_(find_readers(graph_)),
+      owner_(graph_.nodes.size(), none),
+      is_on_output_(graph_.nodes.size()),
+      quantized_(graph_.values.size(), none),
+      is_output_(graph_.values.size()),
+      uninitialised_(graph_.values.size()) {
+  for (auto& nodes : readers_) {
+    std::erase_if(nodes, [&](NodeId id) { return !is_listed(graph_.nodes[id]); });
+  }
   for (const ValueId output : graph_.outputs) is_output_[output] = true;
   for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
     for (const Sides<NodeId>& row : pairs[pair].operators) {
@@ -23,7 +30,9 @@ Ownership::Ownership(const PreparedModel& model, const std::vector<SubgraphPair>
   // What dequantizes a quantized tensor changes no value, and goes with whatever made that tensor.
   for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
     const Node& node = graph_.nodes[id];
-    const NodeId producer = node.role == Role::Quantizer && node.info.trait == Trait::Unwraps ? graph_.values[node.operands().at(0)].producer : none;
+    const NodeId producer = node.role == Role::Quantizer && node.info.trait == Trait::Unwraps
+                                ? graph_.values[node.operands().at(0)].producer
+                                : none;
     if (producer == none || is_on_input(producer)) continue;
     owner_[id] = owner_[producer];
     is_on_output_[id] = true;
@@ -39,7 +48,9 @@ ValueId Ownership::after_quantizers(ValueId id) const {
 // A static quantizer through which every reader goes is part of what its producer delivers.
 void Ownership::give_to_producer(const Quantizer& quantizer) {
   const NodeId producer = graph_.values[quantizer.input].producer;
-  const bool takes_all = std::ranges::all_of(readers_[quantizer.input], [&](NodeId reader) { return std::ranges::binary_search(quantizer.nodes, reader); });
+  const bool takes_all = std::ranges::all_of(readers_[quantizer.input], [&](NodeId reader) {
+    return std::ranges::binary_search(quantizer.nodes, reader);
+  });
   if (quantizer.is_dynamic || producer == none || !takes_all || is_output_[quantizer.input]) return;
   if (is_on_input(producer)) return;
   quantized_[quantizer.input] = quantizer.outputs[0];
@@ -56,20 +67,18 @@ void Ownership::give_to_readers(NodeId id) {
   }
 }
 
-  // What `empty` returns, and any view of it, holds whatever was in memory.
-  void Ownership::find_uninitialised() {
-    for (const Node& node : graph_.nodes) {
-      bool garbage = node.op.starts_with("aten::empty") || node.op.starts_with("aten::new_empty");
-      for (const NamedArgument& named : node.arguments) {
-        const ValueId operand = named.argument.value();
-        const bool overwrites_all =
-            node.op == "aten::copy_" || node.op == "aten::fill_" || node.op == "aten::zero_";
-        garbage |=
-            named.is_aliased && operand != none && uninitialised_[operand] && !overwrites_all;
-      }
-      for (const ValueId result : node.results) uninitialised_[result] = garbage;
+// What `empty` returns, and any view of it, holds whatever was in memory.
+void Ownership::find_uninitialised() {
+  for (const Node& node : graph_.nodes) {
+    bool garbage = node.op.starts_with("aten::empty") || node.op.starts_with("aten::new_empty");
+    for (const NamedArgument& named : node.arguments) {
+      const ValueId operand = named.argument.value();
+      const bool overwrites_all =
+          node.op == "aten::copy_" || node.op == "aten::fill_" || node.op == "aten::zero_";
+      garbage |= named.is_aliased && operand != none && uninitialised_[operand] && !overwrites_all;
     }
+    for (const ValueId result : node.results) uninitialised_[result] = garbage;
   }
-
+}
 
 }  // namespace twinlens

@@ -11,7 +11,9 @@ class Ownership {
   Ownership(const PreparedModel& model, const std::vector<SubgraphPair>& pairs, Side side);
 
   // Only these are in a pair, or unmatched.
-  static bool is_listed(const Node& node) { return node.role == Role::Operator || node.role == Role::Input || node.role == Role::Quantizer; }
+  static bool is_listed(const Node& node) {
+    return node.role == Role::Operator || node.role == Role::Input || node.role == Role::Quantizer;
+  }
 
   std::size_t owner(NodeId id) const { return owner_[id]; }
   bool is_used(ValueId id) const { return is_output_[id] || !readers_[id].empty(); }
@@ -19,7 +21,9 @@ class Ownership {
   // The value as its readers see it.
   ValueId after_quantizers(ValueId id) const;
   // Whether the node is part of a quantizer that counts with its readers.
-  bool is_on_input(NodeId id) const { return graph_.nodes[id].role == Role::Quantizer && !is_on_output_[id]; }
+  bool is_on_input(NodeId id) const {
+    return graph_.nodes[id].role == Role::Quantizer && !is_on_output_[id];
+  }
 
  private:
   void give_to_producer(const Quantizer& quantizer);

@@ -5,26 +5,35 @@
 
 namespace twinlens {
 
-Skeleton::Skeleton(const PreparedModel& prepared) : model(prepared), joints(prepared.graph().nodes.size()), joint_of(joints.size()) {
+Skeleton::Skeleton(const PreparedModel& prepared)
+    : model(prepared), joints(prepared.graph().nodes.size()), joint_of(joints.size()) {
   const Graph& graph = prepared.graph();
   std::iota(joint_of.begin(), joint_of.end(), 0);
   std::vector<Port> origin(graph.values.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& current = graph.nodes[id];
-    if (current.role == Role::Quantizer && !current.results.empty()) origin[current.results[0]] = origin[current.operands().at(0)];
+    if (current.role == Role::Quantizer && !current.results.empty()) {
+      origin[current.results[0]] = origin[current.operands().at(0)];
+    }
     if (current.role != Role::Operator && current.role != Role::Input) continue;
     order.push_back(id);
-    Joint& joint = joints[id] = {.info = current.info, .members = {id}, .settings = normalised_settings(graph, current)};
+    Joint& joint = joints[id] = {
+        .info = current.info, .members = {id}, .settings = normalised_settings(graph, current)};
     // However it is spelled, a product with a weight is a linear layer.
-    const bool multiplies = current.info.metatype == Metatype::Matmul || current.info.canonical == "aten::addmm";
+    const bool multiplies =
+        current.info.metatype == Metatype::Matmul || current.info.canonical == "aten::addmm";
     if (multiplies && prepared.encodings.contains(id)) joint.info.canonical = "aten::linear";
     for (const ValueId operand : current.operands()) {
-      if (origin[operand].node != none) joint.inputs.push_back({origin[operand].node, origin[operand].result, id, operand});
+      if (origin[operand].node != none) {
+        joint.inputs.push_back({origin[operand].node, origin[operand].result, id, operand});
+      }
     }
     for (const NodeId writer : current.earlier_writers) {
       if (graph.nodes[writer].role == Role::Operator) joint.inputs.push_back({writer, 0, id});
     }
-    for (std::size_t at = 0; at < current.results.size(); ++at) origin[current.results[at]] = {id, at};
+    for (std::size_t at = 0; at < current.results.size(); ++at) {
+      origin[current.results[at]] = {id, at};
+    }
   }
   for (const ValueId output : graph.outputs) {
     outputs.push_back(origin[output]);
@@ -50,7 +59,10 @@ void Skeleton::contract(const std::vector<Composite>& composites) {
   for (const Composite& composite : composites) {
     joints[composite.head].function = node(composite.head).function;
     if (composite.members.size() == 1) continue;
-    Joint whole{.info = composite.info, .function = node(composite.head).function, .members = composite.members, .is_output = joints[composite.members.back()].is_output};
+    Joint whole{.info = composite.info,
+                .function = node(composite.head).function,
+                .members = composite.members,
+                .is_output = joints[composite.members.back()].is_output};
     for (const NodeId id : composite.members) joint_of[id] = composite.head;
     for (const NodeId id : composite.members) {
       for (const Port& input : joints[id].inputs) {
@@ -76,7 +88,9 @@ NodeId Skeleton::sole_reader(NodeId id) const {
   const Joint& joint = joints[id];
   if (joint.is_output || joint.readers.size() != 1 || is_static_kernel(node(id))) return none;
   const auto is_direct = [&](const Port& input) {
-    return input.node != id || (input.operand != none && model.graph().values[input.operand].producer == joint.members.back());
+    return input.node != id ||
+           (input.operand != none &&
+            model.graph().values[input.operand].producer == joint.members.back());
   };
   return std::ranges::all_of(joints[joint.readers[0]].inputs, is_direct) ? joint.readers[0] : none;
 }

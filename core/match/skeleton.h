@@ -20,7 +20,7 @@ struct Skeleton {
 
   struct Joint {
     OperatorInfo info;
-    std::string_view function;  // The PyTorch function that it is a whole call of, if any.
+    std::string_view function;    // The PyTorch function that it is a whole call of, if any.
     std::vector<NodeId> members;  // In order.
     std::vector<Setting> settings;
     std::vector<Port> inputs;
@@ -46,7 +46,7 @@ struct Skeleton {
 
   const PreparedModel& model;
   std::vector<NodeId> order;
-  std::vector<Joint> joints;  // By node; empty for the nodes that are not in `order`.
+  std::vector<Joint> joints;     // By node; empty for the nodes that are not in `order`.
   std::vector<NodeId> joint_of;  // By node.
   std::vector<Port> outputs;
 

@@ -12,10 +12,12 @@ constexpr std::size_t most_unmatched_sources = 256;
 
 class Wiring {
  public:
-  Wiring(const Sides<Skeleton>& skeletons, const Sides<Ownership>& sides) : skeletons_(skeletons), sides_(sides) {}
+  Wiring(const Sides<Skeleton>& skeletons, const Sides<Ownership>& sides)
+      : skeletons_(skeletons), sides_(sides) {}
 
   // What comes in from outside, in order. An inserted scaler counts with every layer that reads it.
-  std::vector<Port> inputs(Side side, const std::vector<NodeId>& joints, const SubgraphPair& pair) const {
+  std::vector<Port> inputs(Side side, const std::vector<NodeId>& joints,
+                           const SubgraphPair& pair) const {
     std::vector<Port> ports;
     const NodeId scaler = pair.scalers[opposite(side)] == none ? pair.scalers[side] : none;
     for (const NodeId id : joints) {
@@ -28,17 +30,22 @@ class Wiring {
         }
       }
     }
-    std::erase_if(ports, [&](const Port& port) { return is_constant(side, port) && sides_[side].owner(port.node) == none; });
+    std::erase_if(ports, [&](const Port& port) {
+      return is_constant(side, port) && sides_[side].owner(port.node) == none;
+    });
     return ports;
   }
 
   // Whether the two come from one pair, perhaps by way of operators that were added or removed.
   bool agree(const Port& ours, const Port& theirs) const {
     if (ours.node == none || theirs.node == none) return ours.node == theirs.node;
-    if (owner(Reference, ours) != none && owner(Candidate, theirs) != none) return is_same(ours, theirs);
+    if (owner(Reference, ours) != none && owner(Candidate, theirs) != none) {
+      return is_same(ours, theirs);
+    }
     const std::set<std::size_t> a = sources(Reference, ours.node);
     const std::set<std::size_t> b = sources(Candidate, theirs.node);
-    return a.empty() || b.empty() || std::ranges::any_of(a, [&](std::size_t pair) { return b.contains(pair); });
+    return a.empty() || b.empty() ||
+           std::ranges::any_of(a, [&](std::size_t pair) { return b.contains(pair); });
   }
 
   bool is_rewired(const Sides<std::vector<Port>>& ports, bool in_any_order) const {
@@ -46,23 +53,33 @@ class Wiring {
     const auto agrees = [&](const Port& a, const Port& b) { return agree(a, b); };
     if (std::ranges::equal(ours, theirs, agrees)) return false;
     if (!in_any_order) return true;
-    return !std::ranges::all_of(ours, [&](const Port& a) { return std::ranges::any_of(theirs, [&](const Port& b) { return agree(a, b); }); }) ||
-           !std::ranges::all_of(theirs, [&](const Port& b) { return std::ranges::any_of(ours, [&](const Port& a) { return agree(a, b); }); });
+    return !std::ranges::all_of(ours, [&](const Port& a) {
+      return std::ranges::any_of(theirs, [&](const Port& b) { return agree(a, b); });
+    }) || !std::ranges::all_of(theirs, [&](const Port& b) {
+      return std::ranges::any_of(ours, [&](const Port& a) { return agree(a, b); });
+    });
   }
 
-  std::optional<std::vector<SubgraphPair::Entry>> entries(const Sides<std::vector<Port>>& ports) const {
+  std::optional<std::vector<SubgraphPair::Entry>> entries(
+      const Sides<std::vector<Port>>& ports) const {
     const auto& [ours, theirs] = ports;
     std::vector<SubgraphPair::Entry> result;
     for (std::size_t at = 0; at < ours.size(); ++at) {
-      auto other = std::ranges::find_if(theirs, [&](const Port& port) { return is_same(ours[at], port); });
+      auto other =
+          std::ranges::find_if(theirs, [&](const Port& port) { return is_same(ours[at], port); });
       if (other == theirs.end() && ours.size() == theirs.size()) {
         // By position, unless that place is another input's.
         other = theirs.begin() + static_cast<std::ptrdiff_t>(at);
-        if (std::ranges::any_of(ours, [&](const Port& port) { return is_same(port, *other); })) return std::nullopt;
+        if (std::ranges::any_of(ours, [&](const Port& port) { return is_same(port, *other); })) {
+          return std::nullopt;
+        }
       }
-      if (other == theirs.end() || ours[at].operand == none || other->operand == none) return std::nullopt;
+      if (other == theirs.end() || ours[at].operand == none || other->operand == none) {
+        return std::nullopt;
+      }
       const Port delivered = before_own_quantizers(Candidate, *other);
-      result.push_back({before_own_quantizers(Reference, ours[at]).operand, delivered.operand, delivered.reader});
+      result.push_back({before_own_quantizers(Reference, ours[at]).operand, delivered.operand,
+                        delivered.reader});
     }
     return result;
   }
@@ -71,10 +88,13 @@ class Wiring {
   std::size_t owner(Side side, const Port& port) const { return sides_[side].owner(port.node); }
 
   bool is_same(const Port& ours, const Port& theirs) const {
-    return owner(Reference, ours) != none && owner(Reference, ours) == owner(Candidate, theirs) && ours.result == theirs.result;
+    return owner(Reference, ours) != none && owner(Reference, ours) == owner(Candidate, theirs) &&
+           ours.result == theirs.result;
   }
 
-  bool is_constant(Side side, const Port& port) const { return port.operand != none && skeletons_[side].model.graph().values[port.operand].is_constant; }
+  bool is_constant(Side side, const Port& port) const {
+    return port.operand != none && skeletons_[side].model.graph().values[port.operand].is_constant;
+  }
 
   std::set<std::size_t> sources(Side side, NodeId start) const {
     std::set<std::size_t> pairs;
@@ -93,7 +113,8 @@ class Wiring {
 
   Port before_own_quantizers(Side side, Port port) const {
     const Graph& graph = skeletons_[side].model.graph();
-    while (graph.values[port.operand].producer != none && sides_[side].is_on_input(graph.values[port.operand].producer)) {
+    while (graph.values[port.operand].producer != none &&
+           sides_[side].is_on_input(graph.values[port.operand].producer)) {
       port.reader = graph.values[port.operand].producer;
       port.operand = graph.nodes[port.reader].operands().at(0);
     }
@@ -106,19 +127,24 @@ class Wiring {
 
 }  // namespace
 
-void trace_wiring(Matching& matching, const std::vector<Sides<std::vector<NodeId>>>& joints, const Sides<Skeleton>& skeletons, const Sides<Ownership>& sides) {
+void trace_wiring(Matching& matching, const std::vector<Sides<std::vector<NodeId>>>& joints,
+                  const Sides<Skeleton>& skeletons, const Sides<Ownership>& sides) {
   const Wiring wiring(skeletons, sides);
   for (std::size_t at = 0; at < matching.pairs.size(); ++at) {
     SubgraphPair& pair = matching.pairs[at];
-    const Sides<std::vector<Port>> ports{wiring.inputs(Reference, joints[at][Reference], pair), wiring.inputs(Candidate, joints[at][Candidate], pair)};
-    const bool commutes = skeletons[Reference].joints[pair.operators[0][Reference]].info.trait == Trait::Commutative;
+    const Sides<std::vector<Port>> ports{wiring.inputs(Reference, joints[at][Reference], pair),
+                                         wiring.inputs(Candidate, joints[at][Candidate], pair)};
+    const bool commutes =
+        skeletons[Reference].joints[pair.operators[0][Reference]].info.trait == Trait::Commutative;
     pair.is_rewired = wiring.is_rewired(ports, commutes || pair.is_regrouped);
     const bool shares_scaler = pair.scalers[Reference] != none && pair.scalers[Candidate] != none;
     if (!shares_scaler) pair.entries = wiring.entries(ports);
   }
   const auto& [ours, theirs] = std::tie(skeletons[Reference].outputs, skeletons[Candidate].outputs);
   for (std::size_t at = 0; at < std::max(ours.size(), theirs.size()); ++at) {
-    if (at >= std::min(ours.size(), theirs.size()) || !wiring.agree(ours[at], theirs[at])) matching.rewired_outputs.push_back(at);
+    if (at >= std::min(ours.size(), theirs.size()) || !wiring.agree(ours[at], theirs[at])) {
+      matching.rewired_outputs.push_back(at);
+    }
   }
 }
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/graph/text.h"
 #include <array>
+#include "core/graph/text.h"
 
 namespace twinlens {
 namespace {
@@ -50,19 +50,26 @@ std::string setting_text(const Graph& graph, const Argument& argument, std::int6
 
 // `stride=[2, 2]` is `stride=2`, and a pooling with no stride steps by its kernel.
 const Argument& for_every_axis(const Node& node, const NamedArgument& named) {
-  constexpr auto per_axis = std::to_array<std::string_view>({"stride", "padding", "dilation", "kernel_size", "output_padding"});
+  constexpr auto per_axis = std::to_array<std::string_view>(
+      {"stride", "padding", "dilation", "kernel_size", "output_padding"});
   const auto* list = named.argument.get<Argument::List>();
   if (list == nullptr || std::ranges::count(per_axis, named.name) == 0) return named.argument;
   const auto kernel = std::ranges::find(node.arguments, "kernel_size", &NamedArgument::name);
-  if (list->empty()) return named.name == "stride" && kernel != node.arguments.end() ? for_every_axis(node, *kernel) : named.argument;
-  const auto is_first = [&](const Argument& item) { return item.number() && item.number() == list->front().number(); };
+  if (list->empty()) {
+    return named.name == "stride" && kernel != node.arguments.end() ? for_every_axis(node, *kernel)
+                                                                    : named.argument;
+  }
+  const auto is_first = [&](const Argument& item) {
+    return item.number() && item.number() == list->front().number();
+  };
   return std::ranges::all_of(*list, is_first) ? list->front() : named.argument;
 }
 
 // A constant that no stored tensor lies behind, such as a table of positions, is no weight.
 bool is_weight_value(const Graph& graph, ValueId id) {
   const Value& value = graph.values[id];
-  return value.type && value.is_constant && (value.is_stored() || graph.nodes[value.producer].role == Role::WeightDecoding);
+  return value.type && value.is_constant &&
+         (value.is_stored() || graph.nodes[value.producer].role == Role::WeightDecoding);
 }
 
 bool holds_tensor(const Graph& graph, const Argument& argument) {
@@ -122,7 +129,9 @@ std::vector<ValueId> recurrent_weights(const Graph& graph, const Node& node) {
   for (const NamedArgument& named : node.arguments) {
     if (takes_weight(graph, node, named)) named.argument.collect_values(weights);
   }
-  std::erase_if(weights, [&](ValueId id) { return !is_weight_value(graph, id) || shape_of(graph.values[id]).size() != 2; });
+  std::erase_if(weights, [&](ValueId id) {
+    return !is_weight_value(graph, id) || shape_of(graph.values[id]).size() != 2;
+  });
   return weights;
 }
 
@@ -134,18 +143,21 @@ std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node) {
   for (const NamedArgument& named : node.arguments) {
     const bool on_the_right = named.name == "mat2" || named.name == "other";
     const ValueId id = named.argument.value();
-    if (id == none || (named.name != "weight" && named.name != "unpacked_weight" && !on_the_right) ||
+    if (id == none ||
+        (named.name != "weight" && named.name != "unpacked_weight" && !on_the_right) ||
         !is_weight_value(graph, id) || !takes_weight(graph, node, named)) {
       continue;
     }
     const std::size_t rank = shape_of(graph.values[id]).size();
     if (rank == 0) continue;
     WeightOperand weight{id, on_the_right ? rank - 1 : 0};
-    const bool transposed = node.op.find("::conv_transpose") != std::string::npos || is_true(node.argument("transposed"));
+    const bool transposed = node.op.find("::conv_transpose") != std::string::npos ||
+                            is_true(node.argument("transposed"));
     if (transposed && rank > 1) {
       const Argument* groups = node.argument("groups");
       weight.channel_axis = 1;
-      weight.transposed_groups = static_cast<std::int64_t>(groups != nullptr ? groups->number().value_or(1) : 1);
+      weight.transposed_groups =
+          static_cast<std::int64_t>(groups != nullptr ? groups->number().value_or(1) : 1);
     }
     return weight;
   }

@@ -28,8 +28,9 @@ class Storages {
  private:
   static std::vector<ValueId> aliased_operands(const Node& node) {
     // Dropout, type_as and others hand back their operand without saying so in their schema.
-    const bool may_pass_on = node.info.only_moves() && node.info.canonical != "aten::clone" && !node.op.ends_with("_copy");
-std::vector<ValueId> operands;
+    const bool may_pass_on = node.info.only_moves() && node.info.canonical != "aten::clone" &&
+                             !node.op.ends_with("_copy");
+    std::vector<ValueId> operands;
     for (const NamedArgument& named : node.arguments) {
       if (named.is_aliased || (may_pass_on && &named == node.arguments.data())) {
         named.argument.collect_values(operands);
@@ -50,7 +51,8 @@ std::vector<ValueId> written_operands(const Node& node) {
 }
 
 bool is_repeatable(const Node& node) {
-  return !node.is_input() && !is_control_flow(node) && node.info.trait != Trait::Random && !is_training(node);
+  return !node.is_input() && !is_control_flow(node) && node.info.trait != Trait::Random &&
+         !is_training(node);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ using enum Metatype;
 
 constexpr auto rows = std::to_array<OperatorRow>({
     {"twinlens", Input, "input"},
-{"twinlens", Control, "loop_start list tuple unpack"},
+    {"twinlens", Control, "loop_start list tuple unpack"},
 
     {"aten", Convolution,
      "convolution=conv1d=conv2d=conv3d=_convolution=conv_transpose1d=conv_transpose2d="
@@ -93,11 +93,15 @@ constexpr auto rows = std::to_array<OperatorRow>({
     {"aten", Identity,
      "dropout=native_dropout=feature_dropout=alpha_dropout=feature_alpha_dropout clone contiguous "
      "detach alias lift_fresh=lift_fresh_copy resolve_conj resolve_neg"},
-    {"aten", Quantize, "fake_quantize_per_tensor_affine fake_quantize_per_channel_affine fused_moving_avg_obs_fake_quant _fake_quantize_learnable_per_tensor_affine _fake_quantize_learnable_per_channel_affine quantize_per_tensor quantize_per_channel quantize_per_tensor_dynamic",
- Trait::FakeQuantizes},
- {"aten", Quantize, "dequantize", Trait::Unwraps},
- {"prim", Assertion, "RaiseException"},
- {"prim", Identity, "data"},
+    {"aten", Quantize,
+     "fake_quantize_per_tensor_affine fake_quantize_per_channel_affine "
+     "fused_moving_avg_obs_fake_quant _fake_quantize_learnable_per_tensor_affine "
+     "_fake_quantize_learnable_per_channel_affine quantize_per_tensor quantize_per_channel "
+     "quantize_per_tensor_dynamic",
+     Trait::FakeQuantizes},
+    {"aten", Quantize, "dequantize", Trait::Unwraps},
+    {"prim", Assertion, "RaiseException"},
+    {"prim", Identity, "data"},
     {"aten", Shape,
      "sym_size sym_numel sym_stride sym_storage_offset item=_local_scalar_dense is_nonzero"},
     {"aten", Assertion,
@@ -117,11 +121,14 @@ constexpr auto rows = std::to_array<OperatorRow>({
      "choose_qparams_per_token_asymmetric _choose_qparams_per_token_asymmetric_impl",
      Trait::ChoosesScale},
     {"quantized_decomposed", Cast, "convert_element_type"},
-    {"torchao", Quantize, "quantize_affine quantize_affine_float8_non_decomposed", Trait::Quantizes},
-    {"torchao", Quantize, "dequantize_affine dequantize_affine_float8_non_decomposed", Trait::Dequantizes},
+    {"torchao", Quantize, "quantize_affine quantize_affine_float8_non_decomposed",
+     Trait::Quantizes},
+    {"torchao", Quantize, "dequantize_affine dequantize_affine_float8_non_decomposed",
+     Trait::Dequantizes},
     {"torchao", Quantize, "choose_qparams_affine choose_scale_float8", Trait::ChoosesScale},
 
-    {"higher_order", Control, "cond while_loop auto_functionalized=auto_functionalized_v2 with_effects"},
+    {"higher_order", Control,
+     "cond while_loop auto_functionalized=auto_functionalized_v2 with_effects"},
     {"_operator", Shape,
      "add sub mul truediv floordiv mod pow neg pos eq ne lt le gt ge and_ or_ lshift rshift"},
     {"math", Shape, "trunc floor ceil"},
@@ -129,7 +136,10 @@ constexpr auto rows = std::to_array<OperatorRow>({
 });
 
 constexpr auto kernels = std::to_array<KernelRow>({
-    {"quantized", "conv1d conv2d conv3d conv1d_dynamic conv2d_dynamic conv3d_dynamic conv_transpose1d conv_transpose2d conv_transpose3d", "convolution"},
+    {"quantized",
+     "conv1d conv2d conv3d conv1d_dynamic conv2d_dynamic conv3d_dynamic conv_transpose1d "
+     "conv_transpose2d conv_transpose3d",
+     "convolution"},
     {"quantized", "conv1d_relu conv2d_relu conv3d_relu", "convolution relu"},
     {"quantized", "linear linear_dynamic linear_dynamic_fp16", "linear"},
     {"quantized", "linear_relu linear_relu_dynamic linear_relu_dynamic_fp16", "linear relu"},
@@ -142,7 +152,8 @@ constexpr auto kernels = std::to_array<KernelRow>({
     {"quantized", "cat", "cat"},
     {"quantized", "cat_relu", "cat relu"},
     {"quantized", "batch_norm batch_norm1d batch_norm2d batch_norm3d", "batch_norm"},
-    {"quantized", "batch_norm_relu batch_norm1d_relu batch_norm2d_relu batch_norm3d_relu", "batch_norm relu"},
+    {"quantized", "batch_norm_relu batch_norm1d_relu batch_norm2d_relu batch_norm3d_relu",
+     "batch_norm relu"},
     {"quantized", "layer_norm", "layer_norm"},
     {"quantized", "group_norm", "group_norm"},
     {"quantized", "instance_norm", "instance_norm"},

@@ -17,14 +17,14 @@ struct Fingerprint {
   std::vector<float> elements;  // Channel after channel.
   // What the batch norm that follows would multiply each of those channels by, if it were folded.
   std::vector<float> fold_gains;
-// What the layer's scaler multiplies each of those columns' inputs by.
-std::vector<float> input_gains;
+  // What the layer's scaler multiplies each of those columns' inputs by.
+  std::vector<float> input_gains;
 };
 
 // How a layer's main weight is kept in the file.
 struct Encoding {
   ValueId levels = none;  // The largest stored tensor behind it.
-  bool is_bare = false;  // The operator takes the levels as they are, and its result is scaled.
+  bool is_bare = false;   // The operator takes the levels as they are, and its result is scaled.
   ValueId scale = none;
   ValueId zero_point = none;  // Known only for bare levels.
 };
@@ -35,7 +35,7 @@ struct PreparedModel {
   std::unordered_map<NodeId, Fingerprint> fingerprints;
   // For a convolution or linear layer, the batch norm that could be folded into it.
   std::unordered_map<NodeId, NodeId> foldable_norms;
-// For a linear layer, the operator just before it that multiplies each feature by a constant.
+  // For a linear layer, the operator just before it that multiplies each feature by a constant.
   // SmoothQuant moves a factor between the two.
   std::unordered_map<NodeId, NodeId> scalers;
   std::unordered_map<NodeId, Encoding> encodings;  // For each operator with a main weight.

@@ -14,7 +14,8 @@ using Granularity = Quantizer::Granularity;
 // Kernels call these "output_scale", "Y_scale_i" and so on.
 const Argument* argument_about(const Node& node, std::string_view word) {
   const auto found = std::ranges::find_if(node.arguments, [&](const NamedArgument& named) {
-    return named.name.find(word) != std::string::npos && !named.name.starts_with("scale_") && !named.name.ends_with("_dtype");
+    return named.name.find(word) != std::string::npos && !named.name.starts_with("scale_") &&
+           !named.name.ends_with("_dtype");
   });
   return found == node.arguments.end() ? nullptr : &found->argument;
 }
@@ -33,9 +34,12 @@ Granularity granularity_of(const Graph& graph, const Node& node) {
   const Argument* scale = argument_about(node, "scale");
   if (scale == nullptr || scale->value() == none) return Granularity::Tensor;
   const Shape& scales = shape_of(graph.values[scale->value()]);
-  if (std::ranges::all_of(scales, [](const Dim& dim) { return dim.size == 1; })) return Granularity::Tensor;
+  if (std::ranges::all_of(scales, [](const Dim& dim) { return dim.size == 1; })) {
+    return Granularity::Tensor;
+  }
   const Shape& shape = shape_of(graph.values[node.operands().at(0)]);
-  return scales.size() < shape.size() || scales.back().size == 1 ? Granularity::Token : Granularity::Group;
+  return scales.size() < shape.size() || scales.back().size == 1 ? Granularity::Token
+                                                                 : Granularity::Group;
 }
 
 class Finder {
@@ -51,13 +55,17 @@ class Finder {
     if (is_static_kernel(node) && argument_about(node, "zero_point") != nullptr) {
       return Quantizer{Kind::Kernel, {id}, id, none, node.results, DType::QUInt8};
     }
-    if (node.op.ends_with("_dynamic") ? node.op.starts_with("quantized::") : node.op.starts_with("aten::quantized_")) {
+    if (node.op.ends_with("_dynamic") ? node.op.starts_with("quantized::")
+                                      : node.op.starts_with("aten::quantized_")) {
       return Quantizer{Kind::Kernel, {id}, id, none, {}, DType::QUInt8, true};
     }
-    if ((trait != Trait::Quantizes && trait != Trait::FakeQuantizes) || node.results.size() != 1) return std::nullopt;
+    if ((trait != Trait::Quantizes && trait != Trait::FakeQuantizes) || node.results.size() != 1) {
+      return std::nullopt;
+    }
 
     Quantizer quantizer{Kind::Fake, {id}, id, operands[0], node.results};
-    quantizer.is_dynamic = node.op.ends_with("_dynamic") || node.op.find("moving_avg") != std::string::npos;
+    quantizer.is_dynamic =
+        node.op.ends_with("_dynamic") || node.op.find("moving_avg") != std::string::npos;
     if (trait == Trait::Quantizes) add_dequantizes(quantizer, node.results[0]);
     for (std::size_t at = 1; at < operands.size(); ++at) add_parameter(quantizer, operands[at]);
     std::ranges::sort(quantizer.nodes);
@@ -92,7 +100,8 @@ class Finder {
     if (value.is_constant || value.is_stored()) return;
     quantizer.is_dynamic = true;
     const Node& producer = graph_.nodes[value.producer];
-    if (producer.info.trait == Trait::ChoosesScale && producer.role == Role::Operator && std::ranges::count(quantizer.nodes, value.producer) == 0) {
+    if (producer.info.trait == Trait::ChoosesScale && producer.role == Role::Operator &&
+        std::ranges::count(quantizer.nodes, value.producer) == 0) {
       quantizer.nodes.push_back(value.producer);
     }
   }
@@ -103,13 +112,17 @@ class Finder {
 
 bool keeps_values(const Node& node) {
   const Metatype type = node.info.metatype;
-  return node.info.only_moves() || type == Metatype::Pooling || type == Metatype::Concatenation || type == Metatype::Indexing ||
-         node.info.trait == Trait::Unwraps || node.info.canonical == "aten::relu" || node.info.canonical == "aten::hardtanh";
+  return node.info.only_moves() || type == Metatype::Pooling || type == Metatype::Concatenation ||
+         type == Metatype::Indexing || node.info.trait == Trait::Unwraps ||
+         node.info.canonical == "aten::relu" || node.info.canonical == "aten::hardtanh";
 }
 
 }  // namespace
 
-bool is_static_kernel(const Node& node) { return node.op.starts_with("quantized::") && node.op.find("dynamic") == std::string::npos && node.info.metatype != Metatype::Embedding; }
+bool is_static_kernel(const Node& node) {
+  return node.op.starts_with("quantized::") && node.op.find("dynamic") == std::string::npos &&
+         node.info.metatype != Metatype::Embedding;
+}
 
 void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& quantizer) {
   const Node& node = graph.nodes[quantizer.rounder];
@@ -117,7 +130,8 @@ void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& q
     const Argument* argument = argument_about(node, word);
     return argument != nullptr ? number_of(*argument) : std::nullopt;
   };
-  if (const Argument* type = node.argument("dtype"); quantizer.dtype == DType::Unknown && type != nullptr && type->get<DType>() != nullptr) {
+  if (const Argument* type = node.argument("dtype");
+      quantizer.dtype == DType::Unknown && type != nullptr && type->get<DType>() != nullptr) {
     quantizer.dtype = *type->get<DType>();
   }
   auto limits = limits_of(quantizer.dtype);
@@ -128,7 +142,8 @@ void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& q
   quantizer.granularity = granularity_of(graph, node);
   const auto scale = number("scale");
   const auto zero_point = number("zero_point");
-  if (!quantizer.is_dynamic && limits && scale && zero_point && *scale > 0 && std::isfinite(*scale * (*zero_point + quantizer.levels))) {
+  if (!quantizer.is_dynamic && limits && scale && zero_point && *scale > 0 &&
+      std::isfinite(*scale * (*zero_point + quantizer.levels))) {
     quantizer.grid = {*scale, *zero_point, limits->first, limits->second};
   }
 }
@@ -137,7 +152,9 @@ std::vector<Quantizer> find_quantizers(Graph& graph, const NumberOf& number_of) 
   Finder finder(graph);
   std::vector<Quantizer> quantizers;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    if (auto quantizer = finder.starting_at(id)) read_parameters(graph, number_of, quantizers.emplace_back(std::move(*quantizer)));
+    if (auto quantizer = finder.starting_at(id)) {
+      read_parameters(graph, number_of, quantizers.emplace_back(std::move(*quantizer)));
+    }
   }
   return quantizers;
 }
@@ -151,7 +168,9 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
   };
   std::vector<std::size_t> rounding(graph.nodes.size(), none);
   for (std::size_t at = 0; at < quantizers.size(); ++at) {
-    if (quantizers[at].grid && quantizers[at].kind != Kind::Weight) rounding[quantizers[at].rounder] = at;
+    if (quantizers[at].grid && quantizers[at].kind != Kind::Weight) {
+      rounding[quantizers[at].rounder] = at;
+    }
   }
   // For each value, the quantizers that have rounded its elements, or that round them elsewhere.
   std::vector<std::vector<std::size_t>> touched(graph.values.size());
@@ -159,12 +178,15 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
     const Node& node = graph.nodes[id];
     const std::size_t own = rounding[id];
     std::vector<std::size_t> earlier;
-    for (const ValueId operand : node.role == Role::Quantizer || keeps_values(node) ? node.operands() : std::vector<ValueId>()) {
+    for (const ValueId operand : node.role == Role::Quantizer || keeps_values(node)
+                                     ? node.operands()
+                                     : std::vector<ValueId>()) {
       earlier.insert(earlier.end(), touched[operand].begin(), touched[operand].end());
     }
     std::ranges::sort(earlier);
     earlier.erase(std::ranges::unique(earlier).begin(), earlier.end());
-    for (const std::size_t other : own == none ? std::vector<std::size_t>() : std::exchange(earlier, {own})) {
+    for (const std::size_t other :
+         own == none ? std::vector<std::size_t>() : std::exchange(earlier, {own})) {
       const std::size_t a = first_of(own);
       const std::size_t b = first_of(other);
       if (quantizers[own].grid == quantizers[other].grid) first[std::max(a, b)] = std::min(a, b);

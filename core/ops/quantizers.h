@@ -30,9 +30,9 @@ struct Quantizer {
   };
 
   Kind kind = Kind::RoundTrip;
-  std::vector<NodeId> nodes;  // In order.
-  NodeId rounder = none;      // The one among them that rounds.
-  ValueId input = none;       // `none` where that exists only inside a kernel, or not at all.
+  std::vector<NodeId> nodes;     // In order.
+  NodeId rounder = none;         // The one among them that rounds.
+  ValueId input = none;          // `none` where that exists only inside a kernel, or not at all.
   std::vector<ValueId> outputs;  // Dequantized. One quantize may feed several dequantizes.
   DType dtype = DType::Unknown;
   bool is_dynamic = false;  // Its scale comes from the sample.

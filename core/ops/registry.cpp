@@ -37,7 +37,9 @@ std::unordered_map<std::string, OperatorInfo> index_table() {
     const std::vector<std::string> steps = split(row.applies, ' ');
     OperatorInfo info = index.at("aten::" + steps.front());
     for (std::size_t at = 1; at < steps.size(); ++at) info.fused.push_back("aten::" + steps[at]);
-    for (const std::string& name : split(row.operators, ' ')) index.emplace(std::string(row.space) + "::" + name, info);
+    for (const std::string& name : split(row.operators, ' ')) {
+      index.emplace(std::string(row.space) + "::" + name, info);
+    }
   }
   return index;
 }
@@ -47,9 +49,16 @@ std::unordered_map<std::string, OperatorInfo> index_table() {
 const std::vector<Fusion>& built_in_fusions() {
   static const std::vector<Fusion> fusions = [] {
     const auto layer = split("aten::convolution aten::linear", ' ');
-    const auto activation = split("aten::relu aten::relu6 aten::hardtanh aten::leaky_relu aten::gelu aten::silu aten::hardswish", ' ');
+    const auto activation = split(
+        "aten::relu aten::relu6 aten::hardtanh aten::leaky_relu aten::gelu aten::silu "
+        "aten::hardswish",
+        ' ');
     const std::vector<std::string> norm{"aten::batch_norm"};
-    return std::vector<Fusion>{{layer, norm, activation}, {layer, norm}, {layer, activation}, {norm, activation}, {{"aten::add"}, activation}};
+    return std::vector<Fusion>{{layer, norm, activation},
+                               {layer, norm},
+                               {layer, activation},
+                               {norm, activation},
+                               {{"aten::add"}, activation}};
   }();
   return fusions;
 }

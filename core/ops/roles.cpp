@@ -23,7 +23,9 @@ std::vector<bool> live_nodes(const Graph& graph,
   for (NodeId id = graph.nodes.size(); id-- > 0;) {
     const Node& node = graph.nodes[id];
     // What one round of a loop writes, the next may read.
-    if (std::ranges::any_of(node.arguments, &NamedArgument::is_written) && graph.repeats(node)) live[id] = true;
+    if (std::ranges::any_of(node.arguments, &NamedArgument::is_written) && graph.repeats(node)) {
+      live[id] = true;
+    }
     if (!live[id]) continue;
     for (const ValueId operand : graph.needs(node)) need(operand);
     for (const NodeId writer : graph.nodes[id].earlier_writers) live[writer] = true;
@@ -42,8 +44,8 @@ void find_weight_decoding(Graph& graph) {
     Node& node = graph.nodes[id];
     if (node.role != Role::Operator) continue;
     const std::vector<ValueId> operands = node.operands();
-    const bool dequantizes_stored = node.info.trait == Trait::Dequantizes &&
-                                    !operands.empty() && graph.values[operands[0]].is_stored();
+    const bool dequantizes_stored = node.info.trait == Trait::Dequantizes && !operands.empty() &&
+                                    graph.values[operands[0]].is_stored();
     const bool only_weights =
         std::ranges::none_of(node.results, [&](ValueId result) { return read_as_data[result]; });
     if (!node.results.empty() && std::ranges::all_of(node.results, is_constant) &&

@@ -1,7 +1,7 @@
 #include "core/ops/rules.h"
 
-#include <algorithm>
 #include <toml++/toml.h>
+#include <algorithm>
 #include "core/base/error.h"
 
 namespace twinlens {
@@ -14,7 +14,8 @@ class RulesReader {
   Rules read(const toml::table& file) {
     for (const auto& [key, entry] : file) {
       if (key != "metatypes" && key != "related" && key != "fusions") {
-        refuse(entry, '"' + std::string(key.str()) + "\" is no part of a rules file. Use metatypes, related or fusions.");
+        refuse(entry, '"' + std::string(key.str()) +
+                          "\" is no part of a rules file. Use metatypes, related or fusions.");
       }
     }
     if (const toml::node* metatypes = file.get("metatypes")) read_metatypes(*metatypes);
@@ -38,8 +39,11 @@ class RulesReader {
 
   std::string operator_name(const toml::node& entry, std::string name) const {
     const std::size_t colons = name.find("::");
-    if (colons == std::string::npos || colons == 0 || colons + 2 == name.size() || name.find_first_of(". ") != std::string::npos) {
-      refuse(entry, "write an operator in quotes, with its namespace and no overload, as in \"aten::gelu\".");
+    if (colons == std::string::npos || colons == 0 || colons + 2 == name.size() ||
+        name.find_first_of(". ") != std::string::npos) {
+      refuse(
+          entry,
+          "write an operator in quotes, with its namespace and no overload, as in \"aten::gelu\".");
     }
     return name;
   }
@@ -52,13 +56,17 @@ class RulesReader {
   }
 
   void read_metatypes(const toml::node& section) {
-    if (!section.is_table()) refuse(section, "metatypes is a section. Start it with the line [metatypes].");
+    if (!section.is_table()) {
+      refuse(section, "metatypes is a section. Start it with the line [metatypes].");
+    }
     for (const auto& [key, entry] : *section.as_table()) {
       OperatorInfo info = describe_operator(operator_name(entry, std::string(key.str())));
       const std::optional<Metatype> metatype = metatype_named(entry.value_or(std::string()));
       // The others change what is run, or how.
       if (!metatype || *metatype < Metatype::Convolution || *metatype > Metatype::Identity) {
-        refuse(entry, "that is no metatype that a rule can give. Use one such as \"linear\", \"activation\" or \"normalisation\".");
+        refuse(entry,
+               "that is no metatype that a rule can give. Use one such as \"linear\", "
+               "\"activation\" or \"normalisation\".");
       }
       info.metatype = *metatype;
       rules_.operators[info.canonical] = info;
@@ -68,14 +76,20 @@ class RulesReader {
   std::vector<std::vector<std::string>> lists(const toml::node* section) const {
     std::vector<std::vector<std::string>> result;
     if (section == nullptr) return result;
-    if (!section->is_array_of_tables()) refuse(*section, "start each such rule with a line [[related]] or [[fusions]].");
+    if (!section->is_array_of_tables()) {
+      refuse(*section, "start each such rule with a line [[related]] or [[fusions]].");
+    }
     for (const toml::node& rule : *section->as_array()) {
       const toml::array* names = rule.as_table()->get_as<toml::array>("operators");
       if (names == nullptr || names->size() < 2 || rule.as_table()->size() != 1) {
-        refuse(rule, R"(this rule needs one key, with two operators or more: operators = ["aten::linear", "aten::tanh"].)");
+        refuse(
+            rule,
+            R"(this rule needs one key, with two operators or more: operators = ["aten::linear", "aten::tanh"].)");
       }
       result.emplace_back();
-      for (const toml::node& name : *names) result.back().push_back(operator_name(name, name.value_or(std::string())));
+      for (const toml::node& name : *names) {
+        result.back().push_back(operator_name(name, name.value_or(std::string())));
+      }
     }
     return result;
   }
@@ -94,11 +108,14 @@ OperatorInfo Rules::describe(std::string_view op) const {
 }
 
 Rules parse_rules(std::string_view toml, const std::string& path) {
-  if (toml.starts_with("\xff\xfe") || toml.starts_with("\xfe\xff")) fail("{}: is saved as UTF-16. Save it as UTF-8.", path);
+  if (toml.starts_with("\xff\xfe") || toml.starts_with("\xfe\xff")) {
+    fail("{}: is saved as UTF-16. Save it as UTF-8.", path);
+  }
   try {
     return RulesReader(path).read(toml::parse(toml));
   } catch (const toml::parse_error& error) {
-    fail("{}: line {}: {}. A rules file is TOML in UTF-8: correct that line.", path, error.source().begin.line, error.description());
+    fail("{}: line {}: {}. A rules file is TOML in UTF-8: correct that line.", path,
+         error.source().begin.line, error.description());
   }
 }
 

@@ -33,10 +33,13 @@ struct Decoding {
       }
       const Node& node = graph.nodes[graph.values[id].producer];
       only_moves &= node.info.only_moves();
-      if (rounder == none && node.info.metatype == Metatype::Quantize) rounder = graph.values[id].producer;
+      if (rounder == none && node.info.metatype == Metatype::Quantize) {
+        rounder = graph.values[id].producer;
+      }
       for (const ValueId operand : node.operands()) open.push_back(operand);
     }
-    std::ranges::stable_sort(stored, std::greater(), [&](ValueId id) { return elements_of(graph.values[id]); });
+    std::ranges::stable_sort(stored, std::greater(),
+                             [&](ValueId id) { return elements_of(graph.values[id]); });
   }
 };
 
@@ -44,8 +47,11 @@ bool holds_levels(DType dtype) { return dtype != DType::Unknown && dtype < DType
 
 class EncodingFinder {
  public:
-  EncodingFinder(PreparedModel& prepared, Interpreter& interpreter) : prepared_(prepared), graph_(prepared.graph()), interpreter_(interpreter) {
-    for (const auto& [id, tensor] : prepared.model.state) by_name_.emplace(graph_.values[id].stored_name, id);
+  EncodingFinder(PreparedModel& prepared, Interpreter& interpreter)
+      : prepared_(prepared), graph_(prepared.graph()), interpreter_(interpreter) {
+    for (const auto& [id, tensor] : prepared.model.state) {
+      by_name_.emplace(graph_.values[id].stored_name, id);
+    }
   }
 
   void add(NodeId layer, const WeightOperand& weight) {
@@ -61,24 +67,35 @@ class EncodingFinder {
       encoding.zero_point = sibling(levels, "zero_point");
     }
 
-    Quantizer quantizer{.kind = Quantizer::Kind::Weight, .nodes = {layer}, .rounder = decoding.rounder, .dtype = holds_levels(dtype) ? dtype : DType::Unknown};
-    if (decoding.rounder != none) read_parameters(graph_, [&](const Argument& argument) { return interpreter_.number(argument); }, quantizer);
+    Quantizer quantizer{.kind = Quantizer::Kind::Weight,
+                        .nodes = {layer},
+                        .rounder = decoding.rounder,
+                        .dtype = holds_levels(dtype) ? dtype : DType::Unknown};
+    if (decoding.rounder != none) {
+      read_parameters(
+          graph_, [&](const Argument& argument) { return interpreter_.number(argument); },
+          quantizer);
+    }
     quantizer.rounder = layer;
     quantizer.outputs = {weight.value};
-    quantizer.granularity = granularity_of(decoding, encoding, shape_of(graph_.values[weight.value])[weight.channel_axis].size);
+    quantizer.granularity = granularity_of(
+        decoding, encoding, shape_of(graph_.values[weight.value])[weight.channel_axis].size);
     prepared_.quantizers.push_back(std::move(quantizer));
   }
 
  private:
   // torchao keeps these beside the levels, as attributes of one tensor subclass.
   ValueId sibling(const Value& levels, const char* attribute) const {
-    const auto found = by_name_.find(levels.stored_name.substr(0, levels.stored_name.rfind('.') + 1) + attribute);
+    const auto found =
+        by_name_.find(levels.stored_name.substr(0, levels.stored_name.rfind('.') + 1) + attribute);
     return found == by_name_.end() ? none : found->second;
   }
 
   Granularity granularity_of(const Decoding& decoding, Encoding& encoding, std::int64_t channels) {
     const at::Tensor levels = interpreter_.tensor(encoding.levels);
-    if (levels.defined() && levels.is_quantized()) return levels.qscheme() == at::kPerTensorAffine ? Granularity::Tensor : Granularity::Channel;
+    if (levels.defined() && levels.is_quantized()) {
+      return levels.qscheme() == at::kPerTensorAffine ? Granularity::Tensor : Granularity::Channel;
+    }
     if (encoding.is_bare && encoding.scale == none) return Granularity::Unknown;
     ValueId& scale = encoding.scale;
     for (std::size_t at = 1; at < decoding.stored.size() && scale == none; ++at) {

@@ -27,10 +27,11 @@ std::vector<float> floats(const at::Tensor& tensor) {
 
 }  // namespace
 
-std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& prepared, Interpreter& interpreter,
+std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& prepared,
+                                                          Interpreter& interpreter,
                                                           const Progress& progress) {
   const Graph& graph = prepared.graph();
-  
+
   std::unordered_map<NodeId, Fingerprint> fingerprints;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
@@ -54,7 +55,8 @@ std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& p
     if (const auto scaler = prepared.scalers.find(id); scaler != prepared.scalers.end()) {
       const at::Tensor gains = scaler_gains(interpreter, graph, graph.nodes[scaler->second]);
       if (gains.defined() && gains.numel() == weight.size(1)) {
-        fingerprint.input_gains = floats(gains.index_select(0, columns.floor_divide(rows.size(1) / weight.size(1))));
+        fingerprint.input_gains =
+            floats(gains.index_select(0, columns.floor_divide(rows.size(1) / weight.size(1))));
       }
     }
 

@@ -8,7 +8,8 @@
 namespace twinlens {
 
 // For each operator whose main weight has two axes or more, and can be decoded.
-std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& prepared, Interpreter& interpreter,
+std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& prepared,
+                                                          Interpreter& interpreter,
                                                           const Progress& progress);
 
 }  // namespace twinlens

@@ -5,10 +5,10 @@
 
 #include "core/ops/arguments.h"
 #include "core/ops/roles.h"
-#include "core/prepare/fingerprints.h"
-#include "core/runtime/schema.h"
 #include "core/prepare/encodings.h"
+#include "core/prepare/fingerprints.h"
 #include "core/runtime/interpreter.h"
+#include "core/runtime/schema.h"
 
 namespace twinlens {
 namespace {
@@ -44,8 +44,10 @@ void apply_schema(Node& node, std::vector<NamedArgument> arguments) {
 void assume_effects(const Graph& graph, Node& node) {
   const auto is_named = [&](ValueId id) { return !graph.values[id].name.empty(); };
   for (NamedArgument& named : node.arguments) {
-    named.is_aliased = is_control_flow(node) ? named.name != "condition" : node.op.starts_with("twinlens::");
-    named.is_written = node.info.metatype == Metatype::Unknown && std::ranges::none_of(node.results, is_named);
+    named.is_aliased =
+        is_control_flow(node) ? named.name != "condition" : node.op.starts_with("twinlens::");
+    named.is_written =
+        node.info.metatype == Metatype::Unknown && std::ranges::none_of(node.results, is_named);
   }
 }
 
@@ -70,7 +72,8 @@ void find_scratch(Graph& graph) {
   for (Node& node : graph.nodes) {
     for (NamedArgument& named : node.arguments) {
       const ValueId id = named.argument.value();
-      named.is_scratch = node.info.trait == Trait::FakeQuantizes && named.is_written && id != none && graph.values[id].is_stored() && readers[id].size() == 1;
+      named.is_scratch = node.info.trait == Trait::FakeQuantizes && named.is_written &&
+                         id != none && graph.values[id].is_stored() && readers[id].size() == 1;
       if (named.is_scratch) named.is_written = named.is_aliased = false;
     }
   }
@@ -79,20 +82,29 @@ void find_scratch(Graph& graph) {
 std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
   const auto first_varying = [&](const Node& node) {
     const std::vector<ValueId> operands = node.operands();
-    const auto found = std::ranges::find_if(operands, [&](ValueId id) { return !graph.values[id].is_constant; });
+    const auto found =
+        std::ranges::find_if(operands, [&](ValueId id) { return !graph.values[id].is_constant; });
     return found == operands.end() ? none : graph.values[*found].producer;
   };
   const auto is_constant = [&](ValueId id) { return id != none && graph.values[id].is_constant; };
   std::unordered_map<NodeId, NodeId> scalers;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& layer = graph.nodes[id];
-    if (layer.role != Role::Operator || layer.info.metatype < Metatype::Convolution || layer.info.metatype > Metatype::Matmul) continue;
+    if (layer.role != Role::Operator || layer.info.metatype < Metatype::Convolution ||
+        layer.info.metatype > Metatype::Matmul) {
+      continue;
+    }
     NodeId at = first_varying(layer);
-    while (at != none && (graph.nodes[at].info.metatype == Metatype::Quantize || graph.nodes[at].info.metatype == Metatype::Identity)) at = first_varying(graph.nodes[at]);
+    while (at != none && (graph.nodes[at].info.metatype == Metatype::Quantize ||
+                          graph.nodes[at].info.metatype == Metatype::Identity)) {
+      at = first_varying(graph.nodes[at]);
+    }
     if (at == none) continue;
     const Node& node = graph.nodes[at];
     const std::string& op = node.info.canonical;
-    if (op == "aten::mul" ? std::ranges::any_of(node.operands(), is_constant) : (op == "aten::layer_norm" || op == "aten::rms_norm") && is_constant(node.operand("weight"))) {
+    if (op == "aten::mul" ? std::ranges::any_of(node.operands(), is_constant)
+                          : (op == "aten::layer_norm" || op == "aten::rms_norm") &&
+                                is_constant(node.operand("weight"))) {
       scalers.emplace(id, at);
     }
   }
@@ -106,16 +118,15 @@ std::unordered_map<NodeId, NodeId> find_foldable_norms(const Graph& graph) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& norm = graph.nodes[id];
     const ValueId input = norm.operand("input");
-    if (norm.role != Role::Operator || norm.info.canonical != "aten::batch_norm" ||
-        input == none || graph.values[input].is_stored() || is_training(norm) ||
+    if (norm.role != Role::Operator || norm.info.canonical != "aten::batch_norm" || input == none ||
+        graph.values[input].is_stored() || is_training(norm) ||
         norm.operand("running_var") == none) {
       continue;
     }
     const Value& value = graph.values[input];
     const Metatype layer = graph.nodes[value.producer].info.metatype;
-    const bool channels_agree =
-        layer == Metatype::Convolution ||
-        (layer == Metatype::Linear && shape_of(value).size() <= 2);
+    const bool channels_agree = layer == Metatype::Convolution ||
+                                (layer == Metatype::Linear && shape_of(value).size() <= 2);
     const bool alone = std::ranges::all_of(readers[input], [&](NodeId reader) {
       const Role role = graph.nodes[reader].role;
       return reader == id || (role != Role::Operator && role != Role::Quantizer);
@@ -137,7 +148,8 @@ PreparedModel prepare(Model model, const Rules& rules, const Progress& progress)
   assign_roles(graph);
   Interpreter interpreter(prepared.model, progress, 0);
   prepared.unrunnable = interpreter.unrunnable();
-  prepared.quantizers = find_quantizers(graph, [&](const Argument& argument) { return interpreter.number(argument); });
+  prepared.quantizers = find_quantizers(
+      graph, [&](const Argument& argument) { return interpreter.number(argument); });
   prepared.foldable_norms = find_foldable_norms(graph);
   prepared.scalers = find_scalers(graph);
   find_encodings(prepared, interpreter);

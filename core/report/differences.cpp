@@ -1,8 +1,8 @@
 #include "core/report/differences.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
-#include <fmt/format.h>
 #include <cmath>
 #include "core/report/figures.h"
 
@@ -10,20 +10,25 @@ namespace twinlens {
 namespace {
 
 // These say where or how to compute, or restate the result's shape, which is compared itself.
-constexpr auto incidental =
-    std::to_array<std::string_view>({"device", "layout", "pin_memory", "non_blocking",
-                                     "cudnn_enabled", "cudnn_enable", "momentum", "size", "shape", "benchmark", "deterministic", "allow_tf32"});
+constexpr auto incidental = std::to_array<std::string_view>(
+    {"device", "layout", "pin_memory", "non_blocking", "cudnn_enabled", "cudnn_enable", "momentum",
+     "size", "shape", "benchmark", "deterministic", "allow_tf32"});
 
 // With no shapes at hand, an axis from the end cannot be held against one from the start.
 bool may_be_one_axis(const SettingRow& row) {
-  return row.name.find("dim") != std::string::npos && (row.values[Reference].find('-') == std::string::npos) != (row.values[Candidate].find('-') == std::string::npos);
+  return row.name.find("dim") != std::string::npos &&
+         (row.values[Reference].find('-') == std::string::npos) !=
+             (row.values[Candidate].find('-') == std::string::npos);
 }
 
 // Whether its own rounding could be what leaves so little of the signal.
-bool may_be_drowned(const Pair& pair, const Measurement& figures, const std::vector<const QuantizerInfo*>& quantizer_of) {
+bool may_be_drowned(const Pair& pair, const Measurement& figures,
+                    const std::vector<const QuantizerInfo*>& quantizer_of) {
   return std::ranges::any_of(pair.nodes[Candidate], [&](std::size_t node) {
     const QuantizerInfo* quantizer = quantizer_of[node];
-    return quantizer != nullptr && (pair.matched_by == "weights" || !quantizer->range || 4 * quantizer->range->scale > std::sqrt(figures.mean_squared_error.value_or(0)));
+    return quantizer != nullptr &&
+           (pair.matched_by == "weights" || !quantizer->range ||
+            4 * quantizer->range->scale > std::sqrt(figures.mean_squared_error.value_or(0)));
   });
 }
 
@@ -67,7 +72,9 @@ std::vector<ChangeLine> change_lines(const ModelInfo& reference, const Compariso
     for (const std::size_t node : pair.nodes[Candidate]) place_of[node] = head;
     if (pair.change == Change::Same) continue;
     std::string text;
-    for (const Difference& difference : pair.differences) text += (text.empty() ? "" : "; ") + difference.text;
+    for (const Difference& difference : pair.differences) {
+      text += (text.empty() ? "" : "; ") + difference.text;
+    }
     placed.push_back({head, {pair.change, pair.name, text, Reference, head}});
   }
   for (std::size_t node = 1; node < place_of.size(); ++node) {
@@ -76,7 +83,10 @@ std::vector<ChangeLine> change_lines(const ModelInfo& reference, const Compariso
   for (const Side side : both_sides) {
     for (const std::size_t id : comparison.unmatched[side]) {
       const NodeInfo& node = (side == Reference ? reference : comparison.model).nodes[id];
-      placed.push_back({side == Reference ? id : place_of[id], {side == Reference ? Change::Removed : Change::Added, node.module.empty() ? node.name : node.module + '/' + node.name, node.op, side, id}});
+      placed.push_back(
+          {side == Reference ? id : place_of[id],
+           {side == Reference ? Change::Removed : Change::Added,
+            node.module.empty() ? node.name : node.module + '/' + node.name, node.op, side, id}});
     }
   }
   std::ranges::stable_sort(placed, {}, [](const auto& entry) { return entry.first; });
@@ -84,7 +94,8 @@ std::vector<ChangeLine> change_lines(const ModelInfo& reference, const Compariso
   lines.reserve(placed.size());
   for (auto& [place, line] : placed) lines.push_back(std::move(line));
   for (const std::size_t output : comparison.rewired_outputs) {
-    lines.push_back({Change::Changed, fmt::format("output {}", output), "is not the same tensor on both sides", Reference, none});
+    lines.push_back({Change::Changed, fmt::format("output {}", output),
+                     "is not the same tensor on both sides", Reference, none});
   }
   return lines;
 }
@@ -103,14 +114,26 @@ void raise_doubts(const ModelInfo& reference, Comparison& comparison) {
   }
   for (Pair& pair : comparison.pairs) {
     const Measurement* figures = pair.activation();
-    if (figures == nullptr || figures->elements < fewest_elements || figures->correlation.value_or(1) >= unlike || may_be_drowned(pair, *figures, quantizer_of)) continue;
+    if (figures == nullptr || figures->elements < fewest_elements ||
+        figures->correlation.value_or(1) >= unlike ||
+        may_be_drowned(pair, *figures, quantizer_of)) {
+      continue;
+    }
     const auto arrives_alike = [&](const PortInfo& input) {
       const Pair* source = owner[input.node];
-      const Measurement* arriving = source == nullptr || source == &pair ? nullptr : source->activation();
-      return arriving == nullptr || (arriving->correlation.value_or(1) >= alike && standing(arriving).value_or(20) >= 20 && arriving->agreement.value_or(1) == 1);
+      const Measurement* arriving =
+          source == nullptr || source == &pair ? nullptr : source->activation();
+      return arriving == nullptr ||
+             (arriving->correlation.value_or(1) >= alike && standing(arriving).value_or(20) >= 20 &&
+              arriving->agreement.value_or(1) == 1);
     };
-    if (std::ranges::all_of(pair.nodes[Reference], [&](std::size_t node) { return std::ranges::all_of(reference.nodes[node].inputs, arrives_alike); })) {
-      pair.doubt = fmt::format("its inputs agree, but its two results do not rise and fall together (correlation {:.2f})", figures->correlation.value_or(0));
+    if (std::ranges::all_of(pair.nodes[Reference], [&](std::size_t node) {
+          return std::ranges::all_of(reference.nodes[node].inputs, arrives_alike);
+        })) {
+      pair.doubt = fmt::format(
+          "its inputs agree, but its two results do not rise and fall together (correlation "
+          "{:.2f})",
+          figures->correlation.value_or(0));
     }
   }
 }

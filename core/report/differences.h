@@ -28,7 +28,8 @@ struct ChangeLine {
   std::size_t node;
 };
 
-// One for each pair that differs, each unmatched node and each rewired output, in the models' order.
+// One for each pair that differs, each unmatched node and each rewired output, in the models'
+// order.
 std::vector<ChangeLine> change_lines(const ModelInfo& reference, const Comparison& comparison);
 
 // Flags the pairs whose sides a run has shown to be different quantities.

@@ -68,7 +68,7 @@ std::string headline(const Measurement* measurement) {
   if (measurement == nullptr) return {};
   if (measurement->mismatched > 0) return "NaN/inf";
   if (measurement->sqnr) return sqnr_text(*measurement->sqnr);
-if (const auto& share = measurement->agreement) {
+  if (const auto& share = measurement->agreement) {
     // Rounded down, so that 100% means all.
     return *share == 1 ? "all equal" : fmt::format("{:.1f}% equal", std::floor(*share * 1000) / 10);
   }
@@ -114,7 +114,8 @@ std::string quantizer_text(const QuantizerInfo& quantizer) {
   std::string text = quantizer.dtype.empty() ? "fake" : quantizer.dtype;
   if (quantizer.kind == "weight") text += " weights";
   if (const auto& range = quantizer.range) {
-    return fmt::format("{}, scale {:.4g}, zero point {}, range {:.4g} to {:.4g}", text, range->scale, range->zero_point, range->low, range->high);
+    return fmt::format("{}, scale {:.4g}, zero point {}, range {:.4g} to {:.4g}", text,
+                       range->scale, range->zero_point, range->low, range->high);
   }
   if (!quantizer.granularity.empty()) text += " per " + quantizer.granularity;
   return quantizer.is_dynamic ? text + ", scaled for each sample" : text;
@@ -128,11 +129,16 @@ std::string source_text(const SampleSource& source) {
 std::string samples_text(const Report& report) {
   if (report.samples == 0) return "not run";
   if (report.source.is_example()) return source_text(report.source);
-  if (report.source.random_count > 0) return fmt::format("{} (seed {})", counted(report.samples, "random sample"), report.source.seed);
+  if (report.source.random_count > 0) {
+    return fmt::format("{} (seed {})", counted(report.samples, "random sample"),
+                       report.source.seed);
+  }
   return counted(report.samples, "sample") + " from " + source_text(report.source);
 }
 
-std::string model_name(const ModelInfo& model) { return model.name.empty() ? file_name(model.path) : model.name; }
+std::string model_name(const ModelInfo& model) {
+  return model.name.empty() ? file_name(model.path) : model.name;
+}
 
 // Never rounded to 0% or 100% unless it is that.
 std::string percent_text(double share) {
@@ -140,18 +146,22 @@ std::string percent_text(double share) {
   return fmt::format("{:.3g}%", 100 * (share < 1 ? std::min(share, 0.999) : share));
 }
 
-std::string megabytes_text(std::uint64_t bytes) { return fmt::format("{:.{}f} MB", static_cast<double>(bytes) / 1e6, bytes < 1'000'000 ? 3 : 1); }
+std::string megabytes_text(std::uint64_t bytes) {
+  return fmt::format("{:.{}f} MB", static_cast<double>(bytes) / 1e6, bytes < 1'000'000 ? 3 : 1);
+}
 
 std::string task_text(const Measurement& measurement) {
   if (!measurement.top1_agreement) return {};
-  return fmt::format("top-1 agreement {}, KL {}", percent_text(*measurement.top1_agreement), error_text(measurement.kl_divergence));
+  return fmt::format("top-1 agreement {}, KL {}", percent_text(*measurement.top1_agreement),
+                     error_text(measurement.kl_divergence));
 }
 
 std::string hypothesis_text(std::span<const Supposition> hypothesis) {
   std::string text;
   for (const Supposition& each : hypothesis) {
     if (!text.empty()) text += "; ";
-    text += each.action == "float" ? "keep " + each.target + " in float" : each.action + ' ' + each.target;
+    text += each.action == "float" ? "keep " + each.target + " in float"
+                                   : each.action + ' ' + each.target;
     if (each.bits) text += fmt::format(" with {} bits", *each.bits);
     if (each.low && each.high) text += fmt::format(" over {:.4g} to {:.4g}", *each.low, *each.high);
   }

@@ -23,7 +23,9 @@ struct Bands {
 // that only one side has. Absent where no SQNR applies.
 std::optional<double> standing(const Measurement* measurement);
 double standing(const Sqnr& sqnr);
-inline const Measurement* if_any(const std::optional<Measurement>& measurement) { return measurement ? &*measurement : nullptr; }
+inline const Measurement* if_any(const std::optional<Measurement>& measurement) {
+  return measurement ? &*measurement : nullptr;
+}
 
 // The result that stands worst; null before a run.
 const Measurement* worst_result(std::span<const Result> results);

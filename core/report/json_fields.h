@@ -11,9 +11,7 @@ namespace twinlens {
 template <typename T, typename Wanted>
 concept Is = std::same_as<std::remove_const_t<T>, Wanted>;
 
-void fields(auto& io, Is<SampleFigure> auto& x) {
-  io("sample", x.sample)("sqnr_db", x.sqnr_db);
-}
+void fields(auto& io, Is<SampleFigure> auto& x) { io("sample", x.sample)("sqnr_db", x.sqnr_db); }
 
 void fields(auto& io, Is<Measurement> auto& x) {
   io("elements", x.elements)("masked", x.masked)("non_finite", x.non_finite);
@@ -117,7 +115,9 @@ class FieldWriter {
 
   FieldWriter& operator()(const char* key, const auto& value) {
     Json json = json_of(value);
-    if (!json.is_null() && (!json.is_string() || !json.get_ref<const std::string&>().empty())) (*json_)[key] = std::move(json);
+    if (!json.is_null() && (!json.is_string() || !json.get_ref<const std::string&>().empty())) {
+      (*json_)[key] = std::move(json);
+    }
     return *this;
   }
 
@@ -136,12 +136,15 @@ class FieldReader {
   static void read(const Json& json, T& value) {
     if constexpr (std::same_as<T, Sqnr>) {
       FieldReader{json}("sqnr_db", value.db)("exact", value.exact);
-    } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string> || std::same_as<T, std::array<double, 3>>) {
+    } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string> ||
+                         std::same_as<T, std::array<double, 3>>) {
       json.get_to(value);
     } else if constexpr (requires { value.has_value(); }) {
       if (!json.is_null()) read(json, value.emplace());
     } else if constexpr (std::ranges::range<T>) {
-      for (const Json& item : json.get_ref<const Json::array_t&>()) read(item, value.emplace_back());
+      for (const Json& item : json.get_ref<const Json::array_t&>()) {
+        read(item, value.emplace_back());
+      }
     } else {
       FieldReader reader(json);
       fields(reader, value);

@@ -32,7 +32,7 @@ struct SampleFigure {
 struct Measurement {
   std::optional<Sqnr> sqnr;
   std::optional<double> cosine;
-std::optional<double> correlation;  // The cosine, with each side's mean taken off.
+  std::optional<double> correlation;  // The cosine, with each side's mean taken off.
   std::optional<double> mean_squared_error;
   std::optional<double> max_error;
   std::optional<double> agreement;  // For booleans and indices: the share that is equal.
@@ -45,7 +45,7 @@ std::optional<double> correlation;  // The cosine, with each side's mean taken o
   std::optional<Histogram> histogram;
   std::optional<Histogram> error_histogram;  // Candidate minus reference, under Candidate.
   std::string problem;                       // Why there is no figure.
-std::vector<SampleFigure> worst_samples;  // A few, the worst first.
+  std::vector<SampleFigure> worst_samples;   // A few, the worst first.
 
   // For an output that is read as logits along its last axis.
   std::optional<double> top1_agreement;

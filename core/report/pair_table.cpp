@@ -4,10 +4,10 @@
 
 #include <array>
 
-#include "core/base/printable.h"
-#include "core/report/figures.h"
 #include <algorithm>
 #include <unordered_map>
+#include "core/base/printable.h"
+#include "core/report/figures.h"
 
 namespace twinlens {
 namespace {
@@ -32,9 +32,11 @@ constexpr auto columns = std::to_array<Column>({
     {"SQNR", "Signal to noise of the pair's result, with the error of all that comes before it",
      [](const Pair& p) { return headline(worst_result(p)); },
      [](const Pair& p) { return standing(worst_result(p)); }},
-    {"Local SQNR", "Against the reference's subgraph on the candidate's own inputs: the error made here",
-     [](const Pair& p) { return headline(if_any(p.local)); }, [](const Pair& p) { return standing(if_any(p.local)); }},
-{"Drop", "The SQNR of the pair's worst input, less its own: large where error enters",
+    {"Local SQNR",
+     "Against the reference's subgraph on the candidate's own inputs: the error made here",
+     [](const Pair& p) { return headline(if_any(p.local)); },
+     [](const Pair& p) { return standing(if_any(p.local)); }},
+    {"Drop", "The SQNR of the pair's worst input, less its own: large where error enters",
      [](const Pair& p) { return drop_text(p.drop_db); },
      [](const Pair& p) { return negated(p.drop_db); }},
     {"Weight SQNR", "Of the effective weights, with batch norm folded in where one side folded it",
@@ -79,14 +81,19 @@ std::string csv_row(const Comparison& comparison, const Pair& pair, const Result
                      csv_text(result.values[Candidate]), csv_sqnr(result.measurement),
                      csv_number(pair.drop_db), csv_sqnr(pair.weight), csv_number(figures.cosine),
                      csv_number(figures.mean_squared_error), csv_number(figures.max_error),
-                     csv_number(figures.agreement), csv_text(caveat(figures)), csv_sqnr(&result == pair.results.data() ? pair.local : std::nullopt), csv_text(pair.doubt), csv_text(hypothesis_text(comparison.hypothesis)));
+                     csv_number(figures.agreement), csv_text(caveat(figures)),
+                     csv_sqnr(&result == pair.results.data() ? pair.local : std::nullopt),
+                     csv_text(pair.doubt), csv_text(hypothesis_text(comparison.hypothesis)));
 }
 
 }  // namespace
 
 std::span<const Column> pair_columns() { return columns; }
 
-bool has_local(const Comparison& comparison) { return std::ranges::any_of(comparison.pairs, [](const Pair& pair) { return pair.local.has_value(); }); }
+bool has_local(const Comparison& comparison) {
+  return std::ranges::any_of(comparison.pairs,
+                             [](const Pair& pair) { return pair.local.has_value(); });
+}
 
 std::vector<const Pair*> same_pairs(const Report& report, std::size_t shown, std::size_t other) {
   // Candidates fuse differently, so it is the compared value that has to be the same.
@@ -96,7 +103,8 @@ std::vector<const Pair*> same_pairs(const Report& report, std::size_t shown, std
   }
   std::vector<const Pair*> pairs;
   for (const Pair& pair : report.comparison(shown).pairs) {
-    const auto found = pair.results.empty() ? by_value.end() : by_value.find(pair.results[0].values[Reference]);
+    const auto found =
+        pair.results.empty() ? by_value.end() : by_value.find(pair.results[0].values[Reference]);
     pairs.push_back(found == by_value.end() ? nullptr : found->second);
   }
   return pairs;
@@ -105,7 +113,8 @@ std::vector<const Pair*> same_pairs(const Report& report, std::size_t shown, std
 std::string pairs_csv(const Report& report) {
   std::string csv =
       "candidate,pair,metatype,change,reference_value,candidate_value,sqnr_db,exact,drop_db,"
-      "weight_sqnr_db,weight_exact,cosine,mean_squared_error,max_error,agreement,caveat,local_sqnr_db,local_exact,doubt,hypothesis\r\n";
+      "weight_sqnr_db,weight_exact,cosine,mean_squared_error,max_error,agreement,caveat,local_sqnr_"
+      "db,local_exact,doubt,hypothesis\r\n";
   for (std::size_t at = 0; at < std::max<std::size_t>(report.candidates.size(), 1); ++at) {
     const Comparison& comparison = report.comparison(at);
     for (const Pair& pair : comparison.pairs) {

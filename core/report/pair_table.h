@@ -23,8 +23,8 @@ inline constexpr int sqnr_column = 3;
 inline constexpr int local_column = 4;
 bool has_local(const Comparison& comparison);
 
-// For each pair of the candidate that is shown, the other candidate's pair for the same value of the
-// reference, or null.
+// For each pair of the candidate that is shown, the other candidate's pair for the same value of
+// the reference, or null.
 std::vector<const Pair*> same_pairs(const Report& report, std::size_t shown, std::size_t other);
 
 // A row for each result of each pair of each candidate, in model order and at full precision.

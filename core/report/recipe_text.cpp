@@ -19,16 +19,26 @@ std::string python_string(std::string_view text) {
 }  // namespace
 
 std::string recipe_summary(const Recipe& recipe) {
-  const std::string outcome = fmt::format("{} with {} of weights", sqnr_text(recipe.result.output), megabytes_text(recipe.result.weight_bytes));
+  const std::string outcome = fmt::format("{} with {} of weights", sqnr_text(recipe.result.output),
+                                          megabytes_text(recipe.result.weight_bytes));
   const std::string layers = counted(recipe.float_modules.size(), "layer");
-  if (!recipe.reached) return fmt::format("No set of float layers was found that reaches {:g} dB. The best, of {}, gives {}.", recipe.target_db, layers, outcome);
-  if (recipe.float_modules.empty()) return fmt::format("The model reaches {:g} dB as it is: {}.", recipe.target_db, outcome);
-  return fmt::format("To reach {:g} dB, leave {} in float. That gives {}.", recipe.target_db, layers, outcome);
+  if (!recipe.reached) {
+    return fmt::format(
+        "No set of float layers was found that reaches {:g} dB. The best, of {}, gives {}.",
+        recipe.target_db, layers, outcome);
+  }
+  if (recipe.float_modules.empty()) {
+    return fmt::format("The model reaches {:g} dB as it is: {}.", recipe.target_db, outcome);
+  }
+  return fmt::format("To reach {:g} dB, leave {} in float. That gives {}.", recipe.target_db,
+                     layers, outcome);
 }
 
 std::string recipe_python(const Recipe& recipe) {
   std::string modules;
-  for (const std::string& module : recipe.float_modules) modules += "    " + python_string(module) + ",\n";
+  for (const std::string& module : recipe.float_modules) {
+    modules += "    " + python_string(module) + ",\n";
+  }
   return fmt::format(R"py("""{}"""
 
 import torch
@@ -47,7 +57,8 @@ def leave_in_float(quantizer):
 def filter_fn(module, name):
     """For quantize_(model, config, filter_fn=filter_fn)"""
     return isinstance(module, torch.nn.Linear) and name not in FLOAT_MODULES
-)py", recipe_summary(recipe), modules);
+)py",
+                     recipe_summary(recipe), modules);
 }
 
 }  // namespace twinlens

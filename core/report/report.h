@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "core/report/measurement.h"
 #include "core/base/sample_source.h"
 #include "core/report/diagnosis.h"
+#include "core/report/measurement.h"
 
 namespace twinlens {
 
@@ -34,7 +34,7 @@ struct NodeInfo {
   std::string metatype;
   NodeKind kind = NodeKind::Operator;
   std::string module;
-std::string scope;  // Inside a branch or a loop: the module with those put in.
+  std::string scope;  // Inside a branch or a loop: the module with those put in.
   std::string source;
   std::string source_code;
   std::vector<std::pair<std::string, std::string>> settings;
@@ -55,7 +55,7 @@ struct QuantizerInfo {
   std::string dtype;
   bool is_dynamic = false;
   std::optional<Range> range;
-std::string name;         // Its rounding node's; for a weight, its operator's and ".weight".
+  std::string name;         // Its rounding node's; for a weight, its operator's and ".weight".
   std::string kind;         // "quantize-dequantize", "fake", "kernel" or "weight".
   std::string granularity;  // "tensor", "channel", "token" or "group"; empty where unknown.
   std::optional<std::uint64_t> levels;
@@ -71,8 +71,8 @@ std::string name;         // Its rounding node's; for a weight, its operator's a
 };
 
 struct ModelInfo {
- std::string path;
- std::string name;  // The user's, if any.
+  std::string path;
+  std::string name;  // The user's, if any.
   std::string format;
   std::uint64_t weight_bytes = 0;  // Of the stored tensors that the graph uses.
   std::vector<NodeInfo> nodes;     // Without weight decoding and dead code.
@@ -109,7 +109,7 @@ struct Pair {
   std::vector<Result> results;
   std::optional<Measurement> weight;
   std::optional<double> drop_db;  // The SQNR of its worst input, less its own.
-std::optional<Measurement> local;
+  std::optional<Measurement> local;
   std::string confidence;  // "high", "medium" or "low".
   std::string doubt;       // Why a run suggests that its sides are different quantities.
   std::vector<Difference> differences;
@@ -131,7 +131,7 @@ struct Comparison {
 
   std::vector<Finding> findings;
   std::size_t sensitivity_samples = 0;  // 0 where sensitivity was not measured.
-std::optional<Sqnr> swept_output;  // The first output on those samples, with nothing bypassed.
+  std::optional<Sqnr> swept_output;     // The first output on those samples, with nothing bypassed.
   std::vector<ModuleFigure> modules;
   std::optional<Recipe> recipe;
   std::vector<Supposition> hypothesis;  // With any, the figures are not the file's.
@@ -153,10 +153,10 @@ struct Report {
   std::vector<Comparison> candidates;
   Comparison alone;  // With no candidate: the reference's own subgraphs, and their histograms.
   std::vector<std::string> warnings;
-  bool partial = false;  // An unrunnable operator kept part of a model from running.
-bool weights_compared = false;  // In full; otherwise they were only sampled.
-  std::string quantized_engine;  // Where a model uses one.
-  std::string rules;             // The rules file, if any.
+  bool partial = false;           // An unrunnable operator kept part of a model from running.
+  bool weights_compared = false;  // In full; otherwise they were only sampled.
+  std::string quantized_engine;   // Where a model uses one.
+  std::string rules;              // The rules file, if any.
   std::vector<Pairing> pairings;
 
   const Comparison& comparison(std::size_t index) const {

@@ -3,8 +3,8 @@
 #include <unordered_map>
 
 #include "core/base/error.h"
-#include "core/report/report_json.h"
 #include "core/report/json_fields.h"
+#include "core/report/report_json.h"
 
 namespace twinlens {
 namespace {
@@ -39,11 +39,12 @@ std::optional<Histogram> read_histogram(const Json& parent, const std::string& k
 std::optional<Measurement> read_measurement(const Json& json, const char* figure_key,
                                             const std::string& prefix) {
   if (!json.contains(prefix + "statistics")) return std::nullopt;
-  Measurement measurement{.histogram = read_histogram(json, prefix + "histogram", "candidate"),
+  Measurement measurement{
+      .histogram = read_histogram(json, prefix + "histogram", "candidate"),
       .error_histogram = read_histogram(json, prefix + "error_histogram", "counts")};
   FieldReader::read(json[prefix + "statistics"], measurement);
   if (json.contains(figure_key)) FieldReader::read(json[figure_key], measurement.sqnr);
-return measurement;
+  return measurement;
 }
 
 Result read_result(const Json& json) {
@@ -70,7 +71,7 @@ class ModelReader {
   ModelReader(const Json& json, ModelInfo& model) {
     const Json& graph = json.at("graph");
     model.path = json.at("path");
-model.name = text(json, "name");
+    model.name = text(json, "name");
     model.format = text(graph, "saved_by");
     model.weight_bytes = graph.value("weight_bytes", std::uint64_t{0});
     for (const Json& entry : graph.at("nodes")) {
@@ -108,7 +109,7 @@ model.name = text(json, "name");
                   .canonical = text(json, "canonical"),
                   .metatype = json.at("metatype"),
                   .module = text(json, "module"),
-.scope = text(json, "scope"),
+                  .scope = text(json, "scope"),
                   .source = text(json, "source"),
                   .source_code = text(json, "source_code"),
                   .weights = read_tensors(list(json, "weights")),
@@ -125,7 +126,10 @@ model.name = text(json, "name");
     FieldReader::read(json, info);
     info.figures.noise = read_measurement(json, "noise", "noise_");
     if (const auto& channels = info.figures.channels) {
-      require(channels->width > 0 && !channels->low.empty() && channels->low.size() == channels->high.size() && channels->low.size() == channels->sqnr_db.size(), "a quantizer's channels do not fit together");
+      require(channels->width > 0 && !channels->low.empty() &&
+                  channels->low.size() == channels->high.size() &&
+                  channels->low.size() == channels->sqnr_db.size(),
+              "a quantizer's channels do not fit together");
     }
     require(!info.nodes.empty(), "a quantizer has no nodes");
     if (json.contains("scale")) {
@@ -172,7 +176,8 @@ Pair read_pair(const Json& json, const Readers& readers) {
 void read_comparison(const Json& json, const Readers& readers, Comparison& comparison) {
   FieldReader::read(json, comparison);
   for (const Finding& finding : comparison.findings) {
-    require(!finding.quantizer || *finding.quantizer < comparison.model.quantizers.size(), "a finding names a quantizer that it lacks");
+    require(!finding.quantizer || *finding.quantizer < comparison.model.quantizers.size(),
+            "a finding names a quantizer that it lacks");
   }
   for (const Json& pair : json.at("pairs")) comparison.pairs.push_back(read_pair(pair, readers));
   for (const Json& output : json.at("output_results")) {
@@ -204,7 +209,7 @@ SavedReport read_all(const Json& json) {
   SavedReport saved{{.samples = json.at("samples"), .source = {text(json, "inputs")}}};
   Report& report = saved.report;
   FieldReader::read(json, report);
-const ModelReader reference(json.at("reference"), report.reference);
+  const ModelReader reference(json.at("reference"), report.reference);
   for (const Json& entry : json.at("candidates")) {
     Comparison& comparison = report.candidates.emplace_back();
     const ModelReader candidate(entry, comparison.model);

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "core/report/report_json.h"
 #include "core/report/json_fields.h"
+#include "core/report/report_json.h"
 
 namespace twinlens {
 namespace {
@@ -43,7 +43,7 @@ void put_measurement(Json& json, const std::optional<Measurement>& measurement,
   if (!measurement) return;
   if (measurement->sqnr) json[figure_key] = figure(*measurement->sqnr);
   json[prefix + "statistics"] = FieldWriter::json_of(*measurement);
-if (const auto& bins = measurement->histogram) {
+  if (const auto& bins = measurement->histogram) {
     json[prefix + "histogram"] = histogram(*bins, "candidate");
   }
   if (const auto& bins = measurement->error_histogram) {
@@ -69,8 +69,8 @@ Json output_figure(const Result& output) {
   if (const auto& measurement = output.measurement) {
     if (measurement->sqnr) json = figure(*measurement->sqnr);
     put(json, "agreement", measurement->agreement);
-put(json, "top1_agreement", measurement->top1_agreement);
-put(json, "kl_divergence", measurement->kl_divergence);
+    put(json, "top1_agreement", measurement->top1_agreement);
+    put(json, "kl_divergence", measurement->kl_divergence);
     put(json, "problem", measurement->problem);
     if (measurement->mismatched > 0) json["mismatched"] = measurement->mismatched;
   }
@@ -97,7 +97,7 @@ Json node_json(const ModelInfo& model, const NodeInfo& node) {
     json["kind"] = node.kind == NodeKind::Quantizer ? "quantizer" : "auxiliary";
   }
   put(json, "module", node.module);
-put(json, "scope", node.scope);
+  put(json, "scope", node.scope);
   put(json, "source", node.source);
   put(json, "source_code", node.source_code);
   json["arguments"] = each(node.settings, [](const auto& setting) {
@@ -111,9 +111,9 @@ put(json, "scope", node.scope);
 
 Json quantizer_json(const ModelInfo& model, const QuantizerInfo& quantizer) {
   Json json{{"nodes", names(model, quantizer.nodes)}};
-FieldWriter::put(json, quantizer);
-put_measurement(json, quantizer.figures.noise, "noise", "noise_");
-if (const auto& range = quantizer.range) {
+  FieldWriter::put(json, quantizer);
+  put_measurement(json, quantizer.figures.noise, "noise", "noise_");
+  if (const auto& range = quantizer.range) {
     json.update({{"scale", range->scale},
                  {"zero_point", range->zero_point},
                  {"low", range->low},
@@ -123,7 +123,7 @@ if (const auto& range = quantizer.range) {
 }
 
 void put_model(Json& json, const ModelInfo& model) {
-put(json, "name", model.name);
+  put(json, "name", model.name);
   json["quantizers"] = each(model.quantizers, [&](const QuantizerInfo& quantizer) {
     return quantizer_json(model, quantizer);
   });
@@ -151,7 +151,7 @@ Json pair_json(const Sides<const ModelInfo*>& models, const Pair& pair) {
   if (pair.results.size() > 1) json["results"] = each(pair.results, result_json);
   put_measurement(json, pair.weight, "weight", "weight_");
   put_measurement(json, pair.local, "local", "local_");
-FieldWriter::put(json, pair);
+  FieldWriter::put(json, pair);
   json["change"] = change_name(pair.change);
   json["operators"] = each(pair.operators, [&](const Sides<std::size_t>& row) {
     return each(both_sides, [&](Side side) {
@@ -164,7 +164,7 @@ FieldWriter::put(json, pair);
 void put_comparison(Json& json, const ModelInfo& reference, const Comparison& comparison) {
   const Sides<const ModelInfo*> models{&reference, &comparison.model};
   json["outputs"] = each(comparison.outputs, output_figure);
-FieldWriter::put(json, comparison);
+  FieldWriter::put(json, comparison);
   json["pairs"] = each(comparison.pairs, [&](const Pair& pair) { return pair_json(models, pair); });
   for (const Side side : both_sides) {
     json["unmatched"][side_name(side)] = names(*models[side], comparison.unmatched[side]);
@@ -194,14 +194,16 @@ Json view_json(const View& view) {
 
 }  // namespace
 
-std::string recipe_json(const Recipe& recipe) { return FieldWriter::json_of(recipe).dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+std::string recipe_json(const Recipe& recipe) {
+  return FieldWriter::json_of(recipe).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
 
 std::string report_json(const Report& report, const Annotations& annotations) {
   Json json{{"format", report_format}, {"samples", report.samples}};
   put(json, "inputs", report.source.path.string());
   json["example_inputs"] = report.samples > 0 && report.source.is_example();
   FieldWriter::put(json, report);
-json["candidates"] = each(report.candidates, [&](const Comparison& comparison) {
+  json["candidates"] = each(report.candidates, [&](const Comparison& comparison) {
     Json entry{{"path", comparison.model.path}};
     put_comparison(entry, report.reference, comparison);
     put_model(entry, comparison.model);

@@ -7,11 +7,14 @@ namespace twinlens {
 namespace {
 
 // Masks hold their type's lowest value, which would leave no colour for anything else.
-float magnitude(float value) { return std::isfinite(value) && value > -1e37F ? std::abs(value) : 0; }
+float magnitude(float value) {
+  return std::isfinite(value) && value > -1e37F ? std::abs(value) : 0;
+}
 
 }  // namespace
 
-Plane TensorPair::plane(std::size_t row_axis, std::size_t column_axis, const std::vector<std::int64_t>& position) const {
+Plane TensorPair::plane(std::size_t row_axis, std::size_t column_axis,
+                        const std::vector<std::int64_t>& position) const {
   std::vector<std::int64_t> strides(shape.size(), 1);
   std::int64_t start = 0;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
@@ -20,10 +23,16 @@ Plane TensorPair::plane(std::size_t row_axis, std::size_t column_axis, const std
   }
   Plane plane{row_axis == column_axis ? 1 : shape[row_axis], shape[column_axis]};
   for (std::int64_t cell = 0; cell < plane.rows * plane.columns; ++cell) {
-    const auto at = static_cast<std::size_t>(start + (cell / plane.columns * strides[row_axis]) + (cell % plane.columns * strides[column_axis]));
-    for (const Side side : both_sides) plane.peak = std::max(plane.peak, magnitude(plane.values[side].emplace_back(values[side].at(at))));
+    const auto at = static_cast<std::size_t>(start + (cell / plane.columns * strides[row_axis]) +
+                                             (cell % plane.columns * strides[column_axis]));
+    for (const Side side : both_sides) {
+      plane.peak =
+          std::max(plane.peak, magnitude(plane.values[side].emplace_back(values[side].at(at))));
+    }
     const bool equal = values[Candidate][at] == values[Reference][at];
-    plane.peak_difference = std::max(plane.peak_difference, magnitude(plane.difference.emplace_back(equal ? 0 : values[Candidate][at] - values[Reference][at])));
+    plane.peak_difference = std::max(
+        plane.peak_difference, magnitude(plane.difference.emplace_back(
+                                   equal ? 0 : values[Candidate][at] - values[Reference][at])));
   }
   return plane;
 }
@@ -38,7 +47,9 @@ std::vector<std::int64_t> TensorPair::worst_position() const {
     worst = static_cast<std::int64_t>(at);
   }
   std::vector<std::int64_t> position(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0; worst /= shape[axis]) position[axis] = worst % shape[axis];
+  for (std::size_t axis = shape.size(); axis-- > 0; worst /= shape[axis]) {
+    position[axis] = worst % shape[axis];
+  }
   return position;
 }
 

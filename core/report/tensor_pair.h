@@ -25,7 +25,8 @@ struct TensorPair {
   Sides<std::vector<float>> values;
 
   // `position` has an index for each axis; those of the two that are shown are ignored.
-  Plane plane(std::size_t row_axis, std::size_t column_axis, const std::vector<std::int64_t>& position) const;
+  Plane plane(std::size_t row_axis, std::size_t column_axis,
+              const std::vector<std::int64_t>& position) const;
   // Where the two differ most.
   std::vector<std::int64_t> worst_position() const;
 };

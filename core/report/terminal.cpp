@@ -6,12 +6,12 @@
 #include <map>
 
 #include "core/base/printable.h"
-#include "core/report/figures.h"
-#include "core/report/pair_table.h"
 #include "core/report/differences.h"
+#include "core/report/figures.h"
 #include "core/report/findings.h"
-#include "core/report/recipe_text.h"
+#include "core/report/pair_table.h"
 #include "core/report/quantizer_table.h"
+#include "core/report/recipe_text.h"
 
 namespace twinlens {
 namespace {
@@ -54,7 +54,7 @@ std::string outputs_text(const Comparison& comparison) {
     if (figures.cosine) rows.back().push_back("cosine " + cosine_text(figures.cosine));
     if (figures.max_error) rows.back().push_back("max error " + error_text(figures.max_error));
     if (figures.top1_agreement) rows.back().push_back(task_text(figures));
-rows.back().push_back(caveat(figures));
+    rows.back().push_back(caveat(figures));
   }
   return table(rows, none);
 }
@@ -70,7 +70,7 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
     Row& row = rows.emplace_back();
     for (const Column& column : pair_columns()) row.push_back(column.text(pair));
     if (!pair.doubt.empty()) caveats.push_back({pair.name + ':', "doubtful match: " + pair.doubt});
-const Measurement* measurement = worst_result(pair);
+    const Measurement* measurement = worst_result(pair);
     if (measurement != nullptr && !caveat(*measurement).empty()) {
       caveats.push_back({pair.name + ':', caveat(*measurement)});
     }
@@ -106,7 +106,8 @@ std::string unmatched_text(const ModelInfo& model, const std::vector<std::size_t
 
 std::string label(const ModelInfo& model) { return model.name.empty() ? model.path : model.name; }
 
-constexpr const char* unrelated_text = "\n  These two models are unrelated: they share no weights, and little of their structure.\n";
+constexpr const char* unrelated_text =
+    "\n  These two models are unrelated: they share no weights, and little of their structure.\n";
 
 std::string quantizers_text(const Comparison& comparison, std::size_t most_rows) {
   std::vector<const QuantizerInfo*> order;
@@ -114,14 +115,23 @@ std::string quantizers_text(const Comparison& comparison, std::size_t most_rows)
     if (quantizer.figures.noise || quantizer.output_without) order.push_back(&quantizer);
   }
   if (order.empty()) return {};
-  std::ranges::stable_sort(order, {}, [&](const QuantizerInfo* each) { return std::pair(-gain_of(comparison, *each).value_or(0), standing(if_any(each->figures.noise))); });
+  std::ranges::stable_sort(order, {}, [&](const QuantizerInfo* each) {
+    return std::pair(-gain_of(comparison, *each).value_or(0),
+                     standing(if_any(each->figures.noise)));
+  });
   order.resize(std::min(order.size(), most_rows));
   std::vector<Row> rows(1);
   for (const QuantizerColumn& column : quantizer_columns()) {
-    if (std::ranges::all_of(order, [&](const QuantizerInfo* each) { return column.text(comparison, *each).empty(); })) continue;
+    if (std::ranges::all_of(order, [&](const QuantizerInfo* each) {
+          return column.text(comparison, *each).empty();
+        })) {
+      continue;
+    }
     rows.resize(order.size() + 1);
     rows[0].emplace_back(column.title);
-    for (std::size_t at = 0; at < order.size(); ++at) rows[at + 1].push_back(column.text(comparison, *order[at]));
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      rows[at + 1].push_back(column.text(comparison, *order[at]));
+    }
   }
   return '\n' + table(rows, 2);
 }
@@ -129,18 +139,27 @@ std::string quantizers_text(const Comparison& comparison, std::size_t most_rows)
 std::string diagnosis_text(const Comparison& comparison) {
   std::string text;
   for (const ModuleFigure& module : comparison.modules) {
-    text += fmt::format("\n  Local SQNR of {}: {}\n", printable(module.module), module.local ? sqnr_text(*module.local) : printable(module.problem));
+    text += fmt::format("\n  Local SQNR of {}: {}\n", printable(module.module),
+                        module.local ? sqnr_text(*module.local) : printable(module.problem));
   }
   if (comparison.sensitivity_samples > 0 || !comparison.findings.empty()) text += "\n  Findings\n";
-  if (comparison.sensitivity_samples > 0 && comparison.findings.empty()) text += "  No single quantizer is to blame.\n";
+  if (comparison.sensitivity_samples > 0 && comparison.findings.empty()) {
+    text += "  No single quantizer is to blame.\n";
+  }
   for (std::size_t at = 0; at < comparison.findings.size(); ++at) {
-    text += fmt::format("  {}. {}\n     {}\n", at + 1, printable(comparison.findings[at].message), printable(comparison.findings[at].remedy));
+    text += fmt::format("  {}. {}\n     {}\n", at + 1, printable(comparison.findings[at].message),
+                        printable(comparison.findings[at].remedy));
   }
   if (const std::optional<Recipe>& recipe = comparison.recipe) {
     text += "\n  " + recipe_summary(*recipe) + '\n';
-    for (const std::string& module : recipe->float_modules) text += "    " + printable(module) + '\n';
+    for (const std::string& module : recipe->float_modules) {
+      text += "    " + printable(module) + '\n';
+    }
     std::vector<Row> rows{{"Float layers", "Weights", "Output SQNR"}};
-    for (const Recipe::Point& point : recipe->curve) rows.push_back({std::to_string(point.layers), megabytes_text(point.weight_bytes), sqnr_text(point.output)});
+    for (const Recipe::Point& point : recipe->curve) {
+      rows.push_back({std::to_string(point.layers), megabytes_text(point.weight_bytes),
+                      sqnr_text(point.output)});
+    }
     text += '\n' + table(rows, 0);
   }
   return text;
@@ -155,7 +174,10 @@ std::string side_by_side_text(const Report& report, std::size_t most_rows) {
     const std::vector<const Pair*> pairs = same_pairs(report, 0, other);
     rows[0].push_back(model_name(report.candidates[other].model));
     rows[1].push_back(headline(worst_result(report.candidates[other].outputs)));
-    for (std::size_t at = 0; at < order.size(); ++at) rows[at + 2].push_back(pairs[order[at]] != nullptr ? headline(worst_result(*pairs[order[at]])) : "");
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      rows[at + 2].push_back(pairs[order[at]] != nullptr ? headline(worst_result(*pairs[order[at]]))
+                                                         : "");
+    }
   }
   return "\nAll candidates\n\n" + table(rows, 1);
 }
@@ -168,12 +190,19 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
   std::string text;
   for (const Comparison& comparison : report.candidates) {
     if (!text.empty()) text += '\n';
-    text += printable(fmt::format("{} against {}, on {}", label(comparison.model), label(report.reference), samples_text(report))) + '\n';
-    if (!comparison.hypothesis.empty()) text += "Hypothetical figures: " + printable(hypothesis_text(comparison.hypothesis)) + '\n';
+    text += printable(fmt::format("{} against {}, on {}", label(comparison.model),
+                                  label(report.reference), samples_text(report))) +
+            '\n';
+    if (!comparison.hypothesis.empty()) {
+      text += "Hypothetical figures: " + printable(hypothesis_text(comparison.hypothesis)) + '\n';
+    }
     if (comparison.unrelated) text += unrelated_text;
-    text += '\n' + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) + drop_summary(comparison) +
+    text +=
+        '\n' + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) +
+        drop_summary(comparison) +
         unmatched_text(report.reference, comparison.unmatched[Reference], Reference, most_rows) +
-        unmatched_text(comparison.model, comparison.unmatched[Candidate], Candidate, most_rows) + quantizers_text(comparison, most_rows) + diagnosis_text(comparison);
+        unmatched_text(comparison.model, comparison.unmatched[Candidate], Candidate, most_rows) +
+        quantizers_text(comparison, most_rows) + diagnosis_text(comparison);
   }
   return report.candidates.size() > 1 ? text + side_by_side_text(report, most_rows) : text;
 }
@@ -181,12 +210,17 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
 std::string diff_text(const Report& report) {
   std::string text;
   for (const Comparison& comparison : report.candidates) {
-    text += printable("--- " + label(report.reference)) + '\n' + printable("+++ " + label(comparison.model)) + '\n';
+    text += printable("--- " + label(report.reference)) + '\n' +
+            printable("+++ " + label(comparison.model)) + '\n';
     if (comparison.unrelated) text += unrelated_text + std::string("\n");
     std::vector<Row> rows;
-    for (const ChangeLine& line : change_lines(report.reference, comparison)) rows.push_back({std::string(change_name(line.change)), line.name, line.text});
-    const auto same = static_cast<std::size_t>(std::ranges::count(comparison.pairs, Change::Same, &Pair::change));
-    text += table(rows, none) + (rows.empty() ? "No difference" : counted(rows.size(), "change")) + fmt::format("; {} the same.\n", counted(same, "pair"));
+    for (const ChangeLine& line : change_lines(report.reference, comparison)) {
+      rows.push_back({std::string(change_name(line.change)), line.name, line.text});
+    }
+    const auto same =
+        static_cast<std::size_t>(std::ranges::count(comparison.pairs, Change::Same, &Pair::change));
+    text += table(rows, none) + (rows.empty() ? "No difference" : counted(rows.size(), "change")) +
+            fmt::format("; {} the same.\n", counted(same, "pair"));
   }
   return text;
 }
@@ -216,9 +250,8 @@ std::string model_text(const ModelInfo& model) {
       "{}\n  {}\n  {}, {}, {:.2f} MB of weights\n\nInputs\n{}\nOutputs\n{}\nOperators\n{}",
       printable(model.path), printable(model.format),
       counted(model.nodes.size() - inputs.size(), "operator"),
-      counted(model.quantizers.size(), "quantizer"),
-      static_cast<double>(model.weight_bytes) / 1e6, table(inputs, none), table(outputs, none),
-      table(counts, 2));
+      counted(model.quantizers.size(), "quantizer"), static_cast<double>(model.weight_bytes) / 1e6,
+      table(inputs, none), table(outputs, none), table(counts, 2));
 }
 
 }  // namespace twinlens

@@ -1,8 +1,8 @@
 // torchao's operators, which it defines in Python only. Like those in quantized_kernels.cpp, they
 // equal PyTorch's bit for bit.
 //
-// A tensor is tiled by blocks, each with its own scale. Here every axis is split in two, which block
-// and where in it, so that the scales broadcast.
+// A tensor is tiled by blocks, each with its own scale. Here every axis is split in two, which
+// block and where in it, so that the scales broadcast.
 #include <ATen/ops/full_like.h>
 
 #include "core/base/error.h"
@@ -35,11 +35,14 @@ struct Tiling {
   std::vector<std::int64_t> reduced;  // The counts, without the axes that are one whole block.
 };
 
-std::pair<std::int64_t, std::int64_t> limits(const IValue& dtype, const IValue& low, const IValue& high) {
+std::pair<std::int64_t, std::int64_t> limits(const IValue& dtype, const IValue& low,
+                                             const IValue& high) {
   const c10::ScalarType type = dtype.toScalarType();
-  const std::int64_t levels = std::int64_t{1} << std::min<std::size_t>(8 * c10::elementSize(type), 32);
+  const std::int64_t levels = std::int64_t{1}
+                              << std::min<std::size_t>(8 * c10::elementSize(type), 32);
   const std::int64_t lowest = c10::isSignedType(type) ? -levels / 2 : 0;
-  return {low.isNone() ? lowest : low.toScalar().toLong(), high.isNone() ? lowest + levels - 1 : high.toScalar().toLong()};
+  return {low.isNone() ? lowest : low.toScalar().toLong(),
+          high.isNone() ? lowest + levels - 1 : high.toScalar().toLong()};
 }
 
 double largest_float8(c10::ScalarType type) {
@@ -51,8 +54,11 @@ Stack quantize(const Stack& s) {
   const Tensor& x = s[0].toTensor();
   const Tiling tiling(x, s[1].toIntVector());
   const auto [low, high] = limits(s[4], s[5], s[6]);
-  Tensor levels = x.reshape(tiling.split).mul(s[2].toTensor().reshape(tiling.for_scales).reciprocal()).round_();
-  if (!s[3].isNone() && s[3].toTensor().numel() > 0) levels = levels.add(s[3].toTensor().reshape(tiling.for_scales));
+  Tensor levels =
+      x.reshape(tiling.split).mul(s[2].toTensor().reshape(tiling.for_scales).reciprocal()).round_();
+  if (!s[3].isNone() && s[3].toTensor().numel() > 0) {
+    levels = levels.add(s[3].toTensor().reshape(tiling.for_scales));
+  }
   return {levels.clamp_(low, high).reshape(x.sizes()).to(s[4].toScalarType())};
 }
 
@@ -80,11 +86,14 @@ Stack choose_qparams(const Stack& s) {
   Tensor zero_point = at::full_like(most, (high + low + 1) / 2);
   if (mapping == "ASYMMETRIC") {
     scale = most.sub(least).div(steps).clamp_min(least_scale);
-    zero_point = least.div(scale).round().neg().add(low).clamp(low, high).to(s[8].isNone() ? at::kInt : s[8].toScalarType());
+    zero_point = least.div(scale).round().neg().add(low).clamp(low, high).to(
+        s[8].isNone() ? at::kInt : s[8].toScalarType());
   } else if (mapping == "SYMMETRIC") {
     scale = most.maximum(least.neg()).div(steps / 2).clamp_min(least_scale);
   } else {  // No clipping: each end has its own number of levels.
-    scale = least.div(static_cast<double>(low)).fmax(most.div(static_cast<double>(high))).clamp_min(least_scale);
+    scale = least.div(static_cast<double>(low))
+                .fmax(most.div(static_cast<double>(high)))
+                .clamp_min(least_scale);
   }
   if (!s[7].isNone()) scale = scale.to(s[7].toScalarType());
   if (!s[8].isNone()) zero_point = zero_point.to(s[8].toScalarType());
@@ -105,7 +114,9 @@ Stack choose_float8_scale(const Stack& s) {
 // One scale for each block, repeated so that it broadcasts.
 Tensor spread_over(Tensor scale, const Tensor& x) {
   for (std::int64_t axis = 0; scale.dim() == x.dim() && axis < x.dim(); ++axis) {
-    if (scale.size(axis) > 1) scale = scale.repeat_interleave(x.size(axis) / scale.size(axis), axis);
+    if (scale.size(axis) > 1) {
+      scale = scale.repeat_interleave(x.size(axis) / scale.size(axis), axis);
+    }
   }
   return scale;
 }
@@ -113,26 +124,48 @@ Tensor spread_over(Tensor scale, const Tensor& x) {
 Stack quantize_float8(const Stack& s) {
   const Tensor& x = s[0].toTensor();
   const c10::ScalarType type = s[2].isNone() ? at::kFloat8_e4m3fn : s[2].toScalarType();
-  return {x.to(at::kFloat).div(spread_over(s[1].toTensor(), x)).clamp(-largest_float8(type), largest_float8(type)).to(type)};
+  return {x.to(at::kFloat)
+              .div(spread_over(s[1].toTensor(), x))
+              .clamp(-largest_float8(type), largest_float8(type))
+              .to(type)};
 }
 
 Stack dequantize_float8(const Stack& s) {
   const Tensor& x = s[0].toTensor();
-  return {x.to(at::kFloat).mul(spread_over(s[1].toTensor(), x)).to(s[2].isNone() ? at::kFloat : s[2].toScalarType())};
+  return {x.to(at::kFloat)
+              .mul(spread_over(s[1].toTensor(), x))
+              .to(s[2].isNone() ? at::kFloat : s[2].toScalarType())};
 }
 
 Definitions make_definitions() {
   Definitions all;
   const std::string tiled = "(Tensor input, int[] block_size, Tensor scale, Tensor? zero_point, ";
   const std::string range = ", Scalar? quant_min=None, Scalar? quant_max=None";
-  all.add("torchao::quantize_affine" + tiled + "ScalarType output_dtype" + range + ") -> Tensor", quantize);
-  all.add("torchao::dequantize_affine" + tiled + "ScalarType input_dtype" + range + ", ScalarType? output_dtype=None) -> Tensor", dequantize);
-  all.add("torchao::choose_qparams_affine(Tensor input, str mapping_type, int[] block_size, ScalarType target_dtype" + range +
-              ", float? eps=None, ScalarType? scale_dtype=None, ScalarType? zero_point_dtype=None, bool keepdim=False) -> (Tensor, Tensor)", choose_qparams);
-  all.add("torchao::choose_scale_float8(Tensor tensor, int[] block_size, ScalarType? float8_dtype=None, ScalarType? scale_dtype=None, "
-          "float? hp_value_lb=None, float? hp_value_ub=None) -> Tensor", choose_float8_scale);
-  all.add("torchao::quantize_affine_float8_non_decomposed(Tensor tensor, Tensor scale, ScalarType? float8_dtype=None) -> Tensor", quantize_float8);
-  all.add("torchao::dequantize_affine_float8_non_decomposed(Tensor tensor, Tensor scale, ScalarType? output_dtype=None) -> Tensor", dequantize_float8);
+  all.add("torchao::quantize_affine" + tiled + "ScalarType output_dtype" + range + ") -> Tensor",
+          quantize);
+  all.add("torchao::dequantize_affine" + tiled + "ScalarType input_dtype" + range +
+              ", ScalarType? output_dtype=None) -> Tensor",
+          dequantize);
+  all.add(
+      "torchao::choose_qparams_affine(Tensor input, str mapping_type, int[] block_size, ScalarType "
+      "target_dtype" +
+          range +
+          ", float? eps=None, ScalarType? scale_dtype=None, ScalarType? zero_point_dtype=None, "
+          "bool keepdim=False) -> (Tensor, Tensor)",
+      choose_qparams);
+  all.add(
+      "torchao::choose_scale_float8(Tensor tensor, int[] block_size, ScalarType? "
+      "float8_dtype=None, ScalarType? scale_dtype=None, "
+      "float? hp_value_lb=None, float? hp_value_ub=None) -> Tensor",
+      choose_float8_scale);
+  all.add(
+      "torchao::quantize_affine_float8_non_decomposed(Tensor tensor, Tensor scale, ScalarType? "
+      "float8_dtype=None) -> Tensor",
+      quantize_float8);
+  all.add(
+      "torchao::dequantize_affine_float8_non_decomposed(Tensor tensor, Tensor scale, ScalarType? "
+      "output_dtype=None) -> Tensor",
+      dequantize_float8);
   return all;
 }
 

@@ -35,7 +35,9 @@ c10::IValue box(const Argument& argument, c10::TypePtr type, std::size_t fixed_l
     type = optional->getElementType();
   }
   if (const auto list_type = type->cast<c10::ListType>()) {
-    if (argument.value() != none && lookup(argument.value()).isList()) return lookup(argument.value());
+    if (argument.value() != none && lookup(argument.value()).isList()) {
+      return lookup(argument.value());
+    }
     const c10::TypePtr element = list_type->getElementType();
     // `stride=2` stands for `stride=[2, 2]`.
     const Argument::List repeated(std::max<std::size_t>(fixed_length, 1), argument);
@@ -74,7 +76,10 @@ Argument unbox(const c10::IValue& value, c10::TypePtr type) {
       if (format == value.toMemoryFormat()) return {Option{std::string(name)}};
     }
   }
-  if (value.isInt() && type->kind() == c10::TypeKind::LayoutType && value.toLayout() == c10::kStrided) return {Option{"strided"}};
+  if (value.isInt() && type->kind() == c10::TypeKind::LayoutType &&
+      value.toLayout() == c10::kStrided) {
+    return {Option{"strided"}};
+  }
   if (value.isDevice()) return {Option{"cpu"}};
   if (value.isComplexDouble()) return {std::complex<double>(value.toComplexDouble())};
   if (value.isBool()) return {value.toBool()};
@@ -89,7 +94,9 @@ Argument unbox(const c10::IValue& value, c10::TypePtr type) {
 
 Stack box_each(const Argument& list, const Lookup& lookup) {
   Stack values;
-  for (const Argument& item : std::get<Argument::List>(list.content)) values.push_back(box_plain(item, lookup));
+  for (const Argument& item : std::get<Argument::List>(list.content)) {
+    values.push_back(box_plain(item, lookup));
+  }
   return values;
 }
 
@@ -100,11 +107,15 @@ c10::IValue box_stored(const StoredTensor& stored) {
 c10::IValue box_leaf(const Leaf& leaf, DType declared, DType float_type) {
   if (const auto* stored = std::get_if<StoredTensor>(&leaf)) {
     const at::Tensor view = view_of(*stored);
-    if (declared == DType::Unknown) declared = view.is_floating_point() ? float_type : stored->dtype;
+    if (declared == DType::Unknown) {
+      declared = view.is_floating_point() ? float_type : stored->dtype;
+    }
     if (view.is_sparse()) return view.to(scalar_type(declared), false, true);
     // A copy, since the model may write to it. Dense, since an exported view may rely on that.
-    const bool channels_last = view.dim() == 4 && !view.is_contiguous() && view.is_contiguous(c10::MemoryFormat::ChannelsLast);
-    return view.to(scalar_type(declared), false, true, channels_last ? c10::MemoryFormat::ChannelsLast : c10::MemoryFormat::Contiguous);
+    const bool channels_last = view.dim() == 4 && !view.is_contiguous() &&
+                               view.is_contiguous(c10::MemoryFormat::ChannelsLast);
+    return view.to(scalar_type(declared), false, true,
+                   channels_last ? c10::MemoryFormat::ChannelsLast : c10::MemoryFormat::Contiguous);
   }
   if (const auto* flag = std::get_if<bool>(&leaf)) return *flag;
   if (const auto* whole = std::get_if<std::int64_t>(&leaf)) return *whole;

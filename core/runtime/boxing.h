@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "core/runtime/kernel.h"
 #include "core/graph/model.h"
+#include "core/runtime/kernel.h"
 
 namespace twinlens {
 
@@ -15,7 +15,8 @@ c10::IValue box_plain(const Argument& argument, const Lookup& lookup);
 // The same for each element of a list.
 Stack box_each(const Argument& list, const Lookup& lookup);
 c10::IValue box_stored(const StoredTensor& stored);
-// A tensor is copied, in the declared type or, if that is unknown and it is floating, in `float_type`.
+// A tensor is copied, in the declared type or, if that is unknown and it is floating, in
+// `float_type`.
 c10::IValue box_leaf(const Leaf& leaf, DType declared, DType float_type);
 // A plain value, or a list of them. `type` tells which integers are types, layouts or formats.
 Argument unbox(const c10::IValue& value, c10::TypePtr type);

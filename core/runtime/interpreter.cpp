@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include <mutex>
 #include "core/base/error.h"
 #include "core/runtime/autocast.h"
 #include "core/runtime/boxing.h"
 #include "core/runtime/program.h"
 #include "core/runtime/tensors.h"
-#include <mutex>
 
 #include <ranges>
 
@@ -35,7 +35,8 @@ bool is_true(const IValue& value) {
 
 // Null for what has none.
 const void* storage_of(const IValue& value) {
-  const bool has_one = value.isTensor() && value.toTensor().defined() && value.toTensor().has_storage();
+  const bool has_one =
+      value.isTensor() && value.toTensor().defined() && value.toTensor().has_storage();
   return has_one ? value.toTensor().storage().unsafeGetStorageImpl() : nullptr;
 }
 
@@ -72,14 +73,17 @@ struct Shared {
 class Interpreter::Machine {
  public:
   Machine(const Model& model, Progress progress, std::size_t cache_bytes)
-      : shared_(std::make_shared<Shared>(model, Program(model.graph), std::move(progress), cache_bytes,
+      : shared_(std::make_shared<Shared>(model, Program(model.graph), std::move(progress),
+                                         cache_bytes,
                                          std::vector<IValue>(model.graph.values.size()))),
         values_(model.graph.values.size()) {}
 
   const Program& program() const { return shared_->program; }
   const Graph& graph() const { return shared_->model.graph; }
   void set_edits(Edits edits) { edits_ = std::move(edits); }
-  NodeId next_node() const { return next_ < program().schedule.size() ? program().schedule[next_] : none; }
+  NodeId next_node() const {
+    return next_ < program().schedule.size() ? program().schedule[next_] : none;
+  }
 
   std::unique_ptr<Machine> fork() const {
     auto twin = std::make_unique<Machine>(*this);
@@ -91,7 +95,7 @@ class Interpreter::Machine {
   }
 
   void start(const Sample& sample, std::size_t index, Hooks hooks) {
- hooks_ = std::move(hooks);
+    hooks_ = std::move(hooks);
     next_ = 0;
     rounds_ = 0;
     std::ranges::fill(values_, IValue());
@@ -103,7 +107,9 @@ class Interpreter::Machine {
     // Names that share a storage in the file, such as tied weights, share one copy of it.
     std::unordered_map<const char*, Bytes> copies;
     for (const ValueId id : program().written) {
-      if (graph().values[id].is_stored()) copies.try_emplace(model.state.at(id).storage.view.data());
+      if (graph().values[id].is_stored()) {
+        copies.try_emplace(model.state.at(id).storage.view.data());
+      }
     }
     for (const auto& [id, stored] : model.state) {
       const auto copy = copies.find(stored.storage.view.data());
@@ -120,14 +126,17 @@ class Interpreter::Machine {
   }
 
   bool step(Interpreter& self) {
- const NodeId id = next_node();
+    const NodeId id = next_node();
     if (id == none) return false;
     ++next_;
     const Node& node = graph().nodes[id];
     if (is_reached(node)) {
-      if (node.op == loop_operator && naming_failures(node, [&] { return goes_round(id); })) return true;
+      if (node.op == loop_operator && naming_failures(node, [&] { return goes_round(id); })) {
+        return true;
+      }
       if (const auto other = edits_.nodes.find(id); other != edits_.nodes.end()) {
-        const std::vector<at::Tensor> results = naming_failures(node, [&] { return other->second(self); });
+        const std::vector<at::Tensor> results =
+            naming_failures(node, [&] { return other->second(self); });
         store(node, {results.begin(), results.end()});
       } else if (!node.is_input()) {
         store(node, run(id));
@@ -138,19 +147,25 @@ class Interpreter::Machine {
     return true;
   }
 
-  Stack evaluate(const std::vector<NodeId>& nodes, const std::vector<std::pair<ValueId, at::Tensor>>& given, const std::vector<ValueId>& wanted) {
+  Stack evaluate(const std::vector<NodeId>& nodes,
+                 const std::vector<std::pair<ValueId, at::Tensor>>& given,
+                 const std::vector<ValueId>& wanted) {
     struct Restorer {
       ~Restorer() {
         for (auto& [place, value] : std::views::reverse(earlier)) *place = std::move(value);
       }
       std::vector<std::pair<IValue*, IValue>> earlier;
     } restorer;
-    const auto set = [&](ValueId id, IValue value) { restorer.earlier.emplace_back(&values_[id], std::exchange(values_[id], std::move(value))); };
+    const auto set = [&](ValueId id, IValue value) {
+      restorer.earlier.emplace_back(&values_[id], std::exchange(values_[id], std::move(value)));
+    };
     for (const auto& [id, tensor] : given) set(id, tensor);
     for (const NodeId id : nodes) {
       Stack results = run(id);
       const std::vector<ValueId>& names = graph().nodes[id].results;
-      for (std::size_t at = 0; at < std::min(names.size(), results.size()); ++at) set(names[at], std::move(results[at]));
+      for (std::size_t at = 0; at < std::min(names.size(), results.size()); ++at) {
+        set(names[at], std::move(results[at]));
+      }
     }
     Stack results;
     for (const ValueId id : wanted) results.push_back(fetch(id));
@@ -161,21 +176,28 @@ class Interpreter::Machine {
     if (!values_[id].isNone()) return values_[id];
     const Value& value = graph().values[id];
     if (!value.is_stored() && !value.is_constant) return {};
-    if (const auto other = edits_.constants.find(id); other != edits_.constants.end()) return other->second();
+    if (const auto other = edits_.constants.find(id); other != edits_.constants.end()) {
+      return other->second();
+    }
     if (IValue known = kept(id); !known.isNone()) return known;
     if (value.is_stored()) return keep(id, box_stored(shared_->model.state.at(id)), 0);
 
     const Node& node = graph().nodes[value.producer];
     const Descent descent(decoding_depth_);
     const Stack results = run(value.producer);
-    const IValue& result = results.at(static_cast<std::size_t>(std::ranges::find(node.results, id) - node.results.begin()));
-    return decoding_depth_ == 1 ? keep(id, result, storage_of(result) != nullptr ? result.toTensor().nbytes() : 0) : result;
+    const IValue& result = results.at(
+        static_cast<std::size_t>(std::ranges::find(node.results, id) - node.results.begin()));
+    return decoding_depth_ == 1
+               ? keep(id, result, storage_of(result) != nullptr ? result.toTensor().nbytes() : 0)
+               : result;
   }
 
  private:
   struct Descent {
     explicit Descent(int& counter) : depth(&counter) {
-      if (*depth >= deepest_decoding) fail("a weight is decoded in more than {} steps", deepest_decoding);
+      if (*depth >= deepest_decoding) {
+        fail("a weight is decoded in more than {} steps", deepest_decoding);
+      }
       ++*depth;
     }
     ~Descent() { --*depth; }
@@ -199,7 +221,7 @@ class Interpreter::Machine {
     return [this](ValueId id) { return fetch(id); };
   }
 
-void store(const Node& node, Stack results) {
+  void store(const Node& node, Stack results) {
     for (std::size_t at = 0; at < std::min(node.results.size(), results.size()); ++at) {
       values_[node.results[at]] = std::move(results[at]);
     }
@@ -208,7 +230,9 @@ void store(const Node& node, Stack results) {
   void announce(const Node& node) {
     for (const ValueId result : node.results) {
       const IValue value = values_[result];
-      if (hooks_.produced && value.isTensor() && value.toTensor().defined()) hooks_.produced(result, value.toTensor());
+      if (hooks_.produced && value.isTensor() && value.toTensor().defined()) {
+        hooks_.produced(result, value.toTensor());
+      }
     }
   }
 
@@ -230,7 +254,8 @@ void store(const Node& node, Stack results) {
     const NodeId start = program().instructions[id].loop_start;
     store(graph().nodes[start], box_each(node.arguments[2].argument, lookup()));
     announce(graph().nodes[start]);
-    next_ = static_cast<std::size_t>(std::ranges::upper_bound(program().schedule, start) - program().schedule.begin());
+    next_ = static_cast<std::size_t>(std::ranges::upper_bound(program().schedule, start) -
+                                     program().schedule.begin());
     return true;
   }
 
@@ -243,7 +268,8 @@ void store(const Node& node, Stack results) {
     } catch (const NodeError&) {
       throw;
     } catch (const std::exception& problem) {
-      fail<NodeError>("{}: node \"{}\" ({}{}) failed: {}", shared_->model.path, node.name, node.op, circumstances(node), explain(problem));
+      fail<NodeError>("{}: node \"{}\" ({}{}) failed: {}", shared_->model.path, node.name, node.op,
+                      circumstances(node), explain(problem));
     }
   }
 
@@ -278,7 +304,9 @@ void store(const Node& node, Stack results) {
   // The nodes of control flow only choose among their operands.
   Stack pass_on(const Node& node) {
     std::size_t chosen = node.op == loop_start_operator ? 0 : 1;
-    if (node.op == branch_operator && !is_true(box_plain(node.arguments[0].argument, lookup()))) chosen = 2;
+    if (node.op == branch_operator && !is_true(box_plain(node.arguments[0].argument, lookup()))) {
+      chosen = 2;
+    }
     return box_each(node.arguments.at(chosen).argument, lookup());
   }
 
@@ -291,7 +319,10 @@ void store(const Node& node, Stack results) {
       const IValue value = fetch(id);
       if (storage_of(value) == nullptr) continue;
       // Reached only through an alias that neither the schemas nor the registry declare.
-      if (const std::scoped_lock lock(shared_->mutex); shared_->kept_storages.contains(storage_of(value))) fail("it would overwrite a weight");
+      if (const std::scoped_lock lock(shared_->mutex);
+          shared_->kept_storages.contains(storage_of(value))) {
+        fail("it would overwrite a weight");
+      }
       if (hooks_.overwriting) hooks_.overwriting(value.toTensor());
     }
   }
@@ -314,7 +345,9 @@ Interpreter::~Interpreter() = default;
 
 Interpreter Interpreter::fork() const { return Interpreter(machine_->fork()); }
 
-const std::vector<NodeId>& Interpreter::unrunnable() const { return machine_->program().unrunnable; }
+const std::vector<NodeId>& Interpreter::unrunnable() const {
+  return machine_->program().unrunnable;
+}
 
 bool Interpreter::can_produce(ValueId value) const { return !machine_->program().blocked[value]; }
 
@@ -332,7 +365,9 @@ std::optional<double> Interpreter::number(const Argument& argument) {
   return value.isScalar() ? std::optional(value.toScalar().toDouble()) : std::nullopt;
 }
 
-void Interpreter::start(const Sample& sample, std::size_t index, Hooks hooks) { machine_->start(sample, index, std::move(hooks)); }
+void Interpreter::start(const Sample& sample, std::size_t index, Hooks hooks) {
+  machine_->start(sample, index, std::move(hooks));
+}
 
 void Interpreter::set_edits(Edits edits) { machine_->set_edits(std::move(edits)); }
 
@@ -349,9 +384,13 @@ std::vector<at::Tensor> Interpreter::finish() {
   return tensors;
 }
 
-std::vector<at::Tensor> Interpreter::evaluate(const std::vector<NodeId>& nodes, const std::vector<std::pair<ValueId, at::Tensor>>& given, const std::vector<ValueId>& wanted) {
+std::vector<at::Tensor> Interpreter::evaluate(
+    const std::vector<NodeId>& nodes, const std::vector<std::pair<ValueId, at::Tensor>>& given,
+    const std::vector<ValueId>& wanted) {
   std::vector<at::Tensor> tensors;
-  for (const IValue& result : machine_->evaluate(nodes, given, wanted)) tensors.push_back(result.isTensor() ? result.toTensor() : at::Tensor());
+  for (const IValue& result : machine_->evaluate(nodes, given, wanted)) {
+    tensors.push_back(result.isTensor() ? result.toTensor() : at::Tensor());
+  }
   return tensors;
 }
 

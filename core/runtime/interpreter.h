@@ -28,13 +28,14 @@ class Interpreter {
     std::unordered_map<ValueId, std::function<at::Tensor()>> constants;
   };
 
-// Decoded weights are kept between samples up to `cache_bytes`; the rest are decoded at each use.
+  // Decoded weights are kept between samples up to `cache_bytes`; the rest are decoded at each use.
   Interpreter(const Model& model, Progress progress, std::size_t cache_bytes);
   Interpreter(Interpreter&& other) noexcept;
   Interpreter& operator=(Interpreter&& other) noexcept;
   ~Interpreter();
 
-  // At the same place in the same sample, but free to go its own way, also on another thread. It has no hooks.
+  // At the same place in the same sample, but free to go its own way, also on another thread. It
+  // has no hooks.
   Interpreter fork() const;
 
   // The nodes whose operator cannot be run. Whatever depends on them is skipped.
@@ -47,7 +48,7 @@ class Interpreter {
 
   // Begins a sample, from the state saved in the file.
   void start(const Sample& sample, std::size_t index, Hooks hooks = {});
- void set_edits(Edits edits);
+  void set_edits(Edits edits);
   // What the next step would run; `none` at the end.
   NodeId next_node() const;
   // Runs the next node, or returns false at the end. Throws Error, naming the node.
@@ -57,9 +58,11 @@ class Interpreter {
 
   // Runs only these nodes, in this order, on the given values and on the sizes of the current
   // sample. The run in progress is not disturbed.
-  std::vector<at::Tensor> evaluate(const std::vector<NodeId>& nodes, const std::vector<std::pair<ValueId, at::Tensor>>& given, const std::vector<ValueId>& wanted);
+  std::vector<at::Tensor> evaluate(const std::vector<NodeId>& nodes,
+                                   const std::vector<std::pair<ValueId, at::Tensor>>& given,
+                                   const std::vector<ValueId>& wanted);
 
-private:
+ private:
   class Machine;
   explicit Interpreter(std::unique_ptr<Machine> machine);
 

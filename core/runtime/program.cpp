@@ -11,7 +11,10 @@ std::vector<bool> resolve(const Graph& graph, Program& program) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     Program::Instruction& instruction = program.instructions[id];
-    if (node.op == loop_operator) instruction.loop_start = graph.values[node.arguments.at(1).argument.get<Argument::List>()->at(0).value()].producer;
+    if (node.op == loop_operator) {
+      instruction.loop_start =
+          graph.values[node.arguments.at(1).argument.get<Argument::List>()->at(0).value()].producer;
+    }
     if (node.role == Role::Dead || node.is_input() || is_control_flow(node)) continue;
     instruction.kernel = find_kernel(node);
     unrunnable[id] = !instruction.kernel;
@@ -30,23 +33,29 @@ bool spread_skips(const Graph& graph, std::vector<bool>& skipped, Program& progr
   bool again = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    skipped[id] = skipped[id] || std::ranges::any_of(graph.needs(node), [&](ValueId value) { return program.blocked[value]; }) ||
-                  std::ranges::any_of(node.earlier_writers, [&](NodeId writer) { return skipped[writer]; });
+    skipped[id] =
+        skipped[id] ||
+        std::ranges::any_of(graph.needs(node),
+                            [&](ValueId value) { return program.blocked[value]; }) ||
+        std::ranges::any_of(node.earlier_writers, [&](NodeId writer) { return skipped[writer]; });
     for (const ValueId result : node.results) program.blocked[result] = skipped[id];
     const NodeId start = program.instructions[id].loop_start;
     if (start == none || !skipped[id] || skipped[start]) continue;
-    std::fill(skipped.begin() + static_cast<std::ptrdiff_t>(start), skipped.begin() + static_cast<std::ptrdiff_t>(id), true);
+    std::fill(skipped.begin() + static_cast<std::ptrdiff_t>(start),
+              skipped.begin() + static_cast<std::ptrdiff_t>(id), true);
     again = true;
   }
   return again;
 }
 
 // An output that a skipped node should have changed in place is not the model's output.
-void block_unfinished_outputs(const Graph& graph, const std::vector<bool>& skipped, Program& program) {
+void block_unfinished_outputs(const Graph& graph, const std::vector<bool>& skipped,
+                              Program& program) {
   bool write_skipped = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    write_skipped |= skipped[id] && node.role != Role::Dead && std::ranges::any_of(node.arguments, &NamedArgument::is_written);
+    write_skipped |= skipped[id] && node.role != Role::Dead &&
+                     std::ranges::any_of(node.arguments, &NamedArgument::is_written);
   }
   for (const ValueId output : graph.outputs) {
     if (write_skipped && graph.values[output].is_written) program.blocked[output] = true;
@@ -62,7 +71,9 @@ void find_last_uses(const Graph& graph, Program& program) {
     const NodeId start = program.instructions[id].loop_start;
     for (NodeId inner = start; inner < id; ++inner) {
       for (const ValueId value : graph.needs(graph.nodes[inner])) {
-        if (graph.values[value].is_stored() || graph.values[value].producer < start) last_use[value] = id;
+        if (graph.values[value].is_stored() || graph.values[value].producer < start) {
+          last_use[value] = id;
+        }
       }
     }
   }
@@ -70,14 +81,19 @@ void find_last_uses(const Graph& graph, Program& program) {
   for (ValueId value = 0; value < last_use.size(); ++value) {
     // Sizes cost nothing to keep, and `Interpreter::evaluate` may need them.
     const NodeId producer = graph.values[value].producer;
-    const bool is_size = producer != none && (graph.nodes[producer].role == Role::ShapeArithmetic || (graph.nodes[producer].is_input() && !graph.values[value].type));
-    if (last_use[value] != none && !is_size) program.instructions[last_use[value]].last_uses.push_back(value);
+    const bool is_size =
+        producer != none && (graph.nodes[producer].role == Role::ShapeArithmetic ||
+                             (graph.nodes[producer].is_input() && !graph.values[value].type));
+    if (last_use[value] != none && !is_size) {
+      program.instructions[last_use[value]].last_uses.push_back(value);
+    }
   }
 }
 
 }  // namespace
 
-Program::Program(const Graph& graph) : instructions(graph.nodes.size()), blocked(graph.values.size()) {
+Program::Program(const Graph& graph)
+    : instructions(graph.nodes.size()), blocked(graph.values.size()) {
   std::vector<bool> skipped = resolve(graph, *this);
   while (spread_skips(graph, skipped, *this)) {
   }

@@ -141,8 +141,10 @@ Stack convert_element_type(const Stack& s) {
 
 Definitions make_definitions() {
   Definitions definitions;
-  const auto define = [&](const std::string& name, const std::string& rest, Definitions::Function function, const char* returns = "Tensor") {
-    definitions.add("quantized_decomposed::" + name + "(Tensor input, " + rest + ") -> " + returns, function);
+  const auto define = [&](const std::string& name, const std::string& rest,
+                          Definitions::Function function, const char* returns = "Tensor") {
+    definitions.add("quantized_decomposed::" + name + "(Tensor input, " + rest + ") -> " + returns,
+                    function);
   };
   const std::string range = "int quant_min, int quant_max";
   const std::string typed = range + ", ScalarType dtype";

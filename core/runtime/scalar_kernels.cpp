@@ -1,4 +1,5 @@
-// Python's arithmetic on sizes, which a graph with dynamic shapes carries along, and its containers.
+// Python's arithmetic on sizes, which a graph with dynamic shapes carries along, and its
+// containers.
 
 #include <cmath>
 #include <unordered_map>
@@ -76,8 +77,11 @@ std::int64_t power_of_two(std::int64_t exponent) {
 // The elements' type, as TorchScript spells it, then the elements.
 IValue make_list(const Stack& s) {
   const std::unordered_map<std::string, c10::TypePtr> types{
-      {"Tensor", c10::TensorType::get()}, {"int", c10::IntType::get()}, {"float", c10::FloatType::get()},
-      {"bool", c10::BoolType::get()}, {"Tensor?", c10::OptionalType::ofTensor()}};
+      {"Tensor", c10::TensorType::get()},
+      {"int", c10::IntType::get()},
+      {"float", c10::FloatType::get()},
+      {"bool", c10::BoolType::get()},
+      {"Tensor?", c10::OptionalType::ofTensor()}};
   const auto type = types.find(s.at(0).toStringRef());
   c10::impl::GenericList list(type != types.end() ? type->second : c10::AnyType::get());
   for (const IValue& item : s.at(1).toListRef()) list.push_back(item);
@@ -87,8 +91,11 @@ IValue make_list(const Stack& s) {
 // As a list, whose elements become the node's results.
 IValue unpack(const Stack& s) {
   c10::impl::GenericList list(c10::AnyType::get());
-  const auto elements = s.at(0).isTuple() ? s[0].toTupleRef().elements().asArrayRef() : s[0].toListRef();
-  if (std::ssize(elements) != s.at(1).toInt()) fail("it unpacks {} values into {}", elements.size(), s[1].toInt());
+  const auto elements =
+      s.at(0).isTuple() ? s[0].toTupleRef().elements().asArrayRef() : s[0].toListRef();
+  if (std::ssize(elements) != s.at(1).toInt()) {
+    fail("it unpacks {} values into {}", elements.size(), s[1].toInt());
+  }
   for (const IValue& item : elements) list.push_back(item);
   return list;
 }
@@ -117,9 +124,13 @@ std::unordered_map<std::string, Function> make_functions() {
       {"_operator::rshift",
        bitwise([](auto a, auto b) { return floor_divide(a, power_of_two(b)); })},
       {"twinlens::list", make_list},
-      {"twinlens::tuple", [](const Stack& s) { return c10::ivalue::Tuple::create(s.at(0).toListRef().vec()); }},
+      {"twinlens::tuple",
+       [](const Stack& s) { return c10::ivalue::Tuple::create(s.at(0).toListRef().vec()); }},
       {"twinlens::unpack", unpack},
-      {"prim::RaiseException", [](const Stack& s) -> IValue { fail("the model refuses its input: {}", s.at(0).toStringRef()); }},
+      {"prim::RaiseException",
+       [](const Stack& s) -> IValue {
+         fail("the model refuses its input: {}", s.at(0).toStringRef());
+       }},
       {"math::trunc", truncate},
       {"math::floor", rounding([](double x) { return std::floor(x); })},
       {"math::ceil", rounding([](double x) { return std::ceil(x); })},

@@ -1,8 +1,8 @@
 #include "core/runtime/tensors.h"
 
+#include <ATen/ops/_validate_sparse_coo_tensor_args.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
-#include <ATen/ops/_validate_sparse_coo_tensor_args.h>
 #include <ATen/ops/sparse_coo_tensor.h>
 
 #include <array>
@@ -25,10 +25,10 @@ constexpr auto scalar_types = std::to_array<std::pair<DType, Scalar>>({
     {DType::Int16, Scalar::Short},
     {DType::Int32, Scalar::Int},
     {DType::Int64, Scalar::Long},
-{DType::QUInt8, Scalar::QUInt8},
-{DType::QInt8, Scalar::QInt8},
-{DType::QInt32, Scalar::QInt32},
-{DType::QUInt4x2, Scalar::QUInt4x2},
+    {DType::QUInt8, Scalar::QUInt8},
+    {DType::QInt8, Scalar::QInt8},
+    {DType::QInt32, Scalar::QInt32},
+    {DType::QUInt4x2, Scalar::QUInt4x2},
     {DType::Float8E4M3FN, Scalar::Float8_e4m3fn},
     {DType::Float8E4M3FNUZ, Scalar::Float8_e4m3fnuz},
     {DType::Float8E5M2, Scalar::Float8_e5m2},
@@ -60,8 +60,13 @@ DType dtype_of(Scalar type) {
 }
 
 StoredTensor stored_from(const at::Tensor& tensor) {
-  const std::string_view bytes(static_cast<const char*>(tensor.storage().data()), tensor.storage().nbytes());
-  return {dtype_of(tensor.scalar_type()), tensor.sizes().vec(), tensor.strides().vec(), tensor.storage_offset(), {std::make_shared<const at::Tensor>(tensor), bytes}};
+  const std::string_view bytes(static_cast<const char*>(tensor.storage().data()),
+                               tensor.storage().nbytes());
+  return {dtype_of(tensor.scalar_type()),
+          tensor.sizes().vec(),
+          tensor.strides().vec(),
+          tensor.storage_offset(),
+          {std::make_shared<const at::Tensor>(tensor), bytes}};
 }
 
 at::Tensor view_of(const StoredTensor& stored) {
@@ -69,7 +74,8 @@ at::Tensor view_of(const StoredTensor& stored) {
     const at::Tensor indices = view_of(stored.sparse_parts[0]);
     const at::Tensor values = view_of(stored.sparse_parts[1]);
     at::_validate_sparse_coo_tensor_args(indices, values, stored.sizes);
-    return at::sparse_coo_tensor(indices, values, stored.sizes, values.options().layout(at::kSparse));
+    return at::sparse_coo_tensor(indices, values, stored.sizes,
+                                 values.options().layout(at::kSparse));
   }
   const std::string_view bytes = stored.storage.view;
   const std::size_t width = element_size(stored.dtype);
@@ -89,7 +95,14 @@ at::Tensor view_of(const StoredTensor& stored) {
   at::Tensor view = storage.as_strided(stored.sizes, stored.strides, stored.offset);
   if (!stored.is_big_endian) return view;
   const auto word = static_cast<std::int64_t>(view.is_complex() ? width / 2 : width);
-  return view.contiguous().reshape({-1}).view(at::kByte).reshape({-1, word}).flip(1).reshape({-1}).view(view.scalar_type()).reshape(stored.sizes);
+  return view.contiguous()
+      .reshape({-1})
+      .view(at::kByte)
+      .reshape({-1, word})
+      .flip(1)
+      .reshape({-1})
+      .view(view.scalar_type())
+      .reshape(stored.sizes);
 }
 
 }  // namespace twinlens

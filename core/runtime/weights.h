@@ -10,7 +10,8 @@ namespace twinlens {
 // Decoded, with the output channels along the first axis. Undefined if it cannot be decoded.
 at::Tensor weight_by_channel(Interpreter& interpreter, const WeightOperand& operand);
 // The way back, for another weight of that shape. Undefined where there is none.
-at::Tensor weight_as_operand(const at::Tensor& by_channel, const Value& declared, const WeightOperand& operand);
+at::Tensor weight_as_operand(const at::Tensor& by_channel, const Value& declared,
+                             const WeightOperand& operand);
 
 // What a batch norm in evaluation mode multiplies each channel by. Undefined where its statistics
 // are not constants.

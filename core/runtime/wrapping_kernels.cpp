@@ -31,17 +31,26 @@ std::vector<std::int64_t> integers(const IValue& list) {
 }
 
 IValue view_described(const Named& given, const std::string& prefix, const IValue& bases) {
-  const auto field = [&](const char* name) { return given.contains(prefix + name) ? given.at(prefix + name) : IValue(); };
+  const auto field = [&](const char* name) {
+    return given.contains(prefix + name) ? given.at(prefix + name) : IValue();
+  };
   if (!field("_length").isNone()) {
     c10::impl::GenericList views(c10::TensorType::get());
-    for (std::int64_t at = 0; at < field("_length").toInt(); ++at) views.push_back(view_described(given, fmt::format("{}_{}", prefix, at), bases));
+    for (std::int64_t at = 0; at < field("_length").toInt(); ++at) {
+      views.push_back(view_described(given, fmt::format("{}_{}", prefix, at), bases));
+    }
     return views;
   }
   if (field("_base_index").isNone()) return {};
-  const at::Tensor base = bases.toList().get(static_cast<std::size_t>(field("_base_index").toInt())).toTensor();
-  if (!field("_size").isNone()) return base.as_strided(integers(field("_size")), integers(field("_stride")), field("_storage_offset").toInt());
+  const at::Tensor base =
+      bases.toList().get(static_cast<std::size_t>(field("_base_index").toInt())).toTensor();
+  if (!field("_size").isNone()) {
+    return base.as_strided(integers(field("_size")), integers(field("_stride")),
+                           field("_storage_offset").toInt());
+  }
   if (field("_slice_dim").isNone()) return base;
-  return base.slice(field("_slice_dim").toInt(), field("_slice_start").toInt(), field("_slice_end").toInt());
+  return base.slice(field("_slice_dim").toInt(), field("_slice_start").toInt(),
+                    field("_slice_end").toInt());
 }
 
 // Values that are already boxed go through the usual binding, as operands.
@@ -56,7 +65,9 @@ Stack call(const Kernel& kernel, const Named& given) {
   };
   Node inner;
   for (const c10::Argument& slot : kernel.schema->arguments()) {
-    if (given.contains(slot.name())) inner.arguments.push_back({slot.name(), as_argument(as_argument, given.at(slot.name()))});
+    if (given.contains(slot.name())) {
+      inner.arguments.push_back({slot.name(), as_argument(as_argument, given.at(slot.name()))});
+    }
   }
   Stack stack = box_arguments(inner, kernel, [&](ValueId id) { return operands[id]; });
   kernel.call(stack);
@@ -70,7 +81,8 @@ Stack functionalized(const Kernel& kernel, Named given, bool by_bases) {
   for (const c10::Argument& slot : kernel.schema->arguments()) {
     if (slot.alias_info() == nullptr || !slot.alias_info()->isWrite()) continue;
     IValue& value = given[slot.name()];
-    value = by_bases ? view_described(given, '_' + slot.name(), copies[0]) : copies.emplace_back(copy_of(value));
+    value = by_bases ? view_described(given, '_' + slot.name(), copies[0])
+                     : copies.emplace_back(copy_of(value));
   }
   Stack results = call(kernel, given);
   results.insert(results.end(), copies.begin(), copies.end());
@@ -82,9 +94,13 @@ Stack functionalized(const Kernel& kernel, Named given, bool by_bases) {
 std::optional<Kernel> find_wrapping_kernel(const Node& node) {
   const bool has_token = node.op == "higher_order::with_effects";
   const bool by_bases = node.op == "higher_order::auto_functionalized_v2";
-  if (!has_token && !by_bases && node.op != "higher_order::auto_functionalized") return std::nullopt;
+  if (!has_token && !by_bases && node.op != "higher_order::auto_functionalized") {
+    return std::nullopt;
+  }
   const std::size_t position = has_token ? 1 : 0;
-  const auto* target = position < node.arguments.size() ? node.arguments[position].argument.get<std::string>() : nullptr;
+  const auto* target = position < node.arguments.size()
+                           ? node.arguments[position].argument.get<std::string>()
+                           : nullptr;
   if (target == nullptr) return std::nullopt;
   Node inner;
   set_operator(inner, *target);
@@ -98,12 +114,15 @@ std::optional<Kernel> find_wrapping_kernel(const Node& node) {
     names.push_back(by_position ? slots[names.size()].name() : node.arguments[at].name);
   }
   return Kernel{nullptr, [=, wrapped = *kernel](Stack& stack) {
-    Named given;
-    for (std::size_t at = 0; at < names.size(); ++at) given[names[at]] = stack.at(position + 1 + at);
-    Stack results = has_token ? call(wrapped, given) : functionalized(wrapped, std::move(given), by_bases);
-    if (has_token) results.insert(results.begin(), stack[0]);
-    stack = std::move(results);
-  }};
+                  Named given;
+                  for (std::size_t at = 0; at < names.size(); ++at) {
+                    given[names[at]] = stack.at(position + 1 + at);
+                  }
+                  Stack results = has_token ? call(wrapped, given)
+                                            : functionalized(wrapped, std::move(given), by_bases);
+                  if (has_token) results.insert(results.begin(), stack[0]);
+                  stack = std::move(results);
+                }};
 }
 
 }  // namespace twinlens

@@ -13,8 +13,8 @@ namespace twinlens {
 // Throws Error, without the file's name.
 Sample picture_sample(const Pixels& pixels, const PictureRecipe& recipe, const Model& model);
 
-// Real numbers are standard normal, and token ids uniform over their embedding's rows. Masks are all
-// ones. Other integers may be offsets or lengths, so they are those of the example inputs.
+// Real numbers are standard normal, and token ids uniform over their embedding's rows. Masks are
+// all ones. Other integers may be offsets or lengths, so they are those of the example inputs.
 Sample random_sample(const Model& model, std::uint64_t seed, std::size_t index);
 
 // Along the first axis.

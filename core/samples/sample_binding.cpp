@@ -143,7 +143,9 @@ Sample bind_in_order(const Saved& saved, const Model& model) {
 
 Sample bind_sample(const Saved& saved, const Model& model) {
   // One tensor for one input cannot be mistaken, whatever it is called.
-  const bool is_single = saved.children.size() == 1 && saved.children[0].kind == Saved::Kind::Leaf && model.input_slots.size() == 1;
+  const bool is_single = saved.children.size() == 1 &&
+                         saved.children[0].kind == Saved::Kind::Leaf &&
+                         model.input_slots.size() == 1;
   if (!holds_dict(saved) || is_single) return bind_in_order(saved, model);
   const bool one_argument = model.input_slots.empty() || model.input_slots.back().position == 0;
   Sample sample;
@@ -183,7 +185,8 @@ Sample sample_for(const Model& candidate, const Model& reference, const Sample& 
     }
   }
   const auto is_given = [](const Leaf& leaf) { return std::holds_alternative<StoredTensor>(leaf); };
-  if (result.size() != positions.size() || std::ranges::count_if(sample, is_given) != std::ranges::count_if(result, is_given)) {
+  if (result.size() != positions.size() ||
+      std::ranges::count_if(sample, is_given) != std::ranges::count_if(result, is_given)) {
     fail("{}: takes {}, but {} takes {}. Export both models with the same arguments.",
          candidate.path, inputs_of(candidate), reference.path, inputs_of(reference));
   }

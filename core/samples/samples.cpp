@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "core/base/error.h"
 #include "core/base/printable.h"
 #include "core/formats/array_files.h"
 #include "core/formats/mapped_file.h"
 #include "core/samples/made_samples.h"
 #include "core/samples/sample_binding.h"
-#include <utility>
 
 namespace twinlens {
 namespace {
@@ -21,10 +21,16 @@ enum class Kind : std::uint8_t { Other, Torch, Npy, Npz, Safetensors, Picture };
 
 Kind kind_of(const Bytes& bytes) {
   if (is_npy(bytes.view)) return Kind::Npy;
-  if (bytes.view.starts_with("\xff\xd8\xff") || bytes.view.starts_with("\x89PNG")) return Kind::Picture;
-  if (!ZipArchive::starts_like_zip(bytes.view)) return is_safetensors(bytes.view) ? Kind::Safetensors : Kind::Other;
+  if (bytes.view.starts_with("\xff\xd8\xff") || bytes.view.starts_with("\x89PNG")) {
+    return Kind::Picture;
+  }
+  if (!ZipArchive::starts_like_zip(bytes.view)) {
+    return is_safetensors(bytes.view) ? Kind::Safetensors : Kind::Other;
+  }
   const ZipArchive archive(bytes);
-  if (archive.folder_holding("data.pkl") && !archive.folder_holding("constants.pkl")) return Kind::Torch;
+  if (archive.folder_holding("data.pkl") && !archive.folder_holding("constants.pkl")) {
+    return Kind::Torch;
+  }
   return !archive.names().empty() && archive.names()[0].ends_with(".npy") ? Kind::Npz : Kind::Other;
 }
 
@@ -33,7 +39,9 @@ Saved read_tensors(const Bytes& bytes, Kind kind) {
   if (kind == Kind::Npy) return read_npy(bytes);
   if (kind == Kind::Safetensors) return read_safetensors(bytes);
   if (kind == Kind::Other) {
-    fail("it is no .pt, .npy, .npz, .safetensors, JPEG or PNG file. Save a sample with torch.save(arguments, path).");
+    fail(
+        "it is no .pt, .npy, .npz, .safetensors, JPEG or PNG file. Save a sample with "
+        "torch.save(arguments, path).");
   }
   ZipArchive archive(bytes);
   return read_npz(archive);
@@ -41,7 +49,8 @@ Saved read_tensors(const Bytes& bytes, Kind kind) {
 
 // A broken file with such a name is an error, where another would be a stray.
 bool is_named_like_sample(const fs::path& file) {
-  constexpr auto suffixes = std::to_array<std::string_view>({".pt", ".pth", ".npy", ".npz", ".safetensors", ".jpg", ".jpeg", ".png"});
+  constexpr auto suffixes = std::to_array<std::string_view>(
+      {".pt", ".pth", ".npy", ".npz", ".safetensors", ".jpg", ".jpeg", ".png"});
   return std::ranges::count(suffixes, file.extension().string()) > 0;
 }
 
@@ -51,7 +60,9 @@ std::optional<Dim> batch_axis(const Graph& graph) {
   for (const ValueId input : graph.inputs) {
     const auto& type = graph.values[input].type;
     if (!type) continue;
-    if (type->shape.empty() || batch.value_or(type->shape[0]) != type->shape[0]) return std::nullopt;
+    if (type->shape.empty() || batch.value_or(type->shape[0]) != type->shape[0]) {
+      return std::nullopt;
+    }
     batch = type->shape[0];
   }
   return batch;
@@ -63,7 +74,10 @@ std::int64_t rows_of(const Sample& sample) {
   for (const Leaf& leaf : sample) {
     const auto* tensor = std::get_if<StoredTensor>(&leaf);
     if (tensor == nullptr) continue;
-    if (tensor->sizes.empty() || !tensor->sparse_parts.empty() || (rows != 0 && rows != tensor->sizes[0])) return 0;
+    if (tensor->sizes.empty() || !tensor->sparse_parts.empty() ||
+        (rows != 0 && rows != tensor->sizes[0])) {
+      return 0;
+    }
     rows = tensor->sizes[0];
   }
   return rows;
@@ -75,7 +89,10 @@ bool ranks_differ_by(const Sample& sample, const Graph& graph, std::ptrdiff_t mo
     const auto* tensor = std::get_if<StoredTensor>(&sample[at]);
     const auto& type = graph.values[graph.inputs[at]].type;
     if (tensor == nullptr || !type) continue;
-    if (!type->has_shape || !tensor->sparse_parts.empty() || std::ssize(tensor->sizes) != std::ssize(type->shape) + more) return false;
+    if (!type->has_shape || !tensor->sparse_parts.empty() ||
+        std::ssize(tensor->sizes) != std::ssize(type->shape) + more) {
+      return false;
+    }
   }
   return true;
 }
@@ -95,15 +112,19 @@ bool has_rows_for(const Sample& sample, const Graph& graph) {
     const auto* tensor = std::get_if<StoredTensor>(&sample[at]);
     const auto& type = graph.values[graph.inputs[at]].type;
     for (std::size_t axis = 1; tensor != nullptr && type && axis < type->shape.size(); ++axis) {
-      if (type->shape[axis].is_fixed() && type->shape[axis].size != tensor->sizes[axis]) return false;
+      if (type->shape[axis].is_fixed() && type->shape[axis].size != tensor->sizes[axis]) {
+        return false;
+      }
     }
   }
   return true;
 }
 
 std::string short_batch_warning(const fs::path& path, std::int64_t rows, std::int64_t batch) {
-  return fmt::format("{}: left out the last {}, since the model takes batches of exactly {}. Export it with a dynamic batch to use all.",
-                     path.string(), counted(static_cast<std::size_t>(rows), "row"), batch);
+  return fmt::format(
+      "{}: left out the last {}, since the model takes batches of exactly {}. Export it with a "
+      "dynamic batch to use all.",
+      path.string(), counted(static_cast<std::size_t>(rows), "row"), batch);
 }
 
 }  // namespace
@@ -117,15 +138,21 @@ bool holds_samples(const fs::path& path) {
   }
 }
 
-SampleSet::SampleSet(const Model& model, SampleSource source, PictureDecoder decode, const Progress& progress)
+SampleSet::SampleSet(const Model& model, SampleSource source, PictureDecoder decode,
+                     const Progress& progress)
     : model_(model), source_(std::move(source)), decode_(std::move(decode)) {
   std::error_code ignored;
   if (source_.random_count > 0) {
     plan_.resize(source_.random_count);
-    warnings_.emplace_back("The samples are random. Quantizers are calibrated for real data, so these figures may be far from real ones.");
+    warnings_.emplace_back(
+        "The samples are random. Quantizers are calibrated for real data, so these figures may be "
+        "far from real ones.");
   } else if (source_.path.empty()) {
     if (model.example_inputs.view.empty()) {
-      fail("{}: holds no example inputs. Give samples: a folder of .pt files, each a torch.save of the arguments of one forward call.", model.path);
+      fail(
+          "{}: holds no example inputs. Give samples: a folder of .pt files, each a torch.save of "
+          "the arguments of one forward call.",
+          model.path);
     }
     plan_ = {{Part()}};
   } else if (fs::is_directory(source_.path, ignored)) {
@@ -155,10 +182,14 @@ void SampleSet::list_folder() {
   }
   if (problem) fail("{}: cannot be read ({}). Check its permissions.", folder, problem.message());
   if (files_.empty()) {
-    fail("{}: holds no sample, and its subfolders are not read. Save each one there with torch.save(arguments, \"000.pt\").", folder);
+    fail(
+        "{}: holds no sample, and its subfolders are not read. Save each one there with "
+        "torch.save(arguments, \"000.pt\").",
+        folder);
   }
   if (!skipped.empty()) {
-    warnings_.push_back(fmt::format("{}: left out {} with no sample, such as {}.", folder, counted(skipped.size(), "file"), std::ranges::min(skipped)));
+    warnings_.push_back(fmt::format("{}: left out {} with no sample, such as {}.", folder,
+                                    counted(skipped.size(), "file"), std::ranges::min(skipped)));
   }
   std::ranges::sort(files_);
 }
@@ -179,7 +210,9 @@ void SampleSet::plan_file() {
     plan_ = {{Part()}};
     return;
   }
-  for (std::int64_t first = 0; first < rows; first += step) plan_.push_back({{0, first, std::min(step, rows - first)}});
+  for (std::int64_t first = 0; first < rows; first += step) {
+    plan_.push_back({{0, first, std::min(step, rows - first)}});
+  }
   if (rows % step != 0 && axis && axis->is_fixed()) {
     plan_.pop_back();
     warnings_.push_back(short_batch_warning(source_.path, rows % step, step));
@@ -191,10 +224,12 @@ void SampleSet::plan_folder(const Progress& progress) {
   const std::int64_t batch = batch_axis(model_.graph).value_or(Dim()).size;
   std::vector<Part> gathered;
   std::int64_t held = 0;
-  for (std::size_t file = 0; file < files_.size() && (source_.limit == 0 || plan_.size() < source_.limit); ++file) {
+  for (std::size_t file = 0;
+       file < files_.size() && (source_.limit == 0 || plan_.size() < source_.limit); ++file) {
     progress.report("Checking the samples");
     const Sample sample = batch > 1 ? read_file(file) : Sample();
-    const std::int64_t rows = batch > 1 && has_rows_for(sample, model_.graph) ? rows_of(sample) : batch;
+    const std::int64_t rows =
+        batch > 1 && has_rows_for(sample, model_.graph) ? rows_of(sample) : batch;
     if (rows >= batch) {
       plan_.push_back({{file}});
       continue;
@@ -218,7 +253,9 @@ void SampleSet::plan_folder(const Progress& progress) {
 std::string SampleSet::name(std::size_t index) const {
   if (source_.random_count > 0) return fmt::format("random sample {}", index);
   if (files_.empty()) return model_.path + " (its example inputs)";
-  if (only_file_ && plan_[index][0].rows > 0) return fmt::format("{} (batch {})", files_[0].string(), index);
+  if (only_file_ && plan_[index][0].rows > 0) {
+    return fmt::format("{} (batch {})", files_[0].string(), index);
+  }
   return files_[plan_[index][0].file].string() + (plan_[index].size() > 1 ? " (and the next)" : "");
 }
 

@@ -16,7 +16,8 @@ namespace twinlens {
 class SampleSet {
  public:
   // Samples are fitted to `model`'s inputs, and cut or gathered into its batches.
-  SampleSet(const Model& model, SampleSource source, PictureDecoder decode, const Progress& progress);
+  SampleSet(const Model& model, SampleSource source, PictureDecoder decode,
+            const Progress& progress);
 
   std::size_t size() const { return plan_.size(); }
   std::string name(std::size_t index) const;

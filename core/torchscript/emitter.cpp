@@ -20,7 +20,8 @@ bool is_tensor(c10::TypePtr type) {
 }
 
 bool holds_tensors(const c10::TypePtr& type) {
-  return is_tensor(type) || type->kind() == c10::TypeKind::ClassType || std::ranges::any_of(type->containedTypes(), holds_tensors);
+  return is_tensor(type) || type->kind() == c10::TypeKind::ClassType ||
+         std::ranges::any_of(type->containedTypes(), holds_tensors);
 }
 
 Value value_of(std::string name, const c10::TypePtr& type) {
@@ -42,7 +43,10 @@ void collect_tensors(const IValue& value, std::vector<at::Tensor>& tensors) {
     collect_tensors(unpacked.isNone() ? ask(value, "__getstate__") : unpacked, tensors);
   }
   if (!value.isTuple() && !value.isList()) return;
-  for (const IValue& item : value.isTuple() ? value.toTupleRef().elements().asArrayRef() : value.toListRef()) collect_tensors(item, tensors);
+  for (const IValue& item :
+       value.isTuple() ? value.toTupleRef().elements().asArrayRef() : value.toListRef()) {
+    collect_tensors(item, tensors);
+  }
 }
 
 }  // namespace
@@ -50,15 +54,19 @@ void collect_tensors(const IValue& value, std::vector<at::Tensor>& tensors) {
 Known Known::of(const IValue& constant, const std::string& path) {
   if (!constant.isTuple() && !constant.isList()) return {.constant = constant, .path = path};
   Known sequence;
-  for (const IValue& item : constant.isTuple() ? constant.toTupleRef().elements().asArrayRef() : constant.toListRef()) {
-    sequence.items.push_back(of(item, path.empty() ? path : path + '.' + std::to_string(sequence.items.size())));
+  for (const IValue& item :
+       constant.isTuple() ? constant.toTupleRef().elements().asArrayRef() : constant.toListRef()) {
+    sequence.items.push_back(
+        of(item, path.empty() ? path : path + '.' + std::to_string(sequence.items.size())));
   }
   return sequence;
 }
 
 std::string Emitter::unique_name(const std::string& stem) {
   std::string name = stem;
-  for (int count = uses_of_name_[stem]++; count > 0; count = uses_of_name_[name]++) name += '_' + std::to_string(count);
+  for (int count = uses_of_name_[stem]++; count > 0; count = uses_of_name_[name]++) {
+    name += '_' + std::to_string(count);
+  }
   return name;
 }
 
@@ -67,16 +75,23 @@ ValueId Emitter::stored(const IValue& value, const std::string& path) {
   if (!is_new) return entry->second;
   StoredTensor tensor;
   if (value.isTensor() && value.toTensor().has_storage()) tensor = stored_from(value.toTensor());
-  if (!tensor.storage.owner || value.toTensor().is_quantized()) tensor.boxed = std::make_shared<const IValue>(value);
+  if (!tensor.storage.owner || value.toTensor().is_quantized()) {
+    tensor.boxed = std::make_shared<const IValue>(value);
+  }
   const std::string name = unique_name(path.empty() ? "constant" : path);
-  return entry->second = model_.add_stored({.name = name, .kind = path.empty() ? ValueKind::Constant : ValueKind::Parameter, .stored_name = name}, std::move(tensor));
+  return entry->second =
+             model_.add_stored({.name = name,
+                                .kind = path.empty() ? ValueKind::Constant : ValueKind::Parameter,
+                                .stored_name = name},
+                               std::move(tensor));
 }
 
 Argument Emitter::argument(const Known& known, const c10::TypePtr& type) {
   if (known.value != none) return {ValueRef{known.value}};
   if (const auto& constant = known.constant) {
     if (constant->isTensor() && !constant->toTensor().defined()) return {};
-    const bool is_plain = !constant->isTensor() && !constant->isObject() && !constant->isGenericDict();
+    const bool is_plain =
+        !constant->isTensor() && !constant->isObject() && !constant->isGenericDict();
     return is_plain ? unbox(*constant, type) : Argument{ValueRef{stored(*constant, known.path)}};
   }
   Argument::List list;
@@ -89,22 +104,28 @@ std::vector<Known> Emitter::add(Node node, c10::ArrayRef<c10::TypePtr> types, bo
   node.on_sizes = on_sizes || (!types.empty() && std::ranges::none_of(types, holds_tensors));
   std::vector<Known> results;
   for (const c10::TypePtr& type : types) {
-    const std::string name = types.size() == 1 ? node.name : node.name + '.' + std::to_string(results.size());
+    const std::string name =
+        types.size() == 1 ? node.name : node.name + '.' + std::to_string(results.size());
     node.results.push_back(model_.graph.add_value(value_of(name, type)));
-    results.push_back({.value = node.results.back(), .is_optional = type->kind() == c10::TypeKind::OptionalType, .is_size = node.on_sizes});
+    results.push_back({.value = node.results.back(),
+                       .is_optional = type->kind() == c10::TypeKind::OptionalType,
+                       .is_size = node.on_sizes});
   }
   model_.graph.add_node(std::move(node));
   return results;
 }
 
 Known Emitter::add_input(const std::string& name, const c10::TypePtr& type) {
-  return {.value = model_.graph.add_input(value_of(unique_name(name), type)), .is_optional = type->kind() == c10::TypeKind::OptionalType};
+  return {.value = model_.graph.add_input(value_of(unique_name(name), type)),
+          .is_optional = type->kind() == c10::TypeKind::OptionalType};
 }
 
 Argument Emitter::decoded(const at::Tensor& weight, const std::string& path) {
   const ValueId levels = stored(weight, path);
   if (!weight.is_quantized()) return {ValueRef{levels}};
-  const Known values = add({.op = "aten::dequantize", .overload = "self", .arguments = {{"self", {ValueRef{levels}}}}}, {c10::TensorType::get()}, false)[0];
+  const Known values = add(
+      {.op = "aten::dequantize", .overload = "self", .arguments = {{"self", {ValueRef{levels}}}}},
+      {c10::TensorType::get()}, false)[0];
   TensorType type = model_.graph.values[levels].type.value_or(TensorType());
   type.dtype = DType::Float32;
   model_.graph.values[values.value].type = std::move(type);
@@ -117,13 +138,18 @@ void Emitter::describe_packed(const Known& packed, Node& node) {
   model_.uses_quantized_engine = true;
   // A convolution in one dimension is packed as one in two.
   const bool is_flat = node.op.find("1d") != std::string::npos;
-  const auto describe = [&](const char* name, Argument argument) { node.arguments.push_back({name, std::move(argument), true}); };
+  const auto describe = [&](const char* name, Argument argument) {
+    node.arguments.push_back({name, std::move(argument), true});
+  };
   std::vector<at::Tensor> tensors;
   collect_tensors(object, tensors);
   const std::string owner = packed.path.substr(0, packed.path.find("._packed"));
   for (const at::Tensor& tensor : tensors) {
     if (tensor.dim() == 1) describe("unpacked_bias", decoded(tensor, owner + ".bias"));
-    if (tensor.dim() > 1) describe("unpacked_weight", decoded(is_flat && tensor.dim() == 4 ? tensor.squeeze(2) : tensor, owner + ".weight"));
+    if (tensor.dim() > 1) {
+      describe("unpacked_weight", decoded(is_flat && tensor.dim() == 4 ? tensor.squeeze(2) : tensor,
+                                          owner + ".weight"));
+    }
   }
   for (const char* setting : {"stride", "padding", "dilation", "groups"}) {
     Known known = Known::of(ask(object, setting));
@@ -136,9 +162,12 @@ void Emitter::describe_packed(const Known& packed, Node& node) {
 void Emitter::choose_float_type() {
   std::map<DType, std::size_t> bytes;
   for (const auto& [id, tensor] : model_.state) {
-    if (is_floating(tensor.dtype) && tensor.sizes.size() > 1) bytes[tensor.dtype] += tensor.storage.view.size();
+    if (is_floating(tensor.dtype) && tensor.sizes.size() > 1) {
+      bytes[tensor.dtype] += tensor.storage.view.size();
+    }
   }
-  const auto most = std::ranges::max_element(bytes, {}, [](const auto& entry) { return entry.second; });
+  const auto most =
+      std::ranges::max_element(bytes, {}, [](const auto& entry) { return entry.second; });
   if (most != bytes.end()) model_.float_type = most->first;
 }
 

@@ -11,20 +11,29 @@ namespace {
 
 // Operators and namespaces, however they are reached.
 constexpr auto always_refused = std::to_array<std::string_view>(
-    {"from_file", "_print", "c10d", "_c10d_functional", "_c10d_functional_autograd", "c10d_functional", "symm_mem", "inductor", "dist_rpc", "rpc_async", "rpc_sync", "rpc_remote"});
+    {"from_file", "_print", "c10d", "_c10d_functional", "_c10d_functional_autograd",
+     "c10d_functional", "symm_mem", "inductor", "dist_rpc", "rpc_async", "rpc_sync", "rpc_remote"});
 // These are also ordinary names, and are operators only after "torch." or "ops.<namespace>.".
 constexpr auto refused_operators = std::to_array<std::string_view>({"save", "profiler"});
 
-bool is_letter(char character) { return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_'; }
+bool is_letter(char character) {
+  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
+}
 
 void screen(std::string_view code) {
   std::string_view previous;
   while (!code.empty()) {
-    code.remove_prefix(static_cast<std::size_t>(std::ranges::find_if(code, is_letter) - code.begin()));
-    const std::string_view word = code.substr(0, static_cast<std::size_t>(std::ranges::find_if_not(code, is_letter) - code.begin()));
+    code.remove_prefix(
+        static_cast<std::size_t>(std::ranges::find_if(code, is_letter) - code.begin()));
+    const std::string_view word = code.substr(
+        0, static_cast<std::size_t>(std::ranges::find_if_not(code, is_letter) - code.begin()));
     const bool is_operator = previous == "torch" || previous == "aten" || previous == "ops";
-    if (std::ranges::count(always_refused, word) > 0 || (is_operator && std::ranges::count(refused_operators, word) > 0)) {
-      fail("its code uses \"{}\", which reaches outside the model, so it is not loaded. Save the model without that call.", word);
+    if (std::ranges::count(always_refused, word) > 0 ||
+        (is_operator && std::ranges::count(refused_operators, word) > 0)) {
+      fail(
+          "its code uses \"{}\", which reaches outside the model, so it is not loaded. Save the "
+          "model without that call.",
+          word);
     }
     code.remove_prefix(word.size());
     previous = word;
@@ -37,7 +46,8 @@ void screen_source(ZipArchive& archive) {
   for (const std::string& name : archive.names()) {
     // LibTorch finds entries whatever their case.
     std::string lower = name;
-    std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    std::ranges::transform(lower, lower.begin(),
+                           [](unsigned char letter) { return std::tolower(letter); });
     if (lower.ends_with(".py")) screen(archive.read(name).view);
   }
 }

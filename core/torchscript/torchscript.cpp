@@ -10,12 +10,12 @@
 #include <algorithm>
 #include <sstream>
 
+#include <fmt/format.h>
 #include "core/base/error.h"
 #include "core/runtime/library.h"
 #include "core/runtime/tensors.h"
 #include "core/torchscript/emitter.h"
 #include "core/torchscript/screening.h"
-#include <fmt/format.h>
 
 namespace twinlens::script {
 namespace {
@@ -28,7 +28,10 @@ constexpr std::int64_t most_unrolled = 256;
 constexpr std::size_t most_steps = 20'000'000;
 
 [[noreturn]] void unsupported(const std::string& what) {
-  fail("its code {}, which Twinlens cannot follow. Save it with torch.export or torch.jit.trace instead.", what);
+  fail(
+      "its code {}, which Twinlens cannot follow. Save it with torch.export or torch.jit.trace "
+      "instead.",
+      what);
 }
 
 std::vector<c10::TypePtr> types_of(at::ArrayRef<jit::Value*> values) {
@@ -46,7 +49,9 @@ bool is_written_to(const jit::Value* list) {
 
 // Absent unless it is made of plain values only.
 std::optional<IValue> plain_value(const Known& known, const c10::TypePtr& type) {
-  if (known.constant) return known.constant->isTensor() || known.constant->isObject() ? std::nullopt : known.constant;
+  if (known.constant) {
+    return known.constant->isTensor() || known.constant->isObject() ? std::nullopt : known.constant;
+  }
   const auto list_type = type->cast<c10::ListType>();
   if (!known.is_sequence() || !list_type) return std::nullopt;
   c10::impl::GenericList list(list_type->getElementType());
@@ -64,12 +69,16 @@ class Evaluator {
     const auto forward = module.find_method("forward");
     if (!forward) unsupported("has no forward method");
     Knowns arguments{Known::of(module._ivalue())};
-    for (const c10::Argument& argument : c10::ArrayRef(forward->function().getSchema().arguments()).slice(1)) {
+    for (const c10::Argument& argument :
+         c10::ArrayRef(forward->function().getSchema().arguments()).slice(1)) {
       Slot slot{.position = arguments.size() - 1, .path = {argument.name()}};
-      if (const std::optional<IValue>& fallback = argument.default_value()) slot.fallback = leaf_of(*fallback);
+      if (const std::optional<IValue>& fallback = argument.default_value()) {
+        slot.fallback = leaf_of(*fallback);
+      }
       arguments.push_back(input(slot, argument.type()));
     }
-    add_outputs(call(forward->function(), arguments), forward->function().getSchema().returns().at(0).type());
+    add_outputs(call(forward->function(), arguments),
+                forward->function().getSchema().returns().at(0).type());
     emitter_.choose_float_type();
     return std::move(emitter_.model());
   }
@@ -93,7 +102,10 @@ class Evaluator {
 
   Known input(const Slot& slot, const c10::TypePtr& type) {
     if (type->kind() == c10::TypeKind::ListType || type->kind() == c10::TypeKind::DictType) {
-      fail("takes \"{}\" as a list or a dict, and does not say what is in it. Save it with torch.export, or wrap it to take tensors.", slot.name());
+      fail(
+          "takes \"{}\" as a list or a dict, and does not say what is in it. Save it with "
+          "torch.export, or wrap it to take tensors.",
+          slot.name());
     }
     if (type->kind() != c10::TypeKind::TupleType) {
       Known known = emitter_.add_input(slot.path[0], type);
@@ -118,13 +130,16 @@ class Evaluator {
       }
     } else if (type->kind() == c10::TypeKind::ListType || type->kind() == c10::TypeKind::DictType) {
       unsupported("returns a list or a dict that it fills as it runs");
-    } else if (const ValueId id = emitter_.argument(known).value(); id != none && graph().values[id].type) {
+    } else if (const ValueId id = emitter_.argument(known).value();
+               id != none && graph().values[id].type) {
       graph().outputs.push_back(id);
     }
   }
 
   Known call(jit::Function& function, const Knowns& arguments) {
-    if (!function.isGraphFunction()) unsupported("calls " + function.name() + " on a packed object");
+    if (!function.isGraphFunction()) {
+      unsupported("calls " + function.name() + " on a packed object");
+    }
     const auto outer = std::exchange(knowns_, {});
     Known result = run(jit::toGraphFunction(function).graph()->block(), arguments).at(0);
     knowns_ = outer;
@@ -138,7 +153,9 @@ class Evaluator {
     const Place outer = place_;
     if (type->is_module()) place_.module = operands[0].path;
     if (!outer.scope.empty()) place_.scope = scope_within(outer.scope, outer.module, place_.module);
-    if (const auto& name = type->name(); name && !place_.module.empty()) graph().module_classes.emplace(place_.module, name->name());
+    if (const auto& name = type->name(); name && !place_.module.empty()) {
+      graph().module_classes.emplace(place_.module, name->name());
+    }
     Known result = call(type->getMethod(node->s(jit::attr::name)), operands);
     place_ = outer;
     return result;
@@ -155,7 +172,9 @@ class Evaluator {
     };
     bind(block->inputs(), arguments);
     for (jit::Node* node : block->nodes()) {
-      if (++steps_ > most_steps) unsupported(fmt::format("unrolls to more than {} steps", most_steps));
+      if (++steps_ > most_steps) {
+        unsupported(fmt::format("unrolls to more than {} steps", most_steps));
+      }
       bind(node->outputs(), evaluate(node, look_up(node->inputs())));
     }
     return look_up(block->outputs());
@@ -179,11 +198,14 @@ class Evaluator {
       case jit::prim::CallMethod:
         return {call_method(node, operands)};
       case jit::prim::CallFunction:
-        return {call(*node->input(0)->type()->expectRef<c10::FunctionType>().function(), {operands.begin() + 1, operands.end()})};
+        return {call(*node->input(0)->type()->expectRef<c10::FunctionType>().function(),
+                     {operands.begin() + 1, operands.end()})};
       case jit::prim::TupleConstruct:
         return {{.items = operands}};
       case jit::prim::ListConstruct:
-        return {is_written_to(node->output()) ? materialised({.items = operands}, node->output()->type()) : Known{.items = operands}};
+        return {is_written_to(node->output())
+                    ? materialised({.items = operands}, node->output()->type())
+                    : Known{.items = operands}};
       case jit::prim::DictConstruct:
         return {dict(node, operands)};
       case jit::prim::TupleUnpack:
@@ -195,7 +217,9 @@ class Evaluator {
         return loop(node, operands);
       case jit::prim::RaiseException: {
         const IValue message = operands.at(0).constant.value_or(IValue());
-        return add(node, "prim::RaiseException", {{"message", {message.isString() ? message.toStringRef() : "a check failed"}}}, {});
+        return add(node, "prim::RaiseException",
+                   {{"message", {message.isString() ? message.toStringRef() : "a check failed"}}},
+                   {});
       }
       default:
         break;
@@ -208,7 +232,8 @@ class Evaluator {
   static Known attribute(const Known& owner, const std::string& name) {
     const IValue object = owner.constant.value_or(IValue());
     if (!object.isObject()) unsupported("reads an attribute of an object that it makes as it runs");
-    return Known::of(object.toObjectRef().getAttr(name), owner.path.empty() ? name : owner.path + '.' + name);
+    return Known::of(object.toObjectRef().getAttr(name),
+                     owner.path.empty() ? name : owner.path + '.' + name);
   }
 
   static Known dict(jit::Node* node, const Knowns& operands) {
@@ -228,13 +253,18 @@ class Evaluator {
     if (operands.empty()) return std::nullopt;
     const Known& first = operands[0];
     const std::optional<IValue> second = operands.back().constant;
-    if ((kind == jit::aten::__is__ || kind == jit::aten::__isnot__) && !first.is_optional && second && second->isNone()) {
+    if ((kind == jit::aten::__is__ || kind == jit::aten::__isnot__) && !first.is_optional &&
+        second && second->isNone()) {
       return Known::of((first.constant && first.constant->isNone()) == (kind == jit::aten::__is__));
     }
     if (!first.is_sequence()) return std::nullopt;
     if (kind == jit::aten::len) return Known::of(std::ssize(first.items));
-    if ((kind != jit::prim::TupleIndex && kind != jit::aten::__getitem__) || !second) return std::nullopt;
-    std::int64_t index = second->isString() ? std::ranges::find(first.keys, second->toStringRef()) - first.keys.begin() : second->toInt();
+    if ((kind != jit::prim::TupleIndex && kind != jit::aten::__getitem__) || !second) {
+      return std::nullopt;
+    }
+    std::int64_t index = second->isString() ? std::ranges::find(first.keys, second->toStringRef()) -
+                                                  first.keys.begin()
+                                            : second->toInt();
     if (index < 0) index += std::ssize(first.items);
     if (index < 0 || index >= std::ssize(first.items)) return std::nullopt;
     return first.items[static_cast<std::size_t>(index)];
@@ -242,8 +272,11 @@ class Evaluator {
 
   static std::optional<Knowns> folded(const jit::Node* node, const Knowns& operands) {
     const c10::FunctionSchema* schema = node->maybeSchema();
-    if (schema == nullptr || schema->is_mutable() || node->hasSideEffects() || !is_allowed(schema->name()) ||
-        std::ranges::any_of(node->outputs(), [](const jit::Value* output) { return output->type()->str().find("Tensor") != std::string::npos; })) {
+    if (schema == nullptr || schema->is_mutable() || node->hasSideEffects() ||
+        !is_allowed(schema->name()) ||
+        std::ranges::any_of(node->outputs(), [](const jit::Value* output) {
+          return output->type()->str().find("Tensor") != std::string::npos;
+        })) {
       return std::nullopt;
     }
     jit::Stack stack;
@@ -264,17 +297,24 @@ class Evaluator {
   }
 
   Node begin_node(const jit::Node* source, std::string_view op) {
-    Node node{.op = std::string(op), .module = place_.module, .region = place_.region, .scope = place_.scope, .keeps_lists = true};
+    Node node{.op = std::string(op),
+              .module = place_.module,
+              .region = place_.region,
+              .scope = place_.scope,
+              .keeps_lists = true};
     node.name = emitter_.unique_name(place_.prefix + node.op.substr(node.op.rfind(':') + 1));
-    const auto python = source != nullptr ? source->sourceRange().findSourceRangeThatGenerated() : std::nullopt;
+    const auto python =
+        source != nullptr ? source->sourceRange().findSourceRangeThatGenerated() : std::nullopt;
     if (const auto place = python ? python->file_line_col() : std::nullopt) {
       const std::string& file = std::get<0>(*place);
-      node.source = file.substr(file.find_last_of("/\\") + 1) + ':' + std::to_string(std::get<1>(*place));
+      node.source =
+          file.substr(file.find_last_of("/\\") + 1) + ':' + std::to_string(std::get<1>(*place));
     }
     return node;
   }
 
-  Knowns add(const jit::Node* source, std::string_view op, std::vector<NamedArgument> arguments, c10::ArrayRef<c10::TypePtr> types) {
+  Knowns add(const jit::Node* source, std::string_view op, std::vector<NamedArgument> arguments,
+             c10::ArrayRef<c10::TypePtr> types) {
     Node node = begin_node(source, op);
     node.arguments = std::move(arguments);
     node.keeps_lists = op != "twinlens::unpack";
@@ -283,15 +323,23 @@ class Evaluator {
 
   Knowns emit(jit::Node* source, const Knowns& operands) {
     const c10::FunctionSchema* schema = source->maybeSchema();
-    Node node = begin_node(source, schema != nullptr ? schema->name() : source->kind().toQualString());
+    Node node =
+        begin_node(source, schema != nullptr ? schema->name() : source->kind().toQualString());
     if (schema != nullptr) node.overload = schema->overload_name();
-    if (schema != nullptr && schema->is_mutable() && !operands.empty() && operands[0].is_sequence() && !node.op.starts_with("aten::_foreach")) {
+    if (schema != nullptr && schema->is_mutable() && !operands.empty() &&
+        operands[0].is_sequence() && !node.op.starts_with("aten::_foreach")) {
       unsupported("changes a list that was made elsewhere");
     }
     for (std::size_t at = 0; at < operands.size(); ++at) {
-      const c10::Argument slot = schema != nullptr && at < schema->arguments().size() ? schema->arguments()[at] : c10::Argument("", c10::AnyType::get());
+      const c10::Argument slot = schema != nullptr && at < schema->arguments().size()
+                                     ? schema->arguments()[at]
+                                     : c10::Argument("", c10::AnyType::get());
       const bool is_tuple = source->input(at)->type()->kind() == c10::TypeKind::TupleType;
-      node.arguments.push_back({slot.name(), emitter_.argument(is_tuple ? materialised(operands[at], source->input(at)->type()) : operands[at], slot.real_type())});
+      node.arguments.push_back(
+          {slot.name(),
+           emitter_.argument(
+               is_tuple ? materialised(operands[at], source->input(at)->type()) : operands[at],
+               slot.real_type())});
     }
     for (const Known& operand : operands) {
       emitter_.describe_packed(operand, node);
@@ -299,21 +347,27 @@ class Evaluator {
     }
     // Tracing wraps sizes in tensors, and computes with those.
     const auto is_number = [](const Known& known) {
-      return known.is_size || (known.constant && (!known.constant->isTensor() || known.constant->toTensor().dim() == 0));
+      return known.is_size || (known.constant && (!known.constant->isTensor() ||
+                                                  known.constant->toTensor().dim() == 0));
     };
-    const bool on_sizes = !operands.empty() && operands[0].is_size && std::ranges::all_of(operands, is_number) &&
-                          (source->kind() == jit::prim::NumToTensor || source->input(0)->type()->kind() == c10::TypeKind::TensorType);
+    const bool on_sizes = !operands.empty() && operands[0].is_size &&
+                          std::ranges::all_of(operands, is_number) &&
+                          (source->kind() == jit::prim::NumToTensor ||
+                           source->input(0)->type()->kind() == c10::TypeKind::TensorType);
     // A list that is only unpacked is the node's several results, as in an exported graph.
     const bool is_split = source->outputs().size() == 1 && source->output()->uses().size() == 1 &&
                           source->output()->uses()[0].user->kind() == jit::prim::ListUnpack;
     node.keeps_lists = !is_split;
-    Knowns results = emitter_.add(std::move(node), types_of((is_split ? source->output()->uses()[0].user : source)->outputs()), on_sizes);
+    Knowns results = emitter_.add(
+        std::move(node),
+        types_of((is_split ? source->output()->uses()[0].user : source)->outputs()), on_sizes);
     return is_split ? Knowns{{.items = std::move(results)}} : results;
   }
 
   Knowns unpacked(const Known& known, c10::ArrayRef<c10::TypePtr> types) {
     if (known.is_sequence()) return known.items;
-    return add(nullptr, "twinlens::unpack", {{"sequence", emitter_.argument(known)}, {"count", {std::ssize(types)}}}, types);
+    return add(nullptr, "twinlens::unpack",
+               {{"sequence", emitter_.argument(known)}, {"count", {std::ssize(types)}}}, types);
   }
 
   // A sequence as one value of the graph.
@@ -321,15 +375,22 @@ class Evaluator {
     if (!known.is_sequence()) return known;
     if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
     const bool is_list = type->kind() == c10::TypeKind::ListType;
-    if (!is_list && type->kind() != c10::TypeKind::TupleType) unsupported("passes a dict through a branch or a loop");
-    const Argument items = materialised_list(known.items, is_list ? std::vector(known.items.size(), type->containedType(0)) : type->containedTypes().vec());
+    if (!is_list && type->kind() != c10::TypeKind::TupleType) {
+      unsupported("passes a dict through a branch or a loop");
+    }
+    const Argument items = materialised_list(
+        known.items, is_list ? std::vector(known.items.size(), type->containedType(0))
+                             : type->containedTypes().vec());
     if (!is_list) return add(nullptr, "twinlens::tuple", {{"items", items}}, {type})[0];
-    return add(nullptr, "twinlens::list", {{"of", {type->containedType(0)->str()}}, {"items", items}}, {type})[0];
+    return add(nullptr, "twinlens::list",
+               {{"of", {type->containedType(0)->str()}}, {"items", items}}, {type})[0];
   }
 
   Argument materialised_list(const Knowns& knowns, const std::vector<c10::TypePtr>& types) {
     Argument::List list;
-    for (std::size_t at = 0; at < knowns.size(); ++at) list.push_back(emitter_.argument(materialised(knowns[at], types.at(at))));
+    for (std::size_t at = 0; at < knowns.size(); ++at) {
+      list.push_back(emitter_.argument(materialised(knowns[at], types.at(at))));
+    }
     return {std::move(list)};
   }
 
@@ -338,9 +399,11 @@ class Evaluator {
   void inside(Node& control, const std::string& arm, Region region, Work work) {
     const Place outer = place_;
     const std::string around = outer.scope.empty() ? outer.module : outer.scope;
-    control.scope = (around.empty() ? "" : around + '.') + control.name.substr(control.name.rfind('/') + 1);
+    control.scope =
+        (around.empty() ? "" : around + '.') + control.name.substr(control.name.rfind('/') + 1);
     region.parent = outer.region;
-    place_ = {outer.module, control.scope + '.' + arm, control.name + '/', graph().add_region(region)};
+    place_ = {outer.module, control.scope + '.' + arm, control.name + '/',
+              graph().add_region(region)};
     graph().module_classes.emplace(control.scope, control.op == branch_operator ? "if" : "loop");
     graph().module_classes.emplace(place_.scope, "subgraph");
     work();
@@ -348,21 +411,26 @@ class Evaluator {
   }
 
   Knowns branch(jit::Node* source, const Known& condition) {
-    if (condition.constant) return run(source->blocks()[condition.constant->isBool() && condition.constant->toBool() ? 0 : 1], {});
+    if (condition.constant) {
+      return run(
+          source->blocks()[condition.constant->isBool() && condition.constant->toBool() ? 0 : 1],
+          {});
+    }
     const std::vector<c10::TypePtr> types = types_of(source->outputs());
     Node node = begin_node(source, branch_operator);
     node.arguments.push_back({"condition", emitter_.argument(condition)});
     for (const bool arm : {true, false}) {
       const char* name = arm ? "if_true" : "if_false";
       inside(node, name, {.guard = condition.value, .expected = arm}, [&] {
-        node.arguments.push_back({name, materialised_list(run(source->blocks()[arm ? 0 : 1], {}), types)});
+        node.arguments.push_back(
+            {name, materialised_list(run(source->blocks()[arm ? 0 : 1], {}), types)});
       });
     }
     return types.empty() ? Knowns() : emitter_.add(std::move(node), types, false);
   }
 
-  // Its operands: the most rounds, whether to start, and what is carried. Its body takes the round's
-  // number and what is carried, and gives whether to go on and what is carried.
+  // Its operands: the most rounds, whether to start, and what is carried. Its body takes the
+  // round's number and what is carried, and gives whether to go on and what is carried.
   Knowns loop(jit::Node* source, const Knowns& operands) {
     jit::Block* body = source->blocks()[0];
     Knowns state = operands;
@@ -373,8 +441,11 @@ class Evaluator {
       state = run(body, state);
       state.insert(state.begin(), next_round);
     };
-    for (std::int64_t round = 0; rounds.isInt() && rounds.toInt() <= most_unrolled && state[1].constant; ++round) {
-      if (round >= rounds.toInt() || !state[1].constant.value_or(false).toBool()) return {state.begin() + 2, state.end()};
+    for (std::int64_t round = 0;
+         rounds.isInt() && rounds.toInt() <= most_unrolled && state[1].constant; ++round) {
+      if (round >= rounds.toInt() || !state[1].constant.value_or(false).toBool()) {
+        return {state.begin() + 2, state.end()};
+      }
       step(Known::of(round + 1));
     }
 
@@ -383,16 +454,21 @@ class Evaluator {
     Node node = begin_node(source, loop_operator);
     state = add(source, loop_start_operator, {{"initial", materialised_list(state, types)}}, types);
     const Argument carried = materialised_list(state, types);
-    const auto compute = [&](const char* op, const Known& a, const Known& b, const c10::TypePtr& type) {
-      return add(nullptr, op, {{"a", emitter_.argument(a)}, {"b", emitter_.argument(b)}}, {type})[0];
+    const auto compute = [&](const char* op, const Known& a, const Known& b,
+                             const c10::TypePtr& type) {
+      return add(nullptr, op, {{"a", emitter_.argument(a)}, {"b", emitter_.argument(b)}},
+                 {type})[0];
     };
     Known goes;
     inside(node, "condition", {.repeats = true}, [&] {
-      goes = compute("_operator::and_", compute("_operator::lt", state[0], operands[0], types[1]), state[1], types[1]);
+      goes = compute("_operator::and_", compute("_operator::lt", state[0], operands[0], types[1]),
+                     state[1], types[1]);
     });
     inside(node, "body", {.guard = goes.value, .repeats = true}, [&] {
       step(compute("_operator::add", state[0], Known::of(1), types[0]));
-      node.arguments = {{"condition", emitter_.argument(goes)}, {"carried", carried}, {"next", materialised_list(state, types)}};
+      node.arguments = {{"condition", emitter_.argument(goes)},
+                        {"carried", carried},
+                        {"next", materialised_list(state, types)}};
     });
     const Knowns results = emitter_.add(std::move(node), types, false);
     return {results.begin() + 2, results.end()};
@@ -420,8 +496,11 @@ Model read_torchscript(ZipArchive& archive, const Bytes& file) {
   } catch (const Error&) {
     throw;
   } catch (const std::exception& problem) {
-    fail("is TorchScript that LibTorch cannot load: {} If it uses operators of your own, add them with --load-library; "
-         "otherwise save it again.", explain(problem));
+    fail(
+        "is TorchScript that LibTorch cannot load: {} If it uses operators of your own, add them "
+        "with --load-library; "
+        "otherwise save it again.",
+        explain(problem));
   }
 }
 
