@@ -1,29 +1,59 @@
 // The subcommands. Each returns its exit code, or throws Error for exit code 2.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "core/report/figures.h"
+#include "core/engine/study.h"
 
 namespace twinlens {
 
-enum ExitCode : std::uint8_t { Done, BelowThreshold, BadInput, RanInPart };
+enum ExitCode : std::uint8_t {
+  Done,
+  BelowThreshold,
+  Differs = BelowThreshold,
+  BadInput,
+  RanInPart
+};
 
+// What to open, and how to run it.
 struct Files {
   std::vector<std::filesystem::path> models;
-  std::filesystem::path inputs;
-  bool run = false;  // Also without `inputs`.
+  std::vector<std::string> names;
+  std::filesystem::path rules;
+  std::filesystem::path pairs;  // A report, for its manual pairs.
+  std::vector<std::filesystem::path> libraries;
+  RunOptions options;
+  bool run = false;  // Also on the example inputs.
+
+  // Each "QUANTIZER", "MODULE", "QUANTIZER=BITS" or "QUANTIZER=LOW:HIGH".
+  std::vector<std::string> bypassed;
+  std::vector<std::string> kept_float;
+  std::vector<std::string> bits;
+  std::vector<std::string> ranges;
+
+  bool runs() const;
+  // Loads the libraries too.
+  StudyOptions study_options() const;
+  RunOptions run_options() const;
+  // Throws now what writing there would throw after the run. An empty path passes.
+  void check_output(const std::filesystem::path& path) const;
 };
 
 struct CompareCommand {
   Files files;
   std::filesystem::path json;
   std::filesystem::path csv;
+  std::vector<std::filesystem::path> recipes;
   std::optional<double> fail_under;
   bool all = false;
+};
+
+struct DiffCommand {
+  Files files;
+  std::filesystem::path json;
 };
 
 struct ExportCommand {
@@ -41,12 +71,13 @@ struct ExportCommand {
   std::vector<double> bands;
   bool unfold_quantizers = false;
   bool show_auxiliary = false;
+  bool fold_unchanged = false;
   std::size_t candidate = 0;  // From 1; 0 where none was asked for.
   double scale = 0;
 };
 
 struct InspectCommand {
-  std::filesystem::path model;
+  Files files;
   std::filesystem::path json;
   bool graph = false;
 };
@@ -57,6 +88,7 @@ struct WindowCommand {
 };
 
 int execute(const CompareCommand& command);
+int execute(const DiffCommand& command);
 int execute(const ExportCommand& command);
 int execute(const InspectCommand& command);
 int execute(const WindowCommand& command);

@@ -1,8 +1,10 @@
 #include "app/commands.h"
 #include "app/console.h"
 #include "core/base/atomic_file.h"
+#include "core/base/error.h"
 #include "core/engine/study.h"
 #include "core/report/pair_table.h"
+#include "core/report/recipe_text.h"
 #include "core/report/terminal.h"
 
 namespace twinlens {
@@ -13,17 +15,25 @@ constexpr std::size_t rows_at_first = 20;
 }  // namespace
 
 int execute(const CompareCommand& command) {
-  for (const std::filesystem::path& path : {command.json, command.csv}) {
-    if (path.empty()) continue;
-    check_writable(path);
-    check_not_an_input(path, command.files.models);
-    check_not_an_input(path, {&command.files.inputs, 1});
+  const Files& files = command.files;
+  files.check_output(command.json);
+  files.check_output(command.csv);
+  for (const std::filesystem::path& path : command.recipes) {
+    files.check_output(path);
+    if (files.models.size() > 2 || (path.extension() != ".json" && path.extension() != ".py")) {
+      fail("{}: a recipe is a .json or a .py file, for one candidate.", path.string());
+    }
   }
+  const RunOptions options = files.run_options();
   const Progress progress = console_progress();
-  const Report report = Study(command.files.models, progress).run(command.files.inputs, progress);
+  const Report report = Study(files.models, files.study_options(), progress).run(options, progress);
   print_warnings(report);
   if (!command.json.empty()) write_file(command.json, report_json(report));
   if (!command.csv.empty()) write_file(command.csv, pairs_csv(report));
+  for (const std::filesystem::path& path : command.recipes) {
+    if (const std::optional<Recipe>& recipe = report.candidates[0].recipe)
+      write_recipe(*recipe, path);
+  }
   print_result(comparison_text(report, command.all ? none : rows_at_first));
 
   bool passes = true;

@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t items_at_first = 150;
 
 SavedReport results_for(const Files& files, const Progress& progress) {
-  const bool runs = files.run || !files.inputs.empty();
+  const bool runs = files.runs();
   if (files.models.size() == 1 && is_report_file(files.models[0])) {
     if (runs) {
       fail("{}: is a report, which cannot be run. Name the models instead.",
@@ -27,8 +27,8 @@ SavedReport results_for(const Files& files, const Progress& progress) {
     }
     return load_report(files.models[0]);
   }
-  const Study study(files.models, progress);
-  return {runs ? study.run(files.inputs, progress) : study.structure()};
+  const Study study(files.models, files.study_options(), progress);
+  return {runs ? study.run(files.run_options(), progress) : study.structure()};
 }
 
 // The saved view, if there is one, with the command's choices laid over it.
@@ -46,6 +46,7 @@ View view_for(const ExportCommand& command, const SavedReport& saved) {
   if (command.candidate > 0) view.presentation.candidate = command.candidate - 1;
   view.presentation.unfold_quantizers |= command.unfold_quantizers;
   view.presentation.show_auxiliary |= command.show_auxiliary;
+  view.presentation.fold_unchanged |= command.fold_unchanged;
   if (!command.colour_by.empty()) view.colour_by = command.colour_by;
   if (!command.bands.empty()) view.bands = {command.bands[0], command.bands[1]};
   if (view.bands.bad >= view.bands.doubtful) {
@@ -68,8 +69,9 @@ Scene scene_for(const ExportCommand& command, SavedReport saved, const View& vie
               .dark = command.theme == "dark"};
   scene.shade(view.colour_by);
   scene.number_notes();
-  if (scene.shading->mode().needs_run && outline.report->samples == 0) {
-    fail("--colour-by {} needs figures. Give samples with --inputs, or add --run.", view.colour_by);
+  if (!scene.shading->mode().applies_to(*outline.report)) {
+    fail("--colour-by {} needs figures. Give two models, and {}.", view.colour_by,
+         view.colour_by == "local" ? "add --local" : "samples with --inputs, or add --run");
   }
   return scene;
 }
@@ -82,12 +84,11 @@ ExportOptions options_for(const ExportCommand& command, const View& view) {
                         .logarithmic = !command.linear};
   if (command.module) options.subject = Subject::Module;
   if (command.view) options.subject = Subject::View;
-  const std::map<std::string, Subject> charts{{"depth", Subject::Depth},
-                                              {"values", Subject::Values},
-                                              {"error", Subject::Error},
-                                              {"weights", Subject::Weights}};
+  const std::map<std::string, Subject> charts{
+      {"depth", Subject::Depth},     {"values", Subject::Values},     {"error", Subject::Error},
+      {"weights", Subject::Weights}, {"channels", Subject::Channels}, {"recipe", Subject::Recipe}};
   if (!command.chart.empty()) options.subject = charts.at(command.chart);
-  if (options.subject > Subject::Depth && command.pair.empty()) {
+  if (options.subject >= Subject::Values && command.pair.empty()) {
     fail("--chart {} is of one pair. Name it with --pair.", command.chart);
   }
   return options;
@@ -114,8 +115,7 @@ int execute(const ExportCommand& command) {
       fail("Say where the picture goes, with --output FILE or --clipboard.");
     }
     format_of(command.output);
-    check_writable(command.output);
-    check_not_an_input(command.output, command.files.models);
+    command.files.check_output(command.output);
   }
   const auto application = start_qt(command.clipboard);
   const Progress progress = console_progress();

@@ -8,13 +8,11 @@
 namespace twinlens {
 
 int execute(const InspectCommand& command) {
-  const Study study({command.model}, console_progress());
+  command.files.check_output(command.json);
+  const Study study(command.files.models, command.files.study_options(), console_progress());
   const Report report = study.structure();
   print_warnings(report);
-  if (!command.json.empty()) {
-    check_not_an_input(command.json, {&command.model, 1});
-    write_file(command.json, report_json(report));
-  }
+  if (!command.json.empty()) write_file(command.json, report_json(report));
   print_result(command.graph ? printable(study.reference_text(), true)
                              : model_text(report.reference));
   return Done;

@@ -20,15 +20,114 @@ CLI::Validator finite_number() {
           ""};
 }
 
-CLI::Option* add_inputs(CLI::App& app, Files& files) {
-  return app
-      .add_option("--inputs", files.inputs, "Samples: a folder with one in each file, or one file")
-      ->type_name("PATH");
+CLI::Validator at_least(double least) {
+  return (finite_number() & CLI::Range(least, 1e12)).description("");
 }
 
-CLI::Option* add_run(CLI::App& app, Files& files) {
-  return app.add_flag("--run", files.run,
-                      "Run on the reference's example inputs, where --inputs is not given");
+void add_reading(CLI::App& app, Files& files) {
+  app.option_defaults()->group("Reading and matching");
+  app.add_option("--name", files.names, "A name for each model, in their order")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  app.add_option("--rules", files.rules, "Metatypes, related operators and fusions of your own")
+      ->type_name("FILE");
+  app.add_option("--pairs", files.pairs, "Use the manual pairs that this report holds")
+      ->type_name("REPORT");
+  app.add_option("--load-library", files.libraries,
+                 "Custom operators; this runs the library's code")
+      ->allow_extra_args(false)
+      ->type_name("FILE");
+}
+
+void add_samples(CLI::App& app, RunOptions& options) {
+  app.option_defaults()->group("Samples");
+  SampleSource& samples = options.samples;
+  CLI::Option* inputs =
+      app.add_option("--inputs", samples.path, "A folder with one sample in each file, or one file")
+          ->type_name("PATH");
+  CLI::Option* random = app.add_option("--random", samples.random_count, "So many random samples")
+                            ->type_name("N")
+                            ->check(at_least(1))
+                            ->excludes(inputs);
+  app.add_option("--seed", samples.seed, "For the random samples; 0 by default")
+      ->type_name("N")
+      ->needs(random);
+  app.add_option("--limit", samples.limit, "Only the first samples")
+      ->type_name("N")
+      ->check(at_least(1));
+  PictureRecipe& pictures = samples.pictures;
+  app.add_option("--crop", pictures.crop_share,
+                 "The share of a picture's shorter side to keep; 0.875 by default")
+      ->type_name("SHARE")
+      ->check((finite_number() & CLI::Range(0.05, 1.0)).description(""));
+  app.add_option("--size", pictures.size,
+                 "A picture's side, where the model leaves it free; 224 by default")
+      ->type_name("PIXELS")
+      ->check(CLI::Range(1, 8192).description(""));
+  app.add_option("--mean", pictures.mean, "Of red, green and blue; ImageNet's by default")
+      ->type_name("R G B")
+      ->check(finite_number());
+  app.add_option("--std", pictures.deviation, "Their standard deviations, likewise")
+      ->type_name("R G B")
+      ->check(at_least(1e-12));
+  app.add_option("--engine", options.quantized_engine,
+                 "For TorchScript's int8 kernels, such as x86 or qnnpack")
+      ->type_name("NAME");
+  app.add_option("--threads", options.threads, "One on each core by default")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+}
+
+void add_diagnosis(CLI::App& app, Files& files) {
+  app.option_defaults()->group("Diagnosis");
+  RunOptions& options = files.options;
+  const auto deepen = [&](const char* name, Depth depth, const char* help) {
+    app.add_flag_callback(
+        name, [&options, depth] { options.depth = std::max(options.depth, depth); }, help);
+  };
+  const auto repeated = [&](const char* name, std::vector<std::string>& values, const char* type,
+                            const char* help) {
+    app.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
+  };
+  deepen("--local", Depth::Local, "Also the error that each pair makes itself");
+  deepen("--quantizers", Depth::Quantizers, "Also each quantizer's clipping, levels and channels");
+  deepen("--sensitivity", Depth::Sensitivity, "Also bypass each quantizer, and list the findings");
+  deepen("--isolation", Depth::Isolation, "Also each quantizer as the only active one");
+  repeated("--local-module", options.modules, "PATH", "The local error of a whole module");
+  app.add_option("--target", options.target_db,
+                 "Search for layers to leave in float, to reach this output SQNR")
+      ->type_name("DB")
+      ->check(finite_number());
+  app.add_option("--sweep-samples", options.sweep_limit,
+                 "Use only so many samples for sensitivity and --target")
+      ->type_name("N")
+      ->check(at_least(1));
+  repeated("--bypass", files.bypassed, "QUANTIZER", "What if this quantizer were not there");
+  repeated("--keep-float", files.kept_float, "MODULE", "What if this module or pair were in float");
+  repeated("--bits", files.bits, "QUANTIZER=N", "What if it had so many bits");
+  repeated("--range", files.ranges, "QUANTIZER=LOW:HIGH", "What if it had this range");
+}
+
+void add_running(CLI::App& app, Files& files) {
+  add_reading(app, files);
+  add_samples(app, files.options);
+  add_diagnosis(app, files);
+}
+
+void add_run(CLI::App& app, Files& files) {
+  app.add_flag("--run", files.run,
+               "Run on the reference's example inputs, where --inputs is not given");
+}
+
+void add_models(CLI::App& app, Files& files) {
+  app.add_option("models", files.models, "The reference, then one candidate or more")
+      ->required()
+      ->expected(2, -1)
+      ->type_name("FILE");
+}
+
+void add_json(CLI::App& app, std::filesystem::path& path) {
+  app.add_option("--json", path, "Write the report, which the window can open")->type_name("FILE");
 }
 
 void describe(CLI::App& app, WindowCommand& command) {
@@ -36,25 +135,31 @@ void describe(CLI::App& app, WindowCommand& command) {
       app.add_option("files", command.files.models,
                      "A reference and its candidates, or a report, to open in the window")
           ->type_name("FILE");
-  add_inputs(app, command.files)->needs(files);
-  add_run(app, command.files)->needs(files);
+  add_run(app, command.files);
   app.add_flag("--example", command.example, "Open the bundled example, and run it")
       ->excludes(files);
+  add_running(app, command.files);
 }
 
 void describe(CLI::App& app, CompareCommand& command) {
-  app.add_option("models", command.files.models, "The reference, then one candidate or more")
-      ->required()
-      ->expected(2, -1)
-      ->type_name("FILE");
-  add_inputs(app, command.files);
-  app.add_option("--json", command.json, "Write the report, which the window can open")
-      ->type_name("FILE");
+  add_models(app, command.files);
+  add_json(app, command.json);
   app.add_option("--csv", command.csv, "Write the table of pairs")->type_name("FILE");
   app.add_option("--fail-under", command.fail_under, "Exit with 1 if an output's SQNR is lower")
       ->type_name("DB")
       ->check(finite_number());
-  app.add_flag("--all", command.all, "List every pair, not only the worst");
+  app.add_flag("--all", command.all, "List every pair and quantizer, not only the worst");
+  add_running(app, command.files);
+  app.add_option("--recipe", command.recipes, "Write what --target found, as .json or .py")
+      ->allow_extra_args(false)
+      ->type_name("FILE")
+      ->needs(app.get_option("--target"));
+}
+
+void describe(CLI::App& app, DiffCommand& command) {
+  add_models(app, command.files);
+  add_json(app, command.json);
+  add_reading(app, command.files);
 }
 
 void describe_subject(CLI::App& app, ExportCommand& command) {
@@ -63,9 +168,10 @@ void describe_subject(CLI::App& app, ExportCommand& command) {
   CLI::Option* view =
       app.add_flag("--view", command.view, "Only what was on screen when the report was saved")
           ->excludes(module);
-  CLI::Option* chart = app.add_option("--chart", command.chart, "A chart instead of the graphs")
-                           ->check(CLI::IsMember({"depth", "values", "error", "weights"}))
-                           ->excludes(module, view);
+  CLI::Option* chart =
+      app.add_option("--chart", command.chart, "A chart instead of the graphs")
+          ->check(CLI::IsMember({"depth", "values", "error", "weights", "channels", "recipe"}))
+          ->excludes(module, view);
   app.add_option("--pair", command.pair, "The pair whose histogram to chart")
       ->type_name("NAME")
       ->needs(chart);
@@ -84,13 +190,14 @@ void describe_subject(CLI::App& app, ExportCommand& command) {
       ->excludes(view);
   app.add_flag("--show-auxiliary", command.show_auxiliary, "Draw shape arithmetic and assertions")
       ->excludes(view);
+  app.add_flag("--fold-unchanged", command.fold_unchanged, "Fold stretches without a change")
+      ->excludes(view);
 }
 
 void describe(CLI::App& app, ExportCommand& command) {
   app.add_option("files", command.files.models, "Models, or one report")
       ->required()
       ->type_name("FILE");
-  add_inputs(app, command.files);
   add_run(app, command.files);
   CLI::Option* output =
       app.add_option("-o,--output", command.output, "A .png, .svg, .pdf, .html, .csv or .dot file")
@@ -112,12 +219,17 @@ void describe(CLI::App& app, ExportCommand& command) {
   app.add_option("--scale", command.scale,
                  "A PNG's pixels for each pixel of the drawing; 2 by default")
       ->check(finite_number() & CLI::Range(0.05, 16.0));
+  add_running(app, command.files);
 }
 
 void describe(CLI::App& app, InspectCommand& command) {
-  app.add_option("model", command.model, "The model")->required()->type_name("FILE");
-  app.add_option("--json", command.json, "Write its graph as a report")->type_name("FILE");
+  app.add_option("model", command.files.models, "The model")
+      ->required()
+      ->expected(1)
+      ->type_name("FILE");
+  add_json(app, command.json);
   app.add_flag("--graph", command.graph, "Print every node instead of a summary");
+  add_reading(app, command.files);
 }
 
 int dispatch(int count, const char* const* arguments) {
@@ -128,10 +240,12 @@ int dispatch(int count, const char* const* arguments) {
   app.set_version_flag("--version", "Twinlens " TWINLENS_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
-      "Exit codes: 0 done, 1 below --fail-under, 2 bad usage or a bad file, 3 ran only in part.");
+      "Exit codes: 0 done, 1 below --fail-under or a difference found, 2 bad usage or a bad file, "
+      "3 ran only in part.");
 
   WindowCommand window;
   CompareCommand compare;
+  DiffCommand diff;
   ExportCommand picture;
   InspectCommand inspect;
   std::function<int()> chosen = [&] { return execute(window); };
@@ -139,18 +253,28 @@ int dispatch(int count, const char* const* arguments) {
     CLI::App* subcommand = app.add_subcommand(name, summary);
     describe(*subcommand, command);
     subcommand->callback([&] { chosen = [&] { return execute(command); }; });
-    for (const char* option : {"files", "--inputs", "--run", "--example"}) {
-      subcommand->excludes(app.get_option(option));
-    }
   };
   describe(app, window);
   add("compare", "Run the models, and list where they differ", compare);
+  add("diff", "List what changed in structure and weights; runs no samples", diff);
   add("export", "Write a picture, a table or an HTML report", picture);
   add("inspect", "Describe one model", inspect);
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Done : BadInput;
+  }
+  // The window's options, where there is no window or nothing for it to open.
+  if (!app.get_subcommands().empty() || window.files.models.empty()) {
+    for (const CLI::Option* option : app.get_options()) {
+      if (option->count() > 0 &&
+          (option->get_name() != "--example" || !app.get_subcommands().empty())) {
+        fail(
+            "{} is out of place. Give a subcommand first, if any, then the models and their "
+            "options.",
+            option->get_name());
+      }
+    }
   }
   return chosen();
 }

@@ -13,7 +13,10 @@ int execute(const WindowCommand& command) {
   if (command.example) {
     window.workbench().open(bundled_example());
   } else if (!files.models.empty()) {
-    window.workbench().open({files.models, files.inputs, files.run || !files.inputs.empty()});
+    window.workbench().open({.files = files.models,
+                             .run = files.runs(),
+                             .options = files.run_options(),
+                             .study = files.study_options()});
   }
   window.show();
   return QApplication::exec();

@@ -89,4 +89,20 @@ std::optional<Item> Outline::translate(const Outline& other, Item item) const {
   return Item{item.is_group, *index};
 }
 
+std::size_t Outline::block_of_quantizer(Side side, std::size_t quantizer) const {
+  for (const std::size_t node : model(side).quantizers[quantizer].nodes) {
+    if (block_of_node[side][node] != none) return block_of_node[side][node];
+  }
+  return none;
+}
+
+std::vector<std::size_t> Outline::quantizers_in(Side side, std::size_t block) const {
+  std::vector<std::size_t> inside;
+  for (std::size_t at = 0; at < model(side).quantizers.size(); ++at) {
+    const auto is_here = [&](std::size_t node) { return block_of_node[side][node] == block; };
+    if (std::ranges::any_of(model(side).quantizers[at].nodes, is_here)) inside.push_back(at);
+  }
+  return inside;
+}
+
 }  // namespace twinlens

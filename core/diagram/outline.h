@@ -102,6 +102,9 @@ struct Outline {
   }
   // An item's name without the part that its parent's frame already shows.
   std::string_view short_name(Item item) const;
+  // Where a quantizer is drawn, or `none`; and the quantizers that are drawn in a block.
+  std::size_t block_of_quantizer(Side side, std::size_t quantizer) const;
+  std::vector<std::size_t> quantizers_in(Side side, std::size_t block) const;
   std::optional<NodeKey> key_of(std::size_t block) const;
   std::optional<std::size_t> find_block(const NodeKey& key) const;
   std::optional<std::size_t> find_group(std::string_view key) const;

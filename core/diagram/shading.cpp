@@ -7,23 +7,26 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include "core/report/pair_table.h"
 
 namespace twinlens {
 namespace {
 
 using Number = std::optional<double>;
 using Shade = Shading::Shade;
+using Needs = ColourMode::Needs;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 constexpr auto modes = std::to_array<ColourMode>({
     {"metatype", "Metatype"},
-    {"sqnr", "SQNR", true},
-    {"drop", "SQNR drop", true},
-    {"weight", "Weight SQNR", true},
-    {"cosine", "Cosine", true},
-    {"mse", "Mean squared error", true},
-    {"max-error", "Maximum error", true},
+    {"sqnr", "SQNR", Needs::Run},
+    {"local", "Local SQNR", Needs::Local},
+    {"drop", "SQNR drop", Needs::Run},
+    {"weight", "Weight SQNR", Needs::Weights},
+    {"cosine", "Cosine", Needs::Run},
+    {"mse", "Mean squared error", Needs::Run},
+    {"max-error", "Maximum error", Needs::Run},
     {"dtype", "Data type"},
     {"change", "Change"},
 });
@@ -99,7 +102,7 @@ std::pair<Scale, Figure> scale_of(const Outline& outline, std::string_view key,
             const Pair* pair = outline.pair(block);
             if (pair == nullptr) return std::nullopt;
             if (key == "drop") return pair->drop_db;
-            return standing(pair->weight ? &*pair->weight : nullptr);
+            return standing(if_any(key == "local" ? pair->local : pair->weight));
           }};
 }
 
@@ -117,6 +120,13 @@ const std::string& dtype_of(const Outline& outline, Side side, std::size_t id) {
 }
 
 }  // namespace
+
+bool ColourMode::applies_to(const Report& report) const {
+  if (needs == Needs::Nothing) return true;
+  if (needs == Needs::Local) return std::ranges::any_of(report.candidates, has_local);
+  return !report.candidates.empty() &&
+         (needs == Needs::Weights ? report.weights_compared : report.samples > 0);
+}
 
 std::span<const ColourMode> colour_modes() { return modes; }
 
@@ -155,7 +165,7 @@ void Shading::shade_blocks(const Outline& outline, const Bands& bands) {
       const std::string name(change_name(static_cast<Change>(gravest - at)));
       legend_.push_back({name, name});
     }
-    if (outline.report->samples == 0) legend_.back().label = "same (weights only sampled)";
+    if (!outline.report->weights_compared) legend_.back().label = "same (weights only sampled)";
     for (const Block& block : outline.blocks) {
       block_shades_.push_back(gravest - static_cast<std::size_t>(block.change));
     }
@@ -163,7 +173,7 @@ void Shading::shade_blocks(const Outline& outline, const Bands& bands) {
     const auto [scale, figure] = scale_of(outline, mode_->key, bands);
     legend_ = scale.legend();
     for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
-      const Number db = mode_->key == "weight" ? figure(at) : standing(outline.measurement(at));
+      const Number db = mode_->needs != Needs::Run ? figure(at) : standing(outline.measurement(at));
       block_shades_.push_back(db == -infinity ? 0 : scale.grade(figure(at), db == infinity));
     }
   }

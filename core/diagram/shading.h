@@ -14,7 +14,11 @@ namespace twinlens {
 struct ColourMode {
   std::string_view key;  // As the command line and reports spell it.
   std::string_view title;
-  bool needs_run = false;
+  enum class Needs : std::uint8_t { Nothing, Weights, Run, Local };
+  Needs needs = Needs::Nothing;
+
+  // Without its figures, a mode would colour everything alike.
+  bool applies_to(const Report& report) const;
 };
 
 std::span<const ColourMode> colour_modes();

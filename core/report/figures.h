@@ -11,6 +11,9 @@
 
 namespace twinlens {
 
+inline constexpr const char* unrelated_text =
+    "These two models are unrelated: they share no weights, and little of their structure.";
+
 // SQNR below `bad` is bad, and below `doubtful` doubtful.
 struct Bands {
   double bad = 10;
@@ -68,5 +71,11 @@ void compute_drops(const ModelInfo& reference, Comparison& comparison);
 
 // Why the outputs do not reach the threshold, a line each. One that cannot be judged does not pass.
 std::vector<std::string> shortfalls(const Comparison& comparison, double threshold_db);
+
+// A candidate's name, which says so if its figures are only supposed.
+std::string column_name(const Comparison& comparison);
+
+// The report's warnings, after whatever a reader must know about this comparison.
+std::vector<std::string> cautions(const Report& report, const Comparison& comparison);
 
 }  // namespace twinlens

@@ -52,7 +52,8 @@ constexpr auto columns = std::to_array<Column>({
      [](const Pair& p) { return error_text(field<&Measurement::max_error>(p)); },
      [](const Pair& p) { return negated(field<&Measurement::max_error>(p)); }},
 });
-static_assert(columns[sqnr_column].title == "SQNR" && columns[local_column].title == "Local SQNR");
+static_assert(columns[sqnr_column].title == "SQNR" && columns[local_column].title == "Local SQNR" &&
+              columns[weight_column].title == "Weight SQNR");
 
 // A spreadsheet runs a cell that starts like a formula, even a quoted one.
 std::string csv_text(std::string_view raw) {

@@ -21,6 +21,7 @@ struct Column {
 std::span<const Column> pair_columns();
 inline constexpr int sqnr_column = 3;
 inline constexpr int local_column = 4;
+inline constexpr int weight_column = 6;
 bool has_local(const Comparison& comparison);
 
 // For each pair of the candidate that is shown, the other candidate's pair for the same value of

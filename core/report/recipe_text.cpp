@@ -1,8 +1,10 @@
 #include "core/report/recipe_text.h"
 
 #include <fmt/format.h>
+#include "core/base/atomic_file.h"
 #include "core/base/printable.h"
 #include "core/report/figures.h"
+#include "core/report/report_json.h"
 
 namespace twinlens {
 namespace {
@@ -59,6 +61,10 @@ def filter_fn(module, name):
     return isinstance(module, torch.nn.Linear) and name not in FLOAT_MODULES
 )py",
                      recipe_summary(recipe), modules);
+}
+
+void write_recipe(const Recipe& recipe, const std::filesystem::path& path) {
+  write_file(path, path.extension() == ".json" ? recipe_json(recipe) : recipe_python(recipe));
 }
 
 }  // namespace twinlens

@@ -1,6 +1,7 @@
 // A recipe, for people and for torchao.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include "core/report/diagnosis.h"
 
@@ -11,5 +12,8 @@ std::string recipe_summary(const Recipe& recipe);
 
 // A module with a function for PT2E and a filter for quantize_().
 std::string recipe_python(const Recipe& recipe);
+
+// As JSON where the name ends in .json, and as Python otherwise.
+void write_recipe(const Recipe& recipe, const std::filesystem::path& path);
 
 }  // namespace twinlens

@@ -106,9 +106,6 @@ std::string unmatched_text(const ModelInfo& model, const std::vector<std::size_t
 
 std::string label(const ModelInfo& model) { return model.name.empty() ? model.path : model.name; }
 
-constexpr const char* unrelated_text =
-    "\n  These two models are unrelated: they share no weights, and little of their structure.\n";
-
 std::string quantizers_text(const Comparison& comparison, std::size_t most_rows) {
   std::vector<const QuantizerInfo*> order;
   for (const QuantizerInfo& quantizer : comparison.model.quantizers) {
@@ -172,7 +169,7 @@ std::string side_by_side_text(const Report& report, std::size_t most_rows) {
   for (const std::size_t pair : order) rows.push_back({report.candidates[0].pairs[pair].name});
   for (std::size_t other = 0; other < report.candidates.size(); ++other) {
     const std::vector<const Pair*> pairs = same_pairs(report, 0, other);
-    rows[0].push_back(model_name(report.candidates[other].model));
+    rows[0].push_back(column_name(report.candidates[other]));
     rows[1].push_back(headline(worst_result(report.candidates[other].outputs)));
     for (std::size_t at = 0; at < order.size(); ++at) {
       rows[at + 2].push_back(pairs[order[at]] != nullptr ? headline(worst_result(*pairs[order[at]]))
@@ -196,7 +193,7 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
     if (!comparison.hypothesis.empty()) {
       text += "Hypothetical figures: " + printable(hypothesis_text(comparison.hypothesis)) + '\n';
     }
-    if (comparison.unrelated) text += unrelated_text;
+    if (comparison.unrelated) text += fmt::format("\n  {}\n", unrelated_text);
     text +=
         '\n' + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) +
         drop_summary(comparison) +
@@ -212,7 +209,7 @@ std::string diff_text(const Report& report) {
   for (const Comparison& comparison : report.candidates) {
     text += printable("--- " + label(report.reference)) + '\n' +
             printable("+++ " + label(comparison.model)) + '\n';
-    if (comparison.unrelated) text += unrelated_text + std::string("\n");
+    if (comparison.unrelated) text += fmt::format("\n  {}\n\n", unrelated_text);
     std::vector<Row> rows;
     for (const ChangeLine& line : change_lines(report.reference, comparison)) {
       rows.push_back({std::string(change_name(line.change)), line.name, line.text});

@@ -53,18 +53,20 @@ std::optional<Area> crop_of(const ExportOptions& options) {
 
 std::shared_ptr<const Chart> chart_of(const Scene& scene, const ExportOptions& options) {
   const Outline& outline = scene.outline();
-  if (outline.report->samples == 0) {
+  if (outline.report->samples == 0 && options.subject != Subject::Weights) {
     fail("There is nothing to chart before a run. Run the models on samples first.");
   }
   if (options.subject == Subject::Depth) return depth_chart(scene);
+  if (options.subject == Subject::Recipe) return recipe_chart(scene);
   const auto block = std::ranges::find(outline.blocks, options.name, &Block::name);
   if (block == outline.blocks.end()) {
     fail("There is no pair \"{}\". Name one as the table of pairs does.", options.name);
   }
+  const auto index = static_cast<std::size_t>(block - outline.blocks.begin());
+  if (options.subject == Subject::Channels) return channels_chart(scene, index, options.result);
   const auto subject = static_cast<HistogramOf>(static_cast<int>(options.subject) -
                                                 static_cast<int>(Subject::Values));
-  return histogram_chart(scene, static_cast<std::size_t>(block - outline.blocks.begin()),
-                         options.result, subject, options.logarithmic);
+  return histogram_chart(scene, index, options.result, subject, options.logarithmic);
 }
 
 Picture picture_of(const Scene& scene, const ExportOptions& options) {

@@ -12,7 +12,17 @@
 
 namespace twinlens {
 
-enum class Subject : std::uint8_t { Graph, View, Module, Depth, Values, Error, Weights };
+enum class Subject : std::uint8_t {
+  Graph,
+  View,
+  Module,
+  Depth,
+  Recipe,
+  Values,
+  Error,
+  Weights,
+  Channels
+};
 
 constexpr bool is_chart(Subject subject) { return subject >= Subject::Depth; }
 
@@ -24,7 +34,7 @@ struct ExportOptions {
   double scale = 0;  // For PNG; see `to_image`.
 
   // For charts.
-  std::size_t result = 0;
+  std::size_t result = 0;  // Or, for channels, which of the pair's quantizers.
   bool logarithmic = true;
   std::optional<Range> shown;
 };

@@ -1,6 +1,8 @@
 #include "ui/export/html_writer.h"
 
+#include <algorithm>
 #include "core/report/pair_table.h"
+#include "core/report/recipe_text.h"
 #include "ui/export/sheets.h"
 #include "ui/paint/text.h"
 
@@ -55,7 +57,8 @@ QString outputs(const Scene& scene) {
     }
     ++index;
   }
-  for (const std::string& warning : scene.outline().report->warnings) {
+  for (const std::string& warning :
+       cautions(*scene.outline().report, scene.outline().comparison())) {
     html += "<p><b>Warning:</b> " + escaped(warning) + "</p>\n";
   }
   return html;
@@ -71,8 +74,27 @@ QString notes(const Scene& scene) {
   return html;
 }
 
+QString findings(const Scene& scene) {
+  const Comparison& comparison = scene.outline().comparison();
+  QString html;
+  for (const Finding& finding : comparison.findings) {
+    html += "<li><p>" + escaped(finding.message) + "<br><span class=\"muted\">" +
+            escaped(finding.remedy) + "</span></p></li>\n";
+  }
+  if (!html.isEmpty()) html = "<ol>" + html + "</ol>";
+  if (!comparison.recipe) return html;
+  html += "<p>" + escaped(recipe_summary(*comparison.recipe));
+  for (const std::string& module : comparison.recipe->float_modules)
+    html += "<br>" + escaped(module);
+  const auto chart = recipe_chart(scene);
+  return html + "</p>" + (chart ? inline_svg(chart_sheet(scene, chart)) : QString());
+}
+
 QString table(const Scene& scene) {
-  const auto cell = [](const char* tag, const Column& column, const QString& content) {
+  const auto cell = [local = has_local(scene.outline().comparison())](
+                        const char* tag, const Column& column, const QString& content) {
+    if (!local && &column == &pair_columns()[local_column]) return QString();
+
     return QString("<%1%2>%3</%1>")
         .arg(tag, column.rank != nullptr ? " class=\"figure\"" : "", content);
   };
@@ -136,7 +158,7 @@ QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
       "<title>" +
       title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n<h1>" +
       title + "</h1>\n<p class=\"muted\">" + scene_subtitle(scene).toHtmlEscaped() + "</p>\n" +
-      outputs(scene) + section("Notes", notes(scene)) +
+      outputs(scene) + section("Findings", findings(scene)) + section("Notes", notes(scene)) +
       section("Along the model", depth ? inline_svg(chart_sheet(scene, depth)) : QString()) +
       section("Pairs, worst first", table(scene)) +
       section("Unmatched", unmatched(scene.outline())) +

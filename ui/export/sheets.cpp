@@ -3,6 +3,9 @@
 #include <QTextLayout>
 #include <algorithm>
 
+#include <QTextLine>
+#include <QTextOption>
+#include <utility>
 #include "ui/paint/captions.h"
 #include "ui/paint/text.h"
 
@@ -45,7 +48,8 @@ std::vector<TextLine> footnotes(const Scene& scene, const QRectF& part, double w
                 plain(scene.outline().blocks[block].name + ": " + scene.note_on(block), true),
                 width);
   }
-  for (const std::string& warning : scene.outline().report->warnings) {
+  for (const std::string& warning :
+       cautions(*scene.outline().report, scene.outline().comparison())) {
     add_wrapped(lines, "!", plain(warning), width);
   }
   return lines;
@@ -75,14 +79,16 @@ void paint_pane(const Brushwork& work, const QRectF& pane, const QRectF& part, b
 }  // namespace
 
 QString scene_title(const Scene& scene) {
-  QString reference = plain(file_name(scene.outline().model(Reference).path));
+  QString reference = plain(model_name(scene.outline().model(Reference)));
   if (scene.outline().is_alone()) return reference;
-  return plain(file_name(scene.outline().model(Candidate).path)) + " against " + reference;
+  return plain(column_name(scene.outline().comparison())) + " against " + reference;
 }
 
 QString scene_subtitle(const Scene& scene) {
   const Outline& outline = scene.outline();
   if (outline.report->samples == 0) return "Structure only: not run";
+  if (!outline.comparison().hypothesis.empty())
+    return "Hypothetical SQNR in dB, on " + plain(samples_text(*outline.report));
   return (outline.is_alone() ? "Run on " : "SQNR in dB, on ") +
          plain(samples_text(*outline.report));
 }

@@ -10,6 +10,7 @@ namespace {
 // As much of the path's end as tells it from the other model's.
 QString model_label(const Outline& outline, Side side) {
   const std::string& path = outline.model(side).path;
+  if (!outline.model(side).name.empty()) return plain(outline.model(side).name);
   const bool namesakes = file_name(path) == file_name(outline.model(opposite(side)).path);
   return plain(namesakes ? path : file_name(path));
 }
@@ -32,7 +33,8 @@ void paint_heading(const Brushwork& work, const QRectF& area) {
   work.box(QRectF(strip.left(), strip.center().y() - 5, 10, 10), 2, theme.series[work.side]);
   strip.setLeft(strip.left() + 16);
   if (!outline.is_alone()) {
-    const QString role = work.side == Reference ? "Reference" : "Candidate";
+    const char* candidate = comparison.hypothesis.empty() ? "Candidate" : "What if, on";
+    const QString role = work.side == Reference ? "Reference" : candidate;
     strip.setLeft(strip.left() + 7 +
                   work.lettering.draw(work.painter, strip, role, Face::Body, theme.muted));
   }

@@ -41,4 +41,10 @@ std::shared_ptr<const Chart> histogram_chart(const Scene& scene, std::size_t blo
                                              bool logarithmic);
 std::shared_ptr<const Chart> depth_chart(const Scene& scene);
 
+// `which` counts among `channelled_quantizers`.
+std::shared_ptr<const Chart> channels_chart(const Scene& scene, std::size_t block,
+                                            std::size_t which);
+std::vector<const QuantizerInfo*> channelled_quantizers(const Outline& outline, std::size_t block);
+std::shared_ptr<const Chart> recipe_chart(const Scene& scene);
+
 }  // namespace twinlens

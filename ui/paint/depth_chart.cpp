@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <QPolygonF>
+#include <ranges>
+#include "core/report/pair_table.h"
 #include "ui/paint/chart.h"
 #include "ui/paint/text.h"
 
@@ -14,11 +17,19 @@ class DepthChart : public Chart {
     double db;
   };
 
-  DepthChart(const Scene& scene, std::vector<Dot> dots)
+  // Drawn thinly beside the dots: the local SQNR, or another candidate's.
+  struct Overlay {
+    QString name;
+    QColor colour;
+    std::vector<const Measurement*> figures;  // For each dot.
+  };
+
+  DepthChart(const Scene& scene, std::vector<Dot> dots, std::vector<Overlay> overlays)
       : outline_(scene.stage.outline),
         bands_(scene.bands),
         theme_(scene.theme()),
-        dots_(std::move(dots)) {}
+        dots_(std::move(dots)),
+        overlays_(std::move(overlays)) {}
 
   QString title() const override { return "SQNR along the model"; }
   Range extent() const override { return {0.5, static_cast<double>(dots_.size()) + 0.5}; }
@@ -27,7 +38,13 @@ class DepthChart : public Chart {
 
   QString readout(double x) const override {
     const std::size_t block = dots_[index_at(x)].block;
-    return plain(outline_->blocks[block].name + ": " + headline(outline_->measurement(block)));
+    QString text =
+        plain(outline_->blocks[block].name + ": " + headline(outline_->measurement(block)));
+    for (const Overlay& overlay : overlays_) {
+      if (const Measurement* figure = overlay.figures[index_at(x)])
+        text += "; " + overlay.name + ' ' + plain(headline(figure));
+    }
+    return text;
   }
 
   void paint(QPainter& painter, Lettering& lettering, const QRectF& bounds,
@@ -45,6 +62,7 @@ class DepthChart : public Chart {
                     "pair, in the order in which they run",
                     round_ticks(plot.ys, plot.area.height() / 20), "SQNR (dB)");
     paint_selection(painter, plot, state);
+    for (const Overlay& overlay : overlays_) paint_overlay(painter, plot, overlay, first, last);
     paint_dots(painter, plot, first, last);
     if (state.pointer) {
       painter.setPen(QPen(theme_.text, 1.2));
@@ -52,6 +70,8 @@ class DepthChart : public Chart {
       painter.drawEllipse(place(plot, index_at(*state.pointer)), 5, 5);
       lettering.draw(painter, plot.top_line(), readout(*state.pointer), Face::Small, theme_.text,
                      Qt::AlignRight, Qt::ElideLeft);
+    } else if (!overlays_.empty()) {
+      paint_key(painter, lettering, plot);
     } else if (std::ranges::any_of(
                    dots_, [](const Dot& dot) { return std::isinf(dot.db) && dot.db > 0; })) {
       lettering.draw(painter, plot.top_line(), "exact pairs lie on the top edge", Face::Small,
@@ -71,6 +91,15 @@ class DepthChart : public Chart {
     for (std::size_t at = first; at <= last; ++at) {
       if (std::isfinite(dots_[at].db)) {
         range = {std::min(range.low, dots_[at].db - 2), std::max(range.high, dots_[at].db)};
+      }
+    }
+    // Float rounding alone leaves over 100 dB, which would flatten all else.
+    const double ceiling = range.high + 30;
+    for (const Overlay& overlay : overlays_) {
+      for (std::size_t at = first; at <= last; ++at) {
+        const double db = standing(overlay.figures[at]).value_or(ceiling);
+        if (std::isfinite(db) && db < ceiling)
+          range = {std::min(range.low, db - 2), std::max(range.high, db)};
       }
     }
     range.high += range.span() * 0.12;
@@ -98,6 +127,41 @@ class DepthChart : public Chart {
     painter.fillRect(
         QRectF(left, plot.area.top(), std::max(right - left, 2.0), plot.area.height()) & plot.area,
         shade);
+  }
+
+  void paint_overlay(QPainter& painter, const Plot& plot, const Overlay& overlay, std::size_t first,
+                     std::size_t last) const {
+    QPolygonF line;
+    for (std::size_t at = first; at <= last; ++at) {
+      const std::optional<double> db = standing(overlay.figures[at]);
+      if (!db) continue;
+      const QPointF point(place(plot, at).x(),
+                          plot.y_of(std::clamp(*db, plot.ys.low, plot.ys.high)));
+      if (line.isEmpty() || point.x() - line.back().x() >= 2) line << point;
+      line.back().setY(std::max(line.back().y(), point.y()));
+    }
+    QColor faint = overlay.colour;
+    faint.setAlpha(90);
+    painter.setPen(QPen(faint, 1));
+    painter.drawPolyline(line);
+    for (const QPointF& point : line)
+      painter.fillRect(QRectF(point - QPointF(1.6, 1.6), QSizeF(3.2, 3.2)), overlay.colour);
+  }
+
+  void paint_key(QPainter& painter, Lettering& lettering, const Plot& plot) const {
+    QRectF line = plot.top_line();
+    for (const Overlay& overlay : overlays_ | std::views::reverse) {
+      line.setRight(
+          line.right() - 10 -
+          lettering.draw(painter, line, overlay.name, Face::Small, theme_.text, Qt::AlignRight));
+      if (line.width() < 0) return;
+      painter.fillRect(QRectF(line.right(), line.center().y() - 3, 6, 6), overlay.colour);
+      line.setRight(line.right() - 10);
+    }
+    const bool several = outline_->report->candidates.size() > 1;
+    lettering.draw(painter, line,
+                   "● " + plain(several ? model_name(outline_->model(Candidate)) : "accumulated"),
+                   Face::Small, theme_.text, Qt::AlignRight);
   }
 
   // Where dots are closer than two pixels, the worst of them stands for the rest.
@@ -128,7 +192,34 @@ class DepthChart : public Chart {
   Bands bands_;
   const Theme& theme_;
   std::vector<Dot> dots_;
+  std::vector<Overlay> overlays_;
 };
+
+std::vector<DepthChart::Overlay> overlays_for(const Scene& scene,
+                                              const std::vector<DepthChart::Dot>& dots) {
+  static constexpr std::array tones{"pooling",       "attention", "arithmetic",
+                                    "concatenation", "linear",    "resampling"};
+  const Outline& outline = scene.outline();
+  std::vector<DepthChart::Overlay> overlays;
+  if (has_local(outline.comparison())) {
+    DepthChart::Overlay& overlay = overlays.emplace_back("local", scene.theme().strong("fused"));
+    for (const DepthChart::Dot& dot : dots)
+      overlay.figures.push_back(if_any(outline.pair(dot.block)->local));
+  }
+  for (std::size_t other = 0; other < outline.report->candidates.size(); ++other) {
+    if (other == outline.presentation.candidate) continue;
+    const std::vector<const Pair*> pairs =
+        same_pairs(*outline.report, outline.presentation.candidate, other);
+    DepthChart::Overlay& overlay =
+        overlays.emplace_back(plain(column_name(outline.report->candidates[other])),
+                              scene.theme().strong(tones.at(other % tones.size())));
+    for (const DepthChart::Dot& dot : dots) {
+      const Pair* pair = pairs[outline.blocks[dot.block].index];
+      overlay.figures.push_back(pair != nullptr ? worst_result(*pair) : nullptr);
+    }
+  }
+  return overlays;
+}
 
 }  // namespace
 
@@ -138,7 +229,8 @@ std::shared_ptr<const Chart> depth_chart(const Scene& scene) {
     const std::optional<double> db = standing(scene.outline().measurement(block));
     if (db && scene.outline().pair(block) != nullptr) dots.push_back({block, *db});
   }
-  return dots.empty() ? nullptr : std::make_shared<DepthChart>(scene, std::move(dots));
+  return dots.empty() ? nullptr
+                      : std::make_shared<DepthChart>(scene, dots, overlays_for(scene, dots));
 }
 
 }  // namespace twinlens

@@ -17,8 +17,9 @@ QString count_label(double count) {
 class HistogramChart : public Chart {
  public:
   HistogramChart(Histogram histogram, QString title, HistogramOf subject, bool logarithmic,
-                 bool dark)
-      : histogram_(std::move(histogram)),
+                 bool dark, std::optional<QuantizerInfo::Range> grid)
+      : grid_(grid),
+        histogram_(std::move(histogram)),
         title_(std::move(title)),
         subject_(subject),
         logarithmic_(logarithmic),
@@ -59,6 +60,7 @@ class HistogramChart : public Chart {
                     x_titles.at(static_cast<std::size_t>(subject_)), count_ticks(plot),
                     logarithmic_ ? "elements (log)" : "elements");
     for (const Side side : both_sides) paint_series(painter, plot, side, first, last);
+    if (grid_) paint_grid(painter, lettering, plot, *grid_);
 
     if (!state.pointer) {
       paint_key(painter, lettering, plot);
@@ -133,6 +135,38 @@ class HistogramChart : public Chart {
     painter.drawPolyline(steps);
   }
 
+  // What the quantizer clips is shaded, and its levels are ticks where they can be told apart.
+  void paint_grid(QPainter& painter, Lettering& lettering, const Plot& plot,
+                  const QuantizerInfo::Range& grid) const {
+    const QRectF& area = plot.area;
+    const double left = std::clamp(plot.x_of(grid.low), area.left(), area.right());
+    const double right = std::clamp(plot.x_of(grid.high), area.left(), area.right());
+    QColor shade = theme_.strong("bad");
+    shade.setAlpha(26);
+    for (const QRectF& clipped : {QRectF(area.topLeft(), QPointF(left, area.bottom())),
+                                  QRectF(QPointF(right, area.top()), area.bottomRight())}) {
+      if (clipped.width() > 0) painter.fillRect(clipped, shade);
+      if (clipped.width() > 48) {
+        lettering.draw(painter, QRectF(clipped.left(), area.top(), clipped.width() - 4, 14),
+                       "clipped", Face::Small, theme_.muted, Qt::AlignRight);
+      }
+    }
+    painter.setPen(QPen(theme_.text, 1, Qt::DashLine));
+    for (const double x : {left, right}) {
+      if (x > area.left() && x < area.right())
+        painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()));
+    }
+    const double step = area.width() * grid.scale / plot.xs.span();
+    if (!std::isfinite(step) || step < 3) return;
+    painter.setPen(QPen(theme_.text, 1));
+    const double first = plot.x_of(
+        grid.low + (grid.scale * std::max(std::ceil((plot.xs.low - grid.low) / grid.scale), 0.0)));
+    for (int level = 0; level < area.width() && first + (level * step) <= right + 0.01; ++level) {
+      const QPointF foot(first + (level * step), area.bottom());
+      painter.drawLine(foot, foot - QPointF(0, 5));
+    }
+  }
+
   void paint_key(QPainter& painter, Lettering& lettering, const Plot& plot) const {
     if (!is_overlay()) return;
     QRectF line = plot.top_line();
@@ -147,6 +181,7 @@ class HistogramChart : public Chart {
     }
   }
 
+  std::optional<QuantizerInfo::Range> grid_;
   Histogram histogram_;
   QString title_;
   HistogramOf subject_;
@@ -154,6 +189,27 @@ class HistogramChart : public Chart {
   const Theme& theme_;
   std::size_t bins_;
 };
+
+// Of the quantizer that made the charted tensor.
+std::optional<QuantizerInfo::Range> grid_of(const Outline& outline, std::size_t block,
+                                            std::size_t result, HistogramOf subject) {
+  if (subject == HistogramOf::Error || !outline.comparison().hypothesis.empty())
+    return std::nullopt;
+  const Side side = outline.is_alone() ? Reference : Candidate;
+  const ModelInfo& model = outline.model(side);
+  for (const std::size_t at : outline.quantizers_in(side, block)) {
+    const QuantizerInfo& quantizer = model.quantizers[at];
+    const auto made_it = [&](std::size_t node) {
+      return model.nodes[node].name == outline.results(block)[result].values[side];
+    };
+    if (quantizer.kind == "weight"
+            ? subject == HistogramOf::Weights
+            : subject == HistogramOf::Values && std::ranges::any_of(quantizer.nodes, made_it)) {
+      return quantizer.range;
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -175,7 +231,8 @@ std::shared_ptr<const Chart> histogram_chart(const Scene& scene, std::size_t blo
   static constexpr std::array titles{"Values of ", "Error of ", "Weights of "};
   QString title = titles.at(static_cast<std::size_t>(subject)) + plain(outline.blocks[block].name);
   if (!headline(measurement).empty()) title += ": " + plain(headline(measurement));
-  return std::make_shared<HistogramChart>(*histogram, title, subject, logarithmic, scene.dark);
+  return std::make_shared<HistogramChart>(*histogram, title, subject, logarithmic, scene.dark,
+                                          grid_of(outline, block, result, subject));
 }
 
 }  // namespace twinlens

@@ -101,6 +101,11 @@ class TilePainter {
   void paint_header(const Measurement* measurement) {
     QRectF strip = take(metrics::header).adjusted(4, 0, 0, 0);
     if (work_.side == Candidate) strip.setRight(strip.right() - work_.chip(strip, measurement) - 4);
+    if (const Pair* pair = item_.is_group ? nullptr : outline_.pair(item_.index);
+        pair != nullptr && !pair->doubt.empty()) {
+      strip.setRight(strip.right() -
+                     write(strip, "doubtful", Face::Small, theme_.text, Qt::AlignRight) - 6);
+    }
     if (is_unmatched()) {
       const QString word = work_.side == Reference ? "− removed" : "+ added";
       strip.setRight(strip.right() - write(strip, word, Face::Small, theme_.text, Qt::AlignRight) -

@@ -23,6 +23,10 @@ class JobLane : public QObject {
 
   void start(Job job);
   void cancel();
+  // For a job to call on its own thread, with a result that is not its last.
+  void deliver_early(const Progress& progress, Delivery delivery) {
+    post(progress.stop, std::move(delivery));
+  }
   // Blocks until the job has done its work.
   void finish() { pool_.waitForDone(); }
   bool is_busy() const { return busy_; }

@@ -1,17 +1,17 @@
 #include "ui/session/session.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace twinlens {
 namespace {
 
 constexpr std::size_t items_at_first = 60;
 
-// Before a run, a figure would colour everything alike.
 std::string_view usable_mode(std::string_view key, const Report& report) {
   const auto modes = colour_modes();
   const auto mode = std::ranges::find(modes, key, &ColourMode::key);
-  return mode == modes.end() || (mode->needs_run && report.samples == 0) ? modes[0].key : mode->key;
+  return mode == modes.end() || !mode->applies_to(report) ? modes[0].key : mode->key;
 }
 
 }  // namespace
@@ -53,6 +53,7 @@ void Session::replace(Scene scene, const std::optional<View>& view) {
   scene.shade(usable_mode(colour_by_, *scene.outline().report));
   Scene before = std::exchange(scene_, std::move(scene));
   saved_notes_ = scene_.notes;
+  saved_pairings_ = scene_.outline().report->pairings;
   forget_wishes();
   emit outline_changed({});
   emit drawing_changed({}, {});
@@ -169,8 +170,20 @@ void Session::set_note(std::size_t block, const std::string& text) {
   emit notes_changed();
 }
 
-void Session::mark_saved(Notes notes) {
+void Session::add_notes(Notes notes) {
+  notes.merge(scene_.notes);
+  scene_.notes = std::move(notes);
+  scene_.number_notes();
+  emit notes_changed();
+}
+
+bool Session::has_unsaved_work() const {
+  return scene_.notes != saved_notes_ || (report_ && report_->pairings != saved_pairings_);
+}
+
+void Session::mark_saved(Notes notes, std::vector<Pairing> pairings) {
   saved_notes_ = std::move(notes);
+  saved_pairings_ = std::move(pairings);
   emit notes_changed();
 }
 

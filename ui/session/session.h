@@ -22,6 +22,7 @@ class Session : public QObject {
   const Scene& scene() const { return scene_; }
   // What was last asked for, which the scene may not show yet.
   const Presentation& presentation() const { return presentation_; }
+  const std::shared_ptr<const Report>& report() const { return report_; }
   JobLane& layout_lane() { return lane_; }
 
   // Other models, with their own notes.
@@ -42,8 +43,10 @@ class Session : public QObject {
 
   // An empty text removes the note.
   void set_note(std::size_t block, const std::string& text);
-  bool has_unsaved_notes() const { return scene_.notes != saved_notes_; }
-  void mark_saved(Notes notes);
+  void add_notes(Notes notes);
+  // Notes, or manual pairs.
+  bool has_unsaved_work() const;
+  void mark_saved(Notes notes, std::vector<Pairing> pairings);
 
  signals:
   // These come in this order, each also when an earlier one does, and after the scene has changed.
@@ -64,6 +67,7 @@ class Session : public QObject {
   Scene scene_;
   std::string colour_by_;
   Notes saved_notes_;
+  std::vector<Pairing> saved_pairings_;
 
   // What the layout lane is working towards. The expansion is of the scene's outline.
   std::shared_ptr<const Report> report_;

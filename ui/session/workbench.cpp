@@ -5,10 +5,17 @@
 #include <QGuiApplication>
 #include <QImage>
 
+#include <QUndoCommand>
+#include <algorithm>
+#include <utility>
 #include "core/base/atomic_file.h"
 #include "core/base/error.h"
 #include "core/base/printable.h"
+#include "core/report/pair_table.h"
+#include "core/report/recipe_text.h"
 #include "ui/paint/text.h"
+#include "ui/session/pictures.h"
+#include "ui/session/recovery.h"
 
 namespace twinlens {
 namespace {
@@ -17,6 +24,8 @@ namespace fs = std::filesystem;
 
 // A model is written in many steps; the offer to reload waits for the last.
 constexpr int milliseconds_to_settle = 400;
+constexpr int milliseconds_until_kept = 300;
+constexpr int most_undone = 30;
 
 Paths models_of(const Report& report) {
   Paths paths{report.reference.path};
@@ -24,7 +33,41 @@ Paths models_of(const Report& report) {
   return paths;
 }
 
+// What the command line gave comes first.
+void take_setup(const Report& report, Opening& opening) {
+  opening.files = models_of(report);
+  RunOptions& options = opening.options;
+  if (options.samples.is_example()) options.samples = report.source;
+  if (options.quantized_engine.empty()) options.quantized_engine = report.quantized_engine;
+  if (opening.study.rules.empty()) opening.study.rules = report.rules;
+  opening.study.pairings = report.pairings;
+  opening.study.names = {report.reference.name};
+  for (const Comparison& comparison : report.candidates)
+    opening.study.names.push_back(comparison.model.name);
+}
+
+bool is_hypothetical(const Report& report) {
+  return std::ranges::any_of(report.candidates,
+                             [](const Comparison& each) { return !each.hypothesis.empty(); });
+}
+
 }  // namespace
+
+class Workbench::Step : public QUndoCommand {
+ public:
+  Step(Workbench& workbench, const QString& text, State before, State after)
+      : QUndoCommand(text),
+        workbench_(workbench),
+        before_(std::move(before)),
+        after_(std::move(after)) {}
+  void undo() override { workbench_.show(before_); }
+  void redo() override { workbench_.show(after_); }
+
+ private:
+  Workbench& workbench_;
+  State before_;
+  State after_;
+};
 
 QString path_text(const fs::path& path) { return QFile::decodeName(path.c_str()); }
 
@@ -36,6 +79,11 @@ Workbench::Workbench(Session& session)
   settling_.setInterval(milliseconds_to_settle);
   connect(&watcher_, &QFileSystemWatcher::fileChanged, &settling_, qOverload<>(&QTimer::start));
   connect(&settling_, &QTimer::timeout, this, &Workbench::check_disk);
+  history_.setUndoLimit(most_undone);
+  safekeeping_.setSingleShot(true);
+  safekeeping_.setInterval(milliseconds_until_kept);
+  connect(&session, &Session::notes_changed, &safekeeping_, qOverload<>(&QTimer::start));
+  connect(&safekeeping_, &QTimer::timeout, this, &Workbench::keep_safe);
 }
 
 void Workbench::check_disk() {
@@ -48,11 +96,15 @@ void Workbench::check_disk() {
 
 void Workbench::adopt(std::shared_ptr<const Study> study, const Opening& opening) {
   free_elsewhere(std::exchange(study_, std::move(study)));
-  models_ = opening.files;
-  inputs_ = opening.inputs;
+  const RunOptions& options = opening.options;
+  open_ = {.files = opening.files,
+           .options = {.samples = options.samples,
+                       .quantized_engine = options.quantized_engine,
+                       .threads = options.threads},
+           .study = opening.study};
   if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
   if (!study_) return;
-  for (const fs::path& path : models_) watcher_.addPath(path_text(path));
+  for (const fs::path& path : models()) watcher_.addPath(path_text(path));
 }
 
 void Workbench::open(const Opening& opening) {
@@ -60,87 +112,237 @@ void Workbench::open(const Opening& opening) {
     std::shared_ptr<const Study> study;
     SavedReport saved;
     Opening behind = opening;
+    behind.study.decode_picture = decode_picture;
     if (opening.files.size() == 1 && is_report_file(opening.files[0])) {
       progress.report("Reading " + opening.files[0].filename().string());
       saved = load_report(opening.files[0]);
-      behind.files = models_of(saved.report);
-      if (behind.inputs.empty()) behind.inputs = saved.report.inputs;
+      take_setup(saved.report, behind);
     } else {
-      study = std::make_shared<const Study>(opening.files, progress);
+      study = std::make_shared<const Study>(opening.files, behind.study, progress);
       saved.report = study->structure();
     }
     Scene scene = first_scene(std::make_shared<const Report>(std::move(saved.report)),
                               saved.annotations, progress);
     return [this, study, opening, behind, scene = std::move(scene), view = saved.annotations.view] {
+      if (!models().empty()) discard_unsaved();
+      history_.clear();
       adopt(study, behind);
+      actual_ = is_hypothetical(*scene.outline().report) ? nullptr : scene.outline().report;
       report_path_ = study ? fs::path() : opening.files[0];
       session_.replace(scene, view);
       emit opened(opening);
       emit files_changed();
-      if (opening.run) run();
+      recover(behind);
     };
   });
 }
 
-void Workbench::reopen(const Opening& opening) {
-  model_lane_.start([this, opening](const Progress& progress) -> JobLane::Delivery {
-    auto study = std::make_shared<const Study>(opening.files, progress);
-    // A run that is on its way replaces the results; until it succeeds, those on show stay.
-    auto report = std::make_shared<const Report>(opening.run ? study->run(opening.inputs, progress)
-                                                             : study->structure());
-    return [this, study, opening, report] {
-      Presentation presentation = session_.presentation();
-      if (opening.files.size() > models_.size()) presentation.candidate = models_.size() - 1;
-      adopt(study, opening);
-      session_.update(report);
-      session_.present(presentation);
-      emit opened(opening);
-      emit files_changed();
-      if (opening.run) emit ran();
+// Then does what was asked for with the opening.
+void Workbench::recover(Opening opening) {
+  const std::vector<Pairing> pairings = opening.study.pairings;
+  if (std::optional<UnsavedWork> work = recover_unsaved(models())) {
+    opening.study.pairings = work->pairings;
+    session_.add_notes(work->notes);
+    emit recovered();
+  }
+  if (opening.run || opening.study.pairings != pairings) perform({opening});
+}
+
+void Workbench::keep_safe() const {
+  if (session_.has_unsaved_work()) {
+    keep_unsaved(models(), {session_.scene().notes, open_.study.pairings});
+  } else {
+    forget_unsaved(models());
+  }
+}
+
+void Workbench::discard_unsaved() {
+  safekeeping_.stop();
+  forget_unsaved(models());
+}
+
+// Until the task has succeeded, what is on show stays.
+void Workbench::perform(const Task& task) {
+  if (task.opening.files.empty()) return;
+  model_lane_.start([this, task, open = task.rereads ? nullptr : study_](
+                        const Progress& progress) -> JobLane::Delivery {
+    const Opening& opening = task.opening;
+    const auto study = std::make_shared<const Study>(
+        open ? open->revised(opening.study.names, opening.study.pairings, progress)
+             : Study(opening.files, opening.study, progress));
+    const auto delivery = [&](Report report, bool is_last) {
+      return [this, task, is_last,
+              state = State{study, std::make_shared<const Report>(std::move(report))}] {
+        finish(task, state, is_last);
+      };
     };
+    if (!opening.run)
+      return delivery(task.compares_weights ? study->diff(progress) : study->structure(), true);
+    RunOptions options = opening.options;
+    options.interim = [&](const Report& so_far) {
+      model_lane_.deliver_early(progress, delivery(so_far, false));
+    };
+    return delivery(study->run(options, progress), true);
   });
+}
+
+void Workbench::finish(const Task& task, const State& state, bool is_last) {
+  Presentation presentation = session_.presentation();
+  if (task.opening.files.size() > models().size()) presentation.candidate = models().size() - 1;
+  const State before{study_, session_.report()};
+  if (task.rereads) history_.clear();
+  adopt(state.study, task.opening);
+  if (task.undo_as.isEmpty()) {
+    show(state);
+  } else {
+    history_.push(new Step(*this, task.undo_as, before, state));
+  }
+  session_.present(presentation);
+  if (task.rereads) emit opened(task.opening);
+  if (task.opening.run && is_last) emit ran();
+}
+
+void Workbench::show(const State& state) {
+  study_ = state.study;
+  open_.study.pairings = state.report->pairings;
+  if (!is_hypothetical(*state.report)) actual_ = state.report;
+  session_.update(state.report);
+  safekeeping_.start();
+  emit files_changed();
+}
+
+void Workbench::step_history(int direction) {
+  model_lane_.cancel();
+  history_.setIndex(history_.index() + direction);
+}
+
+Opening Workbench::as_shown() const {
+  Opening opening = open_;
+  const Report& report = *session_.report();
+  opening.run = report.samples > 0;
+  if (opening.run) opening.options.samples = report.source;
+  if (std::ranges::any_of(report.candidates, has_local)) opening.options.depth = Depth::Local;
+  return opening;
 }
 
 void Workbench::add_candidates(const Paths& files, const fs::path& inputs) {
-  Opening opening{models_, inputs.empty() ? inputs_ : inputs, !inputs.empty()};
+  Opening opening = open_;
+  opening.run = !inputs.empty();
+  if (opening.run) opening.options.samples = {inputs};
   opening.files.insert(opening.files.end(), files.begin(), files.end());
-  if (models_.empty()) {
+  if (models().empty()) {
     open(opening);
   } else {
-    reopen(opening);
+    perform({opening, true});
   }
 }
 
 void Workbench::reload() {
-  if (!models_.empty()) reopen({models_, inputs_, session_.scene().outline().report->samples > 0});
+  if (!models().empty()) perform({as_shown(), true});
+}
+
+void Workbench::use_rules(const fs::path& rules) {
+  Opening opening = as_shown();
+  opening.study.rules = rules;
+  perform({opening, true});
+}
+
+// A name changes no figure, so nothing is run.
+void Workbench::rename(const std::vector<std::string>& names) {
+  Report report = *session_.report();
+  report.reference.name = names.at(0);
+  for (std::size_t at = 0; at < report.candidates.size(); ++at)
+    report.candidates[at].model.name = names.at(at + 1);
+  open_.study.names = names;
+  show({study_, std::make_shared<const Report>(std::move(report))});
+}
+
+void Workbench::choose_samples(const SampleSource& samples, const std::string& engine) {
+  model_lane_.start(
+      [this, samples, engine, study = study_](const Progress& progress) -> JobLane::Delivery {
+        progress.report("Checking the samples");
+        const std::string found =
+            study ? counted(study->check_samples(samples), "sample") + " ready" : "Samples chosen";
+        return [this, samples, engine, found] {
+          open_.options.samples = samples;
+          open_.options.quantized_engine = engine;
+          emit files_changed();
+          emit finished(plain(found) + ". Press Run to measure.");
+        };
+      });
 }
 
 void Workbench::choose_inputs(const fs::path& inputs) {
-  model_lane_.start([this, inputs, study = study_](const Progress& progress) -> JobLane::Delivery {
-    progress.report("Checking the samples");
-    const std::string found =
-        study ? counted(study->check_samples(inputs), "sample") + " ready" : "Samples chosen";
-    return [this, inputs, found] {
-      inputs_ = inputs;
-      emit files_changed();
-      emit finished(plain(found) + ". Press Run to measure.");
-    };
-  });
+  choose_samples({.path = inputs, .pictures = samples().pictures}, open_.options.quantized_engine);
 }
 
-void Workbench::run() {
-  if (models_.empty()) return;
-  if (!study_) {
-    reopen({models_, inputs_, true});
+void Workbench::run() { diagnose({}); }
+
+void Workbench::compare_weights() { perform({.opening = open_, .compares_weights = true}); }
+
+void Workbench::diagnose(const RunOptions& options) {
+  Opening opening = open_;
+  opening.run = true;
+  opening.options.depth = options.depth;
+  opening.options.modules = options.modules;
+  opening.options.target_db = options.target_db;
+  opening.options.sweep_limit = options.sweep_limit;
+  opening.options.candidate = session_.presentation().candidate;
+  perform({opening});
+}
+
+void Workbench::suppose(const std::vector<Supposition>& suppositions) {
+  Opening opening = as_shown();
+  opening.run = true;
+  RunOptions& options = opening.options;
+  options.candidate = session_.presentation().candidate;
+  options.hypothesis = session_.report()->comparison(options.candidate).hypothesis;
+  options.hypothesis.insert(options.hypothesis.end(), suppositions.begin(), suppositions.end());
+  perform({.opening = opening, .undo_as = "What If"});
+}
+
+void Workbench::stop_supposing() {
+  if (!actual_ || actual_->samples == 0 || actual_->pairings != open_.study.pairings) {
+    run();
     return;
   }
-  model_lane_.start(
-      [this, study = study_, inputs = inputs_](const Progress& progress) -> JobLane::Delivery {
-        return [this, report = std::make_shared<const Report>(study->run(inputs, progress))] {
-          session_.update(report);
-          emit ran();
-        };
-      });
+  model_lane_.cancel();
+  history_.push(new Step(*this, "End of What If", {study_, session_.report()}, {study_, actual_}));
+}
+
+void Workbench::pair(const std::string& reference_node, const std::string& candidate_node) {
+  const Pairing pairing{session_.presentation().candidate, reference_node, candidate_node};
+  Opening opening = as_shown();
+  std::erase_if(opening.study.pairings, [&](const Pairing& other) {
+    return other.candidate == pairing.candidate &&
+           ((!reference_node.empty() && other.reference_node == reference_node) ||
+            (!candidate_node.empty() && other.candidate_node == candidate_node));
+  });
+  opening.study.pairings.push_back(pairing);
+  perform({.opening = opening, .undo_as = "Pair"});
+}
+
+void Workbench::unpair(const std::string& reference_node, const std::string& candidate_node) {
+  const std::size_t candidate = session_.presentation().candidate;
+  Opening opening = as_shown();
+  std::vector<Pairing>& pairings = opening.study.pairings;
+  std::erase(pairings, Pairing{candidate, reference_node, candidate_node});
+  pairings.insert(pairings.end(),
+                  {{candidate, reference_node, ""}, {candidate, "", candidate_node}});
+  perform({.opening = opening, .undo_as = "Unpair"});
+}
+
+Workbench::TensorSource Workbench::tensor_source(std::size_t pair, std::size_t result) const {
+  if (!study_) return {};
+  const Outline& outline = session_.scene().outline();
+  RunOptions options = open_.options;
+  options.samples = outline.report->source;
+  options.quantized_engine = outline.report->quantized_engine;
+  options.candidate = outline.presentation.candidate;
+  options.hypothesis = outline.comparison().hypothesis;
+  return [=, study = study_](std::size_t sample, const Progress& progress) {
+    return study->tensors(options, pair, result, sample, progress);
+  };
 }
 
 void Workbench::save(const fs::path& path, View view, const std::function<void()>& then) {
@@ -157,9 +359,9 @@ void Workbench::save(const fs::path& path, View view, const std::function<void()
     write_file(path, report_json(*report, annotations));
     return [this, path, then, report, notes = annotations.notes] {
       // Other models may have been opened meanwhile.
-      if (models_of(*report) == models_) {
+      if (models_of(*report) == models()) {
         report_path_ = path;
-        session_.mark_saved(notes);
+        session_.mark_saved(notes, report->pairings);
         emit files_changed();
       }
       emit finished("Saved " + plain(path.string()));
@@ -171,6 +373,15 @@ void Workbench::save(const fs::path& path, View view, const std::function<void()
 void Workbench::export_to(const fs::path& path, const ExportOptions& options) {
   export_lane_.start([this, path, options, scene = session_.scene()](const Progress& progress) {
     export_file(scene, options, path, progress);
+    return [this, path] { emit finished("Exported " + plain(path.string())); };
+  });
+}
+
+void Workbench::export_recipe(const fs::path& path) {
+  const std::optional<Recipe>& found = session_.scene().outline().comparison().recipe;
+  if (!found) return;
+  export_lane_.start([this, path, recipe = *found](const Progress& /*progress*/) {
+    write_recipe(recipe, path);
     return [this, path] { emit finished("Exported " + plain(path.string())); };
   });
 }

@@ -7,6 +7,7 @@
 #include <QTimer>
 #include <filesystem>
 
+#include <QUndoStack>
 #include "core/engine/study.h"
 #include "ui/export/export.h"
 #include "ui/session/session.h"
@@ -18,8 +19,13 @@ using Paths = std::vector<std::filesystem::path>;
 // What to open: models, the first of them the reference, or one report.
 struct Opening {
   Paths files;
-  std::filesystem::path inputs;  // Empty for the reference's example inputs.
   bool run = false;
+  RunOptions options;
+  StudyOptions study;
+
+  static Opening of(Paths files, const std::filesystem::path& inputs = {}, bool run = false) {
+    return {std::move(files), run, {.samples = {inputs}}};
+  }
 };
 
 class Workbench : public QObject {
@@ -28,8 +34,10 @@ class Workbench : public QObject {
  public:
   explicit Workbench(Session& session);
 
-  const Paths& models() const { return models_; }
-  const std::filesystem::path& inputs() const { return inputs_; }
+  const Paths& models() const { return open_.files; }
+  const SampleSource& samples() const { return open_.options.samples; }
+  // The models and the choices for them, with which they would open again.
+  const Opening& setup() const { return open_; }
   // Where the session was last saved, or read from; empty if nowhere.
   const std::filesystem::path& report_path() const { return report_path_; }
   JobLane& model_lane() { return model_lane_; }
@@ -40,11 +48,37 @@ class Workbench : public QObject {
   // These keep the notes and the place.
   void add_candidates(const Paths& files, const std::filesystem::path& inputs = {});
   void reload();
+  void choose_samples(const SampleSource& samples, const std::string& engine);
   void choose_inputs(const std::filesystem::path& inputs);
-  void run();
+  void use_rules(const std::filesystem::path& rules);
+  void rename(const std::vector<std::string>& names);
 
+  // Each of these shows the files' own figures again.
+  void run();
+  void compare_weights();
+  // With the depth, modules, target and limit of `options`, for the candidate that is shown.
+  void diagnose(const RunOptions& options);
+
+  // These can be undone. A supposition adds to those that are on show.
+  void suppose(const std::vector<Supposition>& suppositions);
+  void stop_supposing();
+
+  void pair(const std::string& reference_node, const std::string& candidate_node);
+  void unpair(const std::string& reference_node, const std::string& candidate_node);
+  const QUndoStack& history() const { return history_; }
+  void step_history(int direction);
+  // The last report without a hypothesis; null if there was none.
+  const Report* actual() const { return actual_.get(); }
+
+  // Runs one sample again, on any thread. Empty for a report without its models.
+  using TensorSource = std::function<TensorPair(std::size_t sample, const Progress&)>;
+  TensorSource tensor_source(std::size_t pair, std::size_t result) const;
+
+  // The user has given up the notes and pairs that were not saved.
+  void discard_unsaved();
   void save(const std::filesystem::path& path, View view, const std::function<void()>& then = {});
   void export_to(const std::filesystem::path& path, const ExportOptions& options);
+  void export_recipe(const std::filesystem::path& path);
   void copy_picture(const ExportOptions& options);
 
  signals:
@@ -53,17 +87,40 @@ class Workbench : public QObject {
   void ran();
   void finished(const QString& message);
   void changed_on_disk(const QString& file);
+  void recovered();
 
  private:
-  void reopen(const Opening& opening);
+  // What is on show, and what it came from.
+  struct State {
+    std::shared_ptr<const Study> study;
+    std::shared_ptr<const Report> report;
+  };
+  class Step;
+
+  struct Task {
+    Opening opening;
+    bool rereads = false;
+    bool compares_weights = false;
+    QString undo_as;  // Empty for what cannot be undone.
+  };
+
+  void perform(const Task& task);
+  void finish(const Task& task, const State& state, bool is_last);
+  void show(const State& state);
+  // As the report on show was made, without what only a diagnosis adds.
+  Opening as_shown() const;
   void adopt(std::shared_ptr<const Study> study, const Opening& opening);
   void check_disk();
+  void recover(Opening opening);
+  void keep_safe() const;
 
   Session& session_;
   std::shared_ptr<const Study> study_;  // Null for a report that was opened without its models.
-  Paths models_;
-  std::filesystem::path inputs_;
+  std::shared_ptr<const Report> actual_;
+  Opening open_;
   std::filesystem::path report_path_;
+  QUndoStack history_;
+  QTimer safekeeping_;
   QFileSystemWatcher watcher_;
   QTimer settling_;
   JobLane model_lane_;

@@ -1,6 +1,7 @@
 #include "ui/window/file_prompts.h"
 
 #include <QMessageBox>
+#include <utility>
 
 namespace twinlens {
 
@@ -11,13 +12,13 @@ FilePrompts::FilePrompts(QWidget& window, const Session& session, Workbench& wor
     : window_(window), session_(session), workbench_(workbench), place_(std::move(place)) {}
 
 void FilePrompts::guard_notes(const std::function<void()>& then) {
-  if (!session_.has_unsaved_notes()) {
+  if (!session_.has_unsaved_work()) {
     then();
     return;
   }
-  auto* question =
-      new QMessageBox(QMessageBox::Warning, "Unsaved Notes", "Save your notes in a report first?",
-                      QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &window_);
+  auto* question = new QMessageBox(
+      QMessageBox::Warning, "Unsaved Work", "Save your notes and manual pairs in a report first?",
+      QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &window_);
   question->setInformativeText("They are lost if you do not.");
   question->setDefaultButton(QMessageBox::Save);
   question->setAttribute(Qt::WA_DeleteOnClose);
@@ -42,14 +43,13 @@ void FilePrompts::drop(const Paths& files) {
   if (opening.files.empty() && workbench_.models().empty()) {
     opening.files = std::exchange(samples, {});
   }
-  if (!samples.empty()) {
-    opening.inputs = samples.size() == 1 ? samples[0] : samples[0].parent_path();
-  }
-  opening.run = !opening.inputs.empty();
+  fs::path& inputs = opening.options.samples.path;
+  if (!samples.empty()) inputs = samples.size() == 1 ? samples[0] : samples[0].parent_path();
+  opening.run = !inputs.empty();
   if (opening.files.empty()) {
-    workbench_.choose_inputs(opening.inputs);
+    workbench_.choose_inputs(inputs);
   } else if (opening.files.size() == 1 && !is_report_file(opening.files[0])) {
-    workbench_.add_candidates(opening.files, opening.inputs);
+    workbench_.add_candidates(opening.files, inputs);
   } else {
     open(opening);
   }
@@ -84,11 +84,16 @@ void FilePrompts::ask_candidate() {
       ->open();
 }
 
-void FilePrompts::ask_samples(bool folder) {
-  browse(folder ? "Choose a Folder of Samples" : "Choose a File of Samples",
-         folder ? QFileDialog::Directory : QFileDialog::ExistingFile, {},
-         [this](const Paths& files) { workbench_.choose_inputs(files[0]); })
+void FilePrompts::ask_rules() {
+  browse("Choose a Rules File", QFileDialog::ExistingFile, "Rules (*.toml);;All files (*)",
+         [this](const Paths& files) { workbench_.use_rules(files[0]); })
       ->open();
+}
+
+void FilePrompts::ask_recipe_target(bool as_python) {
+  ask_target("Export the Recipe", as_python ? "Python for torchao" : "Recipe",
+             as_python ? "py" : "json",
+             [this](const fs::path& path) { workbench_.export_recipe(path); });
 }
 
 void FilePrompts::ask_target(const QString& title, const QString& kind, const QString& suffix,

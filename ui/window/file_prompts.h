@@ -3,6 +3,7 @@
 
 #include <QFileDialog>
 
+#include <QWidget>
 #include "ui/session/workbench.h"
 #include "ui/window/export_dialog.h"
 
@@ -22,7 +23,9 @@ class FilePrompts : public QObject {
 
   void ask_open();
   void ask_candidate();
-  void ask_samples(bool folder);
+
+  void ask_rules();
+  void ask_recipe_target(bool as_python);
   void save(const std::function<void()>& then = {});
   void save_as(const std::function<void()>& then = {});
   void ask_export(std::vector<ExportChoice> choices, Subject preferred);

@@ -14,11 +14,17 @@
 #include "ui/window/rich_text.h"
 
 namespace twinlens {
+namespace {
+
+constexpr int channels_tab = 3;
+
+}  // namespace
 
 Inspector::Inspector(Session& session, Selection& selection)
     : session_(session),
       selection_(selection),
       results_(new QComboBox),
+      quantizers_(new QComboBox),
       histograms_(new QWidget),
       subjects_(new QTabBar),
       logarithmic_(new QToolButton),
@@ -36,7 +42,9 @@ Inspector::Inspector(Session& session, Selection& selection)
   subjects_->setAccessibleName("Histogram of");
   subjects_->setDrawBase(false);
   subjects_->setExpanding(false);
-  for (const char* subject : {"Values", "Error", "Weights"}) subjects_->addTab(subject);
+  quantizers_->setAccessibleName("Quantizer");
+  quantizers_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  for (const char* subject : {"Values", "Error", "Weights", "Channels"}) subjects_->addTab(subject);
   logarithmic_->setAccessibleName("Logarithmic counts");
   logarithmic_->setObjectName("logarithmic");
   logarithmic_->setText("Log");
@@ -58,6 +66,7 @@ Inspector::Inspector(Session& session, Selection& selection)
   charts->setContentsMargins({});
   charts->setSpacing(0);
   charts->addLayout(choices);
+  charts->addWidget(quantizers_);
   charts->addWidget(chart_);
 
   auto* content = new QWidget;
@@ -77,6 +86,7 @@ Inspector::Inspector(Session& session, Selection& selection)
   connect(&session, &Session::looks_changed, this, &Inspector::show_pages);
   connect(results_, &QComboBox::currentIndexChanged, this, &Inspector::show_pages);
   connect(subjects_, &QTabBar::currentChanged, this, &Inspector::show_chart);
+  connect(quantizers_, &QComboBox::activated, this, &Inspector::show_chart);
   connect(logarithmic_, &QToolButton::toggled, this, &Inspector::show_chart);
   connect(note_, &QPlainTextEdit::textChanged, this, [this] {
     const std::optional<Item> item = selection_.item();
@@ -100,9 +110,7 @@ QTextBrowser* Inspector::add_page(const QString& name) {
           page, [page](const QSizeF& size) {
             page->setFixedHeight(static_cast<int>(std::ceil(size.height())));
           });
-  connect(page, &QTextBrowser::anchorClicked, this, [this](const QUrl& address) {
-    selection_.go_to(RichText::target_of(address.toString()));
-  });
+  connect(page, &QTextBrowser::anchorClicked, this, &Inspector::link_clicked);
   return page;
 }
 
@@ -130,6 +138,12 @@ void Inspector::show_selection() {
     }
   }
   results_->setVisible(results.size() > 1);
+  quantizers_->clear();
+  if (charted_block() != none) {
+    for (const QuantizerInfo* quantizer : channelled_quantizers(scene.outline(), charted_block()))
+      quantizers_->addItem(plain(quantizer->name));
+  }
+  subjects_->setTabVisible(channels_tab, quantizers_->count() > 0);
 
   const std::optional<Item> item = selection_.item();
   const bool takes_note = item && !item->is_group && scene.outline().key_of(item->index);
@@ -150,8 +164,16 @@ void Inspector::show_pages() {
 void Inspector::show_chart() {
   const Scene& scene = session_.scene();
   const std::size_t block = charted_block();
-  const bool has_run = scene.outline().report->samples > 0;
-  histograms_->setVisible(has_run && !scene.outline().results(block).empty());
+  histograms_->setVisible(scene.outline().report->weights_compared &&
+                          !scene.outline().results(block).empty());
+  const bool of_channels = subjects_->currentIndex() == channels_tab;
+  quantizers_->setVisible(of_channels);
+  logarithmic_->setEnabled(!of_channels);
+  if (of_channels) {
+    chart_->set_chart(
+        channels_chart(scene, block, static_cast<std::size_t>(quantizers_->currentIndex())), {});
+    return;
+  }
   const auto subject = static_cast<HistogramOf>(subjects_->currentIndex());
   chart_->set_chart(
       block == none ? nullptr
@@ -165,7 +187,9 @@ std::optional<ExportOptions> Inspector::chart_options() const {
   return ExportOptions{.subject = static_cast<Subject>(static_cast<int>(Subject::Values) +
                                                        subjects_->currentIndex()),
                        .name = session_.scene().outline().blocks[charted_block()].name,
-                       .result = result(),
+                       .result = subjects_->currentIndex() == channels_tab
+                                     ? static_cast<std::size_t>(quantizers_->currentIndex())
+                                     : result(),
                        .logarithmic = logarithmic_->isChecked(),
                        .shown = chart_->state().shown};
 }

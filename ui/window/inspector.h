@@ -3,6 +3,7 @@
 
 #include <QScrollArea>
 
+#include <QUrl>
 #include "ui/export/export.h"
 #include "ui/session/selection.h"
 #include "ui/window/chart_view.h"
@@ -16,6 +17,8 @@ class QToolButton;
 namespace twinlens {
 
 class Inspector : public QScrollArea {
+  Q_OBJECT
+
  public:
   Inspector(Session& session, Selection& selection);
 
@@ -25,10 +28,16 @@ class Inspector : public QScrollArea {
   void edit_note();
   QSize sizeHint() const override { return {320, 500}; }
 
+  // Which of the selection's results is on show.
+  std::size_t result() const;
+
+ signals:
+  void link_clicked(const QUrl& address);
+
  private:
   QTextBrowser* add_page(const QString& name);
   std::size_t charted_block() const;
-  std::size_t result() const;
+
   void show_selection();
   void show_pages();
   void show_chart();
@@ -38,6 +47,7 @@ class Inspector : public QScrollArea {
   QTextBrowser* figures_ = nullptr;
   QTextBrowser* details_ = nullptr;
   QComboBox* results_;
+  QComboBox* quantizers_;
   QWidget* histograms_;
   QTabBar* subjects_;
   QToolButton* logarithmic_;

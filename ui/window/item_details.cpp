@@ -5,6 +5,7 @@
 
 #include "core/base/printable.h"
 #include "core/report/differences.h"
+#include "core/report/quantizer_table.h"
 #include "ui/paint/text.h"
 #include "ui/window/item_text.h"
 #include "ui/window/rich_text.h"
@@ -61,13 +62,18 @@ class Details {
     if (!item.is_group) {
       const Block& block = outline_.blocks[item.index];
       const Pair* pair = outline_.pair(item.index);
-      add_quantizers(block);
+      for (const Side side : scene_.sides()) {
+        for (const std::size_t quantizer : outline_.quantizers_in(side, item.index))
+          add_quantizer(side, quantizer);
+      }
+      add_worst_samples(item.index);
       for (const Sides<std::size_t>& row : pair != nullptr ? pair->operators : block.rows) {
         add_operator(row);
       }
       if (pair != nullptr && !pair->matched_by.empty()) {
         page_.heading("Match");
         page_.row("By", {escaped(pair->matched_by)});
+        page_.row("Confidence", {escaped(pair->confidence)});
         for (const Result& result : pair->results) {
           page_.row("Compared", each_side([&](Side side) { return escaped(result.values[side]); }));
         }
@@ -117,14 +123,16 @@ class Details {
       }
       return listed(lines);
     });
-    for (const auto& [label, tensors] :
-         {std::make_pair("weights", &NodeInfo::weights), {"outputs", &NodeInfo::results}}) {
+    const auto add_tensors = [&](const QString& label,
+                                 std::vector<TensorInfo> NodeInfo::* tensors) {
       add(label, [&](Side, const NodeInfo& node) {
         QStringList lines;
         for (const TensorInfo& tensor : node.*tensors) lines << type_text(tensor);
         return listed(lines);
       });
-    }
+    };
+    add_tensors("weights", &NodeInfo::weights);
+    add_tensors("outputs", &NodeInfo::results);
     for (const SettingRow& setting : settings_side_by_side(nodes)) {
       page_.row(escaped(setting.name), each_side([&](Side side) {
                   const QString value = escaped(setting.values[side]);
@@ -133,18 +141,29 @@ class Details {
     }
   }
 
-  void add_quantizers(const Block& block) {
-    for (const Side side : both_sides) {
-      std::set<std::size_t> quantizers;
-      for (const std::size_t node : block.nodes[side]) {
-        quantizers.insert(outline_.quantizer_of_node[side][node]);
-      }
-      quantizers.erase(none);
-      for (const std::size_t quantizer : quantizers) {
-        page_.heading(outline_.is_alone() ? "Quantizer"
-                                          : QString("Quantizer in the %1").arg(side_name(side)));
-        page_.paragraph(escaped(quantizer_text(outline_.model(side).quantizers[quantizer])));
-      }
+  void add_quantizer(Side side, std::size_t index) {
+    const QuantizerInfo& quantizer = outline_.model(side).quantizers[index];
+    const QString title = quantizer.kind == "weight" ? "Weight quantizer" : "Quantizer";
+    page_.heading(outline_.is_alone() ? title : title + " in the " + side_name(side));
+    page_.paragraph(escaped(quantizer_text(quantizer)));
+    if (side == Reference) return;
+    for (const QuantizerColumn& column : quantizer_columns()) {
+      if (column.rank != nullptr)
+        page_.row(escaped(column.title), {escaped(column.text(outline_.comparison(), quantizer))});
+    }
+    page_.row("What if", {page_.action("Bypass", "bypass", index) + " · " +
+                          page_.action("Bits or range…", "requantize", index)});
+  }
+
+  void add_worst_samples(std::size_t block) {
+    const Measurement* measurement = outline_.measurement(block);
+    if (measurement == nullptr || measurement->worst_samples.empty() ||
+        outline_.pair(block) == nullptr)
+      return;
+    page_.heading("Worst samples");
+    for (const SampleFigure& worst : measurement->worst_samples) {
+      page_.row(page_.action(QString("sample %1").arg(worst.sample + 1), "tensors", worst.sample),
+                {escaped(decibels_text(worst.sqnr_db))});
     }
   }
 
@@ -159,17 +178,20 @@ class Details {
       for (const Block::Source& source : outline_.blocks[at].sources) note(sources, source.block);
       for (const std::size_t reader : outline_.blocks[at].readers) note(readers, reader);
     }
-    for (const auto& [title, blocks] : {std::make_pair("Fed by", &sources), {"Feeds", &readers}}) {
-      if (blocks->empty()) continue;
-      QStringList lines;
-      for (const std::size_t block : *blocks) {
-        lines << (lines.size() < most_listed
-                      ? page_.link({false, block}) + ' ' + page_.chip(outline_.measurement(block))
-                      : QString());
-      }
-      page_.heading(title);
-      page_.paragraph(listed(lines));
+    add_links("Fed by", sources);
+    add_links("Feeds", readers);
+  }
+
+  void add_links(const QString& title, const std::set<std::size_t>& blocks) {
+    if (blocks.empty()) return;
+    QStringList lines;
+    for (const std::size_t block : blocks) {
+      lines << (lines.size() < most_listed
+                    ? page_.link({false, block}) + ' ' + page_.chip(outline_.measurement(block))
+                    : QString());
     }
+    page_.heading(title);
+    page_.paragraph(listed(lines));
   }
 
   void add_sources(const Block& block) {

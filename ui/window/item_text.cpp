@@ -3,6 +3,7 @@
 #include <QLocale>
 
 #include "core/base/printable.h"
+#include "core/report/recipe_text.h"
 #include "ui/paint/text.h"
 #include "ui/window/rich_text.h"
 
@@ -36,6 +37,7 @@ void add_figures(RichText& page, const Measurement* measurement) {
   page.row("Cosine", {escaped(cosine_text(measurement->cosine))});
   page.row("MSE", {escaped(error_text(measurement->mean_squared_error))});
   page.row("Max error", {escaped(error_text(measurement->max_error))});
+  page.row("As logits", {escaped(task_text(*measurement))});
 }
 
 void add_block(RichText& page, const Outline& outline, std::size_t block, std::size_t result) {
@@ -43,9 +45,17 @@ void add_block(RichText& page, const Outline& outline, std::size_t block, std::s
   const Measurement* measurement = result < results.size() ? results[result].measured() : nullptr;
   add_figures(page, measurement);
   if (const Pair* pair = outline.pair(block)) {
+    if (pair->local)
+      page.row("Local SQNR", {page.chip(&*pair->local) + ' ' + escaped(caveat(*pair->local))});
     page.row("Drop here", {escaped(drop_text(pair->drop_db))});
     if (pair->weight) {
       page.row("Weight SQNR", {page.chip(&*pair->weight) + ' ' + escaped(caveat(*pair->weight))});
+    }
+    if (!pair->doubt.empty())
+      page.paragraph(page.marked("Doubtful match: " + escaped(pair->doubt)));
+    for (const Difference& difference : pair->differences) {
+      if (difference.kind != "quantized" && difference.kind != "fused")
+        page.paragraph("≠ " + escaped(difference.text));
     }
   }
   if (measurement == nullptr) return;
@@ -68,15 +78,31 @@ void add_group(RichText& page, const Outline& outline, const Group& group) {
   add("Output", group.output);
   add("Worst inside", group.worst);
   if (!outline.is_alone()) page.row("Gravest change", {escaped(change_name(group.change))});
+  for (const ModuleFigure& module : outline.comparison().modules) {
+    if (module.module == group.name)
+      page.row("Local SQNR", {escaped(module.local ? sqnr_text(*module.local) : module.problem)});
+  }
+}
+
+void add_finding(RichText& page, const Outline& outline, std::size_t index) {
+  const Finding& finding = outline.comparison().findings[index];
+  std::optional<std::size_t> block;
+  if (!finding.nodes.empty())
+    block = outline.find_block({outline.presentation.candidate, finding.nodes[0]});
+  QString links = block ? "Show " + page.link({false, *block}) : QString();
+  if (finding.quantizer)
+    links += (block ? " · " : "") +
+             page.action("What if it were bypassed", "bypass", *finding.quantizer);
+  page.paragraph(QString("<b>%1.</b> ").arg(index + 1) + escaped(finding.message) + "<br>" +
+                 page.muted(escaped(finding.remedy)) + ' ' + links);
 }
 
 void add_overview(RichText& page, const Outline& outline) {
   const Comparison& comparison = outline.comparison();
   const bool has_run = outline.report->samples > 0;
-  page.title(file_name(outline.model(outline.is_alone() ? Reference : Candidate).path));
+  page.title(model_name(outline.model(outline.is_alone() ? Reference : Candidate)));
   const QString against =
-      outline.is_alone() ? ""
-                         : "against " + escaped(file_name(outline.model(Reference).path)) + ", ";
+      outline.is_alone() ? "" : "against " + escaped(model_name(outline.model(Reference))) + ", ";
   page.paragraph(
       page.muted(against + (has_run ? "on " : "") + escaped(samples_text(*outline.report))));
   for (std::size_t at = 0; at < std::min(comparison.outputs.size(), most_outputs); ++at) {
@@ -92,6 +118,12 @@ void add_overview(RichText& page, const Outline& outline) {
     page.paragraph("The SQNR drops most at " + page.link({false, outline.block_of_pair[steepest]}) +
                    ": by " + escaped(drop_text(pair.drop_db)) + ", to " +
                    page.chip(worst_result(pair)));
+  }
+  if (has_run && !outline.is_alone() && !comparison.model.quantizers.empty()) {
+    page.paragraph(comparison.sensitivity_samples == 0
+                       ? page.action("Find the cause…", "diagnose")
+                       : page.action(escaped(counted(comparison.findings.size(), "finding")),
+                                     "show_findings"));
   }
   if (!has_run) {
     page.paragraph(outline.is_alone() ? "Press Run for its histograms."
@@ -123,6 +155,39 @@ QString figures_page(const Scene& scene, std::optional<Item> item, std::size_t r
     add_group(page, outline, outline.groups[item->index]);
   } else {
     add_block(page, outline, item->index, result);
+  }
+  return page.finish();
+}
+
+QString findings_page(const Scene& scene) {
+  const Outline& outline = scene.outline();
+  const Comparison& comparison = outline.comparison();
+  RichText page(scene);
+  if (outline.is_alone()) return page.muted("Add a candidate to compare this model with.");
+  for (std::size_t at = 0; at < comparison.findings.size(); ++at) add_finding(page, outline, at);
+  if (!comparison.hypothesis.empty()) {
+    page.paragraph(page.muted("A what-if is on show.") + ' ' +
+                   page.action("Back to the file's figures", "stop_supposing"));
+  } else if (comparison.sensitivity_samples == 0) {
+    page.paragraph(
+        page.action("Diagnose…", "diagnose") + ' ' +
+        page.muted(
+            "bypasses each quantizer in turn, to find which one costs the output most, and why."));
+  } else {
+    if (comparison.findings.empty()) page.paragraph("No single quantizer is to blame.");
+    page.paragraph(page.muted("Gains were measured on " +
+                              escaped(counted(comparison.sensitivity_samples, "sample")) + '.'));
+  }
+  if (const std::optional<Recipe>& recipe = comparison.recipe) {
+    QStringList modules;
+    for (const std::string& module : recipe->float_modules) modules << escaped(module);
+    page.heading("Recipe");
+    page.paragraph(escaped(recipe_summary(*recipe)) + ' ' + modules.join(", "));
+    if (!modules.isEmpty()) {
+      page.paragraph(page.action("Try it", "try_recipe") + " · " +
+                     page.action("Export as Python…", "recipe_python") + " · " +
+                     page.action("Export as JSON…", "recipe_json"));
+    }
   }
   return page.finish();
 }

@@ -14,4 +14,7 @@ QString item_summary(const Scene& scene, Item item);
 QString figures_page(const Scene& scene, std::optional<Item> item, std::size_t result);
 QString details_page(const Scene& scene, std::optional<Item> item);
 
+// The findings and the recipe, as rich text.
+QString findings_page(const Scene& scene);
+
 }  // namespace twinlens

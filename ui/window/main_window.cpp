@@ -12,15 +12,24 @@
 #include <QStyleHints>
 #include <QToolTip>
 
+#include <QDragEnterEvent>
+#include <QDropEvent>
+#include <QGridLayout>
+#include <QTextBrowser>
+#include <QUrl>
+#include <algorithm>
+#include <utility>
 #include "ui/export/sheets.h"
 #include "ui/paint/text.h"
 #include "ui/window/banner.h"
 #include "ui/window/icons.h"
 #include "ui/window/inspector.h"
+#include "ui/window/item_text.h"
 #include "ui/window/job_status.h"
 #include "ui/window/module_tree.h"
-#include "ui/window/pair_table_view.h"
+#include "ui/window/rows_view.h"
 #include "ui/window/strips.h"
+#include "ui/window/tensor_dialog.h"
 #include "ui/window/welcome.h"
 
 namespace twinlens {
@@ -42,7 +51,7 @@ Opening bundled_example() {
   const std::filesystem::path folder =
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
       "share/twinlens/example";
-  return {{folder / "float.pt2", folder / "int8.pt2"}, folder / "inputs", true};
+  return Opening::of({folder / "float.pt2", folder / "int8.pt2"}, folder / "inputs", true);
 }
 
 MainWindow::MainWindow()
@@ -66,6 +75,7 @@ MainWindow::MainWindow()
   build_view_menu();
   build_go_menu();
   build_run_menu();
+  build_analysis_menu();
   build_help_menu();
   build_toolbar();
   build_status_bar();
@@ -87,7 +97,14 @@ MainWindow::~MainWindow() {
   delete takeCentralWidget();
 }
 
-bool MainWindow::is_busy() const { return jobs_->is_busy() || selection_.is_searching(); }
+bool MainWindow::is_busy() const {
+  const auto is_loading = [](const QObject* child) {
+    const auto* dialog = dynamic_cast<const TensorDialog*>(child);
+    return dialog != nullptr && dialog->is_busy();
+  };
+  return jobs_->is_busy() || selection_.is_searching() ||
+         std::ranges::any_of(children(), is_loading);
+}
 
 void MainWindow::build_centre() {
   auto* welcome = new Welcome;
@@ -109,11 +126,14 @@ void MainWindow::build_centre() {
   pages_->addWidget(welcome);
   pages_->addWidget(panes);
   banner_ = new Banner(session_);
+  hypothesis_ = new Banner(session_);
+  hypothesis_->setObjectName("hypothesis");
   setCentralWidget(new QWidget);
   auto* column = new QVBoxLayout(centralWidget());
   column->setContentsMargins({});
   column->setSpacing(0);
   column->addWidget(banner_);
+  column->addWidget(hypothesis_);
   column->addWidget(pages_, 1);
 }
 
@@ -134,10 +154,34 @@ void MainWindow::build_docks() {
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
   add_dock("Modules", new ModuleTree(session_, selection_), Qt::LeftDockWidgetArea);
   add_dock("Inspector", inspector_, Qt::RightDockWidgetArea);
-  add_dock("Pairs", new PairTableView(session_, selection_), Qt::BottomDockWidgetArea);
-  add_dock("SQNR Along the Model", depth_, Qt::BottomDockWidgetArea);
-
-  connect(&session_, &Session::looks_changed, this, &MainWindow::show_depth);
+  recipe_ = new ChartView("Output SQNR against size");
+  recipe_->setObjectName("recipe");
+  auto* findings = new QTextBrowser;
+  findings->setObjectName("findings");
+  findings->setAccessibleName("Findings");
+  findings->setFrameShape(QFrame::NoFrame);
+  findings->setOpenLinks(false);
+  const auto add_below = [this](const QString& title, QWidget* content) {
+    return add_dock(title, content, Qt::BottomDockWidgetArea);
+  };
+  QDockWidget* tables = add_below("Pairs", new RowsView("pairs", pair_rows, session_, selection_));
+  QDockWidget* charts = add_below("SQNR Along the Model", depth_);
+  tabifyDockWidget(
+      tables, add_below("Changes", new RowsView("changes", change_rows, session_, selection_)));
+  tabifyDockWidget(tables, add_below("Quantizers", new RowsView("quantizers", quantizer_rows,
+                                                                session_, selection_)));
+  tabifyDockWidget(tables, add_below("Findings", findings));
+  tabifyDockWidget(charts, add_below("Recipe", recipe_));
+  connect(findings, &QTextBrowser::anchorClicked, this, &MainWindow::follow_link);
+  connect(inspector_, &Inspector::link_clicked, this, &MainWindow::follow_link);
+  connect(&session_, &Session::looks_changed, findings,
+          [this, findings, shown = QString()]() mutable {
+            if (session_.scene().is_empty()) return;
+            // Only when it changes, or following a link would scroll the list back.
+            const QString page = findings_page(session_.scene());
+            if (std::exchange(shown, page) != page) findings->setHtml(page);
+          });
+  connect(&session_, &Session::looks_changed, this, &MainWindow::show_charts);
   connect(&selection_, &Selection::selected, this,
           [this] { depth_->set_selected(selection_.item()); });
   connect(depth_, &ChartView::picked, this,
@@ -151,6 +195,7 @@ void MainWindow::build_docks() {
   offer(depth_, [this] {
     return ExportOptions{.subject = Subject::Depth, .shown = depth_->state().shown};
   });
+  offer(recipe_, [] { return ExportOptions{.subject = Subject::Recipe}; });
   offer(&inspector_->chart(),
         [this] { return inspector_->chart_options().value_or(ExportOptions()); });
 }
@@ -172,9 +217,11 @@ void MainWindow::connect_messages() {
             [this](const QString& message) { banner_->tell(Banner::Kind::Error, message); });
   }
   connect(&session_, &Session::outline_changed, this, [this](const Scene& before) {
-    if (before.is_empty() || before.outline().report != session_.scene().outline().report) {
+    if (before.is_empty() || before.outline().report != session_.scene().outline().report ||
+        before.outline().presentation.candidate != session_.presentation().candidate) {
       show_warnings();
     }
+    show_hypothesis();
     show_files();
   });
   connect(&session_, &Session::notes_changed, this, &MainWindow::show_files);
@@ -183,10 +230,13 @@ void MainWindow::connect_messages() {
   connect(&workbench_, &Workbench::files_changed, this, [this] {
     const std::filesystem::path& report = workbench_.report_path();
     if (workbench_.models().empty()) return;
-    preferences_.remember(report.empty() ? Opening{workbench_.models(), workbench_.inputs()}
-                                         : Opening{{report}});
+    preferences_.remember(report.empty()
+                              ? Opening::of(workbench_.models(), workbench_.samples().path)
+                              : Opening{{report}});
     preferences_.store();
   });
+  connect(&workbench_, &Workbench::recovered, this,
+          [this] { say("Notes and manual pairs that were never saved have been recovered."); });
   connect(&workbench_, &Workbench::changed_on_disk, this, [this](const QString& file) {
     banner_->offer(file + " has changed on disk.", "&Reload", [this] { workbench_.reload(); });
   });
@@ -201,6 +251,8 @@ void MainWindow::show_panels() {
   pages_->setCurrentIndex(1);
   if (!restoreState(preferences_.docks)) {
     for (QDockWidget* dock : docks_) dock->show();
+    docks_[2]->raise();
+    docks_[3]->raise();
     resizeDocks({docks_[2]}, {height() / 4}, Qt::Vertical);
     resizeDocks({docks_[2], docks_[3]}, {width() / 2, width() / 4}, Qt::Horizontal);
   }
@@ -208,18 +260,19 @@ void MainWindow::show_panels() {
 }
 
 void MainWindow::show_files() {
-  const std::filesystem::path& inputs = workbench_.inputs();
-  samples_->setText("Samples: " + (inputs.empty() ? "the reference's example inputs"
-                                                  : plain(file_name(inputs.string()))));
+  const std::filesystem::path& inputs = workbench_.samples().path;
+  samples_->setText("Samples: " + plain(source_text(workbench_.samples())));
   samples_->setToolTip(inputs.empty() ? QString() : tooltip(plain(inputs.string())));
   if (session_.scene().is_empty()) return;
   setWindowTitle(scene_title(session_.scene()).replace("[*]", "[*][*]") + "[*]");
-  setWindowModified(session_.has_unsaved_notes());
+  setWindowModified(session_.has_unsaved_work());
 }
 
-void MainWindow::show_depth() {
+void MainWindow::show_charts() {
   const Scene& scene = session_.scene();
   if (scene.is_empty()) return;
+  recipe_->set_chart(recipe_chart(scene),
+                     "Choose Analyse > Diagnose, and search for layers to leave in float.");
   const bool waits = scene.outline().report->samples == 0;
   depth_->set_selected(selection_.item());
   if (scene.outline().is_alone()) {
@@ -232,6 +285,7 @@ void MainWindow::show_depth() {
 
 void MainWindow::show_warnings() {
   QStringList lines;
+  if (session_.scene().outline().comparison().unrelated) lines << unrelated_text;
   for (const std::string& warning : session_.scene().outline().report->warnings) {
     lines << plain(warning);
   }
@@ -272,6 +326,8 @@ std::vector<ExportChoice> MainWindow::export_choices() const {
     choices.push_back({"Chart: " + depth_->chart()->title(),
                        {.subject = Subject::Depth, .shown = depth_->state().shown}});
   }
+  if (recipe_->chart() != nullptr)
+    choices.push_back({"Chart: " + recipe_->chart()->title(), {.subject = Subject::Recipe}});
   if (const auto options = inspector_->chart_options()) {
     choices.push_back({"Chart: " + inspector_->chart().chart()->title(), *options});
   }
@@ -279,7 +335,7 @@ std::vector<ExportChoice> MainWindow::export_choices() const {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-  if (!std::exchange(may_close_, false) && session_.has_unsaved_notes()) {
+  if (!std::exchange(may_close_, false) && session_.has_unsaved_work()) {
     event->ignore();
     prompts_.guard_notes([this] {
       may_close_ = true;
@@ -288,6 +344,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     return;
   }
   workbench_.save_lane().finish();
+  workbench_.discard_unsaved();
   preferences_.geometry = saveGeometry();
   if (!session_.scene().is_empty()) preferences_.docks = saveState();
   preferences_.store();

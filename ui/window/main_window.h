@@ -1,8 +1,10 @@
-// Puts the panels together. Its menus and toolbar are in menus.cpp.
+// Puts the panels together. Its menus and toolbar are in menus.cpp, and the commands that diagnose
+// and pair in analysis_commands.cpp.
 #pragma once
 
 #include <QMainWindow>
 
+#include <QUrl>
 #include "ui/session/selection.h"
 #include "ui/session/workbench.h"
 #include "ui/window/file_prompts.h"
@@ -43,7 +45,7 @@ class MainWindow : public QMainWindow {
   void connect_messages();
   void show_panels();
   void show_files();
-  void show_depth();
+  void show_charts();
   void show_warnings();
   void say(const QString& text);
   void apply_theme();
@@ -63,6 +65,20 @@ class MainWindow : public QMainWindow {
   void build_toolbar();
   void update_commands();
 
+  void build_analysis_menu();
+  void add_pairing_commands(QMenu* menu);
+  void update_analysis_commands();
+  void follow_link(const QUrl& address);
+  // Null where the selection is none.
+  const Pair* selected_pair() const;
+  // Empty where the selection is no module, or no pair.
+  std::string selected_module() const;
+  std::optional<std::size_t> selected_quantizer() const;
+  void change_quantizer(std::size_t quantizer, bool bypass);
+  void show_tensors(std::optional<std::size_t> sample);
+  void show_hypothesis();
+  void raise_dock(const char* title);
+
   Preferences preferences_;
   Session session_;
   Selection selection_;
@@ -74,6 +90,8 @@ class MainWindow : public QMainWindow {
   GraphView* graphs_ = nullptr;
   Inspector* inspector_ = nullptr;
   ChartView* depth_ = nullptr;
+  ChartView* recipe_ = nullptr;
+  Banner* hypothesis_ = nullptr;
   JobStatus* jobs_ = nullptr;
   QLabel* samples_ = nullptr;
   QComboBox* colours_ = nullptr;

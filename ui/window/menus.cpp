@@ -9,12 +9,15 @@
 #include <QToolBar>
 #include <QToolButton>
 
+#include <QAction>
+#include <QKeySequence>
+#include <QMenu>
 #include "ui/paint/text.h"
-#include "ui/window/bands_dialog.h"
 #include "ui/window/graph_view.h"
 #include "ui/window/icons.h"
 #include "ui/window/inspector.h"
 #include "ui/window/main_window.h"
+#include "ui/window/questions.h"
 #include "ui/window/search_box.h"
 
 namespace twinlens {
@@ -67,7 +70,9 @@ void MainWindow::build_file_menu() {
   add_command(menu, "swap", "Make the Candidate the Re&ference", {}, [this] {
     Paths models = workbench_.models();
     std::swap(models[0], models.at(session_.presentation().candidate + 1));
-    prompts_.open({models, workbench_.inputs()});
+    prompts_.open({.files = models,
+                   .options = workbench_.setup().options,
+                   .study = {.rules = workbench_.setup().study.rules}});
   });
   add_command(menu, "reload", "Re&load", keys("Ctrl+Shift+R"), [this] { workbench_.reload(); });
   menu->addSeparator();
@@ -80,6 +85,12 @@ void MainWindow::build_file_menu() {
   add_command(menu, "quit", "&Quit", keys("Ctrl+Q"), [this] { close(); }, false);
 
   menu = menuBar()->addMenu("&Edit");
+  add_command(menu, "undo", "&Undo", keys("Ctrl+Z"), [this] { workbench_.step_history(-1); });
+  add_command(menu, "redo", "&Redo", keys("Ctrl+Shift+Z; Ctrl+Y"),
+              [this] { workbench_.step_history(1); });
+  menu->addSeparator();
+  add_pairing_commands(menu);
+  menu->addSeparator();
   add_command(menu, "copy_view", "&Copy View as Picture", keys("Ctrl+Shift+C"), [this] {
     workbench_.copy_picture({.subject = Subject::View, .view = graphs_->visible_area()});
   });
@@ -116,6 +127,9 @@ void MainWindow::build_view_menu() {
   add_command(menu, "show_auxiliary", "Show Shape &Arithmetic and Assertions", {},
               toggle(&Presentation::show_auxiliary))
       ->setCheckable(true);
+  add_command(menu, "fold_unchanged", "&Fold Unchanged Stretches", keys("Ctrl+Shift+U"),
+              toggle(&Presentation::fold_unchanged))
+      ->setCheckable(true);
   add_command(menu, "trace", "&Highlight What Feeds and Is Fed", keys("Ctrl+T"), [this] {
     selection_.set_tracing(command("trace")->isChecked());
   })->setCheckable(true);
@@ -134,8 +148,9 @@ void MainWindow::add_looks(QMenu* menu) {
   QMenu* colours = menu->addMenu("&Colour By");
   auto* modes = new QActionGroup(this);
   for (int number = 1; const ColourMode& mode : colour_modes()) {
-    const Keys shortcut =
-        number < 10 ? Keys{QKeySequence(QString("Alt+%1").arg(number++))} : Keys();
+    const Keys shortcut = number < 10 ? Keys{QKeySequence(QString("Alt+%1").arg(number))}
+                                      : Keys{QKeySequence("Alt+0")};
+    ++number;
     add_choice(modes,
                add_command(colours, ("colour_" + std::string(mode.key)).c_str(), plain(mode.title),
                            shortcut, [this, key = mode.key] { session_.colour_by(key); }));
@@ -150,8 +165,9 @@ void MainWindow::add_looks(QMenu* menu) {
       false);
   QMenu* themes = menu->addMenu("&Theme");
   auto* group = new QActionGroup(this);
-  for (const auto& [key, title] :
-       {std::make_pair("", "As the &System"), {"light", "&Light"}, {"dark", "&Dark"}}) {
+  static constexpr auto choices = std::to_array<std::pair<const char*, const char*>>(
+      {{"", "As the &System"}, {"light", "&Light"}, {"dark", "&Dark"}});
+  for (const auto& [key, title] : choices) {
     add_choice(group, add_command(
                           themes, ("theme_" + std::string(key)).c_str(), title, {},
                           [this, key] {
@@ -195,6 +211,8 @@ void MainWindow::build_go_menu() {
 void MainWindow::build_run_menu() {
   QMenu* menu = menuBar()->addMenu("&Run");
   add_command(menu, "run", "&Run", keys("F5; Ctrl+R"), [this] { workbench_.run(); });
+  add_command(menu, "compare_weights", "Compare All &Weights", {},
+              [this] { workbench_.compare_weights(); });
   add_command(
       menu, "cancel", "&Cancel", keys("Shift+F5"),
       [this] {
@@ -204,15 +222,8 @@ void MainWindow::build_run_menu() {
         say("Cancelled");
       },
       false);
-  QMenu* samples = menu->addMenu("&Samples");
-  samples->menuAction()->setObjectName("samples");
-  needing_models_.push_back(samples->menuAction());
-  add_command(samples, "samples_folder", "From a &Folder…", keys("Ctrl+I"),
-              [this] { prompts_.ask_samples(true); });
-  add_command(samples, "samples_file", "From &One File…", {},
-              [this] { prompts_.ask_samples(false); });
-  add_command(samples, "samples_example", "The Reference's &Example Inputs", {},
-              [this] { workbench_.choose_inputs({}); });
+  add_command(menu, "samples", "&Samples…", keys("Ctrl+I"),
+              [this] { ask_for_samples(this, *session_.report(), workbench_); });
 }
 
 void MainWindow::build_help_menu() {
@@ -248,7 +259,7 @@ void MainWindow::build_toolbar() {
     action->setIconVisibleInMenu(false);
     bar->addAction(action);
     auto* button = qobject_cast<QToolButton*>(bar->widgetForAction(action));
-    if (action->menu() != nullptr) button->setPopupMode(QToolButton::InstantPopup);
+
     if (label == nullptr) return;
     action->setIconText(label);
     button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
@@ -256,6 +267,7 @@ void MainWindow::build_toolbar() {
   add("open", "open", "Open");
   add("samples", "samples", "Samples");
   add("run", "run", "Run");
+  add("diagnose", "diagnose", "Diagnose");
   add("export", "export", "Export");
   bar->addSeparator();
   add("back", "back", nullptr);
@@ -288,8 +300,8 @@ void MainWindow::build_toolbar() {
   needing_models_.push_back(bar->addWidget(new SearchBox(selection_)));
 
   graphs_->setContextMenuPolicy(Qt::ActionsContextMenu);
-  for (const char* name :
-       {"edit_note", "trace", "expand_all", "collapse_all", "copy_view", "export"}) {
+  for (const char* name : {"edit_note", "tensors", "bypass", "keep_float", "pair", "unpair",
+                           "trace", "expand_all", "collapse_all", "copy_view", "export"}) {
     graphs_->addAction(command(name));
   }
 }
@@ -306,10 +318,12 @@ void MainWindow::update_commands() {
   command("forward")->setEnabled(selection_.can_travel(1));
   command("edit_note")->setEnabled(item && !item->is_group && outline.key_of(item->index));
   command("unfold_quantizers")->setChecked(session_.presentation().unfold_quantizers);
+  command("fold_unchanged")->setChecked(session_.presentation().fold_unchanged);
+  update_analysis_commands();
   command("show_auxiliary")->setChecked(session_.presentation().show_auxiliary);
   for (int row = 0; const ColourMode& mode : colour_modes()) {
     QAction* action = command(("colour_" + std::string(mode.key)).c_str());
-    action->setEnabled(!mode.needs_run || (outline.report->samples > 0 && !outline.is_alone()));
+    action->setEnabled(mode.applies_to(*outline.report));
     action->setChecked(&mode == &scene.shading->mode());
     if (action->isChecked()) colours_->setCurrentIndex(row);
     qobject_cast<QStandardItemModel*>(colours_->model())
@@ -318,8 +332,8 @@ void MainWindow::update_commands() {
   }
   candidates_->clear();
   for (const Comparison& comparison : outline.report->candidates) {
-    candidates_->addItem(plain(file_name(comparison.model.path) + "  " +
-                               headline(worst_result(comparison.outputs))));
+    candidates_->addItem(
+        plain(column_name(comparison) + "  " + headline(worst_result(comparison.outputs))));
   }
   candidates_->setCurrentIndex(static_cast<int>(session_.presentation().candidate));
 }

@@ -26,7 +26,7 @@ Preferences Preferences::load() {
   const int count = std::min(settings.beginReadArray("recent"), static_cast<int>(most_recent));
   for (int at = 0; at < count; ++at) {
     settings.setArrayIndex(at);
-    Opening opening{.inputs = text_path(settings.value("inputs").toString())};
+    Opening opening = Opening::of({}, text_path(settings.value("inputs").toString()));
     for (const QString& file : settings.value("files").toStringList()) {
       opening.files.push_back(text_path(file));
     }
@@ -49,14 +49,14 @@ void Preferences::store() const {
     QStringList files;
     for (const auto& file : opening.files) files << path_text(file);
     settings.setValue("files", files);
-    settings.setValue("inputs", path_text(opening.inputs));
+    settings.setValue("inputs", path_text(opening.options.samples.path));
   }
   settings.endArray();
 }
 
 void Preferences::remember(Opening opening) {
   for (std::filesystem::path& file : opening.files) make_absolute(file);
-  make_absolute(opening.inputs);
+  make_absolute(opening.options.samples.path);
   opening.run = false;
   std::erase_if(recent, [&](const Opening& other) { return other.files == opening.files; });
   recent.insert(recent.begin(), std::move(opening));

@@ -1,5 +1,6 @@
 #include "ui/window/rich_text.h"
 
+#include <utility>
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -21,13 +22,19 @@ QString RichText::chip(const Measurement* measurement) const {
 }
 
 QString RichText::link(Item item) const {
-  return QString("<a href='%1%2' style='color:%3; text-decoration:none'>%4</a>")
-      .arg(item.is_group ? "g" : "b", QString::number(item.index), theme_.accent.name(),
-           escaped(scene_.outline().member(item).name));
+  return action(escaped(scene_.outline().member(item).name), item.is_group ? "group" : "block",
+                item.index);
 }
 
-Item RichText::target_of(const QString& address) {
-  return {address.startsWith('g'), address.mid(1).toULongLong()};
+QString RichText::action(const QString& label, const char* command, std::size_t number) const {
+  return QString("<a href='%1/%2' style='color:%3; text-decoration:none'>%4</a>")
+      .arg(command, QString::number(number), theme_.accent.name(), label);
+}
+
+RichText::Target RichText::target_of(const QString& address) {
+  const QString word = address.section('/', 0, 0);
+  return {word == "group" || word == "block" ? QString() : word,
+          {word == "group", address.section('/', 1).toULongLong()}};
 }
 
 void RichText::end_table() {

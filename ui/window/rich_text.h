@@ -16,6 +16,8 @@ class RichText {
   QString marked(const QString& markup) const;
   QString chip(const Measurement* measurement) const;
   QString link(Item item) const;
+  // A link to one of the window's commands, by name, with a number for it.
+  QString action(const QString& label, const char* command, std::size_t number = 0) const;
 
   // These add to the page. Rows that follow each other form a table, whose first column is muted.
   void title(std::string_view text);
@@ -25,8 +27,12 @@ class RichText {
   void row(const QString& label, const QStringList& cells);
   QString finish();
 
-  // What `link` pointed to.
-  static Item target_of(const QString& address);
+  // Where a link leads: to the command, if there is one, or else to the item.
+  struct Target {
+    QString command;
+    Item item;
+  };
+  static Target target_of(const QString& address);
 
  private:
   void end_table();

@@ -1,0 +1,91 @@
+#include <QPolygonF>
+#include <algorithm>
+#include <ranges>
+#include "core/base/printable.h"
+#include "ui/paint/chart.h"
+#include "ui/paint/text.h"
+
+namespace twinlens {
+namespace {
+
+double megabytes(const Recipe::Point& point) {
+  return static_cast<double>(point.weight_bytes) / 1e6;
+}
+
+class RecipeChart : public Chart {
+ public:
+  RecipeChart(Recipe recipe, const Theme& theme) : recipe_(std::move(recipe)), theme_(theme) {}
+
+  QString title() const override { return "Output SQNR against the size of the weights"; }
+  double narrowest() const override { return extent().span() / 100; }
+
+  Range extent() const override {
+    const auto [low, high] = std::ranges::minmax(recipe_.curve | std::views::transform(megabytes));
+    const double margin = std::max({(high - low) * 0.06, high * 0.002, 1e-6});
+    return {low - margin, high + margin};
+  }
+
+  QString readout(double x) const override { return label(nearest(x)); }
+
+  void paint(QPainter& painter, Lettering& lettering, const QRectF& bounds,
+             const ChartState& state) const override {
+    Range heights{recipe_.target_db, recipe_.target_db};
+    for (const Recipe::Point& point : recipe_.curve) {
+      const double db = point.output.db.value_or(recipe_.target_db);
+      heights = {std::min(heights.low, db), std::max(heights.high, db)};
+    }
+    const Plot plot(bounds, state.shown, {heights.low - 2, heights.high + 3});
+    plot.paint_axes(painter, lettering, theme_, round_ticks(state.shown, plot.area.width() / 60),
+                    "weights (MB)", round_ticks(plot.ys, plot.area.height() / 20),
+                    "output SQNR (dB)");
+    const double target = plot.y_of(recipe_.target_db);
+    painter.setPen(QPen(theme_.muted, 1, Qt::DashLine));
+    painter.drawLine(QPointF(plot.area.left(), target), QPointF(plot.area.right(), target));
+    lettering.draw(painter, QRectF(plot.area.left() + 4, target - 15, 100, 14), "target",
+                   Face::Small, theme_.muted);
+    const auto place = [&](const Recipe::Point& point) {
+      return QPointF(plot.x_of(megabytes(point)),
+                     plot.y_of(std::clamp(standing(point.output), plot.ys.low, plot.ys.high)));
+    };
+    painter.save();
+    painter.setClipRect(plot.area.adjusted(0, -6, 0, 6));
+    QPolygonF line;
+    for (const Recipe::Point& point : recipe_.curve) line << place(point);
+    painter.setPen(QPen(theme_.series[Candidate], 1.4));
+    painter.setBrush(theme_.series[Candidate]);
+    painter.drawPolyline(line);
+    for (const QPointF& point : line) painter.drawEllipse(point, 2.4, 2.4);
+    const Recipe::Point& marked = state.pointer ? nearest(*state.pointer) : recipe_.result;
+    painter.setPen(QPen(theme_.text, 1.2));
+    painter.setBrush(Qt::NoBrush);
+    painter.drawEllipse(place(marked), 6, 6);
+    painter.restore();
+    lettering.draw(painter, plot.top_line(), label(marked), Face::Small, theme_.text,
+                   Qt::AlignRight);
+  }
+
+ private:
+  const Recipe::Point& nearest(double x) const {
+    return *std::ranges::min_element(recipe_.curve, {}, [&](const Recipe::Point& point) {
+      return std::abs(megabytes(point) - x);
+    });
+  }
+
+  static QString label(const Recipe::Point& point) {
+    return plain(counted(point.layers, "layer") + " in float: " + sqnr_text(point.output) + ", " +
+                 megabytes_text(point.weight_bytes));
+  }
+
+  Recipe recipe_;
+  const Theme& theme_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Chart> recipe_chart(const Scene& scene) {
+  const std::optional<Recipe>& recipe = scene.outline().comparison().recipe;
+  return recipe && !recipe->curve.empty() ? std::make_shared<RecipeChart>(*recipe, scene.theme())
+                                          : nullptr;
+}
+
+}  // namespace twinlens

@@ -1,0 +1,50 @@
+#include "ui/window/form_dialog.h"
+
+#include <QDialog>
+#include <QDialogButtonBox>
+#include <QDoubleSpinBox>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLayout>
+#include <QPalette>
+#include <QPushButton>
+#include <functional>
+
+namespace twinlens {
+
+FormDialog::FormDialog(QWidget* parent, const QString& title)
+    : QDialog(parent), form_(new QFormLayout(this)) {
+  setWindowTitle(title);
+  setAttribute(Qt::WA_DeleteOnClose);
+  form_->setSizeConstraint(QLayout::SetFixedSize);
+}
+
+QDoubleSpinBox* FormDialog::add_number(const QString& label, const char* name, double value,
+                                       double low, double high, int decimals) {
+  QDoubleSpinBox* box = add(label, name, new QDoubleSpinBox);
+  box->setDecimals(decimals);
+  box->setRange(low, high);
+  box->setValue(value);
+  return box;
+}
+
+void FormDialog::explain(const QString& text) {
+  auto* label = new QLabel(text);
+  label->setTextFormat(Qt::PlainText);
+  label->setWordWrap(true);
+  label->setFixedWidth(420);
+  label->setForegroundRole(QPalette::PlaceholderText);
+  form_->addRow(label);
+}
+
+void FormDialog::ask(const QString& verb, const std::function<void()>& accepted) {
+  auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+  buttons->addButton(verb, QDialogButtonBox::AcceptRole)->setDefault(true);
+  form_->addRow(buttons);
+  connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
+  connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+  connect(this, &QDialog::accepted, parent(), accepted);
+  open();
+}
+
+}  // namespace twinlens

@@ -1,0 +1,144 @@
+#include "ui/window/questions.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QLineEdit>
+#include <algorithm>
+#include <bit>
+#include "ui/paint/text.h"
+#include "ui/window/form_dialog.h"
+
+namespace twinlens {
+namespace {
+
+constexpr std::size_t usual_sweep = 16;
+
+// Each entry holds its node's name. Those without a counterpart come first.
+QComboBox* node_list(const Outline& outline, Side side, std::size_t block) {
+  const std::vector<NodeInfo>& nodes = outline.model(side).nodes;
+  std::vector<std::size_t> order = outline.comparison().unmatched[side];
+  const std::size_t unmatched = order.size();
+  for (const Pair& pair : outline.comparison().pairs) order.push_back(pair.operators[0][side]);
+  auto* list = new QComboBox;
+  list->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  list->setMinimumContentsLength(42);
+  for (std::size_t at = 0; at < order.size(); ++at) {
+    if (order[at] == none) continue;
+    const NodeInfo& node = nodes[order[at]];
+    list->addItem(plain((node.module.empty() ? "" : node.module + " / ") + node.name +
+                        (at < unmatched ? " (unmatched)" : "")),
+                  QByteArray::fromStdString(node.name));
+    if (outline.block_of_node[side][order[at]] == block) list->setCurrentIndex(list->count() - 1);
+  }
+  return list;
+}
+
+}  // namespace
+
+void ask_for_bands(QWidget* parent, const Bands& bands,
+                   const std::function<void(const Bands&)>& chosen) {
+  auto* dialog = new FormDialog(parent, "SQNR Bands");
+  QDoubleSpinBox* bad = dialog->add_number("&Bad under:", "bad", bands.bad, -100, 300, 1);
+  QDoubleSpinBox* doubtful =
+      dialog->add_number("&Doubtful under:", "doubtful", bands.doubtful, -100, 300, 1);
+  bad->setSuffix(" dB");
+  doubtful->setSuffix(" dB");
+  const auto keep_order = [=] { doubtful->setMinimum(bad->value() + 0.1); };
+  keep_order();
+  QObject::connect(bad, &QDoubleSpinBox::valueChanged, dialog, keep_order);
+  dialog->ask("OK", [=] { chosen({bad->value(), doubtful->value()}); });
+}
+
+void ask_for_names(QWidget* parent, const Report& report, Workbench& workbench) {
+  auto* dialog = new FormDialog(parent, "Name the Models");
+  std::vector<const QLineEdit*> fields;
+  const auto add = [&](const QString& label, const ModelInfo& model) {
+    QLineEdit* field =
+        dialog->add(label, "name", new QLineEdit(QString::fromStdString(model.name)));
+    field->setPlaceholderText(plain(file_name(model.path)));
+    field->setMinimumWidth(240);
+    fields.push_back(field);
+  };
+  add("&Reference:", report.reference);
+  for (const Comparison& comparison : report.candidates)
+    add(QString("Candidate %1:").arg(fields.size()), comparison.model);
+  dialog->ask("OK", [fields, &workbench] {
+    std::vector<std::string> names(fields.size());
+    std::ranges::transform(fields, names.begin(), [](const QLineEdit* field) {
+      return field->text().trimmed().toStdString();
+    });
+    workbench.rename(names);
+  });
+}
+
+void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string& module,
+                       Workbench& workbench) {
+  auto* dialog = new FormDialog(parent, "Diagnose");
+  dialog->explain(
+      "Each step includes those before it. Bypassing reruns part of the model for every quantizer, "
+      "so it takes longest; its results show as they arrive.");
+  QComboBox* depth = dialog->add("&Measure:", "depth_of_diagnosis", new QComboBox);
+  depth->addItems(
+      {"The error that each pair makes itself", "Each quantizer's clipping, levels and channels",
+       "The output with each quantizer bypassed", "The output with each quantizer alone"});
+  depth->setCurrentIndex(2);
+  QDoubleSpinBox* limit =
+      dialog->add_number("&Samples for bypassing:", "sweep_limit",
+                         report.samples > usual_sweep ? usual_sweep : 0, 0, 1e6);
+  limit->setSpecialValueText("All");
+  QCheckBox* whole = dialog->add(
+      "", "whole_module",
+      new QCheckBox("Local error of " + plain(module).replace('&', "&&") + " as a whole"));
+  dialog->form().setRowVisible(whole, !module.empty());
+  const QCheckBox* searches =
+      dialog->add("", "search_recipe", new QCheckBox("Search for layers to leave in &float"));
+  QDoubleSpinBox* target = dialog->add_number("&Target output SQNR:", "target", 30, -100, 300, 1);
+  target->setSuffix(" dB");
+  target->setEnabled(false);
+  QObject::connect(searches, &QCheckBox::toggled, target, &QWidget::setEnabled);
+  dialog->ask("Diagnose", [=, &workbench] {
+    RunOptions options{.depth = static_cast<Depth>(depth->currentIndex() + 1),
+                       .sweep_limit = static_cast<std::size_t>(limit->value())};
+    if (whole->isChecked()) options.modules = {module};
+    if (searches->isChecked()) options.target_db = target->value();
+    workbench.diagnose(options);
+  });
+}
+
+void ask_for_rounding(QWidget* parent, const QuantizerInfo& quantizer, Workbench& workbench) {
+  auto* dialog = new FormDialog(parent, "What If");
+  dialog->explain(plain(quantizer.name + ": " + quantizer_text(quantizer)));
+  const QDoubleSpinBox* bits = dialog->add_number(
+      "&Bits:", "bits", static_cast<double>(std::bit_width(quantizer.levels.value_or(256) - 1)), 2,
+      16);
+  const QuantizerInfo::Range range = quantizer.range.value_or(QuantizerInfo::Range());
+  QDoubleSpinBox* low = dialog->add_number("&Lowest value:", "low", range.low, -1e9, 1e9, 4);
+  QDoubleSpinBox* high = dialog->add_number("&Highest value:", "high", range.high, -1e9, 1e9, 4);
+  for (QWidget* field : {low, high})
+    dialog->form().setRowVisible(field, quantizer.range.has_value());
+  dialog->ask("Run", [=, &workbench, name = quantizer.name,
+                      shown = std::pair(low->value(), high->value())] {
+    Supposition supposition{"requantize", name, static_cast<int>(bits->value())};
+    if (shown != std::pair(low->value(), high->value())) {
+      supposition.low = low->value();
+      supposition.high = high->value();
+    }
+    workbench.suppose({supposition});
+  });
+}
+
+void ask_for_pairing(QWidget* parent, const Outline& outline, std::size_t block,
+                     Workbench& workbench) {
+  auto* dialog = new FormDialog(parent, "Pair Two Nodes");
+  dialog->explain("The two become a pair, and the rest is matched again around them.");
+  const QComboBox* ours =
+      dialog->add("&Reference:", "reference_node", node_list(outline, Reference, block));
+  const QComboBox* theirs =
+      dialog->add("&Candidate:", "candidate_node", node_list(outline, Candidate, block));
+  dialog->ask("Pair", [=, &workbench] {
+    workbench.pair(ours->currentData().toByteArray().toStdString(),
+                   theirs->currentData().toByteArray().toStdString());
+  });
+}
+
+}  // namespace twinlens

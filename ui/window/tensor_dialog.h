@@ -1,0 +1,41 @@
+// A pair's tensors for any one sample, which is run again, with a slicer.
+#pragma once
+
+#include <QComboBox>
+#include <QDialog>
+#include <QLabel>
+#include <QSpinBox>
+#include <QWidget>
+#include "core/report/tensor_pair.h"
+#include "ui/paint/scene.h"
+#include "ui/session/job_lane.h"
+#include "ui/session/workbench.h"
+#include "ui/window/heat_maps.h"
+
+namespace twinlens {
+
+class TensorDialog : public QDialog {
+ public:
+  TensorDialog(QWidget* parent, const Scene& scene, const QString& title,
+               Workbench::TensorSource source, std::size_t sample);
+  bool is_busy() const { return lane_.is_busy(); }
+
+ private:
+  void load();
+  void show_tensors(std::shared_ptr<const TensorPair> tensors);
+  void build_slicer();
+  void show_plane();
+
+  Workbench::TensorSource source_;
+  std::shared_ptr<const TensorPair> tensors_;
+  QSpinBox* sample_;
+  QLabel* about_;
+  QComboBox* rows_;
+  QComboBox* columns_;
+  QHBoxLayout* slicer_;
+  std::vector<QSpinBox*> position_;
+  HeatMaps* maps_;
+  JobLane lane_;
+};
+
+}  // namespace twinlens
