@@ -60,7 +60,7 @@ void Follower::add_probes() {
   };
   for (const SubgraphPair& pair : contender_.matching->pairs) {
     for (const auto& [ours, theirs] : pair.results) {
-      probes_.push_back({theirs, Gauge()});
+      probes_.emplace_back().value = theirs;
       if (runs(ours, theirs)) {
         probe_of_[ours] = awaited_[theirs] = probes_.size() - 1;
       } else {

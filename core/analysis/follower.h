@@ -28,7 +28,7 @@ class Follower {
 
  private:
   struct Probe {
-    ValueId value;  // The candidate's.
+    ValueId value = none;  // The candidate's.
     Gauge gauge;
     std::vector<std::size_t> locals;
   };

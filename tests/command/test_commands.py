@@ -72,7 +72,7 @@ def test_inspect(twinlens, quantized):
     graph = twinlens.report(quantized[0], command="inspect")["reference"]["graph"]
     convolution = next(node for node in graph["nodes"] if node.get("module") == "stem.0")
     assert convolution["results"][0]["shape"] == "2x8x12x12"
-    assert ["dilation", "[1, 1]"] in convolution["arguments"]
+    assert ["dilation", "1"] in convolution["arguments"]
     assert convolution["source"].startswith("networks.py:")
 
 

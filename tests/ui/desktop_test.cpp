@@ -36,9 +36,7 @@ QString xml_text(const QByteArray& xml) {
 
 Opening copied_pair(const Driver& user) {
   fs::copy(fixture("residual"), user.scratch("pair"), fs::copy_options::recursive);
-  return {{user.scratch("pair/reference.pt2"), user.scratch("pair/candidate.pt2")},
-          user.scratch("pair/inputs"),
-          true};
+  return Opening::of({user.scratch("pair/reference.pt2"), user.scratch("pair/candidate.pt2")}, user.scratch("pair/inputs"), true);
 }
 
 }  // namespace

@@ -3,12 +3,13 @@
 #include <QtWidgets>
 
 #include "ui/paint/captions.h"
+#include <algorithm>
 
 namespace twinlens {
 
 Opening fixture_pair(const std::string& name, bool run) {
   const std::filesystem::path folder = fixture(name);
-  return {{folder / "reference.pt2", folder / "candidate.pt2"}, folder / "inputs", run};
+  return Opening::of({folder / "reference.pt2", folder / "candidate.pt2"}, folder / "inputs", run);
 }
 
 QByteArray file_bytes(const std::filesystem::path& path) {
@@ -19,6 +20,8 @@ QByteArray file_bytes(const std::filesystem::path& path) {
 QString expected_db(const QString& keys) { return QString::number(expected(keys), 'f', 1) + " dB"; }
 
 Driver::Driver() {
+// No test finds the unsaved work of another.
+qputenv("XDG_DATA_HOME", folder_.path().toLocal8Bit());
   window.resize(1366, 700);
   window.show();
   settle();

@@ -23,8 +23,11 @@ class MainJobTest : public QObject {
     user.choose_file(fixture("residual/reference.pt2"));
     user.trigger("add_candidate");
     user.choose_file(fixture("residual/candidate.pt2"));
-    user.trigger("samples_folder");
-    user.choose_file(fixture("residual/inputs"));
+    user.trigger("samples");
+QVERIFY(user.find<QDialog>()->findChild<QLabel*>()->text().contains("float32 2×3×12×12"));
+user.press_button("Folder");
+user.choose_file(fixture("residual/inputs"));
+user.press_button("OK");
     QVERIFY(!user.inspector_text().contains("dB"));
     user.press("F5");
     QVERIFY(user.inspector_text().contains("3 samples"));
@@ -142,7 +145,7 @@ class MainJobTest : public QObject {
 
   void one_model_alone_has_histograms() {
     Driver user;
-    user.open({{fixture("residual/reference.pt2")}, {}, true});
+    user.open({{fixture("residual/reference.pt2")}, true});
     QCOMPARE(user.scene().sides().size(), 1);
     user.click(user.item("stem.0"));
     QVERIFY(user.find<ChartView>("histogram")->chart() != nullptr);
@@ -168,3 +171,4 @@ const bool main_job_suite = suite<MainJobTest>();
 }  // namespace twinlens
 
 #include "main_job_test.moc"
+#include <algorithm>
