@@ -25,6 +25,7 @@ struct Files {
   std::filesystem::path rules;
   std::filesystem::path pairs;  // A report, for its manual pairs.
   std::vector<std::filesystem::path> libraries;
+std::string engine;
   RunOptions options;
   bool run = false;  // Also on the example inputs.
 

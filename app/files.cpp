@@ -37,7 +37,7 @@ StudyOptions Files::study_options() const {
   }
   for (const std::filesystem::path& library : libraries) load_operators(library);
   return {names, rules, pairs.empty() ? std::vector<Pairing>() : load_report(pairs).report.pairings,
-          decode_picture};
+          decode_picture, engine};
 }
 
 RunOptions Files::run_options() const {

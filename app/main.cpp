@@ -33,7 +33,8 @@ void add_reading(CLI::App& app, Files& files) {
       ->type_name("FILE");
   app.add_option("--pairs", files.pairs, "Use the manual pairs that this report holds")
       ->type_name("REPORT");
-  app.add_option("--load-library", files.libraries,
+  app.add_option("--engine", files.engine, "For TorchScript's int8 kernels, such as x86 or qnnpack")->type_name("NAME");
+app.add_option("--load-library", files.libraries,
                  "Custom operators; this runs the library's code")
       ->allow_extra_args(false)
       ->type_name("FILE");
@@ -70,9 +71,6 @@ void add_samples(CLI::App& app, RunOptions& options) {
   app.add_option("--std", pictures.deviation, "Their standard deviations, likewise")
       ->type_name("R G B")
       ->check(at_least(1e-12));
-  app.add_option("--engine", options.quantized_engine,
-                 "For TorchScript's int8 kernels, such as x86 or qnnpack")
-      ->type_name("NAME");
   app.add_option("--threads", options.threads, "One on each core by default")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));

@@ -26,6 +26,11 @@ foreach(file IN LISTS suites)
   add_test(NAME ${suite} COMMAND twinlens_tests ${suite})
 endforeach()
 
+add_library(custom_operators MODULE fixtures/custom_operators.cpp)
+target_link_libraries(custom_operators PRIVATE LibTorch)
+target_compile_options(custom_operators PRIVATE -O0)
+set_target_properties(custom_operators PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${fixtures})
+
 add_test(NAME command_line COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider command
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(command_line PROPERTIES ENVIRONMENT TWINLENS=$<TARGET_FILE:twinlens>)

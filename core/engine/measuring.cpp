@@ -117,7 +117,7 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   const State& study = *state_;
   study.require_unchanged();
   const ThreadScope threads(options.threads);
-  const std::string engine = use_quantized_engine(options.quantized_engine);
+  const std::string engine = use_quantized_engine(state_->options.quantized_engine);
   const SampleSet set = study.open(options.samples, progress);
   // A bad last sample should not cost the whole run. Pictures take too long to decode twice.
   for (std::size_t index = 0; index < (set.has_pictures() ? 1 : set.size()); ++index) {
@@ -163,7 +163,7 @@ TensorPair Study::tensors(const RunOptions& options, std::size_t pair, std::size
                           std::size_t sample, const Progress& progress) const {
   const std::size_t candidate = options.candidate == none ? 0 : options.candidate;
   const Matching& matching = state_->matchings.at(candidate);
-  use_quantized_engine(options.quantized_engine);
+  use_quantized_engine(state_->options.quantized_engine);
   const SampleSet set = state_->open(options.samples, progress);
   if (sample >= set.size()) fail("The samples have changed since the run. Run the models again.");
   state_->require_unchanged();

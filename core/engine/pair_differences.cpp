@@ -67,7 +67,8 @@ void Differ::compare_operators(const SubgraphPair& pair, Differences& found) con
             {"arguments", from_to(row.name, row.values[Reference], row.values[Candidate])});
       }
     }
-    if (!is_regrouped && nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {
+    // A packed recurrent layer holds its biases twice.
+if (!is_regrouped && pair.metatype != Metatype::Recurrent && nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {
       found.push_back(
           {"arguments", from_to("takes", counted(nodes[Reference]->weights.size(), "stored tensor"),
                                 std::to_string(nodes[Candidate]->weights.size()))});

@@ -96,6 +96,7 @@ Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Pro
     state->rules = parse_rules(map_file(options.rules).view, options.rules.string());
   }
   state->options = std::move(options);
+use_quantized_engine(state->options.quantized_engine);
   for (const fs::path& path : paths) {
     progress.report("Reading " + path.filename().string());
     state->stamps.push_back(stamp_of(path));

@@ -16,6 +16,8 @@ struct StudyOptions {
   std::filesystem::path rules;
   std::vector<Pairing> pairings;
   PictureDecoder decode_picture;
+// TorchScript's int8 weights are packed for it as they are read. Empty for the default.
+std::string quantized_engine;
 };
 
 // Each includes those before it.
@@ -36,7 +38,7 @@ struct RunOptions {
   std::vector<Supposition> hypothesis;
   // The only candidate that the hypothesis, sensitivity and the recipe are for; `none` for all.
   std::size_t candidate = none;
-  std::string quantized_engine;
+  
   std::size_t threads = 0;  // 0 for one on each core.
   // Given the report so far, now and then during sensitivity and recipes.
   std::function<void(const Report&)> interim;

@@ -116,4 +116,6 @@ Readers find_readers(const Graph& graph) {
   return readers;
 }
 
+NodeId Graph::start_of(const Node& loop) const { return values[std::get<Argument::List>(loop.arguments.at(1).argument.content).at(0).value()].producer; }
+
 }  // namespace twinlens

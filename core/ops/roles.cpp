@@ -20,12 +20,16 @@ std::vector<bool> live_nodes(const Graph& graph,
   for (const auto& writers : output_writers) {
     for (const NodeId writer : writers) live[writer] = true;
   }
+  // What one round of a loop writes, the next may read. Such a loop must go round even if nothing
+  // reads its results.
+  NodeId last_write = none;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (std::ranges::any_of(node.arguments, &NamedArgument::is_written) && graph.repeats(node)) live[last_write = id] = true;
+    if (node.op == loop_operator && last_write != none && last_write > graph.start_of(node)) live[id] = true;
+  }
   for (NodeId id = graph.nodes.size(); id-- > 0;) {
     const Node& node = graph.nodes[id];
-    // What one round of a loop writes, the next may read.
-    if (std::ranges::any_of(node.arguments, &NamedArgument::is_written) && graph.repeats(node)) {
-      live[id] = true;
-    }
     if (!live[id]) continue;
     for (const ValueId operand : graph.needs(node)) need(operand);
     for (const NodeId writer : graph.nodes[id].earlier_writers) live[writer] = true;

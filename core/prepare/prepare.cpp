@@ -9,6 +9,7 @@
 #include "core/prepare/fingerprints.h"
 #include "core/runtime/interpreter.h"
 #include "core/runtime/schema.h"
+#include "core/runtime/tensors.h"
 
 namespace twinlens {
 namespace {
@@ -24,8 +25,8 @@ bool updates_statistics(const Node& node) {
 void apply_schema(Node& node, std::vector<NamedArgument> arguments) {
   for (NamedArgument& given : node.arguments) {
     const auto slot = std::ranges::find(arguments, given.name, &NamedArgument::name);
-    if (slot == arguments.end()) {
-      arguments.push_back(std::move(given));  // The interpreter will refuse it by name.
+    if (slot == arguments.end() || given.is_descriptive) {
+      arguments.push_back(std::move(given));  // If it is to be passed, the interpreter refuses it.
     } else {
       slot->argument = std::move(given.argument);
       slot->is_default = false;
@@ -75,6 +76,19 @@ void find_scratch(Graph& graph) {
       named.is_scratch = node.info.trait == Trait::FakeQuantizes && named.is_written &&
                          id != none && graph.values[id].is_stored() && readers[id].size() == 1;
       if (named.is_scratch) named.is_written = named.is_aliased = false;
+    }
+  }
+}
+
+// TorchScript declares no shapes, but a decoded weight's can be had without a sample.
+void find_weight_types(Graph& graph, Interpreter& interpreter) {
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.role == Role::WeightDecoding ? node.results : std::vector<ValueId>()) {
+      std::optional<TensorType>& type = graph.values[id].type;
+      const at::Tensor tensor = type && !type->has_shape ? interpreter.tensor(id) : at::Tensor();
+      if (!tensor.defined()) continue;
+      type = TensorType{dtype_of(tensor.scalar_type())};
+      for (const std::int64_t size : tensor.sizes()) type->shape.push_back({size});
     }
   }
 }
@@ -148,6 +162,7 @@ PreparedModel prepare(Model model, const Rules& rules, const Progress& progress)
   assign_roles(graph);
   Interpreter interpreter(prepared.model, progress, 0);
   prepared.unrunnable = interpreter.unrunnable();
+find_weight_types(graph, interpreter);
   prepared.quantizers = find_quantizers(
       graph, [&](const Argument& argument) { return interpreter.number(argument); });
   prepared.foldable_norms = find_foldable_norms(graph);

@@ -47,8 +47,8 @@ Stack quantize_per_tensor(const Stack& s) {
 }
 
 Stack dequantize_per_tensor(const Stack& s) {
-  Tensor values = s[0].toTensor().to(type_or_float(s[6]), false, true);
-  return {values.sub_(scalar(s[2])).mul_(scalar(s[1]))};
+  // Not in place: only a new result is rounded once from single precision, in a narrow type.
+  return {s[0].toTensor().to(type_or_float(s[6]), false, true).sub_(scalar(s[2])).mul(scalar(s[1]))};
 }
 
 Tensor channel_levels(const Tensor& x, const Tensor& scales, const Tensor& zero_points,

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from fixtures import networks, recipes
+from reading import near, output_sqnrs
+
+from fixtures import networks, recipes, truth
 
 PROGRAM = os.environ.get("TWINLENS", Path(__file__).parents[2] / "build/bin/twinlens")
 
@@ -41,6 +43,12 @@ class Twinlens:
         files = recipes.save_pair(reference, candidate, samples, self.folder, **options)
         return self.report(*files, *flags, code=code)["candidates"][0]
 
+    def agrees(self, reference, candidate, samples, *flags, **options):
+        """Compares two live models, and holds the outputs' figures against PyTorch's."""
+        result = self.compare(reference, candidate, samples, *flags, **options)
+        assert output_sqnrs(result) == near(truth.output_sqnrs(reference, candidate, samples))
+        return result
+
     def refusal(self, *arguments):
         done = self.run("compare", *arguments, "--json", "refused.json", code=2)
         assert not done.stdout
@@ -61,3 +69,13 @@ def quantized(tmp_path_factory):
     model, samples = networks.residual(blocks=1), networks.pictures()
     folder = tmp_path_factory.mktemp("quantized")
     return recipes.save_pair(model, recipes.pt2e(model, samples), samples, folder)
+
+
+@pytest.fixture(scope="session")
+def custom_operators():
+    """A library of a user's own operators, which Python has loaded too."""
+    library = Path(PROGRAM).parents[1] / "fixtures/libcustom_operators.so"
+    torch.ops.load_library(library)
+    torch.library.register_fake("mine::twice", torch.empty_like)
+    torch.library.register_fake("mine::add_to", lambda target, x: None)
+    return library

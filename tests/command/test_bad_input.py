@@ -7,13 +7,7 @@ import pytest
 import torch
 
 from fixtures import networks, recipes
-
-
-def rezipped(source, target, change):
-    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
-        for name in old.namelist():
-            if (content := change(name, old.read(name))) is not None:
-                new.writestr(name, content)
+from fixtures.recipes import rezipped
 
 
 def edited_entry(ending, change):

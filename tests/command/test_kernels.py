@@ -7,6 +7,8 @@ import pytest
 import torch
 import torch.ao.quantization.fx._decomposed  # noqa: F401
 
+import torchao.quantization.quant_primitives  # noqa: F401
+
 from fixtures.networks import Function
 
 Q = torch.ops.quantized_decomposed
@@ -76,3 +78,24 @@ def test_per_channel_token_and_group(twinlens, scale_type):
     scales = torch.full((8, 10), 0.037, dtype=scale_type) * torch.randint(1, 3, (8, 10))
     sample = (awkward_values(0.037), scales, torch.randint(-5, 5, (8, 10)))
     assert_bit_exact(twinlens, function, sample)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_torchao(twinlens, dtype):
+    ao = torch.ops.torchao
+
+    def function(x):
+        results = []
+        for mapping, block, limits in (
+            ("ASYMMETRIC", [1, 32], (-8, 7)),
+            ("SYMMETRIC", [1, 320], (-128, 127)),
+            ("SYMMETRIC_NO_CLIPPING_ERR", [8, 320], (None, None)),
+        ):
+            scale, zero = ao.choose_qparams_affine(x, mapping, block, torch.int8, *limits)
+            levels = ao.quantize_affine(x, block, scale, zero, torch.int8, *limits)
+            results += [scale, zero, levels, ao.dequantize_affine(levels, block, scale, zero, torch.int8, *limits, dtype)]
+        scale = ao.choose_scale_float8(x, [1, 320])
+        levels = ao.quantize_affine_float8_non_decomposed(x, scale)
+        return [*results, scale, levels, ao.dequantize_affine_float8_non_decomposed(levels, scale)]
+
+    assert_bit_exact(twinlens, function, (awkward_values(0.037).to(dtype),))

@@ -38,7 +38,7 @@ void take_setup(const Report& report, Opening& opening) {
   opening.files = models_of(report);
   RunOptions& options = opening.options;
   if (options.samples.is_example()) options.samples = report.source;
-  if (options.quantized_engine.empty()) options.quantized_engine = report.quantized_engine;
+  if (opening.study.quantized_engine.empty()) opening.study.quantized_engine = report.quantized_engine;
   if (opening.study.rules.empty()) opening.study.rules = report.rules;
   opening.study.pairings = report.pairings;
   opening.study.names = {report.reference.name};
@@ -99,7 +99,7 @@ void Workbench::adopt(std::shared_ptr<const Study> study, const Opening& opening
   const RunOptions& options = opening.options;
   open_ = {.files = opening.files,
            .options = {.samples = options.samples,
-                       .quantized_engine = options.quantized_engine,
+                       
                        .threads = options.threads},
            .study = opening.study};
   if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
@@ -265,15 +265,18 @@ void Workbench::choose_samples(const SampleSource& samples, const std::string& e
             study ? counted(study->check_samples(samples), "sample") + " ready" : "Samples chosen";
         return [this, samples, engine, found] {
           open_.options.samples = samples;
-          open_.options.quantized_engine = engine;
           emit files_changed();
-          emit finished(plain(found) + ". Press Run to measure.");
+      emit finished(plain(found) + ". Press Run to measure.");
+      if (engine == open_.study.quantized_engine) return;
+      Opening opening = open_;
+      opening.study.quantized_engine = engine;
+      perform({opening, true});
         };
       });
 }
 
 void Workbench::choose_inputs(const fs::path& inputs) {
-  choose_samples({.path = inputs, .pictures = samples().pictures}, open_.options.quantized_engine);
+  choose_samples({.path = inputs, .pictures = samples().pictures}, open_.study.quantized_engine);
 }
 
 void Workbench::run() { diagnose({}); }
@@ -337,7 +340,7 @@ Workbench::TensorSource Workbench::tensor_source(std::size_t pair, std::size_t r
   const Outline& outline = session_.scene().outline();
   RunOptions options = open_.options;
   options.samples = outline.report->source;
-  options.quantized_engine = outline.report->quantized_engine;
+  
   options.candidate = outline.presentation.candidate;
   options.hypothesis = outline.comparison().hypothesis;
   return [=, study = study_](std::size_t sample, const Progress& progress) {

@@ -43,7 +43,7 @@ class SamplesDialog : public FormDialog {
     add_pictures(source.pictures);
     add("Int8 &engine:", "engine", engine_)->addItem("The default");
     for (const std::string& engine : available_engines()) engine_->addItem(plain(engine));
-    engine_->setCurrentText(plain(workbench.setup().options.quantized_engine));
+    engine_->setCurrentText(plain(workbench.setup().study.quantized_engine));
     engine_->setToolTip("For TorchScript models with real int8 kernels");
     connect(origin_, &QComboBox::currentIndexChanged, this, &SamplesDialog::show_what_applies);
     connect(preset_, &QComboBox::currentIndexChanged, this, &SamplesDialog::show_what_applies);
