@@ -35,6 +35,10 @@ dependencies:
   - pillow
   - nncf=3
   - pytest
+  - pytest-xdist
   - pip
   - pip:
       - torchao==0.18.*
+      - torch-mlir
+      - iree-base-compiler==3.*
+      - iree-base-runtime==3.*

@@ -25,7 +25,7 @@ struct Files {
   std::filesystem::path rules;
   std::filesystem::path pairs;  // A report, for its manual pairs.
   std::vector<std::filesystem::path> libraries;
-std::string engine;
+  std::string engine;
   RunOptions options;
   bool run = false;  // Also on the example inputs.
 
@@ -73,6 +73,7 @@ struct ExportCommand {
   bool unfold_quantizers = false;
   bool show_auxiliary = false;
   bool fold_unchanged = false;
+  bool weights_as_arguments = false;
   std::size_t candidate = 0;  // From 1; 0 where none was asked for.
   double scale = 0;
 };

@@ -94,6 +94,23 @@ ExportOptions options_for(const ExportCommand& command, const View& view) {
   return options;
 }
 
+void export_mlir(const ExportCommand& command) {
+  const Files& files = command.files;
+  if (command.candidate >= files.models.size())
+    fail("--candidate {} was asked for, but there is no such candidate.", command.candidate);
+  if (is_report_file(files.models[0]))
+    fail("{}: is a report, which holds no weights. Name the model instead.",
+         files.models[0].string());
+  files.check_output(command.output);
+  const Progress progress = console_progress();
+  Study(files.models, files.study_options(), progress)
+      .write_mlir(command.output,
+                  {std::max<std::size_t>(command.candidate, 1) - 1, Candidate,
+                   command.module.value_or(""), command.weights_as_arguments},
+                  progress);
+  print_result(printable("Wrote " + command.output.string()) + '\n');
+}
+
 // On X11 and Wayland a clipboard is empty once its owner has gone.
 void hold_on_clipboard(const QImage& image) {
   QClipboard* clipboard = QApplication::clipboard();
@@ -110,6 +127,10 @@ void hold_on_clipboard(const QImage& image) {
 }  // namespace
 
 int execute(const ExportCommand& command) {
+  if (command.output.extension() == ".mlir") {
+    export_mlir(command);
+    return Done;
+  }
   if (!command.clipboard) {
     if (command.output.empty()) {
       fail("Say where the picture goes, with --output FILE or --clipboard.");

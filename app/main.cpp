@@ -4,6 +4,7 @@
 
 #include "app/commands.h"
 #include "app/console.h"
+#include "app/process.h"
 #include "core/base/error.h"
 #include "core/diagram/shading.h"
 
@@ -33,8 +34,9 @@ void add_reading(CLI::App& app, Files& files) {
       ->type_name("FILE");
   app.add_option("--pairs", files.pairs, "Use the manual pairs that this report holds")
       ->type_name("REPORT");
-  app.add_option("--engine", files.engine, "For TorchScript's int8 kernels, such as x86 or qnnpack")->type_name("NAME");
-app.add_option("--load-library", files.libraries,
+  app.add_option("--engine", files.engine, "For TorchScript's int8 kernels, such as x86 or qnnpack")
+      ->type_name("NAME");
+  app.add_option("--load-library", files.libraries,
                  "Custom operators; this runs the library's code")
       ->allow_extra_args(false)
       ->type_name("FILE");
@@ -162,7 +164,8 @@ void describe(CLI::App& app, DiffCommand& command) {
 
 void describe_subject(CLI::App& app, ExportCommand& command) {
   CLI::Option* module =
-      app.add_option("--module", command.module, "Only this module")->type_name("PATH");
+      app.add_option("--module", command.module, "Only this module or, for MLIR, this pair")
+          ->type_name("PATH");
   CLI::Option* view =
       app.add_flag("--view", command.view, "Only what was on screen when the report was saved")
           ->excludes(module);
@@ -197,9 +200,9 @@ void describe(CLI::App& app, ExportCommand& command) {
       ->required()
       ->type_name("FILE");
   add_run(app, command.files);
-  CLI::Option* output =
-      app.add_option("-o,--output", command.output, "A .png, .svg, .pdf, .html, .csv or .dot file")
-          ->type_name("FILE");
+  CLI::Option* output = app.add_option("-o,--output", command.output,
+                                       "A .png, .svg, .pdf, .html, .csv, .dot or .mlir file")
+                            ->type_name("FILE");
   app.add_flag("--clipboard", command.clipboard, "Copy the picture instead; needs a display")
       ->excludes(output);
   describe_subject(app, command);
@@ -212,6 +215,8 @@ void describe(CLI::App& app, ExportCommand& command) {
       ->expected(2)
       ->type_name("DB")
       ->check(finite_number());
+  app.add_flag("--weights-as-arguments", command.weights_as_arguments,
+               "For MLIR: take the weights as arguments, instead of holding them");
   app.add_option("--theme", command.theme, "Light by default")
       ->check(CLI::IsMember({"light", "dark"}));
   app.add_option("--scale", command.scale,
@@ -255,7 +260,7 @@ int dispatch(int count, const char* const* arguments) {
   describe(app, window);
   add("compare", "Run the models, and list where they differ", compare);
   add("diff", "List what changed in structure and weights; runs no samples", diff);
-  add("export", "Write a picture, a table or an HTML report", picture);
+  add("export", "Write a picture, a table, an HTML report or MLIR", picture);
   add("inspect", "Describe one model", inspect);
   try {
     app.parse(count, arguments);
@@ -281,6 +286,7 @@ int dispatch(int count, const char* const* arguments) {
 }  // namespace twinlens
 
 int main(int count, char** arguments) {
+  twinlens::prepare_process();
   try {
     return twinlens::dispatch(count, arguments);
   } catch (const std::exception& problem) {

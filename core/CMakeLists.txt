@@ -16,11 +16,16 @@ core_library(torchscript PUBLIC twinlens_formats PRIVATE twinlens_runtime LibTor
 core_library(samples PUBLIC twinlens_formats PRIVATE twinlens_runtime LibTorch)
 core_library(prepare PUBLIC twinlens_ops PRIVATE twinlens_runtime LibTorch)
 core_library(match PUBLIC twinlens_ops)
+core_library(mlir PUBLIC twinlens_ops PRIVATE twinlens_runtime)
 core_library(report PUBLIC twinlens_base PRIVATE nlohmann_json::nlohmann_json)
 core_library(analysis PUBLIC twinlens_match twinlens_report PRIVATE twinlens_runtime LibTorch)
 core_library(layout PUBLIC twinlens_base PRIVATE PkgConfig::Graphviz Threads::Threads)
 core_library(diagram PUBLIC twinlens_layout twinlens_report)
 core_library(engine PUBLIC twinlens_report
-             PRIVATE twinlens_samples twinlens_torchscript twinlens_prepare twinlens_analysis twinlens_runtime)
+             PRIVATE twinlens_samples twinlens_torchscript twinlens_prepare twinlens_analysis
+                     twinlens_mlir twinlens_runtime)
 
 target_compile_options(twinlens_analysis PRIVATE -fopenmp-simd)
+# A fused multiply and add would round once where PyTorch rounds twice.
+set_source_files_properties(runtime/quantized_kernels.cpp PROPERTIES
+                            COMPILE_OPTIONS "-fopenmp-simd;-ffp-contract=off;-fno-trapping-math")

@@ -36,7 +36,7 @@ at::Tensor own_weight(NodeId layer, const PreparedModel& model, Interpreter& int
     }
     return at::cat(matrices);
   }
-  at::Tensor weight = weight_by_channel(interpreter, *operand);
+  at::Tensor weight = weight_by_channel(interpreter.tensor(operand->value), *operand);
   const auto encoding = model.encodings.find(layer);
   if (!weight.defined() || encoding == model.encodings.end() || !encoding->second.is_bare) {
     return weight;

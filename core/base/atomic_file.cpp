@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "core/base/drafts.h"
 #include "core/base/error.h"
 
 namespace twinlens {
@@ -25,22 +26,25 @@ bool is_stream(const fs::path& path) {
   return fs::is_other(path, ignored);
 }
 
-// Returns 0 or the system's error code.
-int write_content(const fs::path& path, int flags, std::string_view content) {
+// Errors name `shown`, which is the path that the user gave.
+void write_content(const fs::path& path, int flags, const fs::path& shown,
+                   const std::function<void(const Sink&)>& produce) {
   const int file = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
-  if (file < 0) return errno;
-  int code = 0;
-  while (code == 0 && !content.empty()) {
-    const ssize_t written = ::write(file, content.data(), content.size());
-    if (written >= 0) {
-      content.remove_prefix(static_cast<std::size_t>(written));
-    } else if (errno != EINTR) {
-      code = errno;
-    }
+  if (file < 0) refuse(shown, errno);
+  try {
+    produce([&](std::string_view content) {
+      while (!content.empty()) {
+        const ssize_t written = ::write(file, content.data(), content.size());
+        if (written < 0 && errno != EINTR) refuse(shown, errno);
+        content.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
+      }
+    });
+    if (::fsync(file) != 0 && errno != EINVAL) refuse(shown, errno);
+  } catch (...) {
+    ::close(file);
+    throw;
   }
-  if (code == 0 && ::fsync(file) != 0 && errno != EINVAL) code = errno;
-  if (::close(file) != 0 && code == 0) code = errno;
-  return code;
+  if (::close(file) != 0) refuse(shown, errno);
 }
 
 }  // namespace
@@ -64,21 +68,21 @@ void check_not_an_input(const fs::path& path, std::span<const fs::path> inputs) 
 }
 
 void write_file(const fs::path& path, std::string_view content) {
+  stream_file(path, [&](const Sink& sink) { sink(content); });
+}
+
+void stream_file(const fs::path& path, const std::function<void(const Sink&)>& produce) {
   check_writable(path);
   if (is_stream(path)) {
-    if (const int code = write_content(path, O_APPEND, content)) refuse(path, code);
+    write_content(path, O_APPEND, path, produce);
     return;
   }
   std::error_code ignored;
   const fs::path resolved = fs::weakly_canonical(path, ignored);  // A link stays a link.
   const fs::path& target = resolved.empty() ? path : resolved;
-  const fs::path draft = target.parent_path() / fmt::format(".twinlens-{}.part", ::gettid());
-  int code = write_content(draft, O_CREAT | O_TRUNC | O_NOFOLLOW, content);
-  if (code == 0 && ::rename(draft.c_str(), target.c_str()) != 0) code = errno;
-  if (code != 0) {
-    fs::remove(draft, ignored);
-    refuse(path, code);
-  }
+  const Draft draft(target.parent_path() / fmt::format(".twinlens-{}.part", ::gettid()));
+  write_content(draft.path(), O_CREAT | O_TRUNC | O_NOFOLLOW, path, produce);
+  if (::rename(draft.path().c_str(), target.c_str()) != 0) refuse(path, errno);
 }
 
 }  // namespace twinlens

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -16,5 +17,10 @@ void check_not_an_input(const std::filesystem::path& path,
 
 // On failure, whatever was at `path` is still there.
 void write_file(const std::filesystem::path& path, std::string_view content);
+
+// The same, for content that comes in pieces.
+using Sink = std::function<void(std::string_view)>;
+void stream_file(const std::filesystem::path& path,
+                 const std::function<void(const Sink&)>& produce);
 
 }  // namespace twinlens

@@ -216,17 +216,24 @@ class Diagnosis {
 
 }  // namespace
 
-std::vector<std::size_t> pairs_in(const std::string& module, const Report& report,
-                                  std::size_t candidate) {
-  const std::vector<Pair>& pairs = report.candidates.at(candidate).pairs;
+bool lies_in(const std::string& path, const std::string& module) {
+  return !module.empty() && (path == module || path.starts_with(module + '.'));
+}
+
+std::vector<std::size_t> pairs_within(const std::string& module, const Report& report,
+                                      std::size_t candidate) {
+  const std::vector<Pair>& pairs = report.comparison(candidate).pairs;
   std::vector<std::size_t> inside;
   for (std::size_t at = 0; at < pairs.size(); ++at) {
     const std::string& path = report.reference.nodes[pairs[at].operators[0][Reference]].module;
-    if (pairs[at].name == module ||
-        (!module.empty() && (path == module || path.starts_with(module + '.')))) {
-      inside.push_back(at);
-    }
+    if (pairs[at].name == module || lies_in(path, module)) inside.push_back(at);
   }
+  return inside;
+}
+
+std::vector<std::size_t> pairs_in(const std::string& module, const Report& report,
+                                  std::size_t candidate) {
+  std::vector<std::size_t> inside = pairs_within(module, report, candidate);
   if (inside.empty()) {
     fail("{}: has no module or pair \"{}\" that is matched. Name one as the table of pairs does.",
          report.reference.path, module);

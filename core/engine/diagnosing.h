@@ -6,8 +6,12 @@
 
 namespace twinlens {
 
-// Those whose main operator lies in the reference's module, or the one of that name. Throws Error
-// if there is none.
+bool lies_in(const std::string& path, const std::string& module);
+
+// Those whose main operator lies in the reference's module, or the one of that name.
+std::vector<std::size_t> pairs_within(const std::string& module, const Report& report,
+                                      std::size_t candidate);
+// The same, but throws Error if there is none.
 std::vector<std::size_t> pairs_in(const std::string& module, const Report& report,
                                   std::size_t candidate);
 

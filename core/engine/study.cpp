@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "core/base/error.h"
+#include "core/engine/diagnosing.h"
 #include "core/engine/pair_info.h"
 #include "core/engine/study_state.h"
 #include "core/formats/model_file.h"
 #include "core/graph/text.h"
+#include "core/mlir/mlir.h"
 #include "core/prepare/prepare.h"
 #include "core/runtime/library.h"
 #include "core/samples/sample_binding.h"
@@ -96,7 +98,7 @@ Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Pro
     state->rules = parse_rules(map_file(options.rules).view, options.rules.string());
   }
   state->options = std::move(options);
-use_quantized_engine(state->options.quantized_engine);
+  use_quantized_engine(state->options.quantized_engine);
   for (const fs::path& path : paths) {
     progress.report("Reading " + path.filename().string());
     state->stamps.push_back(stamp_of(path));
@@ -148,6 +150,36 @@ std::size_t Study::check_samples(const SampleSource& source, const Progress& pro
 }
 
 std::string Study::reference_text() const { return graph_text(state_->models[0]->graph()); }
+
+void Study::write_mlir(const fs::path& path, const MlirOptions& options,
+                       const Progress& progress) const {
+  progress.report("Exporting " + path.filename().string());
+  state_->require_unchanged();
+  const Model& model = state_->sides(options.candidate)[options.side]->model;
+  std::optional<std::vector<NodeId>> part;
+  if (!options.part.empty()) {
+    const Matching& matching = state_->matchings[options.candidate];
+    part.emplace();
+    for (const NodeId id : matching.unmatched[options.side]) {
+      if (lies_in(model.graph.nodes[id].module, options.part)) part->push_back(id);
+    }
+    for (const std::size_t pair :
+         part->empty() ? pairs_in(options.part, structure(), options.candidate)
+                       : pairs_within(options.part, structure(), options.candidate)) {
+      std::ranges::copy(matching.pairs[pair].nodes[options.side], std::back_inserter(*part));
+    }
+  }
+  stream_file(path, [&](const Sink& sink) {
+    try {
+      mlir::write_mlir(model, part, options.weights_as_arguments, sink, progress);
+    } catch (const mlir::Refusal& refusal) {
+      fail(
+          "{}: {}. Export another part, or save the model with torch.export after "
+          "run_decompositions().",
+          model.path, refusal.what());
+    }
+  });
+}
 
 void load_operators(const fs::path& library) { load_library(library); }
 

@@ -16,8 +16,8 @@ struct StudyOptions {
   std::filesystem::path rules;
   std::vector<Pairing> pairings;
   PictureDecoder decode_picture;
-// TorchScript's int8 weights are packed for it as they are read. Empty for the default.
-std::string quantized_engine;
+  // TorchScript's int8 weights are packed for it as they are read. Empty for the default.
+  std::string quantized_engine;
 };
 
 // Each includes those before it.
@@ -38,10 +38,17 @@ struct RunOptions {
   std::vector<Supposition> hypothesis;
   // The only candidate that the hypothesis, sensitivity and the recipe are for; `none` for all.
   std::size_t candidate = none;
-  
+
   std::size_t threads = 0;  // 0 for one on each core.
   // Given the report so far, now and then during sensitivity and recipes.
   std::function<void(const Report&)> interim;
+};
+
+struct MlirOptions {
+  std::size_t candidate = 0;
+  Side side = Candidate;
+  std::string part;  // A module or a pair; empty for the whole model.
+  bool weights_as_arguments = false;
 };
 
 // A reference and any number of candidates, read and matched. It never changes once open, so any
@@ -70,6 +77,10 @@ class Study {
   std::vector<std::filesystem::path> changed_files() const;
   // The reference in the IR's text form.
   std::string reference_text() const;
+
+  // Writes one model as Torch-dialect MLIR, whole or not at all.
+  void write_mlir(const std::filesystem::path& path, const MlirOptions& options,
+                  const Progress& progress = {}) const;
 
   struct State;
 

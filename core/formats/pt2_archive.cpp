@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include <algorithm>
 #include "core/base/error.h"
 #include "core/formats/pt2_graph.h"
 
@@ -141,6 +142,7 @@ class ProgramReader {
     graph_.read_nodes();
     for (const Json spec : module_["signature"]["output_specs"]) {
       const auto [kind, body] = pt2::only_field(spec);
+      if (kind.ends_with("_mutation")) read_write_back(kind, body);
       if (kind != "user_output" && kind != "loss_output") continue;
       const ValueId id = kind == "user_output" ? graph_.argument(body["arg"]).value()
                                                : graph_.named(body["arg"]["name"]).value();
@@ -172,6 +174,17 @@ class ProgramReader {
     } else {
       graph_.declare_foreign(body["arg"]["name"], "python::" + std::string(kind));
     }
+  }
+
+  void read_write_back(std::string_view kind, Json body) {
+    // "buffer_mutation" has a "buffer_name", and so on.
+    const std::string_view name = body[std::string(kind.substr(0, kind.rfind('_'))) + "_name"];
+    const std::vector<Value>& values = model_.graph.values;
+    const auto target = std::ranges::find(
+        values, name, kind.starts_with("user") ? &Value::name : &Value::stored_name);
+    const ValueId value = graph_.named(body["arg"]["name"]).value();
+    if (target != values.end() && value != none)
+      model_.write_backs.emplace_back(target - values.begin(), value);
   }
 
   void read_stored(Json body, ValueKind kind, std::string_view name_key) {

@@ -82,7 +82,8 @@ Option read_option(std::span<const std::string_view> names, Json code) {
 }
 
 TensorType read_type(Json meta) {
-  TensorType type{.dtype = read_dtype(meta["dtype"])};
+  TensorType type{.dtype = read_dtype(meta["dtype"]),
+                  .is_sparse = read_option(layouts, meta["layout"]).name == "sparse_coo"};
   for (const Json size : meta["sizes"]) {
     const auto [kind, body] = only_field(size);
     type.shape.push_back(kind == "as_int" ? Dim{body} : Dim{0, size_expression(body["expr_str"])});

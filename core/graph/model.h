@@ -43,6 +43,9 @@ struct Model {
   Graph graph;
   std::unordered_map<ValueId, StoredTensor> state;
   std::vector<Slot> input_slots;
+  // In a functional graph: each input or buffer that it changes, and the value that is to replace
+  // it.
+  std::vector<std::pair<ValueId, ValueId>> write_backs;
   std::map<std::string, SizeRange> size_ranges;
   DType float_type = DType::Float32;  // For floating inputs that declare no type.
   bool uses_quantized_engine = false;

@@ -60,6 +60,7 @@ struct TensorType {
   DType dtype = DType::Unknown;
   Shape shape;
   bool has_shape = true;  // A TorchScript file knows neither shapes nor types before a run.
+  bool is_sparse = false;
 };
 
 // Whether two shapes can be equal at run time. Two exports name their symbols differently.

@@ -2,6 +2,10 @@
 
 #include <ATen/ops/arange.h>
 
+#include <c10/util/accumulate.h>
+#include <algorithm>
+#include <set>
+#include "core/base/error.h"
 #include "core/ops/arguments.h"
 #include "core/runtime/weights.h"
 
@@ -10,6 +14,7 @@ namespace {
 
 constexpr std::int64_t most_channels = 16;
 constexpr std::int64_t most_columns = 32;
+constexpr std::int64_t large_weight = 1 << 16;
 
 // Up to `most` indices below `size`, evenly spread. The odd step keeps them from falling on the
 // same place in every kernel, or on the zeros of a sparsity pattern.
@@ -25,6 +30,57 @@ std::vector<float> floats(const at::Tensor& tensor) {
   return {dense.const_data_ptr<float>(), dense.const_data_ptr<float>() + dense.numel()};
 }
 
+// Runs a weight's decoding on a few rows of each stored tensor behind it, so that the rest is never
+// read. Undefined where the decoding does not go row by row, which the result's shape gives away.
+at::Tensor decoded_rows(const Graph& graph, Interpreter& interpreter, const WeightOperand& operand,
+                        std::vector<std::int64_t>& sizes) {
+  const Shape& shape = shape_of(graph.values[operand.value]);
+  sizes = {shape[operand.channel_axis].size};
+  for (const Dim& dim : shape) {
+    if (&dim != &shape[operand.channel_axis]) sizes.push_back(dim.size);
+  }
+  if (c10::multiply_integers(sizes) < large_weight || sizes[0] <= most_channels ||
+      !interpreter.can_produce(operand.value))
+    return {};
+  std::set<NodeId> nodes;
+  std::vector<std::pair<ValueId, at::Tensor>> given;
+  for (std::vector<ValueId> open{operand.value}; !open.empty();) {
+    const ValueId id = open.back();
+    const NodeId producer = graph.values[id].producer;
+    open.pop_back();
+    if (producer != none) {
+      if (nodes.insert(producer).second)
+        std::ranges::copy(graph.nodes[producer].operands(), std::back_inserter(open));
+    } else if (const at::Tensor stored = interpreter.tensor(id);
+               stored.defined() && stored.is_quantized()) {
+      return {};
+    } else if (stored.defined() && stored.dim() > 0 && stored.size(0) == sizes[0]) {
+      given.emplace_back(id, stored.index_select(0, spread(sizes[0], most_channels)));
+    }
+  }
+  try {
+    const at::Tensor rows = weight_by_channel(
+        interpreter.evaluate({nodes.begin(), nodes.end()}, given, {operand.value})[0], operand);
+    return rows.defined() && rows.dim() > 1 && rows.size(0) == most_channels &&
+                   rows.sizes().slice(1) == c10::IntArrayRef(sizes).slice(1)
+               ? rows
+               : at::Tensor();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+// Undefined if it cannot be decoded. Gives the whole weight's `sizes` too.
+at::Tensor sampled_channels(const Graph& graph, Interpreter& interpreter,
+                            const WeightOperand& operand, std::vector<std::int64_t>& sizes) {
+  if (at::Tensor rows = decoded_rows(graph, interpreter, operand, sizes); rows.defined())
+    return rows;
+  const at::Tensor weight = weight_by_channel(interpreter.tensor(operand.value), operand);
+  if (!weight.defined() || weight.dim() < 2 || weight.numel() == 0) return {};
+  sizes = weight.sizes().vec();
+  return weight.index_select(0, spread(sizes[0], most_channels));
+}
+
 }  // namespace
 
 std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& prepared,
@@ -38,32 +94,30 @@ std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& p
     const auto operand = node.role == Role::Operator ? main_weight(graph, node) : std::nullopt;
     if (!operand) continue;
     progress.check();
-    const at::Tensor weight = weight_by_channel(interpreter, *operand);
-    if (!weight.defined() || weight.dim() < 2 || weight.numel() == 0 || weight.is_complex()) {
-      continue;
-    }
-
-    const at::Tensor channels = spread(weight.size(0), most_channels);
-    const at::Tensor rows = weight.index_select(0, channels).to(at::kFloat).flatten(1);
+    std::vector<std::int64_t> sizes;
+    const at::Tensor some = sampled_channels(graph, interpreter, *operand, sizes);
+    if (!some.defined() || some.is_complex()) continue;
+    const at::Tensor channels = spread(sizes[0], most_channels);
+    const at::Tensor rows = some.to(at::kFloat).flatten(1);
     const at::Tensor columns = spread(rows.size(1), most_columns);
     const at::Tensor sampled = rows.index_select(1, columns);
     Fingerprint& fingerprint = fingerprints[id];
-    fingerprint.shape = shape_text(weight.sizes());
+    fingerprint.shape = shape_text(sizes);
     fingerprint.columns = static_cast<std::size_t>(sampled.size(1));
     fingerprint.elements = floats(sampled);
 
     if (const auto scaler = prepared.scalers.find(id); scaler != prepared.scalers.end()) {
       const at::Tensor gains = scaler_gains(interpreter, graph, graph.nodes[scaler->second]);
-      if (gains.defined() && gains.numel() == weight.size(1)) {
+      if (gains.defined() && gains.numel() == sizes[1]) {
         fingerprint.input_gains =
-            floats(gains.index_select(0, columns.floor_divide(rows.size(1) / weight.size(1))));
+            floats(gains.index_select(0, columns.floor_divide(rows.size(1) / sizes[1])));
       }
     }
 
     const auto norm = prepared.foldable_norms.find(id);
     if (norm == prepared.foldable_norms.end()) continue;
     const at::Tensor gains = batch_norm_gains(interpreter, graph.nodes[norm->second]);
-    if (gains.defined() && gains.numel() == weight.size(0)) {
+    if (gains.defined() && gains.numel() == sizes[0]) {
       fingerprint.fold_gains = floats(gains.flatten().index_select(0, channels));
     }
   }

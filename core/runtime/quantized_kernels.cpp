@@ -11,7 +11,9 @@
 
 #include <limits>
 
+#include <cmath>
 #include "core/base/error.h"
+#include "core/base/vectorised.h"
 #include "core/runtime/definitions.h"
 
 namespace twinlens {
@@ -40,15 +42,80 @@ Tensor along_axis(const Tensor& parameters, const Tensor& x, const IValue& axis)
   return parameters.reshape(shape);
 }
 
+// The usual case in one pass each. Adding and taking off 1.5 * 2^23 rounds to the nearest even
+// integer, for all that the clamp lets through. Signed or not, a level is its integer's lowest
+// byte.
+TWINLENS_VECTORISED void round_to_bytes(const float* x, std::uint8_t* levels, std::int64_t count,
+                                        float inverse, int zero_point, int low, int high) {
+  constexpr float shift = 12582912;
+  const auto least = static_cast<float>(low - zero_point);
+  const auto most = static_cast<float>(high - zero_point);
+#pragma omp simd
+  for (std::int64_t at = 0; at < count; ++at) {
+    const float steps = x[at] * inverse;
+    const float above = steps > least ? steps : least;
+    const float within = above < most ? above : most;
+    const int level = static_cast<int>((within + shift) - shift) + zero_point;
+    levels[at] = static_cast<std::uint8_t>(std::isnan(steps) ? 0 : level);
+  }
+}
+
+template <typename Level>
+[[gnu::always_inline]] inline void scale_levels(const Level* levels, float* x, std::int64_t count,
+                                                float scale, int zero_point) {
+#pragma omp simd
+  for (std::int64_t at = 0; at < count; ++at)
+    x[at] = static_cast<float>(levels[at] - zero_point) * scale;
+}
+
+TWINLENS_VECTORISED void scale_bytes(const void* levels, bool is_signed, float* x,
+                                     std::int64_t count, float scale, int zero_point) {
+  if (is_signed) {
+    scale_levels(static_cast<const std::int8_t*>(levels), x, count, scale, zero_point);
+  } else {
+    scale_levels(static_cast<const std::uint8_t*>(levels), x, count, scale, zero_point);
+  }
+}
+
+bool is_byte(c10::ScalarType type) { return type == at::kByte || type == at::kChar; }
+
+bool is_small(const IValue& number) {
+  return scalar(number).isIntegral(false) && std::abs(scalar(number).toDouble()) < 1024;
+}
+
+bool lies_densely(const Tensor& x) {
+  return x.layout() == at::kStrided && !x.is_neg() && x.is_non_overlapping_and_dense();
+}
+
 Stack quantize_per_tensor(const Stack& s) {
-  Tensor levels = widened(s[0].toTensor()).mul(1.0 / scalar(s[1]).toDouble());
-  levels.round_().add_(scalar(s[2])).clamp_(scalar(s[3]), scalar(s[4]));
-  return {levels.to(s[5].toScalarType())};
+  const Tensor x = widened(s[0].toTensor());
+  const double inverse = 1.0 / scalar(s[1]).toDouble();
+  if (x.scalar_type() == at::kFloat && is_byte(s[5].toScalarType()) && lies_densely(x) &&
+      is_small(s[2]) && is_small(s[3]) && is_small(s[4])) {
+    Tensor levels = x.new_empty_strided(x.sizes(), x.strides(), s[5].toScalarType());
+    round_to_bytes(x.const_data_ptr<float>(), static_cast<std::uint8_t*>(levels.data_ptr()),
+                   x.numel(), static_cast<float>(inverse), scalar(s[2]).toInt(),
+                   scalar(s[3]).toInt(), scalar(s[4]).toInt());
+    return {std::move(levels)};
+  }
+  return {x.mul(inverse)
+              .round_()
+              .add_(scalar(s[2]))
+              .clamp_(scalar(s[3]), scalar(s[4]))
+              .to(s[5].toScalarType())};
 }
 
 Stack dequantize_per_tensor(const Stack& s) {
+  const Tensor& levels = s[0].toTensor();
+  if (type_or_float(s[6]) == at::kFloat && is_byte(levels.scalar_type()) && lies_densely(levels) &&
+      is_small(s[2])) {
+    Tensor x = levels.new_empty_strided(levels.sizes(), levels.strides(), at::kFloat);
+    scale_bytes(levels.const_data_ptr(), levels.scalar_type() == at::kChar, x.data_ptr<float>(),
+                x.numel(), static_cast<float>(scalar(s[1]).toDouble()), scalar(s[2]).toInt());
+    return {std::move(x)};
+  }
   // Not in place: only a new result is rounded once from single precision, in a narrow type.
-  return {s[0].toTensor().to(type_or_float(s[6]), false, true).sub_(scalar(s[2])).mul(scalar(s[1]))};
+  return {levels.to(type_or_float(s[6]), false, true).sub_(scalar(s[2])).mul(scalar(s[1]))};
 }
 
 Tensor channel_levels(const Tensor& x, const Tensor& scales, const Tensor& zero_points,

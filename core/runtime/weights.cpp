@@ -3,8 +3,7 @@
 
 namespace twinlens {
 
-at::Tensor weight_by_channel(Interpreter& interpreter, const WeightOperand& operand) {
-  at::Tensor weight = interpreter.tensor(operand.value);
+at::Tensor weight_by_channel(at::Tensor weight, const WeightOperand& operand) {
   auto axis = static_cast<std::int64_t>(operand.channel_axis);
   if (!weight.defined() || axis >= weight.dim() || weight.layout() != at::kStrided) return {};
   if (weight.is_quantized()) weight = weight.dequantize();

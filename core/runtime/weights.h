@@ -7,8 +7,8 @@
 
 namespace twinlens {
 
-// Decoded, with the output channels along the first axis. Undefined if it cannot be decoded.
-at::Tensor weight_by_channel(Interpreter& interpreter, const WeightOperand& operand);
+// The operand's tensor, with the output channels along the first axis. Undefined if that cannot be.
+at::Tensor weight_by_channel(at::Tensor weight, const WeightOperand& operand);
 // The way back, for another weight of that shape. Undefined where there is none.
 at::Tensor weight_as_operand(const at::Tensor& by_channel, const Value& declared,
                              const WeightOperand& operand);

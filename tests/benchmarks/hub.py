@@ -5,9 +5,12 @@ import transformers
 from sklearn.datasets import load_sample_images
 
 SENTENCES = [
-    "The harbour was quiet that morning, and the boats had not yet come back from the night out at sea.",
-    "To make bread you need only flour, water, salt and yeast, and a good deal of patience as well.",
-    "A prime number has exactly two divisors, and there is no largest one, as Euclid showed long ago.",
+    "The harbour was quiet that morning, and the boats had not yet come back "
+    "from the night out at sea.",
+    "To make bread you need only flour, water, salt and yeast, and a good deal "
+    "of patience as well.",
+    "A prime number has exactly two divisors, and there is no largest one, as Euclid "
+    "showed long ago.",
     "She opened the letter twice, read it slowly by the window, and then put it away in a drawer.",
 ]
 
@@ -51,7 +54,9 @@ def on_sound(name):
     features = transformers.AutoFeatureExtractor.from_pretrained(name)
     time = torch.arange(80000) / 16000
     tones = [torch.sin(pitch * time**2).numpy() for pitch in (900, 2000)]
-    samples = [(features(t, sampling_rate=16000, return_tensors="pt").input_features,) for t in tones]
+    samples = [
+        (features(t, sampling_rate=16000, return_tensors="pt").input_features,) for t in tones
+    ]
     return FirstOutput(transformers.AutoModel.from_pretrained(name).encoder), samples
 
 

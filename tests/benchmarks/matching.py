@@ -33,7 +33,9 @@ ARCHITECTURES = {
     "Llama": hf.LlamaConfig(**TEXT, use_cache=False),
     "GPT-NeoX": hf.GPTNeoXConfig(**TEXT, use_cache=False),
     "ViT": hf.ViTConfig(**VISION, image_size=64),
-    "Swin": hf.SwinConfig(image_size=64, embed_dim=12, depths=[2, 2], num_heads=[2, 2], window_size=4),
+    "Swin": hf.SwinConfig(
+        image_size=64, embed_dim=12, depths=[2, 2], num_heads=[2, 2], window_size=4
+    ),
     "ResNet": hf.ResNetConfig(embedding_size=16, **STAGES),
     "RegNet": hf.RegNetConfig(groups_width=8, **STAGES),
     "ConvNeXt": hf.ConvNextConfig(**STAGES),
@@ -54,7 +56,11 @@ def varying(graph):
     for node in graph.nodes:
         if reached & set(node.all_input_nodes):
             reached.add(node)
-    return [n for n in graph.nodes if n in reached and operator(n) and n.users and "assert" not in operator(n)]
+    return [
+        n
+        for n in graph.nodes
+        if n in reached and operator(n) and n.users and "assert" not in operator(n)
+    ]
 
 
 def number(node, serial):
@@ -70,11 +76,22 @@ def insert(module, node, draw):
     """An activation, or a new layer."""
     graph, value = module.graph, node.meta["val"]
     with graph.inserting_before(node.next):
-        if value.dim() == 3 and draw.random() < 0.5:
-            module.register_buffer(f"new_{node.name}", torch.randn(value.shape[-1], value.shape[-1]) / 6)
-            new = graph.call_function(aten.linear.default, (node, graph.get_attr(f"new_{node.name}")))
+        if (
+            value.dim() == 3
+            and value.shape[-1] > 1
+            and operator(node) != "pow"
+            and draw.random() < 0.5
+        ):
+            module.register_buffer(
+                f"new_{node.name}", torch.randn(value.shape[-1], value.shape[-1]) / 6
+            )
+            new = graph.call_function(
+                aten.linear.default, (node, graph.get_attr(f"new_{node.name}"))
+            )
         else:
-            new = graph.call_function(draw.choice([aten.sigmoid, aten.relu, aten.tanh]).default, (node,))
+            new = graph.call_function(
+                draw.choice([aten.sigmoid, aten.relu, aten.tanh]).default, (node,)
+            )
     node.replace_all_uses_with(new, lambda user: user is not new)
     number(new, 0)
 
@@ -89,7 +106,9 @@ def fuse(module):
             continue
         weight, bias = map(stored, (*layer.args, None)[1:3])
         gain, shift, mean, variance = map(stored, norm.args[1:5])
-        folded = torch.nn.utils.fuse_conv_bn_weights(weight, bias, mean, variance, norm.args[7], gain, shift)
+        folded = torch.nn.utils.fuse_conv_bn_weights(
+            weight, bias, mean, variance, norm.args[7], gain, shift
+        )
         with module.graph.inserting_before(layer):
             for at, tensor in enumerate(folded):
                 module.register_parameter(f"{layer.name}_{at}", tensor)
@@ -104,9 +123,13 @@ def edit(module, sample, edits, draw):
     removable = [n for n in nodes if operator(n) in REMOVABLE]
     removed = draw.sample(removable, 2)
     for node in nodes:
-        commutes = node.target in (aten.add.Tensor, aten.mul.Tensor) and len(node.all_input_nodes) == 2
+        commutes = (
+            node.target in (aten.add.Tensor, aten.mul.Tensor) and len(node.all_input_nodes) == 2
+        )
         if commutes and draw.random() < 0.5:
             node.args = node.args[::-1]
+        if node.target == aten.view.default:  # An edit may change the strides that a view needs.
+            node.target = aten.reshape.default
     for node in draw.sample([n for n in nodes if n not in removed], 3):
         insert(module, node, draw)
     for node in removed:
@@ -115,7 +138,9 @@ def edit(module, sample, edits, draw):
     if "fuse" in edits:
         fuse(module)
     module.recompile()
-    result = torch.export.export(recipes.pt2e(module, [sample]) if "quantize" in edits else module, sample)
+    result = torch.export.export(
+        recipes.pt2e(module, [sample]) if "quantize" in edits else module, sample
+    )
     return result.run_decompositions() if "decompose" in edits else result
 
 
@@ -128,7 +153,11 @@ def save(exported, path, rename):
             text = ";".join(f"{rename(path)},{rename(path)},{kind}" for _, path, kind in entries)
             return b'"nn_module_stack": ' + json.dumps(text).encode()
 
-        return re.sub(rb'"nn_module_stack": "(.*?)"', stack, data) if name.endswith("model.json") else data
+        return (
+            re.sub(rb'"nn_module_stack": "(.*?)"', stack, data)
+            if name.endswith("model.json")
+            else data
+        )
 
     torch.export.save(exported, path.with_suffix(".tmp.pt2"))
     return recipes.rezipped(path.with_suffix(".tmp.pt2"), path, change)
@@ -144,7 +173,12 @@ def scramble(exported, draw):
 
 def by_twinlens(files, _):
     (result,) = program.report(*files, command="diff")["candidates"]
-    return {a: pair["candidate"]["nodes"] for pair in result["pairs"] for a, b in pair["operators"] if a and b}
+    return {
+        a: pair["candidate"]["nodes"]
+        for pair in result["pairs"]
+        for a, b in pair["operators"]
+        if a and b
+    }
 
 
 def by_numeric_suite(_, both):
@@ -158,9 +192,15 @@ def by_numeric_suite(_, both):
             elif node.op == "call_function":
                 skipped.add(node.target)
     skipped -= set().union(*related.values())
-    unmatchable = {"funs_unmatchable": skipped, "mods_unmatchable": set(), "meths_unmatchable": set()}
+    unmatchable = {
+        "funs_unmatchable": skipped,
+        "mods_unmatchable": set(),
+        "meths_unmatchable": set(),
+    }
     try:
-        pairs = graph_matcher.get_matching_subgraph_pairs(*(e.graph_module for e in both), related, unmatchable)
+        pairs = graph_matcher.get_matching_subgraph_pairs(
+            *(e.graph_module for e in both), related, unmatchable
+        )
     except graph_matcher.GraphMatchingException:
         return {}
     return {a.base_op_node.name: [b.base_op_node.name] for a, b in pairs.values()}
@@ -209,7 +249,9 @@ def main(root, *chosen):
         for at, edits in enumerate(EDITS):
             folder = Path(root) / f"{name} {at}"
             folder.mkdir(parents=True, exist_ok=True)
-            for matcher, names, counts in trial(model, sample, edits, folder, random.Random(f"{name}{at}")):
+            for matcher, names, counts in trial(
+                model, sample, edits, folder, random.Random(f"{name}{at}")
+            ):
                 totals.setdefault((matcher, names), Counter()).update(counts)
                 if matcher == "Twinlens":
                     print(name, edits, names, dict(counts), file=sys.stderr)

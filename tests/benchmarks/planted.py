@@ -18,8 +18,20 @@ from torch import nn
 from benchmarks import hub, program
 from fixtures import faults, networks, recipes, schemes, truth
 
-SMALL = {"clipping": 6, "resolution": 6, "outlier_channels": 4, "per_tensor_weights": 2, "overflow": 2}
-LARGE = {"clipping": 4, "resolution": 4, "outlier_channels": 2, "per_tensor_weights": 2, "overflow": 1}
+SMALL = {
+    "clipping": 6,
+    "resolution": 6,
+    "outlier_channels": 4,
+    "per_tensor_weights": 2,
+    "overflow": 2,
+}
+LARGE = {
+    "clipping": 4,
+    "resolution": 4,
+    "outlier_channels": 2,
+    "per_tensor_weights": 2,
+    "overflow": 1,
+}
 MODELS = {
     "residual": (lambda: (networks.residual(), networks.pictures(4)), SMALL),
     "densenet": (lambda: (networks.densenet((4,)), networks.pictures(4)), SMALL),
@@ -50,8 +62,16 @@ class Planter:
         self.state = dict(self.healthy.state_dict)
         self.calls = [(node, node.target, node.args) for node in self.healthy.graph.nodes]
         layers = (nn.Linear, nn.Conv2d)
-        used = {list(n.meta.get("nn_module_stack", {0: [""]}).values())[-1][0] for n, _, _ in self.calls if n.meta.get("nn_module_stack")}
-        self.layers = [name for name, m in model.named_modules() if isinstance(m, layers) and m.weight.shape[1] >= 8 and name in used]
+        used = {
+            list(n.meta.get("nn_module_stack", {0: [""]}).values())[-1][0]
+            for n, _, _ in self.calls
+            if n.meta.get("nn_module_stack")
+        }
+        self.layers = [
+            name
+            for name, m in model.named_modules()
+            if isinstance(m, layers) and m.weight.shape[1] >= 8 and name in used
+        ]
 
     def plant(self, cause):
         """The reference, the exported candidate, and the name of the node at fault."""
@@ -61,10 +81,14 @@ class Planter:
         graph, draw, sample = self.healthy.graph, self.draw, self.samples[0]
         if cause in ("clipping", "resolution"):
             node = draw.choice(faults.quantizers(graph))
-            faults.rescale(node, draw.uniform(0.05, 0.3) if cause == "clipping" else draw.uniform(15, 60))
+            faults.rescale(
+                node, draw.uniform(0.05, 0.3) if cause == "clipping" else draw.uniform(15, 60)
+            )
             return self.model, self.healthy, node.name
         if cause == "per_tensor_weights":
-            decoders = graph.find_nodes(op="call_function", target=faults.Q.dequantize_per_channel.default)
+            decoders = graph.find_nodes(
+                op="call_function", target=faults.Q.dequantize_per_channel.default
+            )
             node = draw.choice(list(decoders))
             faults.per_tensor(self.healthy, node)
             return self.model, self.healthy, next(iter(node.users)).name
@@ -81,7 +105,10 @@ class Planter:
 def judge(result, cause, node):
     first = (result["findings"] or [{"nodes": [], "cause": ""}])[0]
     pairs = [p for p in result["pairs"] if p.get("activation", {}).get("sqnr_db") is not None]
-    lowest = min(pairs, key=lambda p: -math.inf if p["statistics"]["mismatched"] else p["activation"]["sqnr_db"])
+    lowest = min(
+        pairs,
+        key=lambda p: -math.inf if p["statistics"]["mismatched"] else p["activation"]["sqnr_db"],
+    )
     steepest = max(pairs, key=lambda p: p.get("drop_db", 0))
     return {
         "faults": 1,

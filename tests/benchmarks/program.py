@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 PROGRAM = Path(os.environ.get("TWINLENS", Path(__file__).parents[2] / "build/bin/twinlens"))
@@ -16,3 +18,16 @@ def report(*arguments, command="compare"):
         if done.returncode not in (0, 1):
             raise RuntimeError(f"exit code {done.returncode}: {done.stderr}")
         return json.loads(Path(file.name).read_text())
+
+
+def cost(*arguments):
+    """Seconds, the peak of resident megabytes, and that peak without mapped files."""
+    start, peaks = time.perf_counter(), {"VmHWM": 0, "RssAnon": 0}
+    with subprocess.Popen([PROGRAM, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            for key, size in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
+                peaks[key] = max(peaks[key], int(size) / 1000)
+            time.sleep(0.02)
+    assert process.returncode == 0
+    return time.perf_counter() - start, *peaks.values()

@@ -10,12 +10,16 @@ import time
 from pathlib import Path
 
 import torch
+import transformers
 
-from fixtures import networks
+from benchmarks import program
+from fixtures import networks, recipes, schemes
 
-PROGRAM = Path(__file__).parents[2] / "build/bin/twinlens_window_benchmark"
+WINDOW = program.PROGRAM.with_name("twinlens_window_benchmark")
+CORE = program.PROGRAM.with_name("twinlens_core_benchmark")
 MODELS = {
     "llama": (lambda: networks.llama(layers=900, width=16), networks.tokens),
+    "short_llama": (lambda: networks.llama(layers=90, width=16), networks.tokens),
     "densenet": (lambda: networks.densenet((6, 12, 64, 48)), networks.pictures),
     "mixture": (lambda: networks.mixture(experts=64, layers=16), networks.rows),
 }
@@ -24,23 +28,42 @@ MODELS = {
 def save(name, reference, candidate):
     """The candidate is the same export with other weights."""
     build, draw = MODELS[name]
-    program = torch.export.export(build(), draw(count=1)[0])
-    torch.export.save(program, reference)
-    for parameter in program.parameters():
+    exported = torch.export.export(build(), draw(count=1)[0])
+    torch.export.save(exported, reference)
+    for parameter in exported.parameters():
         parameter.data = parameter.data.bfloat16().float()
-    torch.export.save(program, candidate)
+    torch.export.save(exported, candidate)
+
+
+def save_billion(reference, candidate):
+    """A Llama of 1.1 billion random parameters in bfloat16, and its int8 form."""
+    sizes = {"hidden_size": 2048, "intermediate_size": 5632, "num_hidden_layers": 22}
+    config = transformers.LlamaConfig(**sizes, num_key_value_heads=4, use_cache=False)
+    model = networks.OnTokens(
+        transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    )
+    sample = networks.tokens()[0]
+    recipes.save_model(model, sample, reference)
+    recipes.save_model(schemes.EXPORTED["int8 weights"](model, None), sample, candidate)
+
+
+def in_window(*arguments):
+    started = time.time() * 1000
+    figures = json.loads(subprocess.check_output([WINDOW, *arguments]))
+    return figures | {"first_picture_ms": round(figures["first_picture_ms"] - started)}
 
 
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    for name in MODELS:
+    print("example", in_window())
+    for name in (*MODELS, "billion"):
         files = [folder / f"{name}_{side}.pt2" for side in ("reference", "candidate")]
         if not files[1].exists():
-            save(name, *files)
-        started = time.time() * 1000
-        figures = json.loads(subprocess.check_output([PROGRAM, *files]))
-        figures["first_picture_ms"] = round(figures.pop("first_picture_at_ms") - started)
-        print(name, figures, flush=True)
+            save(name, *files) if name in MODELS else save_billion(*files)
+        print(name, in_window(*files), flush=True)
+        subprocess.run([CORE, *files], check=True)
+    seconds, _, megabytes = program.cost("compare", *files)
+    print(f"billion: compared in {seconds:.1f} s, with {megabytes:.0f} MB beyond the mapped files")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// Times the real window on two models, and prints the figures as JSON. See scale.py.
+// Times the real window on two models or the example, and prints the figures as JSON. See scale.py.
 #include <QtWidgets>
 
 #include "ui/window/graph_view.h"
@@ -21,7 +21,7 @@ class Bench {
   void run(const Opening& opening) {
     timed([&] { window_.workbench().open(opening); });
     if (scene().is_empty()) qFatal("The models did not open");
-    figures_["first_picture_at_ms"] = QDateTime::currentMSecsSinceEpoch();
+    figures_["first_picture_ms"] = QDateTime::currentMSecsSinceEpoch();
     figures_["first_picture_mb"] = peak_megabytes();
     figures_["operators"] = static_cast<qint64>(scene().outline().model(Reference).nodes.size());
     timed([&] { window_.workbench().run(); });
@@ -118,6 +118,7 @@ int main(int count, char** arguments) {
   qputenv("QT_QPA_PLATFORM", "offscreen");
   const QApplication application(count, arguments);
   const QStringList words = QApplication::arguments();
-  if (words.size() != 3) qFatal("Name a reference and a candidate.");
-  twinlens::Bench().run({{twinlens::text_path(words[1]), twinlens::text_path(words[2])}});
+  twinlens::Bench().run(words.size() == 3 ? twinlens::Opening{{twinlens::text_path(words[1]),
+                                                               twinlens::text_path(words[2])}}
+                                          : twinlens::bundled_example());
 }

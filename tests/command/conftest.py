@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 import torch
-
 from reading import near, output_sqnrs
 
 from fixtures import networks, recipes, truth

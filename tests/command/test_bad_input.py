@@ -1,7 +1,6 @@
 """Each refusal names the file, the cause and the remedy, and writes nothing."""
 
 import json
-import zipfile
 
 import pytest
 import torch

@@ -19,7 +19,11 @@ def clipped():
     """A perceptron, its int8 form in which the second quantizer clips, and samples."""
     torch.manual_seed(4)
     model, samples = networks.perceptron(16, 32, 32, 8), networks.rows(count=6)
-    return model, faults.edited(recipes.pt2e(model, samples), 1, lambda n: faults.rescale(n, 0.2)), samples
+    return (
+        model,
+        faults.edited(recipes.pt2e(model, samples), 1, lambda n: faults.rescale(n, 0.2)),
+        samples,
+    )
 
 
 def activation_quantizers(result):
@@ -31,7 +35,10 @@ def test_local_error_of_pairs_and_modules(twinlens):
     flags = "--local", "--local-module", "body.0"
     result = twinlens.compare(model, recipes.pt2e(model, samples), samples, *flags)
     tape = truth.Tape(twinlens.folder / "candidate.pt2", samples).tensors
-    stem, first, second = (tape[pair_of(result, f"{m}.0")["candidate"]["value"]] for m in ("stem", "body.0.first", "body.0.second"))
+    stem, first, second = (
+        tape[pair_of(result, f"{m}.0")["candidate"]["value"]]
+        for m in ("stem", "body.0.first", "body.0.second")
+    )
     (addition,) = (p for p in result["pairs"] if p["metatype"] == "arithmetic")
     total, block = tape[addition["candidate"]["value"]], model.body[0]
     for figure, shadow, own in (
@@ -52,7 +59,9 @@ def test_a_quantizers_own_figures(twinlens, clipped):
     assert quantizer["clipped_share"] == near(beyond.double().mean().item(), 1e-9)
     assert quantizer["clipping_share"] == near((noise[beyond].sum() / noise.sum()).item(), 1e-5)
     assert quantizer["levels_used"] == len(levels.unique())
-    assert quantizer["channels"]["high"] == pytest.approx(x.reshape(-1, 32).amax(0).tolist(), rel=1e-3)
+    assert quantizer["channels"]["high"] == pytest.approx(
+        x.reshape(-1, 32).amax(0).tolist(), rel=1e-3
+    )
 
 
 def test_each_quantizer_bypassed(twinlens, clipped):
@@ -60,7 +69,9 @@ def test_each_quantizer_bypassed(twinlens, clipped):
     result = twinlens.compare(*clipped, "--sensitivity", "--sweep-samples", 4)
     for index, quantizer in enumerate(activation_quantizers(result)):
         without = faults.edited(candidate, index, faults.bypass)
-        assert [decibels(quantizer["output_without"])] == near(truth.output_sqnrs(model, without, samples[:4]))
+        assert [decibels(quantizer["output_without"])] == near(
+            truth.output_sqnrs(model, without, samples[:4])
+        )
 
 
 def test_each_quantizer_alone(twinlens, clipped):
@@ -68,7 +79,9 @@ def test_each_quantizer_alone(twinlens, clipped):
     quantizer = activation_quantizers(twinlens.compare(*clipped, "--isolation"))[1]
     alone = copy.deepcopy(model)
     grid = quantizer["scale"], int(quantizer["zero_point"]), 0, 255
-    alone[2].register_forward_pre_hook(lambda _, x: torch.fake_quantize_per_tensor_affine(*x, *grid))
+    alone[2].register_forward_pre_hook(
+        lambda _, x: torch.fake_quantize_per_tensor_affine(*x, *grid)
+    )
     assert [decibels(quantizer["output_alone"])] == near(truth.output_sqnrs(model, alone, samples))
 
 
@@ -112,7 +125,9 @@ def test_a_healthy_model_gets_no_alarm(twinlens, quantized):
 def test_clipping_is_found_and_printed(twinlens, clipped):
     (finding,) = twinlens.compare(*clipped, "--sensitivity")["findings"]
     assert (finding["cause"], finding["nodes"][0]) == ("clipping", "quantize_per_tensor_1")
-    text = twinlens.run("compare", "reference.pt2", "candidate.pt2", "--inputs=inputs", "--sensitivity")
+    text = twinlens.run(
+        "compare", "reference.pt2", "candidate.pt2", "--inputs=inputs", "--sensitivity"
+    )
     assert finding["message"] in text.stdout
 
 
@@ -142,7 +157,9 @@ def test_overflow(twinlens):
 
 
 def test_a_heavy_layer_left_in_float(twinlens):
-    model = Function(lambda m, x: m.head(m.table(x)), table=nn.Embedding(100, 32), head=nn.Linear(32, 8))
+    model = Function(
+        lambda m, x: m.head(m.table(x)), table=nn.Embedding(100, 32), head=nn.Linear(32, 8)
+    )
     samples = networks.tokens()
     (finding,) = twinlens.compare(model, recipes.pt2e(model, samples), samples)["findings"]
     assert (finding["cause"], finding["nodes"]) == ("unquantized", ["embedding"])
@@ -156,7 +173,9 @@ def test_a_recipe_holds_with_the_real_quantizer(twinlens, workflow):
     def quantize(recipe):
         if workflow == "PT2E":
             return recipes.pt2e(model, samples, recipe.get("leave_in_float", lambda q: q))
-        return schemes.EXPORTED["int8 dynamic"](model, samples, filter_fn=recipe.get("filter_fn", lambda m, _: isinstance(m, nn.Linear)))
+        return schemes.EXPORTED["int8 dynamic"](
+            model, samples, filter_fn=recipe.get("filter_fn", lambda m, _: isinstance(m, nn.Linear))
+        )
 
     flags = "--target", 38, "--recipe", "recipe.py", "--recipe", "recipe.json"
     before = twinlens.compare(model, quantize({}), samples, *flags)
@@ -174,11 +193,16 @@ def test_measuring_changes_no_output(twinlens):
     files = recipes.save_pair(model, candidate, samples, twinlens.folder)
     stored = Function(lambda m, _: m.answer.clone(), answer=candidate(*samples[0]).detach())
     recipes.save_model(stored, samples[0], twinlens.folder / "stored.pt2")
-    report = twinlens.report(files[1], files[0], files[1], "stored.pt2", *files[2:], "--sensitivity")
+    report = twinlens.report(
+        files[1], files[0], files[1], "stored.pt2", *files[2:], "--sensitivity"
+    )
     assert [each["outputs"][0]["exact"] for each in report["candidates"]] == [False, True, True]
 
 
 def test_threads_change_no_figure(twinlens):
     model, samples = networks.residual(1), networks.pictures(20)
-    one, two = (twinlens.agrees(model, recipes.pt2e(model, samples), samples, "--threads", n) for n in (1, 2))
+    one, two = (
+        twinlens.agrees(model, recipes.pt2e(model, samples), samples, "--threads", n)
+        for n in (1, 2)
+    )
     assert [p["histogram"] for p in one["pairs"]] == [p["histogram"] for p in two["pairs"]]

@@ -19,13 +19,20 @@ def diff(twinlens, reference, candidate, sample, *flags, code=1):
 
 
 def changes(result):
-    return {p["name"]: {d["kind"] for d in p["differences"]} for p in result["pairs"] if p["change"] != "same"}
+    return {
+        p["name"]: {d["kind"] for d in p["differences"]}
+        for p in result["pairs"]
+        if p["change"] != "same"
+    }
 
 
 def test_spellings_are_no_change(twinlens):
     layers = {"p": nn.Linear(16, 16), "q": nn.Linear(16, 16)}
     one = Function(lambda m, x: F.softmax(F.relu(m.p(x) + m.q(x)), -1).flatten(), **layers)
-    other = Function(lambda m, x: torch.add(m.q(x), other=m.p(x), alpha=1).relu_().softmax(dim=1).view(-1), **layers)
+    other = Function(
+        lambda m, x: torch.add(m.q(x), other=m.p(x), alpha=1).relu_().softmax(dim=1).view(-1),
+        **layers,
+    )
     diff(twinlens, one, other, networks.rows()[0], code=0)
     assert "No difference" in twinlens.run("diff", "reference.pt2", "candidate.pt2").stdout
 
@@ -41,7 +48,9 @@ def test_each_kind_of_change(twinlens):
     assert changes(result) == {"0": {"weights"}, "2": {"weights"}, "4": {"shape"}, "6": {"shape"}}
     assert result["unmatched"] == {"reference": [], "candidate": ["sigmoid"]}
     lines = twinlens.run("diff", "reference.pt2", "candidate.pt2", code=1).stdout.splitlines()
-    assert [line.split()[0] for line in lines[2:-1]] == ["weights"] * 2 + ["changed"] * 2 + ["added"]
+    assert [line.split()[0] for line in lines[2:-1]] == ["weights"] * 2 + ["changed"] * 2 + [
+        "added"
+    ]
 
 
 def test_reordered_layers_are_followed_by_their_weights(twinlens):
@@ -57,7 +66,10 @@ def test_a_module_called_twice_has_a_pair_for_each_call(twinlens):
     model = Function(lambda m, x: m.layer(m.layer(x).sin()), layer=nn.Linear(16, 16))
     result = diff(twinlens, model, recipes.noisy(model), networks.rows()[0])
     calls = [p for p in result["pairs"] if p["metatype"] == "linear"]
-    assert [(p["reference"]["nodes"], p["candidate"]["nodes"]) for p in calls] == [(["linear"],) * 2, (["linear_1"],) * 2]
+    assert [(p["reference"]["nodes"], p["candidate"]["nodes"]) for p in calls] == [
+        (["linear"],) * 2,
+        (["linear_1"],) * 2,
+    ]
 
 
 def test_unrelated_weights_in_one_architecture(twinlens):
@@ -79,7 +91,9 @@ def test_fused_attention_against_its_pieces(twinlens):
 
     layers = {"inner": nn.Linear(16, 48), "out": nn.Linear(16, 4)}
     fused = Function(attend(F.scaled_dot_product_attention), **layers)
-    pieces = Function(attend(lambda q, k, v: (q @ k.transpose(-1, -2) / 4).softmax(-1) @ v), **layers)
+    pieces = Function(
+        attend(lambda q, k, v: (q @ k.transpose(-1, -2) / 4).softmax(-1) @ v), **layers
+    )
     result = twinlens.compare(fused, pieces, networks.rows())
     (attention,) = (p for p in result["pairs"] if p["metatype"] == "attention")
     assert decibels(attention["activation"]) > 100
@@ -96,7 +110,9 @@ def test_smoothing_is_no_error(twinlens, inserted):
     else:
         smoothed[0].weight.data /= gains
     pairs = twinlens.compare(model, smoothed, networks.rows(), "--local")["pairs"]
-    figures = [decibels(p[key]) for p in pairs for key in ("activation", "weight", "local") if key in p]
+    figures = [
+        decibels(p[key]) for p in pairs for key in ("activation", "weight", "local") if key in p
+    ]
     assert len(figures) >= 3
     assert min(figures) > 100
 
@@ -135,13 +151,21 @@ def test_rules(twinlens, saved):
     one = Function(lambda _, x: x.digamma().relu().sin().cos())
     other = Function(lambda _, x: F.gelu(x.digamma()).sin().cos())
     result = twinlens.compare(one, other, networks.rows(), "--rules", "my rules é.toml")
-    assert [p["candidate"]["nodes"] for p in result["pairs"][1:]] == [["digamma"], ["gelu"], ["sin", "cos"]]
+    assert [p["candidate"]["nodes"] for p in result["pairs"][1:]] == [
+        ["digamma"],
+        ["gelu"],
+        ["sin", "cos"],
+    ]
     assert result["pairs"][1]["metatype"] == "activation"
 
 
 @pytest.mark.parametrize(
     ("old", "new", "line"),
-    [('"activation"', '"nonsense"', 2), ("aten::gelu", "gelu", 5), ("[[fusions]]", "[[fusions]", 7)],
+    [
+        ('"activation"', '"nonsense"', 2),
+        ("aten::gelu", "gelu", 5),
+        ("[[fusions]]", "[[fusions]", 7),
+    ],
 )
 def test_a_mistake_in_the_rules_is_named_with_its_line(twinlens, quantized, old, new, line):
     (twinlens.folder / "rules.toml").write_text(RULES.replace(old, new))

@@ -110,8 +110,10 @@ def test_symbolic_arithmetic_and_ranges(twinlens):
 
 
 def test_every_element_type(twinlens):
-    names = "half bfloat16 double float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz cfloat cdouble"
-    real = [getattr(torch, name) for name in [*names.split(), "float8_e8m0fnu"]]
+    names = "half bfloat16 double float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz"
+    real = [
+        getattr(torch, name) for name in [*names.split(), "float8_e8m0fnu", "cfloat", "cdouble"]
+    ]
     names = "bool uint8 int8 int16 int32 int64 uint16 uint32 uint64"
     whole = [getattr(torch, name) for name in names.split()]
 
@@ -157,7 +159,9 @@ def test_custom_operators_and_auto_functionalized(twinlens, custom_operators, se
 
 
 def test_a_graph_that_names_a_gpu_runs_on_the_cpu(twinlens):
-    model = Function(lambda m, x: m.layer(x.to("cpu")) + torch.ones(4, device=x.device), layer=nn.Linear(16, 4))
+    model = Function(
+        lambda m, x: m.layer(x.to("cpu")) + torch.ones(4, device=x.device), layer=nn.Linear(16, 4)
+    )
     path = recipes.save_model(model, networks.rows()[0], twinlens.folder / "cpu.pt2")
     cpu, gpu = b'"type": "cpu", "index": null', b'"type": "cuda", "index": 0'
     recipes.rezipped(path, twinlens.folder / "gpu.pt2", lambda _, data: data.replace(cpu, gpu))

@@ -6,7 +6,6 @@ The reference computes each result; the candidate only returns what PyTorch got.
 import pytest
 import torch
 import torch.ao.quantization.fx._decomposed  # noqa: F401
-
 import torchao.quantization.quant_primitives  # noqa: F401
 
 from fixtures.networks import Function
@@ -93,7 +92,12 @@ def test_torchao(twinlens, dtype):
         ):
             scale, zero = ao.choose_qparams_affine(x, mapping, block, torch.int8, *limits)
             levels = ao.quantize_affine(x, block, scale, zero, torch.int8, *limits)
-            results += [scale, zero, levels, ao.dequantize_affine(levels, block, scale, zero, torch.int8, *limits, dtype)]
+            results += [
+                scale,
+                zero,
+                levels,
+                ao.dequantize_affine(levels, block, scale, zero, torch.int8, *limits, dtype),
+            ]
         scale = ao.choose_scale_float8(x, [1, 320])
         levels = ao.quantize_affine_float8_non_decomposed(x, scale)
         return [*results, scale, levels, ao.dequantize_affine_float8_non_decomposed(levels, scale)]

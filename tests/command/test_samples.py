@@ -91,7 +91,9 @@ def test_pictures(twinlens, name, mode, orientation):
     for numbers, flags in ((imagenet, []), (own, ["--mean", *own[0], "--std", *own[1]])):
         expected = as_pillow_has_it(path, *numbers)
         stored = Function(lambda m, _: m.pixels.clone(), pixels=expected)
-        files = recipes.save_pair(stored, Function(lambda _, x: x.clone()), [(expected,)], twinlens.folder)
+        files = recipes.save_pair(
+            stored, Function(lambda _, x: x.clone()), [(expected,)], twinlens.folder
+        )
         (result,) = twinlens.report(*files[:3], path.parent, *flags)["candidates"]
         one_level = 1 / 255 / min(numbers[1])
         assert result["output_results"][0]["statistics"]["max_error"] < 2.1 * one_level

@@ -39,12 +39,16 @@ def test_outputs_and_weights(twinlens, scheme):
     assert len(result["quantizers"]) >= (0 if "16" in scheme else 3)
 
 
-@pytest.mark.parametrize("scheme", ["int8 weights", "int8 dynamic", "int4 groups", "float8 weights"])
+@pytest.mark.parametrize(
+    "scheme", ["int8 weights", "int8 dynamic", "int4 groups", "float8 weights"]
+)
 def test_weight_sqnr_of_tensor_subclasses(twinlens, scheme):
     model, samples = networks.perceptron(32, 16), networks.rows(32)
     candidate = schemes.EXPORTED[scheme](model, samples)
     expected = truth.figures([model[0].weight], [candidate[0].weight.dequantize()])["sqnr_db"]
-    assert decibels(pair_of(twinlens.compare(model, candidate, samples), "0")["weight"]) == near(expected)
+    assert decibels(pair_of(twinlens.compare(model, candidate, samples), "0")["weight"]) == near(
+        expected
+    )
 
 
 def test_a_pickle_is_never_executed(twinlens, quantized):
@@ -116,7 +120,9 @@ class Bags(nn.Module):
 def test_embedding_bags(twinlens):
     model = Bags().eval()
     samples = [(torch.randint(100, (9,)), torch.tensor([0, 4, 9])) for _ in range(3)]
-    candidate = eager.quantize_dynamic(model, {nn.EmbeddingBag: eager.float_qparams_weight_only_qconfig})
+    candidate = eager.quantize_dynamic(
+        model, {nn.EmbeddingBag: eager.float_qparams_weight_only_qconfig}
+    )
     pair = pair_of(scripted_pair(twinlens, model, candidate, samples)["candidates"][0], "bag")
     expected = truth.figures([model.bag.weight], [candidate.bag.weight()])["sqnr_db"]
     assert decibels(pair["weight"]) == near(expected)
@@ -137,7 +143,9 @@ class Winding(nn.Module):
 
 def test_scripted_branches_and_loops(twinlens):
     model = Winding().eval()
-    report = scripted_pair(twinlens, model, recipes.noisy(model), networks.rows(), convert=FORMS["scripted"])
+    report = scripted_pair(
+        twinlens, model, recipes.noisy(model), networks.rows(), convert=FORMS["scripted"]
+    )
     assert math.isfinite(decibels(pair_of(report["candidates"][0], "layer")["activation"]))
 
 
@@ -149,4 +157,6 @@ def test_fake_quantized_torchscript(twinlens):
     candidate.apply(eager.disable_observer)
     (result,) = scripted_pair(twinlens, model, candidate, samples)["candidates"]
     rounded = candidate.module[0].weight_fake_quant(model[0].weight)
-    assert decibels(pair_of(result, "0")["weight"]) == near(truth.figures([model[0].weight], [rounded])["sqnr_db"])
+    assert decibels(pair_of(result, "0")["weight"]) == near(
+        truth.figures([model[0].weight], [rounded])["sqnr_db"]
+    )

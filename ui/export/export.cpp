@@ -95,8 +95,8 @@ const Format& format_of(const std::filesystem::path& path) {
     if (suffix == format.suffix) return format;
   }
   fail(
-      "{}: Twinlens cannot write this kind of file. End the name in .png, .svg, .pdf, .html, .csv "
-      "or .dot.",
+      "{}: Twinlens cannot write this kind of file. End the name in .png, .svg, .pdf, .html, .csv, "
+      ".dot or .mlir.",
       path.string());
 }
 

@@ -38,7 +38,8 @@ void take_setup(const Report& report, Opening& opening) {
   opening.files = models_of(report);
   RunOptions& options = opening.options;
   if (options.samples.is_example()) options.samples = report.source;
-  if (opening.study.quantized_engine.empty()) opening.study.quantized_engine = report.quantized_engine;
+  if (opening.study.quantized_engine.empty())
+    opening.study.quantized_engine = report.quantized_engine;
   if (opening.study.rules.empty()) opening.study.rules = report.rules;
   opening.study.pairings = report.pairings;
   opening.study.names = {report.reference.name};
@@ -99,7 +100,7 @@ void Workbench::adopt(std::shared_ptr<const Study> study, const Opening& opening
   const RunOptions& options = opening.options;
   open_ = {.files = opening.files,
            .options = {.samples = options.samples,
-                       
+
                        .threads = options.threads},
            .study = opening.study};
   if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
@@ -266,11 +267,11 @@ void Workbench::choose_samples(const SampleSource& samples, const std::string& e
         return [this, samples, engine, found] {
           open_.options.samples = samples;
           emit files_changed();
-      emit finished(plain(found) + ". Press Run to measure.");
-      if (engine == open_.study.quantized_engine) return;
-      Opening opening = open_;
-      opening.study.quantized_engine = engine;
-      perform({opening, true});
+          emit finished(plain(found) + ". Press Run to measure.");
+          if (engine == open_.study.quantized_engine) return;
+          Opening opening = open_;
+          opening.study.quantized_engine = engine;
+          perform({opening, true});
         };
       });
 }
@@ -340,7 +341,7 @@ Workbench::TensorSource Workbench::tensor_source(std::size_t pair, std::size_t r
   const Outline& outline = session_.scene().outline();
   RunOptions options = open_.options;
   options.samples = outline.report->source;
-  
+
   options.candidate = outline.presentation.candidate;
   options.hypothesis = outline.comparison().hypothesis;
   return [=, study = study_](std::size_t sample, const Progress& progress) {
@@ -378,6 +379,16 @@ void Workbench::export_to(const fs::path& path, const ExportOptions& options) {
     export_file(scene, options, path, progress);
     return [this, path] { emit finished("Exported " + plain(path.string())); };
   });
+}
+
+void Workbench::export_mlir(const fs::path& path, const MlirOptions& options) {
+  export_lane_.start(
+      [this, path, options, study = study_, opening = open_](const Progress& progress) {
+        check_not_an_input(path, opening.files);
+        (study ? *study : Study(opening.files, opening.study, progress))
+            .write_mlir(path, options, progress);
+        return [this, path] { emit finished("Exported " + plain(path.string())); };
+      });
 }
 
 void Workbench::export_recipe(const fs::path& path) {

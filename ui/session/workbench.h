@@ -78,6 +78,7 @@ class Workbench : public QObject {
   void discard_unsaved();
   void save(const std::filesystem::path& path, View view, const std::function<void()>& then = {});
   void export_to(const std::filesystem::path& path, const ExportOptions& options);
+  void export_mlir(const std::filesystem::path& path, const MlirOptions& options);
   void export_recipe(const std::filesystem::path& path);
   void copy_picture(const ExportOptions& options);
 

@@ -1,7 +1,11 @@
 #include "ui/window/file_prompts.h"
 
+#include <QCheckBox>
+#include <QComboBox>
 #include <QMessageBox>
 #include <utility>
+#include "ui/paint/text.h"
+#include "ui/window/form_dialog.h"
 
 namespace twinlens {
 
@@ -88,6 +92,27 @@ void FilePrompts::ask_rules() {
   browse("Choose a Rules File", QFileDialog::ExistingFile, "Rules (*.toml);;All files (*)",
          [this](const Paths& files) { workbench_.use_rules(files[0]); })
       ->open();
+}
+
+void FilePrompts::ask_mlir(const std::string& part) {
+  const Outline& outline = session_.scene().outline();
+  auto* dialog = new FormDialog(&window_, "Export as MLIR");
+  dialog->explain("Text in the Torch dialect, for torch-mlir and IREE.");
+  QComboBox* model = dialog->add("&Model:", "mlir_model", new QComboBox);
+  for (const Side side : session_.scene().sides())
+    model->addItem(plain(model_name(outline.model(side))));
+  model->setCurrentIndex(model->count() - 1);
+  QComboBox* subject = dialog->add("&What:", "mlir_part", new QComboBox);
+  subject->addItem("The whole model");
+  if (!part.empty()) subject->addItem(plain(part));
+  const QCheckBox* as_arguments =
+      dialog->add("", "mlir_arguments", new QCheckBox("Take the weights as &arguments"));
+  dialog->ask("&Save…", [=, this, candidate = outline.presentation.candidate] {
+    const MlirOptions options{candidate, static_cast<Side>(model->currentIndex()),
+                              subject->currentIndex() == 0 ? "" : part, as_arguments->isChecked()};
+    ask_target("Export as MLIR", "MLIR", "mlir",
+               [this, options](const fs::path& path) { workbench_.export_mlir(path, options); });
+  });
 }
 
 void FilePrompts::ask_recipe_target(bool as_python) {

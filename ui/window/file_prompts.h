@@ -25,6 +25,8 @@ class FilePrompts : public QObject {
   void ask_candidate();
 
   void ask_rules();
+  // `part` is the selected module or pair, if any.
+  void ask_mlir(const std::string& part);
   void ask_recipe_target(bool as_python);
   void save(const std::function<void()>& then = {});
   void save_as(const std::function<void()>& then = {});

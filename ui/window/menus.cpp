@@ -81,6 +81,9 @@ void MainWindow::build_file_menu() {
               [this] { prompts_.save_as(); });
   add_command(menu, "export", "&Export…", keys("Ctrl+E"),
               [this] { prompts_.ask_export(export_choices(), Subject::Graph); });
+  add_command(menu, "export_mlir", "Export as &MLIR…", {}, [this] {
+    prompts_.ask_mlir(selected_pair() != nullptr ? selected_pair()->name : selected_module());
+  });
   menu->addSeparator();
   add_command(menu, "quit", "&Quit", keys("Ctrl+Q"), [this] { close(); }, false);
 

@@ -1,0 +1,122 @@
+#include "core/mlir/code.h"
+
+#include <fmt/ranges.h>
+#include <bit>
+#include <cmath>
+#include <ranges>
+#include "core/base/error.h"
+#include "core/mlir/syntax.h"
+#include "core/runtime/schema.h"
+
+namespace twinlens::mlir {
+
+std::string names_of(const Ssas& values) {
+  return fmt::format("{}", fmt::join(values | std::views::transform(&Ssa::name), ", "));
+}
+
+std::string types_of(const Ssas& values) {
+  return fmt::format("{}", fmt::join(values | std::views::transform(&Ssa::type), ", "));
+}
+
+std::string typed(const Ssas& values) {
+  return values.empty() ? "" : ' ' + names_of(values) + " : " + types_of(values);
+}
+
+void Code::set_origin(const Node* node) {
+  location_.clear();
+  if (node == nullptr) return;
+  const std::size_t colon = node->source.rfind(':');
+  const std::string line = node->source.substr(colon + 1);
+  const bool has_place = colon != std::string::npos && !line.empty() && line.size() < 10 &&
+                         line.find_first_not_of("0123456789") == std::string::npos;
+  location_ = fmt::format(
+      " loc({}{})", string_literal(node->name),
+      has_place ? fmt::format("({}:{}:0)", string_literal(node->source.substr(0, colon)), line)
+                : "");
+}
+
+Ssa Code::fresh(std::string type) { return {fmt::format("%{}", count_++), std::move(type)}; }
+
+void Code::bare_line(const std::string& text) {
+  text_.append(2 * static_cast<std::size_t>(depth_), ' ').append(text) += '\n';
+}
+
+Ssa Code::define(const std::string& text, std::string type) {
+  Ssa value = fresh(std::move(type));
+  line(value.name + " = " + text);
+  return value;
+}
+
+Ssas Code::call(const std::string& name, const Ssas& operands,
+                const std::vector<std::string>& result_types) {
+  Ssas results;
+  for (const std::string& type : result_types) results.push_back(fresh(type));
+  const std::string start = results.empty() ? "" : names_of(results) + " = ";
+  if (is_in_dialect(name, operands.size())) {
+    line(fmt::format("{}torch.{} {} : {}{}", start, name, names_of(operands), types_of(operands),
+                     results.empty() ? "" : " -> " + types_of(results)));
+  } else {
+    line(fmt::format("{}torch.operator {}({}) : ({}) -> ({})", start,
+                     string_literal("torch." + name), names_of(operands), types_of(operands),
+                     types_of(results)));
+  }
+  return results;
+}
+
+Ssa Code::integer(std::int64_t number) {
+  return define(fmt::format("torch.constant.int {}", number), int_type);
+}
+
+Ssa Code::list(const Ssas& items, std::string_view element) {
+  const std::string type = fmt::format("!torch.list<{}>", element);
+  return define(fmt::format("torch.prim.ListConstruct {} : ({}) -> {}", names_of(items),
+                            types_of(items), type),
+                type);
+}
+
+Ssa Code::constant(const Argument& argument, std::string_view wanted) {
+  const std::optional<double> number = argument.number();
+  if (const auto* flag = argument.get<bool>(); flag != nullptr || (number && wanted == "bool")) {
+    return define(fmt::format("torch.constant.bool {}", flag != nullptr ? *flag : number != 0.0),
+                  bool_type);
+  }
+  if (const auto* whole = argument.get<std::int64_t>(); whole != nullptr && wanted != "float")
+    return integer(*whole);
+  if (number) {
+    return define(std::isfinite(*number) ? fmt::format("torch.constant.float {:.16e}", *number)
+                                         : fmt::format("torch.constant.float 0x{:016X}",
+                                                       std::bit_cast<std::uint64_t>(*number)),
+                  float_type);
+  }
+  if (const auto* text = argument.get<std::string>())
+    return define("torch.constant.str " + string_literal(*text), "!torch.str");
+  if (argument.get<std::monostate>() != nullptr)
+    return define("torch.constant.none", "!torch.none");
+  if (argument.get<std::complex<double>>() != nullptr)
+    fail("it takes a complex number, for which the dialect has no constant");
+  if (const std::optional<std::int64_t> code = enum_number(argument)) return integer(*code);
+  return define("torch.constant.device " + string_literal(argument.get<Option>()->name),
+                "!torch.Device");
+}
+
+Ssa Code::converted(const Ssa& number, const std::string& type) {
+  if (number.type == type) return number;
+  if (type == float_type) return call_one("aten.Float.Scalar", {number}, type);
+  const std::string from = number.type.substr(std::string_view("!torch.").size());
+  if (type == bool_type)
+    return call_one(from.starts_with("vtensor") ? "aten.Bool.Tensor" : "aten.Bool." + from,
+                    {number}, type);
+  return call_one("aten.Int." + from, {number}, type);
+}
+
+Ssas Code::cast(Ssas values, const Ssas& counterparts) {
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const std::string& type = counterparts.at(at).type;
+    if (values[at].type == type) continue;
+    values[at] = define(
+        fmt::format("torch.tensor_static_info_cast{} to {}", typed({values[at]}), type), type);
+  }
+  return values;
+}
+
+}  // namespace twinlens::mlir

@@ -1,0 +1,134 @@
+// The dialect's tensors are values, so an operator in place becomes one that is not. What it gives
+// is scattered back through the views that it wrote through, and other views are taken again.
+#include <algorithm>
+#include "core/base/error.h"
+#include "core/mlir/function_writer.h"
+
+namespace twinlens::mlir {
+namespace {
+
+// The operand that the node's results may share their memory with, or `none`.
+ValueId base_of(const Graph& graph, const Node& node) {
+  if (node.arguments.empty() || node.results.empty() || is_control_flow(node)) return none;
+  const ValueId base = node.arguments[0].argument.value();
+  const Argument* copies = node.argument("copy");
+  if (base == none || node.info.canonical == "aten::clone" || node.op.ends_with("_copy") ||
+      (copies != nullptr && copies->get<bool>() != nullptr && *copies->get<bool>()))
+    return none;
+  const bool passes_on =
+      node.info.metatype == Metatype::Identity || node.info.metatype == Metatype::Cast;
+  const bool keeps_type = dtype_of(graph.values[base]) == dtype_of(graph.values[node.results[0]]);
+  return (passes_on ? keeps_type : node.arguments[0].is_aliased) ? base : none;
+}
+
+bool is_same_tensor(const Node& view) {
+  const Metatype type = view.info.metatype;
+  return view.arguments[0].is_written ? type != Metatype::Reshaping
+                                      : type == Metatype::Identity || type == Metatype::Cast;
+}
+
+}  // namespace
+
+void FunctionWriter::find_aliases(Nodes nodes, const Argument::List& results) {
+  for (const NodeId id : nodes) {
+    const Node& node = graph_.nodes[id];
+    for (const ValueId operand : node.operands()) last_reads_[operand] = id;
+    const ValueId base = base_of(graph_, node);
+    if (base == none || !graph_.values[base].is_written) continue;
+    for (const ValueId result : node.results) {
+      bases_[result] = base;
+      families_[root_of(base)].push_back(result);
+    }
+  }
+  std::vector<ValueId> lasting;
+  Argument{results}.collect_values(lasting);
+  for (const auto& [id, parameter] : mutables_) lasting.push_back(id);
+  for (const ValueId id : lasting) last_reads_[id] = none;
+}
+
+ValueId FunctionWriter::root_of(ValueId id) const {
+  while (bases_.contains(id)) id = bases_.at(id);
+  return id;
+}
+
+void FunctionWriter::require_sure_alias(const Node& view) const {
+  for (const char* op :
+       {"aten::reshape", "aten::reshape_as", "aten::flatten", "aten::contiguous", "aten::ravel"}) {
+    if (view.op == op)
+      fail("it depends on a write through \"{}\", which is a view or a copy depending on strides",
+           graph_.values[view.results[0]].name);
+  }
+}
+
+// A view whose memory was written since is taken again.
+Ssa FunctionWriter::value(ValueId id) {
+  const auto found = bindings_.find(id);
+  if (found == bindings_.end()) {
+    if (!graph_.values[id].is_stored())
+      fail("it reads \"{}\", which has no value here", graph_.values[id].name);
+    bind(id, literal(id));
+  } else if (bases_.contains(id) && found->second.version != versions_[root_of(id)]) {
+    const Node& view = graph_.nodes[graph_.values[id].producer];
+    require_sure_alias(view);
+    bind_results(view, is_same_tensor(view) ? Ssas{value(bases_.at(id))} : call_operator(view));
+  }
+  return bindings_.at(id).ssa;
+}
+
+// The view's base, with `part` in the view's place.
+Ssa FunctionWriter::scattered(const Node& view, const Ssa& part) {
+  require_sure_alias(view);
+  if (is_same_tensor(view)) return part;
+  const Ssa base = value(view.arguments[0].argument.value());
+  const std::string name = view.op.substr(view.op.rfind(':') + 1);
+  Ssas operands{base, part};
+  if (name == "transpose" || name == "t") {
+    operands = {part};
+  } else if (view.info.canonical == "aten::reshape" || name == "squeeze" || name == "unsqueeze") {
+    Ssas sizes;
+    for (std::int64_t axis = 0;
+         const Dim& dim : shape_of(graph_.values[view.arguments[0].argument.value()])) {
+      sizes.push_back(dim.is_fixed()
+                          ? code_.integer(dim.size)
+                          : code_.call_one("aten.size.int", {base, code_.integer(axis)}, int_type));
+      ++axis;
+    }
+    return code_.call_one("aten.reshape", {part, code_.list(sizes, "int")}, base.type);
+  } else if (name != "slice" && name != "select" && name != "diagonal") {
+    fail("it writes through the view \"{}\", which cannot be undone", view.name);
+  }
+  for (const NamedArgument& named : std::span(view.arguments).subspan(1))
+    operands.push_back(operand(named.argument, "int"));
+  const std::string undoing = name == "transpose" ? "transpose.int" : name;
+  return code_.call_one("aten." + (name.starts_with('t') ? undoing : name + "_scatter"), operands,
+                        base.type);
+}
+
+void FunctionWriter::overwrite(NodeId writer, ValueId target, const Ssa& content) {
+  const ValueId root = root_of(target);
+  if (depth_ > 0 && bindings_.at(root).ssa.name.starts_with("%arg"))
+    fail("it changes a tensor from outside its branch or loop");
+  // Through another name that exists already.
+  const auto is_read_later = [&](ValueId id) {
+    return id != target && (id == root || graph_.values[id].producer < writer) &&
+           last_reads_.contains(id) && last_reads_.at(id) > writer;
+  };
+  const bool reshapes = graph_.nodes[writer].info.metatype == Metatype::Reshaping;
+  std::vector<std::pair<ValueId, Ssa>> changed{{target, content}};
+  if (is_read_later(root) || std::ranges::any_of(families_[root], is_read_later)) {
+    if (reshapes) fail("it changes the shape of a tensor that is read again");
+    for (ValueId id = target; id != root; id = bases_.at(id)) {
+      changed.emplace_back(bases_.at(id), scattered(graph_.nodes[graph_.values[id].producer],
+                                                    changed.back().second));
+    }
+  }
+  if (changed.back().first == root) {
+    ++versions_[root];
+  } else {
+    bases_.erase(target);  // From here on it is a tensor of its own.
+    families_[target] = families_[root];
+  }
+  for (const auto& [id, ssa] : changed) bindings_[id] = {ssa, versions_[root_of(id)]};
+}
+
+}  // namespace twinlens::mlir
