@@ -18,7 +18,11 @@ std::vector<NodeId> closure(const Graph& graph, std::vector<bool> chosen,
     const Node& node = graph.nodes[id];
     if (!chosen[id] || node.is_input()) continue;
     nodes.push_back(id);
-    for (const ValueId operand : node.operands()) {
+    std::vector<ValueId> operands;
+    for (const NamedArgument& named : node.arguments) {
+      if (!named.is_descriptive) named.argument.collect_values(operands);
+    }
+    for (const ValueId operand : operands) {
       const NodeId producer = graph.values[operand].producer;
       if (producer != none && wanted(node, operand)) chosen[producer] = true;
     }
@@ -30,10 +34,13 @@ std::vector<NodeId> closure(const Graph& graph, std::vector<bool> chosen,
 std::vector<NodeId> whole_model(const Model& model) {
   const Graph& graph = model.graph;
   std::vector<bool> chosen(graph.nodes.size());
-  for (NodeId id = 0; id < chosen.size(); ++id) chosen[id] = graph.nodes[id].role != Role::Dead;
+  for (NodeId id = 0; id < chosen.size(); ++id) {
+    chosen[id] = graph.nodes[id].role != Role::Dead && graph.nodes[id].role != Role::WeightDecoding;
+  }
   const auto choose = [&](ValueId id) {
     if (graph.values[id].producer != none) chosen[graph.values[id].producer] = true;
   };
+  for (const ValueId output : graph.outputs) choose(output);
   for (const auto& [target, value] : model.write_backs) choose(value);
   // A write that no output shows still changes an input or a buffer.
   for (NodeId id = 0; id < chosen.size(); ++id) {

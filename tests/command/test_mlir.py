@@ -78,7 +78,10 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_the_operators_are_the_importers(twinlens, name):
     build, draw, options = MODELS[name]
-    text, program = exported(twinlens, build(), draw()[0], decompose=True, **options)
+    model = build()
+    for module in model.modules():  # The importer finds only persistent buffers.
+        module._non_persistent_buffers_set.clear()
+    text, program = exported(twinlens, model, draw()[0], decompose=True, **options)
     theirs = fx.export_and_import(program, decomposition_table={}).operation
     ours, expected = operators(text), operators(theirs.get_asm(large_elements_limit=8))
     if name == "loop":  # The importer's own module does not verify, and prints in another syntax.
@@ -129,7 +132,7 @@ def test_branches_symbols_and_locations(twinlens):
     assert "torch.prim.If" in text
     assert "{min_val = 3, max_val = 99}" in text
     assert "affine_map<()[s0] -> (s0, 16)>" in text
-    assert '"test_export_features.py":' in (twinlens.folder / "m.mlir").read_text()
+    assert 'loc("cond/relu"("networks.py":' in (twinlens.folder / "m.mlir").read_text()
 
 
 def test_types_lists_and_sizes(twinlens):

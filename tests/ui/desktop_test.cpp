@@ -36,7 +36,8 @@ QString xml_text(const QByteArray& xml) {
 
 Opening copied_pair(const Driver& user) {
   fs::copy(fixture("residual"), user.scratch("pair"), fs::copy_options::recursive);
-  return Opening::of({user.scratch("pair/reference.pt2"), user.scratch("pair/candidate.pt2")}, user.scratch("pair/inputs"), true);
+  return Opening::of({user.scratch("pair/reference.pt2"), user.scratch("pair/candidate.pt2")},
+                     user.scratch("pair/inputs"), true);
 }
 
 }  // namespace
@@ -65,6 +66,7 @@ class DesktopTest : public QObject {
     colleague.drop({user.scratch("saved.json")});
     QCOMPARE(colleague.inspector_text(), user.inspector_text());
     QCOMPARE(colleague.find<QPlainTextEdit>("note")->toPlainText(), "Try <b>16</b> bits");
+    QCOMPARE(colleague.pane(Candidate).size(), seen.size());
     QCOMPARE(colleague.pane(Candidate), seen);
     colleague.trigger("run");
     QVERIFY(colleague.banner_text().contains("reference.pt2: no such file"));

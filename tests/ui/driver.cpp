@@ -2,8 +2,8 @@
 
 #include <QtWidgets>
 
-#include "ui/paint/captions.h"
 #include <algorithm>
+#include "ui/paint/captions.h"
 
 namespace twinlens {
 
@@ -20,8 +20,8 @@ QByteArray file_bytes(const std::filesystem::path& path) {
 QString expected_db(const QString& keys) { return QString::number(expected(keys), 'f', 1) + " dB"; }
 
 Driver::Driver() {
-// No test finds the unsaved work of another.
-qputenv("XDG_DATA_HOME", folder_.path().toLocal8Bit());
+  // No test finds the unsaved work of another.
+  qputenv("XDG_DATA_HOME", folder_.path().toLocal8Bit());
   window.resize(1366, 700);
   window.show();
   settle();
@@ -118,6 +118,23 @@ void Driver::press_button(const QString& text) {
     return;
   }
   qFatal("No button %s", qPrintable(text));
+}
+
+void Driver::follow(const char* page, const QString& text) {
+  auto* browser = find<QTextBrowser>(page);
+  for (QTextCursor at = browser->document()->find(text); !at.isNull();
+       at = browser->document()->find(text, at)) {
+    if (!at.charFormat().isAnchor()) continue;
+    emit browser->anchorClicked(at.charFormat().anchorHref());
+    settle();
+    return;
+  }
+  qFatal("No link %s", qPrintable(text));
+}
+
+void Driver::show_panel(const char* title) {
+  find<QDockWidget>(title)->raise();
+  settle();
 }
 
 QString Driver::selected() {

@@ -32,6 +32,10 @@ class Driver {
   void choose_file(const std::filesystem::path& path);
   // In the dialog that is open.
   void press_button(const QString& text);
+  // The link with this text, in the findings or the inspector.
+  void follow(const char* page, const QString& text);
+  // Brings a tabbed panel to the front.
+  void show_panel(const char* title);
 
   template <typename Widget>
   Widget* find(const char* name = "") const {

@@ -258,4 +258,3 @@ const bool explorer_suite = suite<ExplorerTest>();
 }  // namespace twinlens
 
 #include "explorer_test.moc"
-#include <algorithm>

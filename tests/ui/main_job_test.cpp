@@ -171,4 +171,3 @@ const bool main_job_suite = suite<MainJobTest>();
 }  // namespace twinlens
 
 #include "main_job_test.moc"
-#include <algorithm>

@@ -18,6 +18,15 @@ namespace {
 
 constexpr int channels_tab = 3;
 
+// Four must fit beside a button in a narrow panel.
+class TightTabs : public QTabBar {
+ protected:
+  QSize tabSizeHint(int index) const override {
+    return {fontMetrics().horizontalAdvance(tabText(index)) + 14,
+            QTabBar::tabSizeHint(index).height()};
+  }
+};
+
 }  // namespace
 
 Inspector::Inspector(Session& session, Selection& selection)
@@ -26,7 +35,7 @@ Inspector::Inspector(Session& session, Selection& selection)
       results_(new QComboBox),
       quantizers_(new QComboBox),
       histograms_(new QWidget),
-      subjects_(new QTabBar),
+      subjects_(new TightTabs),
       logarithmic_(new QToolButton),
       chart_(new ChartView("Histogram")),
       note_(new QPlainTextEdit) {

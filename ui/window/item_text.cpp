@@ -54,7 +54,10 @@ void add_block(RichText& page, const Outline& outline, std::size_t block, std::s
     if (!pair->doubt.empty())
       page.paragraph(page.marked("Doubtful match: " + escaped(pair->doubt)));
     for (const Difference& difference : pair->differences) {
-      if (difference.kind != "quantized" && difference.kind != "fused")
+      const bool is_shown_above =
+          difference.kind == "weights" && pair->weight &&
+          standing(&*pair->weight) != std::numeric_limits<double>::infinity();
+      if (difference.kind != "quantized" && difference.kind != "fused" && !is_shown_above)
         page.paragraph("≠ " + escaped(difference.text));
     }
   }
@@ -182,7 +185,8 @@ QString findings_page(const Scene& scene) {
     QStringList modules;
     for (const std::string& module : recipe->float_modules) modules << escaped(module);
     page.heading("Recipe");
-    page.paragraph(escaped(recipe_summary(*recipe)) + ' ' + modules.join(", "));
+    page.paragraph(escaped(recipe_summary(*recipe)));
+    page.paragraph(modules.isEmpty() ? "" : "In float: " + modules.join(", "));
     if (!modules.isEmpty()) {
       page.paragraph(page.action("Try it", "try_recipe") + " · " +
                      page.action("Export as Python…", "recipe_python") + " · " +

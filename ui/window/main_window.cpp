@@ -15,6 +15,7 @@
 #include <QDragEnterEvent>
 #include <QDropEvent>
 #include <QGridLayout>
+#include <QTabWidget>
 #include <QTextBrowser>
 #include <QUrl>
 #include <algorithm>
@@ -151,6 +152,7 @@ void MainWindow::build_docks() {
   inspector_ = new Inspector(session_, selection_);
   depth_ = new ChartView("SQNR along the model");
   depth_->setObjectName("depth");
+  setTabPosition(Qt::BottomDockWidgetArea, QTabWidget::North);
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
   add_dock("Modules", new ModuleTree(session_, selection_), Qt::LeftDockWidgetArea);
   add_dock("Inspector", inspector_, Qt::RightDockWidgetArea);
@@ -162,7 +164,9 @@ void MainWindow::build_docks() {
   findings->setFrameShape(QFrame::NoFrame);
   findings->setOpenLinks(false);
   const auto add_below = [this](const QString& title, QWidget* content) {
-    return add_dock(title, content, Qt::BottomDockWidgetArea);
+    QDockWidget* dock = add_dock(title, content, Qt::BottomDockWidgetArea);
+    dock->setTitleBarWidget(new QWidget);  // Its tab is its title.
+    return dock;
   };
   QDockWidget* tables = add_below("Pairs", new RowsView("pairs", pair_rows, session_, selection_));
   QDockWidget* charts = add_below("SQNR Along the Model", depth_);

@@ -61,10 +61,10 @@ void RichText::row(const QString& label, const QStringList& cells) {
   if (!std::exchange(in_table_, true)) {
     html_ += "<table width='100%' cellspacing='0' cellpadding='1'>";
   }
-  html_ += "<tr><td width='32%'>" + muted(label) + "</td>";
+  html_ += "<tr><td width='34%'>" + muted(label) + "</td>";
   for (const QString& cell : cells) {
     html_ += QString("<td width='%1%' colspan='%2'>")
-                 .arg(68 / cells.size())
+                 .arg(66 / cells.size())
                  .arg(cells.size() == 1 ? 2 : 1) +
              cell + "</td>";
   }

@@ -1,0 +1,137 @@
+// From a low SQNR to its cause and a fix, in the window.
+#include <QtWidgets>
+
+#include "tests/ui/driver.h"
+#include "ui/window/chart_view.h"
+#include "ui/window/heat_maps.h"
+
+namespace twinlens {
+namespace {
+
+void diagnose(Driver& user) {
+  user.press("Ctrl+D");
+  user.press_button("Diagnose");
+}
+
+QString output_of(Driver& user) {
+  return QString::fromStdString(headline(worst_result(user.outline().comparison().outputs)));
+}
+
+class DiagnosisTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void init() { QSettings().clear(); }
+
+  void a_finding_leads_to_its_node_and_its_fix() {
+    Driver user("clipped");
+    diagnose(user);
+    const auto* findings = user.find<QTextBrowser>("findings");
+    QVERIFY(findings->isVisible());
+    QVERIFY(findings->toPlainText().contains("clips"));
+    QVERIFY(findings->toPlainText().contains(expected_db("clipped/bypassed")));
+    user.follow("findings", "body.0.first.0");
+    QCOMPARE(user.selected(), "body.0.first.0");
+    QVERIFY(user.inspector_text().contains("Local SQNR") &&
+            user.inspector_text().contains("Clipped"));
+
+    user.follow("findings", "What if");
+    QCOMPARE(output_of(user), expected_db("clipped/bypassed"));
+    QVERIFY(user.find<QFrame>("hypothesis")->isVisible());
+    export_file(user.scene(), {}, user.scratch("a.svg"));
+    QVERIFY(file_bytes(user.scratch("a.svg")).contains("Hypothetical"));
+    user.press("Ctrl+Z");
+    QCOMPARE(output_of(user), expected_db("clipped/output"));
+    QVERIFY(!user.find<QFrame>("hypothesis")->isVisible() &&
+            findings->toPlainText().contains("clips"));
+    user.press("Ctrl+Shift+Z");
+    QCOMPARE(output_of(user), expected_db("clipped/bypassed"));
+    user.press_button("Back to the File");
+    QCOMPARE(output_of(user), expected_db("clipped/output"));
+  }
+
+  void what_ifs_add_up() {
+    Driver user("clipped");
+    const auto output_db = [&] { return output_of(user).chopped(3).toDouble(); };
+    user.click(user.item("body.0.first.0"));
+    user.trigger("requantize");
+    user.find<QDoubleSpinBox>("bits")->setValue(16);
+    user.find<QDoubleSpinBox>("high")->setValue(50);
+    user.press_button("Run");
+    QVERIFY(std::abs(output_db() - expected("clipped/bypassed")) < 1);
+    user.click(user.item("body"));
+    user.trigger("keep_float");
+    QCOMPARE(user.outline().comparison().hypothesis.size(), 2);
+    user.click(user.item("body.2.second.0"));
+    QVERIFY(user.inspector_text().contains("Weight quantizer"));
+    user.trigger("run");
+    QCOMPARE(output_of(user), expected_db("clipped/output"));
+  }
+
+  void quantizers_are_listed_and_charted() {
+    Driver user("clipped");
+    diagnose(user);
+    user.show_panel("Quantizers");
+    auto* table = user.find<QTableView>("quantizers");
+    QCOMPARE(table->model()->index(0, 0).data().toString(), "quantize_per_tensor_2");
+    user.click_row(table, 0);
+    QCOMPARE(user.selected(), "body.0.first.0");
+    export_file(user.scene(), {.subject = Subject::Values, .name = "body.0.first.0"},
+                user.scratch("a.svg"));
+    QVERIFY(file_bytes(user.scratch("a.svg")).contains("clipped"));
+    user.find<QWidget>("inspector")->findChild<QTabBar*>()->setCurrentIndex(3);
+    QVERIFY(user.find<ChartView>("histogram")->chart()->readout(7).startsWith("channel 7: "));
+    user.trigger("colour_local");
+    QVERIFY(user.find<ChartView>("depth")->chart()->readout(3).contains("local"));
+  }
+
+  void heat_maps_show_pytorchs_values() {
+    Driver user("clipped");
+    user.click(user.item("head"));
+    user.follow("details", "sample 2");
+    auto* maps = user.find<HeatMaps>();
+    for (int step = 0; step < 10; ++step) {
+      QTest::keyClick(maps, Qt::Key_Left);
+      QTest::keyClick(maps, Qt::Key_Up);
+    }
+    const QString readout = user.find<QLabel>("readout")->text();
+    QVERIFY(readout.startsWith("Row 0, column 0: reference "));
+    QVERIFY(std::abs(readout.section(' ', 5, 5).chopped(1).toDouble() -
+                     expected("clipped/first_logit_of_second_sample")) < 1e-4);
+    user.find<QSpinBox>("sample")->setValue(3);
+    user.settle();
+    QVERIFY(maps->accessibleDescription() != readout);
+  }
+
+  void a_recipe_is_tried_and_exported() {
+    Driver user("clipped");
+    user.trigger("diagnose");
+    user.find<QCheckBox>("search_recipe")->setChecked(true);
+    user.press_button("Diagnose");
+    QVERIFY(user.find<ChartView>("recipe")->isVisible());
+    const Recipe recipe = user.outline().comparison().recipe.value_or(Recipe());
+    QVERIFY(recipe.reached);
+    user.follow("findings", "Export as Python");
+    user.choose_file(user.scratch("recipe.py"));
+    QVERIFY(file_bytes(user.scratch("recipe.py")).contains("body.0.second.0"));
+    user.follow("findings", "Try it");
+    QCOMPARE(output_of(user).toStdString(), sqnr_text(recipe.result.output));
+  }
+
+  void a_module_is_exported_as_mlir() {
+    Driver user("residual", false);
+    user.click(user.item("body.1"));
+    user.trigger("export_mlir");
+    user.find<QComboBox>("mlir_part")->setCurrentIndex(1);
+    user.press_button("Save");
+    user.choose_file(user.scratch("part.mlir"));
+    QCOMPARE(file_bytes(user.scratch("part.mlir")).count("torch.aten.conv2d"), 2);
+  }
+};
+
+const bool registered = suite<DiagnosisTest>();
+
+}  // namespace
+}  // namespace twinlens
+
+#include "diagnosis_test.moc"

@@ -1,0 +1,118 @@
+// Changes, manual pairs, several candidates and samples, in the window.
+#include <QtWidgets>
+
+#include "core/report/pair_table.h"
+#include "tests/ui/driver.h"
+#include "ui/session/recovery.h"
+#include "ui/window/chart_view.h"
+
+namespace twinlens {
+namespace {
+
+std::size_t unmatched(Driver& user) {
+  return user.outline().comparison().unmatched[Reference].size();
+}
+
+class DiffTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void init() { QSettings().clear(); }
+
+  void changes_are_listed_and_the_rest_folds() {
+    Driver user("edited", false);
+    user.show_panel("Changes");
+    auto* table = user.find<QTableView>("changes");
+    QVERIFY(table->model()->index(0, 2).data().toString().contains("dilation 1 -> 2"));
+    user.click_row(table, 1);
+    QVERIFY(user.inspector_text().contains("only in the candidate"));
+    user.trigger("compare_weights");
+    QVERIFY(user.find<QAction>("colour_weight")->isEnabled());
+    const std::size_t tiles = user.scene().drawing().tiles.size();
+    user.trigger("fold_unchanged");
+    QVERIFY(user.scene().drawing().tiles.size() < tiles);
+    QVERIFY(user.tile(user.item("stem.0")).item == user.item("stem.0"));
+  }
+
+  void pairing_is_undone_and_saved() {
+    Driver user("replaced");
+    QCOMPARE(unmatched(user), 1);
+    user.press("Ctrl+P");
+    user.press_button("Pair");
+    QCOMPARE(unmatched(user), 0);
+    QVERIFY(user.window.isWindowModified());
+    user.press("Ctrl+Z");
+    QCOMPARE(unmatched(user), 1);
+    QVERIFY(!user.window.isWindowModified());
+    user.press("Ctrl+Y");
+    user.click(user.item("2"));
+    user.trigger("unpair");
+    user.press("Ctrl+S");
+    user.choose_file(user.scratch("saved.json"));
+
+    Driver colleague;
+    colleague.drop({user.scratch("saved.json")});
+    colleague.trigger("run");
+    QCOMPARE(colleague.outline()
+                 .model(Candidate)
+                 .nodes[colleague.outline().comparison().unmatched[Candidate].at(0)]
+                 .module,
+             "2");
+    QCOMPARE(unmatched(colleague), 1);
+  }
+
+  void unsaved_work_outlives_the_program() {
+    const QTemporaryDir data;
+    for (const bool is_first : {true, false}) {
+      Driver user;
+      qputenv("XDG_DATA_HOME", data.path().toLocal8Bit());
+      user.open(fixture_pair("replaced", false));
+      if (is_first) {
+        user.window.session().set_note(0, "mine");
+        user.press("Ctrl+P");
+        user.press_button("Pair");
+        QTRY_VERIFY(!recover_unsaved(user.window.workbench().models())
+                         .value_or(UnsavedWork())
+                         .pairings.empty());
+      }
+      QCOMPARE(user.scene().note_on(0), "mine");
+      QCOMPARE(unmatched(user), 0);
+      QVERIFY(user.window.isWindowModified());
+    }
+  }
+
+  void candidates_are_named_tabled_and_overlaid() {
+    Driver user("residual");
+    user.drop({fixture("clipped/candidate.pt2")});
+    user.trigger("run");
+    user.trigger("names");
+    user.window.findChildren<QLineEdit*>("name").at(1)->setText("healthy");
+    user.press_button("OK");
+    const QAbstractItemModel* table = user.find<QTableView>("pairs")->model();
+    QCOMPARE(table->headerData(sqnr_column + 1, Qt::Horizontal).toString(), "healthy");
+    const QModelIndex head = table->match(table->index(0, 0), Qt::DisplayRole, "head").at(0);
+    QCOMPARE(head.siblingAtColumn(sqnr_column).data().toString(), expected_db("clipped/output"));
+    QCOMPARE(head.siblingAtColumn(sqnr_column + 1).data().toString(),
+             expected_db("residual/output"));
+    QVERIFY(user.find<ChartView>("depth")->chart()->readout(99).contains(
+        "healthy " + expected_db("residual/output")));
+  }
+
+  void random_samples_are_labelled() {
+    Driver user("llama", false);
+    user.press("Ctrl+I");
+    user.find<QComboBox>("origin")->setCurrentIndex(2);
+    user.find<QDoubleSpinBox>("count")->setValue(2);
+    user.press_button("OK");
+    user.trigger("run");
+    QVERIFY(user.inspector_text().contains("2 random samples") &&
+            user.banner_text().contains("random"));
+  }
+};
+
+const bool registered = suite<DiffTest>();
+
+}  // namespace
+}  // namespace twinlens
+
+#include "diff_test.moc"
