@@ -9,3 +9,7 @@ add_custom_target(example
   COMMAND ${CMAKE_COMMAND} -E create_symlink ${PROJECT_SOURCE_DIR}/resources/example
           ${PROJECT_BINARY_DIR}/share/twinlens/example)
 add_dependencies(twinlens example)
+
+# An installed program finds its libraries where the built one did.
+set_target_properties(twinlens PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS twinlens)

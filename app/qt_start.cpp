@@ -48,6 +48,7 @@ std::unique_ptr<QApplication> start_qt(bool needs_display) {
   QApplication::setOrganizationName("twinlens");
   QApplication::setApplicationName("twinlens");
   QApplication::setApplicationDisplayName("Twinlens");
+  QApplication::setDesktopFileName("twinlens");
   return application;
 }
 

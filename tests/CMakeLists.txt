@@ -11,12 +11,15 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(fixtures DEPENDS ${fixtures}/expected.json)
 
+add_subdirectory(fuzz)
+
 # One program holds every suite, since linking takes longer than most of them run.
 file(GLOB suites CONFIGURE_DEPENDS core/*_test.cpp ui/*_test.cpp)
 add_executable(twinlens_tests suites.cpp ui/driver.cpp ${suites})
 target_link_libraries(twinlens_tests PRIVATE twinlens_window twinlens_analysis twinlens_prepare
-                      twinlens_formats Qt6::Test)
-target_compile_definitions(twinlens_tests PRIVATE FIXTURES="${fixtures}")
+                      twinlens_parsers Qt6::Test)
+target_compile_definitions(twinlens_tests PRIVATE FIXTURES="${fixtures}"
+                           SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 target_compile_options(twinlens_tests PRIVATE -O0)
 target_precompile_headers(twinlens_tests PRIVATE <QTest> <QtWidgets> <ranges> <stop_token>)
 set_target_properties(twinlens_tests PROPERTIES AUTOMOC ON

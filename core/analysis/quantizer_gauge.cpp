@@ -27,6 +27,18 @@ double median(std::vector<double> numbers) {
   return *middle;
 }
 
+// Counting is much quicker than hashing, where the levels are a few whole numbers.
+at::Tensor distinct(const at::Tensor& levels) {
+  if (levels.numel() == 0) return levels.flatten().to(at::kFloat);
+  if (levels.is_floating_point())
+    return std::get<0>(at::_unique(levels.to(at::kFloat).nan_to_num(), false));
+  const at::Tensor whole = levels.flatten().to(at::kInt);
+  const at::Tensor least = whole.min();
+  if (whole.max().item().toDouble() - least.item().toDouble() > 1 << 16)
+    return distinct(levels.to(at::kFloat));
+  return whole.sub(least).bincount().nonzero().flatten().add(least).to(at::kFloat);
+}
+
 // Whether it says that channels come second, or last, or nothing.
 std::optional<std::int64_t> axis_by(const Node& node) {
   const Metatype type = node.info.metatype;
@@ -62,7 +74,7 @@ void QuantizerGauge::add(const at::Tensor& input, const at::Tensor& output,
   if (const auto& grid = quantizer_->grid) {
     clipped =
         x.lt(grid->low() - (grid->scale / 2)).logical_or_(x.gt(grid->high() + (grid->scale / 2)));
-    add_levels(y.div(grid->scale).round_().add_(grid->zero_point));
+    add_levels(y.div(grid->scale).round_().add_(grid->zero_point).nan_to_num_().to(at::kInt));
   } else if (steps.defined()) {
     const at::Tensor margin = steps.reshape({-1, 1}).abs().mul(0.501);
     clipped = x.lt(y.amin(1, true).sub(margin)).logical_or_(x.gt(y.amax(1, true).add(margin)));
@@ -88,7 +100,7 @@ void QuantizerGauge::add(const at::Tensor& input, const at::Tensor& output,
 }
 
 void QuantizerGauge::add_levels(const at::Tensor& levels) {
-  const at::Tensor seen = std::get<0>(at::_unique(levels.to(at::kFloat).nan_to_num(), false));
+  const at::Tensor seen = distinct(levels);
   levels_ = levels_.defined() ? std::get<0>(at::_unique(at::cat({levels_, seen}), false)) : seen;
 }
 

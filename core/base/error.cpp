@@ -12,10 +12,12 @@ std::string format_message(fmt::string_view pattern, fmt::format_args arguments)
 }
 
 std::string explain(const std::exception& exception) {
-  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
+  std::string text = exception.what();
+  // LibTorch's allocator has an exception of its own.
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr ||
+      text.find("can't allocate memory") != std::string::npos) {
     return "Out of memory. Close other programs, or use smaller samples.";
   }
-  std::string text = exception.what();
   if (dynamic_cast<const Error*>(&exception) != nullptr) return text;
   const std::size_t start = std::min(text.find_first_not_of('\n'), text.size());
   return text.substr(start, text.find('\n', start) - start);

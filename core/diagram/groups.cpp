@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/base/module_path.h"
 #include "core/diagram/outline.h"
 
 namespace twinlens {
@@ -19,11 +20,6 @@ struct Run {
 // Why neighbours get a group though they are no module. A transformer starts with dozens of
 // operators that only build its mask, and would otherwise fill the first screen.
 enum class Fold : std::uint8_t { None, Plumbing, Unchanged };
-
-bool lies_in(std::string_view path, std::string_view module) {
-  return module.empty() ||
-         (path.starts_with(module) && (path.size() == module.size() || path[module.size()] == '.'));
-}
 
 std::string_view common_module(std::string_view a, std::string_view b) {
   while (!lies_in(b, a)) a = a.substr(0, a.rfind('.') == std::string_view::npos ? 0 : a.rfind('.'));

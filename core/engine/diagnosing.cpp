@@ -7,6 +7,8 @@
 #include "core/analysis/recipe_search.h"
 #include "core/analysis/sweep.h"
 #include "core/base/error.h"
+#include "core/base/module_path.h"
+#include "core/base/printable.h"
 #include "core/engine/model_info.h"
 #include "core/report/findings.h"
 
@@ -14,6 +16,21 @@ namespace twinlens {
 namespace {
 
 constexpr std::chrono::seconds between_interim_reports(1);
+// The noise in fewer numbers swings by decibels from chance alone.
+constexpr std::uint64_t fewest_swept_values = 50;
+
+void warn_of_few_values(const RunOptions& options, std::size_t candidate, Report& report) {
+  const Comparison& comparison = report.candidates[candidate];
+  const Measurement* first =
+      comparison.outputs.empty() ? nullptr : comparison.outputs[0].measured();
+  const std::size_t swept =
+      options.sweep_limit == 0 ? report.samples : std::min(options.sweep_limit, report.samples);
+  const std::uint64_t values = first == nullptr ? 0 : first->elements * swept / report.samples;
+  if (values == 0 || values >= fewest_swept_values) return;
+  report.warnings.push_back(fmt::format(
+      "{}: gains and recipes rest on only {}, so a few decibels may be chance. Use more samples.",
+      comparison.model.path, counted(values, "output value")));
+}
 
 void suppose(const Supposition& supposition, const Report& report, std::size_t candidate,
              Intervention& intervention) {
@@ -216,17 +233,14 @@ class Diagnosis {
 
 }  // namespace
 
-bool lies_in(const std::string& path, const std::string& module) {
-  return !module.empty() && (path == module || path.starts_with(module + '.'));
-}
-
 std::vector<std::size_t> pairs_within(const std::string& module, const Report& report,
                                       std::size_t candidate) {
   const std::vector<Pair>& pairs = report.comparison(candidate).pairs;
   std::vector<std::size_t> inside;
   for (std::size_t at = 0; at < pairs.size(); ++at) {
     const std::string& path = report.reference.nodes[pairs[at].operators[0][Reference]].module;
-    if (pairs[at].name == module || lies_in(path, module)) inside.push_back(at);
+    if (pairs[at].name == module || (!module.empty() && lies_in(path, module)))
+      inside.push_back(at);
   }
   return inside;
 }
@@ -264,6 +278,7 @@ void diagnose(const Study::State& study, const SampleSet& set, const RunOptions&
   if (!options.hypothesis.empty() || (options.depth < Depth::Sensitivity && !options.target_db)) {
     return;
   }
+  warn_of_few_values(options, candidate, report);
   Diagnosis diagnosis(study, set, options, candidate, report, progress);
   diagnosis.show_interim();
   if (options.depth >= Depth::Sensitivity) diagnosis.measure_sensitivity();

@@ -6,8 +6,6 @@
 
 namespace twinlens {
 
-bool lies_in(const std::string& path, const std::string& module);
-
 // Those whose main operator lies in the reference's module, or the one of that name.
 std::vector<std::size_t> pairs_within(const std::string& module, const Report& report,
                                       std::size_t candidate);

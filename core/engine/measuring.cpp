@@ -134,7 +134,7 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
                                       in_turn ? 1 : kernel_threads()),
               progress);
 
-  progress.report("Comparing the weights", 1);
+  progress.report("Comparing the weights");
   report.samples = set.size();
   report.source = options.samples;
   report.weights_compared = true;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "core/base/error.h"
+#include "core/base/module_path.h"
 #include "core/engine/diagnosing.h"
 #include "core/engine/pair_info.h"
 #include "core/engine/study_state.h"

@@ -107,6 +107,11 @@ class Machine {
   }
 
   bool push(Pickle::Object object) {
+    // A call copies its name and its arguments, and the memo can offer the same ones many times.
+    spent_ += sizeof(object) + object.text.size() + (sizeof(std::size_t) * object.items.size());
+    if (spent_ > most_bytes)
+      fail("its pickle describes more than {} MB of objects, which is the limit. Save fewer.",
+           most_bytes >> 20U);
     stack_.push_back(pickle_.objects.size());
     pickle_.objects.push_back(std::move(object));
     return true;
@@ -262,7 +267,10 @@ class Machine {
     }
   }
 
+  static constexpr std::size_t most_bytes = std::size_t{256} << 20U;
+
   std::string_view rest_;
+  std::size_t spent_ = 0;
   Pickle pickle_;
   std::vector<std::size_t> stack_;
   std::vector<std::size_t> marks_;

@@ -13,6 +13,9 @@ namespace {
 
 // Deflate cannot do better than this, so a larger claimed size is false.
 constexpr zip_uint64_t best_compression = 1040;
+// What all the compressed entries of an archive may unpack to: so many times its size, and more.
+constexpr zip_uint64_t most_growth = 20;
+constexpr zip_uint64_t unpacked_anyway = zip_uint64_t{1} << 30U;
 
 // libzip does not say where an entry's data starts. It reads through this source, which notes the
 // position of each read.
@@ -71,6 +74,7 @@ struct ZipArchive::State {
   Bytes bytes;
   Source source;
   std::unique_ptr<zip_t, Releaser<zip_discard>> archive;
+  zip_uint64_t unpacked = 0;
   std::vector<std::string> names;
   std::unordered_map<std::string, zip_uint64_t> indices;
   std::unordered_map<std::string, Bytes> entries;  // Tied weights share one.
@@ -132,6 +136,13 @@ Bytes ZipArchive::read(const std::string& name) {
     const zip_uint64_t start = state_->source.last_read;
     require(status.size <= whole.size() - start && whole[start] == byte);
     return state_->entries[name] = {state_->bytes.owner, whole.substr(start, status.size)};
+  }
+  if (state_->unpacked += status.size;
+      state_->unpacked > unpacked_anyway + (most_growth * whole.size())) {
+    fail(
+        "it unpacks to more than 1 GB plus {} times its size, which is the limit. Save it without "
+        "compression.",
+        most_growth);
   }
   std::string content(status.size, '\0');
   require(zip_fread(file.get(), content.data(), status.size) ==

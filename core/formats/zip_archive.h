@@ -11,7 +11,7 @@
 
 namespace twinlens {
 
-// Every method throws Damaged.
+// Every method throws Damaged, or Error past a limit.
 class ZipArchive {
  public:
   explicit ZipArchive(Bytes bytes);

@@ -1,6 +1,7 @@
 #include "core/graph/graph.h"
 
 #include <algorithm>
+#include "core/base/error.h"
 
 namespace twinlens {
 
@@ -66,6 +67,9 @@ ValueId Graph::add_value(Value value) {
 }
 
 NodeId Graph::add_node(Node node) {
+  constexpr std::size_t most_nodes = 2'000'000;
+  if (nodes.size() >= most_nodes)
+    fail("has more than {} nodes, which is the limit. Export a part of the model.", most_nodes);
   for (const ValueId result : node.results) values.at(result).producer = nodes.size();
   nodes.push_back(std::move(node));
   return nodes.size() - 1;
@@ -116,6 +120,9 @@ Readers find_readers(const Graph& graph) {
   return readers;
 }
 
-NodeId Graph::start_of(const Node& loop) const { return values[std::get<Argument::List>(loop.arguments.at(1).argument.content).at(0).value()].producer; }
+NodeId Graph::start_of(const Node& loop) const {
+  return values[std::get<Argument::List>(loop.arguments.at(1).argument.content).at(0).value()]
+      .producer;
+}
 
 }  // namespace twinlens

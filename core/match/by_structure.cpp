@@ -14,12 +14,16 @@ using Port = Skeleton::Port;
 // only those with the same module path are considered.
 constexpr std::size_t most_siblings = 64;
 constexpr std::size_t most_looked_through = 12;
+constexpr int deepest_likeness = 3;
 
 class Spreader {
  public:
   explicit Spreader(Counterparts& counterparts) : counterparts_(counterparts) {
     for (const Side side : both_sides) {
-      for (const NodeId id : graph(side).order) namesakes_[name_of(side, id)][side].push_back(id);
+      for (const NodeId id : graph(side).order) {
+        namesakes_[name_of(side, id)][side].push_back(id);
+        if (joint(side, id).info.canonical == "aten::batch_norm") ++norms_[side];
+      }
     }
   }
 
@@ -57,7 +61,10 @@ class Spreader {
         }
         continue;
       }
-      const bool swapped = is_swappable(a, b) && agreement(a, b, true) > agreement(a, b, false);
+      const bool swapped =
+          is_swappable(a, b) &&
+          std::pair(agreement(a, b, true), likeness(a, b, true, deepest_likeness)) >
+              std::pair(agreement(a, b, false), likeness(a, b, false, deepest_likeness));
       for (std::size_t at = 0; at < ours.size(); ++at) {
         join_producers(ours[at], theirs[swapped ? 1 - at : at]);
       }
@@ -107,7 +114,8 @@ class Spreader {
     if (counterparts_.is_in_trail(side, id)) return true;
     return counterparts_.of(side, id) == none && node.inputs.size() == 1 &&
            (looks_further_ || node.info.metatype == Metatype::Identity ||
-            node.info.metatype == Metatype::Cast || node.info.canonical == "aten::batch_norm");
+            node.info.metatype == Metatype::Cast ||
+            (node.info.canonical == "aten::batch_norm" && norms_[side] > norms_[opposite(side)]));
   }
 
   // The port itself, then each that lies behind a transparent operator.
@@ -179,6 +187,22 @@ class Spreader {
                        : at < theirs.size() && is_same(theirs[swapped ? 1 - at : at])) {
         total += 1 + (1 / static_cast<double>(joint(Reference, ours[at].node).readers.size()));
       }
+    }
+    return total;
+  }
+
+  // How many of the operators behind the two are of one kind, input for input.
+  int likeness(NodeId a, NodeId b, bool swapped, int depth) const {
+    const auto& ours = joint(Reference, a).inputs;
+    const auto& theirs = joint(Candidate, b).inputs;
+    int total = 0;
+    for (std::size_t at = 0;
+         depth > 0 && at < std::min({ours.size(), theirs.size(), std::size_t{2}}); ++at) {
+      const NodeId x = source(Reference, ours[at]).node;
+      const NodeId y = source(Candidate, theirs[swapped ? 1 - at : at]).node;
+      if (joint(Reference, x).info.canonical != joint(Candidate, y).info.canonical) continue;
+      total += 1 + std::max(likeness(x, y, false, depth - 1),
+                            is_swappable(x, y) ? likeness(x, y, true, depth - 1) : 0);
     }
     return total;
   }
@@ -266,6 +290,7 @@ class Spreader {
 
   Counterparts& counterparts_;
   std::map<Name, Sides<std::vector<NodeId>>> namesakes_;
+  Sides<std::size_t> norms_{};
   bool looks_further_ = false;
 };
 

@@ -14,7 +14,7 @@ namespace twinlens {
 // 5. Both ways once more, looking through any unmatched operator with one input.
 //
 // Every sweep looks through unmatched operators that only pass a value on, such as dropout, and
-// through batch norms, which the other side may have folded.
+// through batch norms where the other side has fewer, and so may have folded them.
 void match_by_structure(Counterparts& counterparts);
 
 }  // namespace twinlens

@@ -56,11 +56,11 @@ def varying(graph):
     for node in graph.nodes:
         if reached & set(node.all_input_nodes):
             reached.add(node)
-    return [
-        n
-        for n in graph.nodes
-        if n in reached and operator(n) and n.users and "assert" not in operator(n)
-    ]
+    live = {graph.output_node()}
+    for node in reversed(graph.nodes):
+        if live & set(node.users):
+            live.add(node)
+    return [node for node in graph.nodes if node in reached and node in live and operator(node)]
 
 
 def number(node, serial):
@@ -221,6 +221,7 @@ def score(matches, both):
 
 def trial(model, sample, edits, folder, draw):
     reference = torch.export.export(model, sample)
+    assert by_numeric_suite(None, (reference, reference)), "it must match a graph with itself"
     for serial, node in enumerate(reference.graph.nodes):
         number(node, serial + 1)
     both = reference, edit(copy.deepcopy(reference.module()), sample, edits, draw)

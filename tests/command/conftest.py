@@ -14,6 +14,9 @@ from fixtures import networks, recipes, truth
 PROGRAM = os.environ.get("TWINLENS", Path(__file__).parents[2] / "build/bin/twinlens")
 
 
+PASSED_ON = ("HOME", "ASAN_OPTIONS", "UBSAN_OPTIONS")
+
+
 class Twinlens:
     def __init__(self, folder):
         self.folder = folder
@@ -22,7 +25,7 @@ class Twinlens:
         done = subprocess.run(
             [PROGRAM, *map(str, arguments)],
             cwd=self.folder,
-            env={"HOME": os.environ.get("HOME", "/"), **variables},
+            env={key: os.environ[key] for key in PASSED_ON if key in os.environ} | variables,
             capture_output=True,
             text=True,
             timeout=120,

@@ -1,6 +1,7 @@
 // Which nodes pair up, on graphs small enough to read.
 #include "core/match/match.h"
 
+#include <QRandomGenerator>
 #include <QTest>
 
 #include "core/graph/text.h"
@@ -34,6 +35,24 @@ std::string matched(const char* reference, const char* candidate) {
 
 }  // namespace
 
+// Few kinds of operator, so that many nodes look alike.
+std::string random_graph(QRandomGenerator& random) {
+  QStringList values{"%x"};
+  const auto recent = [&] {
+    return values[values.size() - 1 - random.bounded(std::min(static_cast<int>(values.size()), 5))];
+  };
+  QString text;
+  for (int at = 0; at < 40; ++at) {
+    const QStringList calls{"aten::relu(self=" + recent(), "aten::sin(self=" + recent(),
+                            "aten::clone(self=" + recent(),
+                            "aten::add.Tensor(self=" + recent() + ", other=" + recent(),
+                            "aten::mul.Tensor(self=" + recent() + ", other=" + recent()};
+    values << QString("%v") + QString::number(at);
+    text += values.back() + " = " + calls[random.bounded(5)] + ") ";
+  }
+  return (text + "output [%v39, %v38]").toStdString();
+}
+
 class MatchTest : public QObject {
   Q_OBJECT
 
@@ -61,6 +80,35 @@ class MatchTest : public QObject {
             "%a = aten::sin(self=%x) %new = aten::sigmoid(self=%a) %b = aten::cos(self=%new) "
             "output %b"),
         "x=x a=a b=b +new");
+  }
+
+  void swapped_operands_are_told_apart_by_what_lies_behind_them() {
+    QCOMPARE(matched("%a = aten::sin(self=%x) %b = aten::cos(self=%x) %c = aten::abs(self=%a) %d = "
+                     "aten::abs(self=%b) "
+                     "%e = aten::add.Tensor(self=%c, other=%d) output %e",
+                     "%new = aten::exp(self=%x) %a = aten::sin(self=%new) %b = "
+                     "aten::cos(self=%new) %c = aten::abs(self=%a) "
+                     "%d = aten::abs(self=%b) %e = aten::add.Tensor(self=%d, other=%c) output %e"),
+             "x=x a=a b=b c=c d=d e=e +new");
+  }
+
+  void random_graphs_match_themselves_whole_and_others_without_overlap() {
+    QRandomGenerator random(1);
+    for (int round = 0; round < 200; ++round) {
+      const std::string graph = random_graph(random);
+      const std::string other = random_graph(random);
+      for (const QString& pair :
+           QString::fromStdString(matched(graph.c_str(), graph.c_str())).split(' ')) {
+        QVERIFY2(pair.section('=', 0, 0) == pair.section('=', 1), graph.c_str());
+      }
+      const std::string result = matched(graph.c_str(), other.c_str());
+      QCOMPARE(matched(graph.c_str(), other.c_str()), result);
+      Sides<QStringList> nodes;
+      for (const QString& pair : QString::fromStdString(result).split(' ').filter("=")) {
+        for (const Side side : both_sides) nodes[side] << pair.section('=', side, side).split('+');
+      }
+      QCOMPARE(nodes[Reference].removeDuplicates() + nodes[Candidate].removeDuplicates(), 0);
+    }
   }
 
   void a_foreign_namesake_is_another_operator() {

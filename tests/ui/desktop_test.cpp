@@ -66,7 +66,6 @@ class DesktopTest : public QObject {
     colleague.drop({user.scratch("saved.json")});
     QCOMPARE(colleague.inspector_text(), user.inspector_text());
     QCOMPARE(colleague.find<QPlainTextEdit>("note")->toPlainText(), "Try <b>16</b> bits");
-    QCOMPARE(colleague.pane(Candidate).size(), seen.size());
     QCOMPARE(colleague.pane(Candidate), seen);
     colleague.trigger("run");
     QVERIFY(colleague.banner_text().contains("reference.pt2: no such file"));

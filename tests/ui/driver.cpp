@@ -157,7 +157,8 @@ QImage Driver::pane(Side side) const {
   const QSizeF size = graphs().place().pane();
   return graphs()
       .viewport()
-      ->grab(QRectF({side == Candidate ? size.width() : 0, heading_height}, size).toRect())
+      ->grab(QRectF({side == Candidate ? size.width() : 0, heading_height}, size).toRect() &
+             graphs().viewport()->rect())
       .toImage();
 }
 

@@ -22,6 +22,7 @@ class DepthChart : public Chart {
     QString name;
     QColor colour;
     std::vector<const Measurement*> figures;  // For each dot.
+    bool is_joined = true;
   };
 
   DepthChart(const Scene& scene, std::vector<Dot> dots, std::vector<Overlay> overlays)
@@ -134,7 +135,7 @@ class DepthChart : public Chart {
     QPolygonF line;
     for (std::size_t at = first; at <= last; ++at) {
       const std::optional<double> db = standing(overlay.figures[at]);
-      if (!db) continue;
+      if (!db || *db > plot.ys.high) continue;
       const QPointF point(place(plot, at).x(),
                           plot.y_of(std::clamp(*db, plot.ys.low, plot.ys.high)));
       if (line.isEmpty() || point.x() - line.back().x() >= 2) line << point;
@@ -143,7 +144,7 @@ class DepthChart : public Chart {
     QColor faint = overlay.colour;
     faint.setAlpha(90);
     painter.setPen(QPen(faint, 1));
-    painter.drawPolyline(line);
+    if (overlay.is_joined) painter.drawPolyline(line);
     for (const QPointF& point : line)
       painter.fillRect(QRectF(point - QPointF(1.6, 1.6), QSizeF(3.2, 3.2)), overlay.colour);
   }
@@ -203,6 +204,7 @@ std::vector<DepthChart::Overlay> overlays_for(const Scene& scene,
   std::vector<DepthChart::Overlay> overlays;
   if (has_local(outline.comparison())) {
     DepthChart::Overlay& overlay = overlays.emplace_back("local", scene.theme().strong("fused"));
+    overlay.is_joined = false;  // One pair's own error says nothing about the next one's.
     for (const DepthChart::Dot& dot : dots)
       overlay.figures.push_back(if_any(outline.pair(dot.block)->local));
   }

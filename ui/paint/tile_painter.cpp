@@ -259,7 +259,7 @@ class TilePainter {
     const auto [begin, end] = outline_.blocks_of(item_);
     const auto note = numbers.lower_bound(begin);
     if (note == numbers.end() || note->first >= end) return;
-    const QRectF badge(area_.left() - 9, area_.top() - 9, 17, 17);
+    const QRectF badge(area_.left() - 16, area_.top() - 15, 17, 17);
     work_.box(badge, 8.5, theme_.text);
     work_.lettering.draw(work_.painter, badge, QString::number(note->second), Face::Small,
                          theme_.canvas, Qt::AlignHCenter);

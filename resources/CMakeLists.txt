@@ -1,0 +1,6 @@
+install(DIRECTORY example DESTINATION share/twinlens PATTERN "*.py" EXCLUDE)
+install(FILES twinlens.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
+install(FILES icons/twinlens.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
+install(FILES twinlens.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ../README.md ../LICENSE ../NOTICES.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/twinlens)
+install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/twinlens)

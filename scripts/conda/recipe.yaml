@@ -1,0 +1,47 @@
+# rattler-build build --recipe scripts/conda --channel conda-forge --output-dir FOLDER
+package:
+  name: twinlens
+  version: 0.1.0
+
+source:
+  path: ../..
+
+build:
+  script:
+    - cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=$PREFIX -DTWINLENS_TESTS=OFF
+    - cmake --build build --parallel $CPU_COUNT
+    - cmake --install build
+
+requirements:
+  build:
+    - gxx_linux-64
+    - cmake
+    - ninja
+    - pkg-config
+  host:
+    - libtorch 2.14.1 cpu*
+    - qt6-main 6.11.*
+    - graphviz 14.1.*
+    - simdjson
+    - nlohmann_json
+    - cli11
+    - libzip
+    - fmt
+    - tomlplusplus
+    - libgl-devel
+  run:
+    - fonts-conda-ecosystem
+    - tomlplusplus
+
+tests:
+  - script:
+      - cd $PREFIX/share/twinlens/example
+      - twinlens compare float.pt2 int8.pt2 --inputs inputs --fail-under 10
+      - twinlens export float.pt2 int8.pt2 --inputs inputs --output $OLDPWD/picture.png
+
+about:
+  summary: See where a PyTorch model and its quantized or edited copies differ
+  license: MIT
+  license_file:
+    - LICENSE
+    - NOTICES.md

@@ -1,0 +1,9 @@
+add_library(twinlens_parsers STATIC parsers.cpp)
+target_link_libraries(twinlens_parsers PUBLIC twinlens_formats twinlens_ops twinlens_diagram)
+
+add_library(twinlens_fuzzer OBJECT fuzzer.cpp)
+target_link_libraries(twinlens_fuzzer PUBLIC twinlens_parsers)
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(twinlens_fuzz $<TARGET_OBJECTS:twinlens_fuzzer>)
+  target_link_libraries(twinlens_fuzz PRIVATE twinlens_parsers -fsanitize=fuzzer)
+endif()

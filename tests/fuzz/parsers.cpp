@@ -1,0 +1,82 @@
+#include "tests/fuzz/parsers.h"
+
+#include "core/base/error.h"
+#include "core/diagram/outline.h"
+#include "core/formats/array_files.h"
+#include "core/formats/pt2_archive.h"
+#include "core/graph/text.h"
+#include "core/ops/roles.h"
+#include "core/ops/rules.h"
+#include "core/report/pair_table.h"
+#include "core/report/report_json.h"
+#include "core/report/terminal.h"
+
+namespace twinlens {
+namespace {
+
+// As a torch.save holds it, with one storage beside it. A mutated archive would rarely unzip.
+std::string archive_around(std::string_view pickle) {
+  std::string archive;
+  std::string contents;
+  const auto put = [](std::string& to, std::size_t number, int width) {
+    for (int at = 0; at < width; ++at, number >>= 8U) to += static_cast<char>(number & 0xffU);
+  };
+  const std::string storage(64, '\1');
+  for (const auto& [name, data] :
+       {std::pair<std::string_view, std::string_view>("a/data.pkl", pickle),
+        {"a/data/0", storage}}) {
+    std::string header(14, '\0');
+    put(header, data.size(), 4);
+    put(header, data.size(), 4);
+    put(header, name.size(), 4);
+    contents.append("PK\1\2").append(2, '\0').append(header).append(10, '\0');
+    put(contents, archive.size(), 4);
+    contents += name;
+    archive.append("PK\3\4").append(header).append(name).append(data);
+  }
+  std::string end = std::string("PK\5\6").append(4, '\0');
+  put(end, 0x20002, 4);
+  put(end, contents.size(), 4);
+  put(end, archive.size(), 6);
+  return archive + contents + end;
+}
+
+void read_program(const Bytes& bytes) {
+  ZipArchive archive(bytes);
+  Model model = read_pt2(archive, archive.folder_holding("models/model.json").value_or(""));
+  graph_text(model.graph);
+  for (Node& node : model.graph.nodes) node.info = describe_operator(node.op);
+  assign_roles(model.graph);
+  if (!model.example_inputs.view.empty()) read_torch_save(model.example_inputs);
+}
+
+// Whatever opens must also print and nest.
+void read_report(std::string_view json) {
+  const auto report = std::make_shared<const Report>(parse_report(json).report);
+  comparison_text(*report, 5);
+  diff_text(*report);
+  pairs_csv(*report);
+  [[maybe_unused]] const Outline outline(
+      report, {.unfold_quantizers = json.size() % 2 == 0, .show_auxiliary = true});
+}
+
+}  // namespace
+
+bool parses(std::string_view parser, std::string_view bytes) {
+  const Bytes view{nullptr, bytes};
+  try {
+    if (parser == "pt2") read_program(view);
+    if (parser == "pickle")
+      read_torch_save(Bytes::holding(archive_around(bytes)),
+                      static_cast<Objects>(bytes.size() % 2));
+    if (parser == "npy") read_npy(view);
+    if (parser == "safetensors") read_safetensors(view);
+    if (parser == "report") read_report(bytes);
+    if (parser == "rules") parse_rules(bytes, "rules.toml");
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace twinlens
