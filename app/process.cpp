@@ -15,7 +15,7 @@ void reuse_buffers() {
   constexpr int largest_reused = 32 << 20;
   // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet.
   ::mallopt(M_MMAP_THRESHOLD, largest_reused);
-  ::mallopt(M_TRIM_THRESHOLD, 8 * largest_reused);
+  ::mallopt(M_TRIM_THRESHOLD, 2 * largest_reused);
   // NOLINTEND(concurrency-mt-unsafe)
 }
 

@@ -14,13 +14,14 @@
 #include "core/runtime/tensors.h"
 
 #include <ranges>
+#include <utility>
 
 namespace twinlens {
 namespace {
 
 using c10::IValue;
 
-constexpr int most_loop_rounds = 1'000'000;
+constexpr int most_loop_rounds = 100'000;
 constexpr int deepest_decoding = 200;
 
 // A failure that already names its node.

@@ -59,25 +59,18 @@ class Planter:
         self.model, self.samples, self.draw = model, samples, draw
         self.healthy = torch.export.export(recipes.pt2e(model, samples), samples[0])
         self.healthy_db = output_db(model, self.healthy.module(), samples)
-        self.state = dict(self.healthy.state_dict)
-        self.calls = [(node, node.target, node.args) for node in self.healthy.graph.nodes]
+        self.calls = [(node, node.args) for node in self.healthy.graph.nodes]
         layers = (nn.Linear, nn.Conv2d)
-        used = {
-            list(n.meta.get("nn_module_stack", {0: [""]}).values())[-1][0]
-            for n, _, _ in self.calls
-            if n.meta.get("nn_module_stack")
-        }
         self.layers = [
             name
             for name, m in model.named_modules()
-            if isinstance(m, layers) and m.weight.shape[1] >= 8 and name in used
+            if isinstance(m, layers) and m.weight.shape[1] >= 8
         ]
 
     def plant(self, cause):
         """The reference, the exported candidate, and the name of the node at fault."""
-        self.healthy.state_dict.update(self.state)
-        for node, target, args in self.calls:
-            node.target, node.args = target, args
+        for node, args in self.calls:
+            node.args = args
         graph, draw, sample = self.healthy.graph, self.draw, self.samples[0]
         if cause in ("clipping", "resolution"):
             node = draw.choice(faults.quantizers(graph))
@@ -85,21 +78,19 @@ class Planter:
                 node, draw.uniform(0.05, 0.3) if cause == "clipping" else draw.uniform(15, 60)
             )
             return self.model, self.healthy, node.name
-        if cause == "per_tensor_weights":
-            decoders = graph.find_nodes(
-                op="call_function", target=faults.Q.dequantize_per_channel.default
-            )
-            node = draw.choice(list(decoders))
-            faults.per_tensor(self.healthy, node)
-            return self.model, self.healthy, next(iter(node.users)).name
         name = draw.choice(self.layers)
         if cause == "overflow":
             model = faults.with_overflow(self.model, name, sample)
             exported = torch.export.export(schemes.Cast(model, torch.half), sample)
             return model, exported, in_module(exported, name).name
-        model = faults.with_outlier(self.model, name, draw.randrange(8), draw.uniform(100, 400))
+        edit = faults.with_outlier if cause == "outlier_channels" else faults.with_large_row
+        model = edit(self.model, name, draw.randrange(2), draw.uniform(100, 400))
         exported = torch.export.export(recipes.pt2e(model, self.samples), sample)
-        return model, exported, in_module(exported, name).args[0].args[0].name
+        layer = in_module(exported, name)
+        if cause == "outlier_channels":
+            return model, exported, layer.args[0].args[0].name
+        faults.per_tensor(exported, layer.args[1])
+        return model, exported, layer.name
 
 
 def judge(result, cause, node):
