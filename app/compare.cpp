@@ -31,8 +31,9 @@ int execute(const CompareCommand& command) {
   if (!command.json.empty()) write_file(command.json, report_json(report));
   if (!command.csv.empty()) write_file(command.csv, pairs_csv(report));
   for (const std::filesystem::path& path : command.recipes) {
-    if (const std::optional<Recipe>& recipe = report.candidates[0].recipe)
+    if (const std::optional<Recipe>& recipe = report.candidates[0].recipe) {
       write_recipe(*recipe, path);
+    }
   }
   print_result(comparison_text(report, command.all ? none : rows_at_first));
 

@@ -96,11 +96,13 @@ ExportOptions options_for(const ExportCommand& command, const View& view) {
 
 void export_mlir(const ExportCommand& command) {
   const Files& files = command.files;
-  if (command.candidate >= files.models.size())
+  if (command.candidate >= files.models.size()) {
     fail("--candidate {} was asked for, but there is no such candidate.", command.candidate);
-  if (is_report_file(files.models[0]))
+  }
+  if (is_report_file(files.models[0])) {
     fail("{}: is a report, which holds no weights. Name the model instead.",
          files.models[0].string());
+  }
   files.check_output(command.output);
   const Progress progress = console_progress();
   Study(files.models, files.study_options(), progress)

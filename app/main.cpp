@@ -254,6 +254,7 @@ int dispatch(int count, const char* const* arguments) {
   std::function<int()> chosen = [&] { return execute(window); };
   const auto add = [&](const char* name, const char* summary, auto& command) {
     CLI::App* subcommand = app.add_subcommand(name, summary);
+    subcommand->option_defaults()->group("OPTIONS");
     describe(*subcommand, command);
     subcommand->callback([&] { chosen = [&] { return execute(command); }; });
   };

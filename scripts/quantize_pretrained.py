@@ -8,6 +8,7 @@ For a model of your own, copy `quantize_and_save` and call it with some real sam
 """
 
 import argparse
+import runpy
 from pathlib import Path
 
 import torch
@@ -19,7 +20,9 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 Sample = tuple[torch.Tensor, ...]
 
 
-def quantize_and_save(model: torch.nn.Module, samples: list[Sample], folder: Path) -> float:
+def quantize_and_save(
+    model: torch.nn.Module, samples: list[Sample], folder: Path, recipe: str | None = None
+) -> float:
     """Writes float.pt2, int8.pt2 and inputs/. Returns the output SQNR that PyTorch computes."""
     (folder / "inputs").mkdir(parents=True, exist_ok=True)
     for index, sample in enumerate(samples):
@@ -32,6 +35,8 @@ def quantize_and_save(model: torch.nn.Module, samples: list[Sample], folder: Pat
         expected = torch.cat([model(*sample) for sample in samples]).double()
         quantizer = x86.X86InductorQuantizer()
         quantizer.set_global(x86.get_default_x86_inductor_quantization_config())
+        if recipe:
+            runpy.run_path(recipe)["leave_in_float"](quantizer)
         prepared = prepare_pt2e(exported.module(), quantizer)
         for sample in samples:
             prepared(*sample)
@@ -62,6 +67,15 @@ class TextClassifier(torch.nn.Module):
         return self.model(input_ids=input_ids, attention_mask=attention_mask).logits
 
 
+class TextEncoder(torch.nn.Module):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.model = transformers.AutoModel.from_pretrained(name, add_pooling_layer=False)
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        return self.model(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+
+
 def resnet() -> tuple[torch.nn.Module, list[Sample]]:
     """ResNet-50, on eight crops of the two photographs that come with scikit-learn."""
     mean, deviation = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
@@ -74,9 +88,8 @@ def resnet() -> tuple[torch.nn.Module, list[Sample]]:
     return ImageClassifier("microsoft/resnet-50"), samples
 
 
-def distilbert() -> tuple[torch.nn.Module, list[Sample]]:
-    """DistilBERT for sentiment, on eight sentences padded to one length."""
-    name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+def sentences_for(name: str) -> list[Sample]:
+    """Eight sentences, padded to one length."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     sentences = [
         "A warm, funny film that earns its ending.",
@@ -92,14 +105,25 @@ def distilbert() -> tuple[torch.nn.Module, list[Sample]]:
     for sentence in sentences:
         tokens = tokenizer(sentence, padding="max_length", max_length=24, return_tensors="pt")
         samples.append((tokens["input_ids"], tokens["attention_mask"]))
-    return TextClassifier(name), samples
+    return samples
+
+
+def distilbert() -> tuple[torch.nn.Module, list[Sample]]:
+    name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    return TextClassifier(name), sentences_for(name)
+
+
+def minilm() -> tuple[torch.nn.Module, list[Sample]]:
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    return TextEncoder(name), sentences_for(name)
 
 
 if __name__ == "__main__":
-    models = {"resnet": resnet, "distilbert": distilbert}
+    models = {"resnet": resnet, "distilbert": distilbert, "minilm": minilm}
     parser = argparse.ArgumentParser(description="Quantize a pretrained model with PT2E.")
     parser.add_argument("model", choices=models)
     parser.add_argument("folder", type=Path, help="where to write the files")
+    parser.add_argument("--recipe", help="a .py file from `twinlens compare --recipe`")
     options = parser.parse_args()
-    decibels = quantize_and_save(*models[options.model](), options.folder)
+    decibels = quantize_and_save(*models[options.model](), options.folder, options.recipe)
     print(f"Output SQNR in PyTorch: {decibels:.3f} dB")

@@ -30,12 +30,14 @@ double median(std::vector<double> numbers) {
 // Counting is much quicker than hashing, where the levels are a few whole numbers.
 at::Tensor distinct(const at::Tensor& levels) {
   if (levels.numel() == 0) return levels.flatten().to(at::kFloat);
-  if (levels.is_floating_point())
+  if (levels.is_floating_point()) {
     return std::get<0>(at::_unique(levels.to(at::kFloat).nan_to_num(), false));
+  }
   const at::Tensor whole = levels.flatten().to(at::kInt);
   const at::Tensor least = whole.min();
-  if (whole.max().item().toDouble() - least.item().toDouble() > 1 << 16)
+  if (whole.max().item().toDouble() - least.item().toDouble() > 1 << 16) {
     return distinct(levels.to(at::kFloat));
+  }
   return whole.sub(least).bincount().nonzero().flatten().add(least).to(at::kFloat);
 }
 

@@ -239,8 +239,9 @@ std::vector<std::size_t> pairs_within(const std::string& module, const Report& r
   std::vector<std::size_t> inside;
   for (std::size_t at = 0; at < pairs.size(); ++at) {
     const std::string& path = report.reference.nodes[pairs[at].operators[0][Reference]].module;
-    if (pairs[at].name == module || (!module.empty() && lies_in(path, module)))
+    if (pairs[at].name == module || (!module.empty() && lies_in(path, module))) {
       inside.push_back(at);
+    }
   }
   return inside;
 }

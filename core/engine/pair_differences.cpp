@@ -68,7 +68,8 @@ void Differ::compare_operators(const SubgraphPair& pair, Differences& found) con
       }
     }
     // A packed recurrent layer holds its biases twice.
-if (!is_regrouped && pair.metatype != Metatype::Recurrent && nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {
+    if (!is_regrouped && pair.metatype != Metatype::Recurrent &&
+        nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {
       found.push_back(
           {"arguments", from_to("takes", counted(nodes[Reference]->weights.size(), "stored tensor"),
                                 std::to_string(nodes[Candidate]->weights.size()))});

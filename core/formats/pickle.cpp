@@ -109,9 +109,10 @@ class Machine {
   bool push(Pickle::Object object) {
     // A call copies its name and its arguments, and the memo can offer the same ones many times.
     spent_ += sizeof(object) + object.text.size() + (sizeof(std::size_t) * object.items.size());
-    if (spent_ > most_bytes)
+    if (spent_ > most_bytes) {
       fail("its pickle describes more than {} MB of objects, which is the limit. Save fewer.",
            most_bytes >> 20U);
+    }
     stack_.push_back(pickle_.objects.size());
     pickle_.objects.push_back(std::move(object));
     return true;

@@ -183,8 +183,9 @@ class ProgramReader {
     const auto target = std::ranges::find(
         values, name, kind.starts_with("user") ? &Value::name : &Value::stored_name);
     const ValueId value = graph_.named(body["arg"]["name"]).value();
-    if (target != values.end() && value != none)
+    if (target != values.end() && value != none) {
       model_.write_backs.emplace_back(target - values.begin(), value);
+    }
   }
 
   void read_stored(Json body, ValueKind kind, std::string_view name_key) {

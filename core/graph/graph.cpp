@@ -68,8 +68,9 @@ ValueId Graph::add_value(Value value) {
 
 NodeId Graph::add_node(Node node) {
   constexpr std::size_t most_nodes = 2'000'000;
-  if (nodes.size() >= most_nodes)
+  if (nodes.size() >= most_nodes) {
     fail("has more than {} nodes, which is the limit. Export a part of the model.", most_nodes);
+  }
   for (const ValueId result : node.results) values.at(result).producer = nodes.size();
   nodes.push_back(std::move(node));
   return nodes.size() - 1;

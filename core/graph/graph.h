@@ -168,8 +168,8 @@ struct Graph {
   // Those of the regions around the node, the innermost first.
   std::vector<const Region*> regions_of(const Node& node) const;
   bool repeats(const Node& node) const;
-// The `loop_start_operator` of a `loop_operator`.
-NodeId start_of(const Node& loop) const;
+  // The `loop_start_operator` of a `loop_operator`.
+  NodeId start_of(const Node& loop) const;
   // The node's operands, and the guards that decide whether it runs.
   std::vector<ValueId> needs(const Node& node) const;
 };

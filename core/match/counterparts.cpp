@@ -29,8 +29,9 @@ void Counterparts::join(NodeId reference, NodeId candidate, Evidence evidence) {
       absorb_bias(side, heads[side]);
     }
     // A dynamically quantized module casts its kernel's result to the type that it has already.
-    if (graph(side).node(heads[side]).op.ends_with("_dynamic"))
+    if (graph(side).node(heads[side]).op.ends_with("_dynamic")) {
       extend(side, heads[side], next_free(side, heads[side], "aten::to"));
+    }
     entries_[Reference][reference].lacks_fused_step |= !absorb_fused(side, heads[side]);
   }
   for (const Side side : both_sides) {

@@ -23,24 +23,31 @@ Ssa chosen(Code& code, const Ssa& condition, const Ssa& if_true, const Ssa& if_f
 Ssa on_numbers(Code& code, const std::string& name, const Ssas& operands) {
   const std::string& type = operands.at(0).type;
   const std::string suffix = type == float_type ? ".float" : ".int";
-  if (is_among(name, {"add", "sub", "mul", "neg", "floordiv"}))
+  if (is_among(name, {"add", "sub", "mul", "neg", "floordiv"})) {
     return code.call_one("aten." + name + suffix, operands, type);
-  if (is_among(name, {"eq", "ne", "lt", "le", "gt", "ge"}))
+  }
+  if (is_among(name, {"eq", "ne", "lt", "le", "gt", "ge"})) {
     return code.call_one("aten." + name + suffix, operands, bool_type);
+  }
   if (name == "mod") return code.call_one("aten.remainder" + suffix, operands, type);
   if (name == "truediv") return code.call_one("aten.div" + suffix, operands, float_type);
   if (name == "_sym_sqrt") return code.call_one("aten.sqrt" + suffix, operands, float_type);
-  if (name == "sym_max" || name == "sym_min")
+  if (name == "sym_max" || name == "sym_min") {
     return code.call_one("prim." + name.substr(4) + suffix, operands, type);
-  if (name == "pow")
+  }
+  if (name == "pow") {
     return code.converted(code.call_one("aten.pow" + suffix, operands, float_type), type);
-  if (name == "floor" || name == "ceil")
+  }
+  if (name == "floor" || name == "ceil") {
     return type == int_type ? operands[0]
                             : code.call_one("aten." + name + suffix, operands, int_type);
-  if (name == "lshift" || name == "rshift")
+  }
+  if (name == "lshift" || name == "rshift") {
     return code.call_one("aten.__" + name + "__.int", operands, type);
-  if (name == "and_" || name == "or_")
+  }
+  if (name == "and_" || name == "or_") {
     return code.call_one("aten.__" + name + "_.int", operands, type);
+  }
   fail("the dialect has no such arithmetic");
 }
 
@@ -54,11 +61,13 @@ Ssa write_arithmetic(Code& code, const std::string& op, Ssas operands) {
   if (name == "pos") return operands.at(0);
   if (name == "sym_float") return code.converted(operands.at(0), float_type);
   if (name == "sym_int" || name == "trunc") return code.converted(operands.at(0), int_type);
-  if (name == "sym_not")
+  if (name == "sym_not") {
     return code.call_one("aten.__not__", {code.converted(operands.at(0), bool_type)}, bool_type);
+  }
   if (name == "sym_ite") return chosen(code, operands.at(0), operands.at(1), operands.at(2));
-  if ((name == "and_" || name == "or_") && having(bool_type) == 2)
+  if ((name == "and_" || name == "or_") && having(bool_type) == 2) {
     return code.call_one("aten.__" + name + "_.bool", operands, bool_type);
+  }
   const char* common = having(float_type) > 0 ? float_type : int_type;
   for (Ssa& operand : operands) operand = code.converted(operand, common);
   return on_numbers(code, name, operands);

@@ -80,20 +80,24 @@ Ssa Code::constant(const Argument& argument, std::string_view wanted) {
     return define(fmt::format("torch.constant.bool {}", flag != nullptr ? *flag : number != 0.0),
                   bool_type);
   }
-  if (const auto* whole = argument.get<std::int64_t>(); whole != nullptr && wanted != "float")
+  if (const auto* whole = argument.get<std::int64_t>(); whole != nullptr && wanted != "float") {
     return integer(*whole);
+  }
   if (number) {
     return define(std::isfinite(*number) ? fmt::format("torch.constant.float {:.16e}", *number)
                                          : fmt::format("torch.constant.float 0x{:016X}",
                                                        std::bit_cast<std::uint64_t>(*number)),
                   float_type);
   }
-  if (const auto* text = argument.get<std::string>())
+  if (const auto* text = argument.get<std::string>()) {
     return define("torch.constant.str " + string_literal(*text), "!torch.str");
-  if (argument.get<std::monostate>() != nullptr)
+  }
+  if (argument.get<std::monostate>() != nullptr) {
     return define("torch.constant.none", "!torch.none");
-  if (argument.get<std::complex<double>>() != nullptr)
+  }
+  if (argument.get<std::complex<double>>() != nullptr) {
     fail("it takes a complex number, for which the dialect has no constant");
+  }
   if (const std::optional<std::int64_t> code = enum_number(argument)) return integer(*code);
   return define("torch.constant.device " + string_literal(argument.get<Option>()->name),
                 "!torch.Device");
@@ -103,9 +107,10 @@ Ssa Code::converted(const Ssa& number, const std::string& type) {
   if (number.type == type) return number;
   if (type == float_type) return call_one("aten.Float.Scalar", {number}, type);
   const std::string from = number.type.substr(std::string_view("!torch.").size());
-  if (type == bool_type)
+  if (type == bool_type) {
     return call_one(from.starts_with("vtensor") ? "aten.Bool.Tensor" : "aten.Bool." + from,
                     {number}, type);
+  }
   return call_one("aten.Int." + from, {number}, type);
 }
 

@@ -22,8 +22,9 @@ std::vector<ValueId> FunctionWriter::free_values(const Graph& graph, Nodes nodes
                                                  const Argument::List& results) {
   std::vector<ValueId> values;
   Argument{results}.collect_values(values);
-  for (const NodeId id : nodes)
+  for (const NodeId id : nodes) {
     std::ranges::copy(graph.nodes[id].operands(), std::back_inserter(values));
+  }
   std::erase_if(values, [&](ValueId id) {
     return std::ranges::binary_search(nodes, graph.values[id].producer);
   });
@@ -77,15 +78,17 @@ void FunctionWriter::bind(ValueId id, const Ssa& ssa) {
 }
 
 void FunctionWriter::bind_results(const Node& node, const Ssas& results) {
-  for (std::size_t at = 0; at < std::min(results.size(), node.results.size()); ++at)
+  for (std::size_t at = 0; at < std::min(results.size(), node.results.size()); ++at) {
     bind(node.results[at], results[at]);
+  }
 }
 
 Ssa FunctionWriter::literal(ValueId id) {
   const StoredTensor& tensor = module_.model.state.at(id);
-  if (tensor.boxed)
+  if (tensor.boxed) {
     fail("its weight {} is packed or carries its scale, which only TorchScript can do",
          graph_.values[id].stored_name);
+  }
   std::string builtin;
   for (const std::int64_t size : tensor.sizes) builtin += fmt::format("{}x", size);
   const bool is_empty = std::ranges::count(tensor.sizes, 0) > 0;
@@ -163,11 +166,13 @@ FunctionWriter::Callee FunctionWriter::outline(Nodes nodes, const Argument::List
                                                const Argument::List& results) {
   FunctionWriter inner(module_, depth_ + 1);
   Callee callee{fmt::format("@subgraph_{}", module_.function_count++)};
-  for (std::size_t at = 0; at < carried.size(); ++at)
+  for (std::size_t at = 0; at < carried.size(); ++at) {
     inner.add_parameter(carried[at].value(), carried_values.at(at).type);
+  }
   for (const ValueId id : free_values(graph_, nodes, results)) {
-    if (!inner.bindings_.contains(id))
+    if (!inner.bindings_.contains(id)) {
       inner.add_parameter(id, callee.captured.emplace_back(value(id)).type);
+    }
   }
   callee.result_types = inner.write("private " + callee.name, nodes, results);
   return callee;
@@ -210,8 +215,9 @@ void FunctionWriter::write_branch(const Node& node, Nodes inside) {
 
 void FunctionWriter::write_loop(const Node& node, Nodes inside) {
   Ssas initial;
-  for (const Argument& each : list_at(graph_.nodes[graph_.start_of(node)], 0))
+  for (const Argument& each : list_at(graph_.nodes[graph_.start_of(node)], 0)) {
     initial.push_back(operand(each, ""));
+  }
   Ssas carried;
   Ssas results;
   for (std::size_t at = 0; at < initial.size(); ++at) {

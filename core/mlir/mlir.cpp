@@ -44,8 +44,9 @@ std::vector<NodeId> whole_model(const Model& model) {
   for (const auto& [target, value] : model.write_backs) choose(value);
   // A write that no output shows still changes an input or a buffer.
   for (NodeId id = 0; id < chosen.size(); ++id) {
-    if (std::ranges::any_of(graph.nodes[id].arguments, &NamedArgument::is_written))
+    if (std::ranges::any_of(graph.nodes[id].arguments, &NamedArgument::is_written)) {
       chosen[id] = true;
+    }
   }
   return closure(graph, chosen, [](const Node&, ValueId) { return true; });
 }
@@ -74,8 +75,9 @@ Argument::List results_of(const Graph& graph, Nodes nodes) {
     for (const ValueId id : graph.nodes[node].results) {
       const Value& value = graph.values[id];
       if (std::ranges::count(graph.outputs, id) > 0 ||
-          (value.type && !value.is_constant && std::ranges::any_of(readers[id], is_outside)))
+          (value.type && !value.is_constant && std::ranges::any_of(readers[id], is_outside))) {
         results.emplace_back().content = ValueRef{id};
+      }
     }
   }
   return results;
@@ -109,8 +111,10 @@ void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& pa
   if (part) results = results_of(graph, nodes);
 
   const auto is_changed = [&](ValueId id) {
-    if (!part && std::ranges::count(model.write_backs, id, &std::pair<ValueId, ValueId>::first) > 0)
+    if (!part &&
+        std::ranges::count(model.write_backs, id, &std::pair<ValueId, ValueId>::first) > 0) {
       return true;
+    }
     return graph.values[id].is_written && (!part || graph.values[id].is_stored());
   };
   // Stored tensors come first, as torch.export has them.

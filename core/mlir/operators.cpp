@@ -17,8 +17,9 @@ std::string dotted(std::string op, const std::string& overload) {
 
 // As the dialect names it, and not in place.
 std::string name_for(const Node& node, bool is_in_place) {
-  if (node.op == "aten::sym_size" || node.op == "aten::sym_numel")
+  if (node.op == "aten::sym_size" || node.op == "aten::sym_numel") {
     return dotted("aten::" + node.op.substr(10), node.overload);
+  }
   if (node.op == "aten::lift_fresh_copy" || node.op == "aten::lift_fresh") return "aten.clone";
   std::string op = node.op;
   if (is_in_place && op.starts_with("aten::__i")) {
@@ -41,8 +42,9 @@ std::string element_for(std::string_view wanted, const Ssas& items) {
   if (wanted == "Tensor") return "vtensor";
   if (wanted == "Tensor?") return "optional<vtensor>";
   if (wanted == "Scalar") return "number";
-  if (wanted == "int" || wanted == "float" || wanted == "bool" || wanted == "str")
+  if (wanted == "int" || wanted == "float" || wanted == "bool" || wanted == "str") {
     return std::string(wanted);
+  }
   if (items.empty()) return "int";
   return std::ranges::any_of(items, is_tensor)
              ? "vtensor"
@@ -50,10 +52,12 @@ std::string element_for(std::string_view wanted, const Ssas& items) {
 }
 
 std::string number_type(std::string_view schema_type, const Graph& graph, const Node& node) {
-  if (schema_type.ends_with("[]"))
+  if (schema_type.ends_with("[]")) {
     return "!torch.list<" + element_for(schema_type.substr(0, schema_type.size() - 2), {}) + '>';
-  if (schema_type == "float" || schema_type == "bool" || schema_type == "Device")
+  }
+  if (schema_type == "float" || schema_type == "bool" || schema_type == "Device") {
     return fmt::format("!torch.{}", schema_type);
+  }
   if (schema_type == "Tensor") return "!torch.vtensor";
   const DType dtype =
       schema_type == "Scalar" ? dtype_of(graph.values[node.operands().at(0)]) : DType::Int64;
@@ -71,12 +75,14 @@ Ssa FunctionWriter::operand(const Argument& argument, std::string_view wanted) {
     return wanted == "float" && ssa.type == int_type ? code_.converted(ssa, float_type) : ssa;
   }
   const auto* list = argument.get<Argument::List>();
-  if (list == nullptr && (!wanted.ends_with(']') || !argument.number()))
+  if (list == nullptr && (!wanted.ends_with(']') || !argument.number())) {
     return code_.constant(argument, wanted);
+  }
   const std::string_view element = wanted.substr(0, wanted.rfind('['));
   Ssas items;
-  for (const Argument& item : list != nullptr ? *list : Argument::List{argument})
+  for (const Argument& item : list != nullptr ? *list : Argument::List{argument}) {
     items.push_back(operand(item, element));
+  }
   return code_.list(items, element_for(element, items));
 }
 
@@ -124,8 +130,9 @@ Ssas FunctionWriter::call_operator(const Node& node) {
     }
   }
   if (name == "aten.clone" && operands.size() == 1) operands.push_back(code_.constant({}, ""));
-  if (node.info.metatype == Metatype::Shape && !node.op.starts_with("aten::"))
+  if (node.info.metatype == Metatype::Shape && !node.op.starts_with("aten::")) {
     return {write_arithmetic(code_, node.op, operands)};
+  }
   return results_of(node, name, operands, types);
 }
 
@@ -139,8 +146,9 @@ void FunctionWriter::write_operator(NodeId id) {
     if (node.op.starts_with(space)) fail("the dialect has nothing like it");
   }
   for (const Region* region : graph_.regions_of(node)) {
-    if (region->autocast.value_or(DType::Unknown) != DType::Unknown)
+    if (region->autocast.value_or(DType::Unknown) != DType::Unknown) {
       fail("it lies in an autocast region, whose casts are not in the graph");
+    }
   }
   const auto written = std::ranges::count(node.arguments, true, &NamedArgument::is_written);
   if (written > 0 && (written > 1 || !node.op.ends_with('_') || !node.arguments[0].is_written ||

@@ -128,8 +128,9 @@ std::string element_type(DType dtype) {
 std::string tensor_type(const TensorType& type) {
   if (!type.has_shape) return "!torch.vtensor";
   std::vector<std::string> sizes;
-  for (const Dim& dim : type.shape)
+  for (const Dim& dim : type.shape) {
     sizes.push_back(dim.is_fixed() ? std::to_string(dim.size) : "?");
+  }
   return fmt::format("!torch.vtensor<[{}],{}{}>", fmt::join(sizes, ","), element_type(type.dtype),
                      type.is_sparse ? coordinate_encoding(sizes.size()) : "");
 }

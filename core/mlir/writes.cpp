@@ -13,8 +13,9 @@ ValueId base_of(const Graph& graph, const Node& node) {
   const ValueId base = node.arguments[0].argument.value();
   const Argument* copies = node.argument("copy");
   if (base == none || node.info.canonical == "aten::clone" || node.op.ends_with("_copy") ||
-      (copies != nullptr && copies->get<bool>() != nullptr && *copies->get<bool>()))
+      (copies != nullptr && copies->get<bool>() != nullptr && *copies->get<bool>())) {
     return none;
+  }
   const bool passes_on =
       node.info.metatype == Metatype::Identity || node.info.metatype == Metatype::Cast;
   const bool keeps_type = dtype_of(graph.values[base]) == dtype_of(graph.values[node.results[0]]);
@@ -54,9 +55,10 @@ ValueId FunctionWriter::root_of(ValueId id) const {
 void FunctionWriter::require_sure_alias(const Node& view) const {
   for (const char* op :
        {"aten::reshape", "aten::reshape_as", "aten::flatten", "aten::contiguous", "aten::ravel"}) {
-    if (view.op == op)
+    if (view.op == op) {
       fail("it depends on a write through \"{}\", which is a view or a copy depending on strides",
            graph_.values[view.results[0]].name);
+    }
   }
 }
 
@@ -64,8 +66,9 @@ void FunctionWriter::require_sure_alias(const Node& view) const {
 Ssa FunctionWriter::value(ValueId id) {
   const auto found = bindings_.find(id);
   if (found == bindings_.end()) {
-    if (!graph_.values[id].is_stored())
+    if (!graph_.values[id].is_stored()) {
       fail("it reads \"{}\", which has no value here", graph_.values[id].name);
+    }
     bind(id, literal(id));
   } else if (bases_.contains(id) && found->second.version != versions_[root_of(id)]) {
     const Node& view = graph_.nodes[graph_.values[id].producer];
@@ -97,8 +100,9 @@ Ssa FunctionWriter::scattered(const Node& view, const Ssa& part) {
   } else if (name != "slice" && name != "select" && name != "diagonal") {
     fail("it writes through the view \"{}\", which cannot be undone", view.name);
   }
-  for (const NamedArgument& named : std::span(view.arguments).subspan(1))
+  for (const NamedArgument& named : std::span(view.arguments).subspan(1)) {
     operands.push_back(operand(named.argument, "int"));
+  }
   const std::string undoing = name == "transpose" ? "transpose.int" : name;
   return code_.call_one("aten." + (name.starts_with('t') ? undoing : name + "_scatter"), operands,
                         base.type);
@@ -106,8 +110,9 @@ Ssa FunctionWriter::scattered(const Node& view, const Ssa& part) {
 
 void FunctionWriter::overwrite(NodeId writer, ValueId target, const Ssa& content) {
   const ValueId root = root_of(target);
-  if (depth_ > 0 && bindings_.at(root).ssa.name.starts_with("%arg"))
+  if (depth_ > 0 && bindings_.at(root).ssa.name.starts_with("%arg")) {
     fail("it changes a tensor from outside its branch or loop");
+  }
   // Through another name that exists already.
   const auto is_read_later = [&](ValueId id) {
     return id != target && (id == root || graph_.values[id].producer < writer) &&

@@ -25,8 +25,12 @@ std::vector<bool> live_nodes(const Graph& graph,
   NodeId last_write = none;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (std::ranges::any_of(node.arguments, &NamedArgument::is_written) && graph.repeats(node)) live[last_write = id] = true;
-    if (node.op == loop_operator && last_write != none && last_write > graph.start_of(node)) live[id] = true;
+    if (std::ranges::any_of(node.arguments, &NamedArgument::is_written) && graph.repeats(node)) {
+      live[last_write = id] = true;
+    }
+    if (node.op == loop_operator && last_write != none && last_write > graph.start_of(node)) {
+      live[id] = true;
+    }
   }
   for (NodeId id = graph.nodes.size(); id-- > 0;) {
     const Node& node = graph.nodes[id];

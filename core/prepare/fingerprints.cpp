@@ -40,8 +40,9 @@ at::Tensor decoded_rows(const Graph& graph, Interpreter& interpreter, const Weig
     if (&dim != &shape[operand.channel_axis]) sizes.push_back(dim.size);
   }
   if (c10::multiply_integers(sizes) < large_weight || sizes[0] <= most_channels ||
-      !interpreter.can_produce(operand.value))
+      !interpreter.can_produce(operand.value)) {
     return {};
+  }
   std::set<NodeId> nodes;
   std::vector<std::pair<ValueId, at::Tensor>> given;
   for (std::vector<ValueId> open{operand.value}; !open.empty();) {
@@ -49,8 +50,9 @@ at::Tensor decoded_rows(const Graph& graph, Interpreter& interpreter, const Weig
     const NodeId producer = graph.values[id].producer;
     open.pop_back();
     if (producer != none) {
-      if (nodes.insert(producer).second)
+      if (nodes.insert(producer).second) {
         std::ranges::copy(graph.nodes[producer].operands(), std::back_inserter(open));
+      }
     } else if (const at::Tensor stored = interpreter.tensor(id);
                stored.defined() && stored.is_quantized()) {
       return {};
@@ -73,8 +75,9 @@ at::Tensor decoded_rows(const Graph& graph, Interpreter& interpreter, const Weig
 // Undefined if it cannot be decoded. Gives the whole weight's `sizes` too.
 at::Tensor sampled_channels(const Graph& graph, Interpreter& interpreter,
                             const WeightOperand& operand, std::vector<std::int64_t>& sizes) {
-  if (at::Tensor rows = decoded_rows(graph, interpreter, operand, sizes); rows.defined())
+  if (at::Tensor rows = decoded_rows(graph, interpreter, operand, sizes); rows.defined()) {
     return rows;
+  }
   const at::Tensor weight = weight_by_channel(interpreter.tensor(operand.value), operand);
   if (!weight.defined() || weight.dim() < 2 || weight.numel() == 0) return {};
   sizes = weight.sizes().vec();

@@ -83,7 +83,8 @@ void find_scratch(Graph& graph) {
 // TorchScript declares no shapes, but a decoded weight's can be had without a sample.
 void find_weight_types(Graph& graph, Interpreter& interpreter) {
   for (const Node& node : graph.nodes) {
-    for (const ValueId id : node.role == Role::WeightDecoding ? node.results : std::vector<ValueId>()) {
+    for (const ValueId id :
+         node.role == Role::WeightDecoding ? node.results : std::vector<ValueId>()) {
       std::optional<TensorType>& type = graph.values[id].type;
       const at::Tensor tensor = type && !type->has_shape ? interpreter.tensor(id) : at::Tensor();
       if (!tensor.defined()) continue;
@@ -162,7 +163,7 @@ PreparedModel prepare(Model model, const Rules& rules, const Progress& progress)
   assign_roles(graph);
   Interpreter interpreter(prepared.model, progress, 0);
   prepared.unrunnable = interpreter.unrunnable();
-find_weight_types(graph, interpreter);
+  find_weight_types(graph, interpreter);
   prepared.quantizers = find_quantizers(
       graph, [&](const Argument& argument) { return interpreter.number(argument); });
   prepared.foldable_norms = find_foldable_norms(graph);

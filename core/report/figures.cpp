@@ -223,8 +223,9 @@ std::string column_name(const Comparison& comparison) {
 
 std::vector<std::string> cautions(const Report& report, const Comparison& comparison) {
   std::vector<std::string> lines;
-  if (!comparison.hypothesis.empty())
+  if (!comparison.hypothesis.empty()) {
     lines.push_back("Hypothetical figures: " + hypothesis_text(comparison.hypothesis) + '.');
+  }
   if (comparison.unrelated) lines.emplace_back(unrelated_text);
   lines.insert(lines.end(), report.warnings.begin(), report.warnings.end());
   return lines;

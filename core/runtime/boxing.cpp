@@ -201,10 +201,12 @@ SchemaTypes schema_types(const Node& node) {
   SchemaTypes types;
   const auto kernel = find_kernel(node);
   if (!kernel || kernel->schema == nullptr) return types;
-  for (const c10::Argument& slot : kernel->schema->arguments())
+  for (const c10::Argument& slot : kernel->schema->arguments()) {
     types.arguments.push_back(slot.type()->str());
-  for (const c10::Argument& slot : kernel->schema->returns())
+  }
+  for (const c10::Argument& slot : kernel->schema->returns()) {
     types.results.push_back(slot.type()->str());
+  }
   return types;
 }
 

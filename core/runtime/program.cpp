@@ -12,7 +12,7 @@ std::vector<bool> resolve(const Graph& graph, Program& program) {
     const Node& node = graph.nodes[id];
     Program::Instruction& instruction = program.instructions[id];
     if (node.op == loop_operator) instruction.loop_start = graph.start_of(node);
-if (node.role == Role::Dead || node.is_input() || is_control_flow(node)) continue;
+    if (node.role == Role::Dead || node.is_input() || is_control_flow(node)) continue;
     instruction.kernel = find_kernel(node);
     unrunnable[id] = !instruction.kernel;
     if (unrunnable[id]) program.unrunnable.push_back(id);

@@ -64,8 +64,9 @@ template <typename Level>
 [[gnu::always_inline]] inline void scale_levels(const Level* levels, float* x, std::int64_t count,
                                                 float scale, int zero_point) {
 #pragma omp simd
-  for (std::int64_t at = 0; at < count; ++at)
+  for (std::int64_t at = 0; at < count; ++at) {
     x[at] = static_cast<float>(levels[at] - zero_point) * scale;
+  }
 }
 
 TWINLENS_VECTORISED void scale_bytes(const void* levels, bool is_signed, float* x,

@@ -11,12 +11,12 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include <utility>
 #include "core/base/error.h"
 #include "core/runtime/library.h"
 #include "core/runtime/tensors.h"
 #include "core/torchscript/emitter.h"
 #include "core/torchscript/screening.h"
-#include <utility>
 
 namespace twinlens::script {
 namespace {
@@ -359,12 +359,13 @@ class Evaluator {
     const bool is_split = source->outputs().size() == 1 && source->output()->uses().size() == 1 &&
                           source->output()->uses()[0].user->kind() == jit::prim::ListUnpack;
     node.keeps_lists = !is_split;
-    const std::vector<c10::TypePtr> types = types_of((is_split ? source->output()->uses()[0].user : source)->outputs());
+    const std::vector<c10::TypePtr> types =
+        types_of((is_split ? source->output()->uses()[0].user : source)->outputs());
     Knowns results = emitter_.add(std::move(node), types, on_sizes);
     if (!is_split) return results;
-Knowns list(1);
-list[0].items = std::move(results);
-return list;
+    Knowns list(1);
+    list[0].items = std::move(results);
+    return list;
   }
 
   Knowns unpacked(const Known& known, c10::ArrayRef<c10::TypePtr> types) {

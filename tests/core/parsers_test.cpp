@@ -42,8 +42,9 @@ class ParsersTest : public QObject {
       const std::string parser = entry.filePath().section('/', -2, -2).toStdString();
       QVERIFY2(parses(parser, bytes) != entry.fileName().startsWith("refused"),
                qPrintable(entry.filePath()));
-      for (int round = 0; round < 300; ++round)
+      for (int round = 0; round < 300; ++round) {
         QVERIFY_THROWS_NO_EXCEPTION(parses(parser, mutated(bytes, random)));
+      }
       ++seeds;
     }
     QVERIFY(seeds >= 6);

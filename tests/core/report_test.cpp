@@ -17,7 +17,10 @@ class ReportTest : public QObject {
       const std::filesystem::path folder = fixture(name);
       for (const auto& files : {std::vector{folder / "reference.pt2", folder / "candidate.pt2"},
                                 {folder / "candidate.pt2"}}) {
-        const std::string json = report_json(Study(files).run({.samples = {folder / "inputs"}, .depth = Depth::Isolation, .target_db = 45}), annotations);
+        const std::string json = report_json(
+            Study(files).run(
+                {.samples = {folder / "inputs"}, .depth = Depth::Isolation, .target_db = 45}),
+            annotations);
         const SavedReport saved = parse_report(json);
         QVERIFY(saved.annotations.notes == annotations.notes);
         QVERIFY(report_json(saved.report, saved.annotations) == json);

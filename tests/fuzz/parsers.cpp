@@ -66,9 +66,10 @@ bool parses(std::string_view parser, std::string_view bytes) {
   const Bytes view{nullptr, bytes};
   try {
     if (parser == "pt2") read_program(view);
-    if (parser == "pickle")
+    if (parser == "pickle") {
       read_torch_save(Bytes::holding(archive_around(bytes)),
                       static_cast<Objects>(bytes.size() % 2));
+    }
     if (parser == "npy") read_npy(view);
     if (parser == "safetensors") read_safetensors(view);
     if (parser == "report") read_report(bytes);

@@ -166,8 +166,7 @@ class ExplorerTest : public QObject {
   void steps_through_changes() {
     Driver user("edited", false);
     user.press("F7");
-    QVERIFY2(user.inspector_text().contains("dilation ≠ 1 ≠ 2"),
-             qPrintable(user.inspector_text()));
+    QVERIFY2(user.inspector_text().contains("dilation ≠ 1 ≠ 2"), qPrintable(user.inspector_text()));
     user.press("F7");
     QVERIFY(user.inspector_text().contains("only in the candidate"));
     user.press("Shift+F7");

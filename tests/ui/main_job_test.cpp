@@ -24,10 +24,10 @@ class MainJobTest : public QObject {
     user.trigger("add_candidate");
     user.choose_file(fixture("residual/candidate.pt2"));
     user.trigger("samples");
-QVERIFY(user.find<QDialog>()->findChild<QLabel*>()->text().contains("float32 2×3×12×12"));
-user.press_button("Folder");
-user.choose_file(fixture("residual/inputs"));
-user.press_button("OK");
+    QVERIFY(user.find<QDialog>()->findChild<QLabel*>()->text().contains("float32 2×3×12×12"));
+    user.press_button("Folder");
+    user.choose_file(fixture("residual/inputs"));
+    user.press_button("OK");
     QVERIFY(!user.inspector_text().contains("dB"));
     user.press("F5");
     QVERIFY(user.inspector_text().contains("3 samples"));

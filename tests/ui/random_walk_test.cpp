@@ -37,8 +37,9 @@ class Walker {
   // Forms may be accepted; nothing is written.
   void answer_dialogs() {
     for (QDialog* dialog : user_.window.findChildren<QDialog*>(Qt::FindDirectChildrenOnly)) {
-      if (dialog->isVisible())
+      if (dialog->isVisible()) {
         dialog->done(dynamic_cast<FormDialog*>(dialog) != nullptr ? random_.bounded(2) : 0);
+      }
     }
     for (QDialog* dialog : user_.window.findChildren<QFileDialog*>()) dialog->reject();
   }
@@ -60,8 +61,9 @@ class Walker {
   void click() {
     QList<QWidget*> targets{user_.graphs().viewport(), user_.find<QWidget>("depth"),
                             user_.find<QWidget>("overview")};
-    for (const auto* view : user_.window.findChildren<QAbstractItemView*>())
+    for (const auto* view : user_.window.findChildren<QAbstractItemView*>()) {
       targets << view->viewport();
+    }
     for (auto* tabs : user_.window.findChildren<QTabBar*>()) targets << tabs;
     targets.removeIf(
         [](const QWidget* each) { return !each->isVisible() || each->rect().isEmpty(); });

@@ -84,8 +84,9 @@ QString findings(const Scene& scene) {
   if (!html.isEmpty()) html = "<ol>" + html + "</ol>";
   if (!comparison.recipe) return html;
   html += "<p>" + escaped(recipe_summary(*comparison.recipe));
-  for (const std::string& module : comparison.recipe->float_modules)
+  for (const std::string& module : comparison.recipe->float_modules) {
     html += "<br>" + escaped(module);
+  }
   const auto chart = recipe_chart(scene);
   return html + "</p>" + (chart ? inline_svg(chart_sheet(scene, chart)) : QString());
 }

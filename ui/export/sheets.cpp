@@ -87,8 +87,9 @@ QString scene_title(const Scene& scene) {
 QString scene_subtitle(const Scene& scene) {
   const Outline& outline = scene.outline();
   if (outline.report->samples == 0) return "Structure only: not run";
-  if (!outline.comparison().hypothesis.empty())
+  if (!outline.comparison().hypothesis.empty()) {
     return "Hypothetical SQNR in dB, on " + plain(samples_text(*outline.report));
+  }
   return (outline.is_alone() ? "Run on " : "SQNR in dB, on ") +
          plain(samples_text(*outline.report));
 }

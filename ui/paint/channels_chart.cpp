@@ -49,8 +49,9 @@ class ChannelsChart : public Chart {
     painter.setBrush(theme_.text);
     for (const std::size_t channel : channels_.outliers) {
       const QPointF tip(plot.x_of(static_cast<double>(channel)), plot.area.top() + 7);
-      if (plot.area.contains(tip))
+      if (plot.area.contains(tip)) {
         painter.drawConvexPolygon(QPolygonF{tip, tip + QPointF(-4, -7), tip + QPointF(4, -7)});
+      }
     }
     const QString key =
         QString(channels_.outliers.empty() ? "" : "▾ outlier; ") + "coloured by SQNR";
@@ -88,8 +89,9 @@ std::vector<const QuantizerInfo*> channelled_quantizers(const Outline& outline, 
   std::vector<const QuantizerInfo*> quantizers;
   for (const std::size_t at : outline.quantizers_in(Candidate, block)) {
     const QuantizerInfo& quantizer = outline.model(Candidate).quantizers[at];
-    if (quantizer.figures.channels && !quantizer.figures.channels->low.empty())
+    if (quantizer.figures.channels && !quantizer.figures.channels->low.empty()) {
       quantizers.push_back(&quantizer);
+    }
   }
   return quantizers;
 }

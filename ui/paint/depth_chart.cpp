@@ -42,8 +42,9 @@ class DepthChart : public Chart {
     QString text =
         plain(outline_->blocks[block].name + ": " + headline(outline_->measurement(block)));
     for (const Overlay& overlay : overlays_) {
-      if (const Measurement* figure = overlay.figures[index_at(x)])
+      if (const Measurement* figure = overlay.figures[index_at(x)]) {
         text += "; " + overlay.name + ' ' + plain(headline(figure));
+      }
     }
     return text;
   }
@@ -99,8 +100,9 @@ class DepthChart : public Chart {
     for (const Overlay& overlay : overlays_) {
       for (std::size_t at = first; at <= last; ++at) {
         const double db = standing(overlay.figures[at]).value_or(ceiling);
-        if (std::isfinite(db) && db < ceiling)
+        if (std::isfinite(db) && db < ceiling) {
           range = {std::min(range.low, db - 2), std::max(range.high, db)};
+        }
       }
     }
     range.high += range.span() * 0.12;
@@ -145,8 +147,9 @@ class DepthChart : public Chart {
     faint.setAlpha(90);
     painter.setPen(QPen(faint, 1));
     if (overlay.is_joined) painter.drawPolyline(line);
-    for (const QPointF& point : line)
+    for (const QPointF& point : line) {
       painter.fillRect(QRectF(point - QPointF(1.6, 1.6), QSizeF(3.2, 3.2)), overlay.colour);
+    }
   }
 
   void paint_key(QPainter& painter, Lettering& lettering, const Plot& plot) const {
@@ -205,8 +208,9 @@ std::vector<DepthChart::Overlay> overlays_for(const Scene& scene,
   if (has_local(outline.comparison())) {
     DepthChart::Overlay& overlay = overlays.emplace_back("local", scene.theme().strong("fused"));
     overlay.is_joined = false;  // One pair's own error says nothing about the next one's.
-    for (const DepthChart::Dot& dot : dots)
+    for (const DepthChart::Dot& dot : dots) {
       overlay.figures.push_back(if_any(outline.pair(dot.block)->local));
+    }
   }
   for (std::size_t other = 0; other < outline.report->candidates.size(); ++other) {
     if (other == outline.presentation.candidate) continue;

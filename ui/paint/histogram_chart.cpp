@@ -153,8 +153,9 @@ class HistogramChart : public Chart {
     }
     painter.setPen(QPen(theme_.text, 1, Qt::DashLine));
     for (const double x : {left, right}) {
-      if (x > area.left() && x < area.right())
+      if (x > area.left() && x < area.right()) {
         painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()));
+      }
     }
     const double step = area.width() * grid.scale / plot.xs.span();
     if (!std::isfinite(step) || step < 3) return;
@@ -193,8 +194,9 @@ class HistogramChart : public Chart {
 // Of the quantizer that made the charted tensor.
 std::optional<QuantizerInfo::Range> grid_of(const Outline& outline, std::size_t block,
                                             std::size_t result, HistogramOf subject) {
-  if (subject == HistogramOf::Error || !outline.comparison().hypothesis.empty())
+  if (subject == HistogramOf::Error || !outline.comparison().hypothesis.empty()) {
     return std::nullopt;
+  }
   const Side side = outline.is_alone() ? Reference : Candidate;
   const ModelInfo& model = outline.model(side);
   for (const std::size_t at : outline.quantizers_in(side, block)) {

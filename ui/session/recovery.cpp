@@ -40,8 +40,9 @@ void keep_unsaved(const std::vector<std::filesystem::path>& models, const Unsave
   QJsonArray notes;
   QJsonArray pairings;
   for (const auto& [key, text] : work.notes) notes.append(entry(key.candidate, key.node, text));
-  for (const Pairing& each : work.pairings)
+  for (const Pairing& each : work.pairings) {
     pairings.append(entry(each.candidate, each.reference_node, each.candidate_node));
+  }
   QSaveFile file(file_for(models));
   if (!QFileInfo(file.fileName()).dir().mkpath(".") || !file.open(QIODevice::WriteOnly)) return;
   file.write(QJsonDocument(QJsonObject{{"notes", notes}, {"pairings", pairings}}).toJson());
@@ -58,8 +59,9 @@ std::optional<UnsavedWork> recover_unsaved(const std::vector<std::filesystem::pa
     const auto [candidate, node, text] = read_entry(each);
     work.notes[{candidate, node}] = text;
   }
-  for (const QJsonValue each : json["pairings"].toArray())
+  for (const QJsonValue each : json["pairings"].toArray()) {
     work.pairings.push_back(read_entry(each));
+  }
   return work;
 }
 

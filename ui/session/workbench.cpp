@@ -38,13 +38,15 @@ void take_setup(const Report& report, Opening& opening) {
   opening.files = models_of(report);
   RunOptions& options = opening.options;
   if (options.samples.is_example()) options.samples = report.source;
-  if (opening.study.quantized_engine.empty())
+  if (opening.study.quantized_engine.empty()) {
     opening.study.quantized_engine = report.quantized_engine;
+  }
   if (opening.study.rules.empty()) opening.study.rules = report.rules;
   opening.study.pairings = report.pairings;
   opening.study.names = {report.reference.name};
-  for (const Comparison& comparison : report.candidates)
+  for (const Comparison& comparison : report.candidates) {
     opening.study.names.push_back(comparison.model.name);
+  }
 }
 
 bool is_hypothetical(const Report& report) {
@@ -177,8 +179,9 @@ void Workbench::perform(const Task& task) {
         finish(task, state, is_last);
       };
     };
-    if (!opening.run)
+    if (!opening.run) {
       return delivery(task.compares_weights ? study->diff(progress) : study->structure(), true);
+    }
     RunOptions options = opening.options;
     options.interim = [&](const Report& so_far) {
       model_lane_.deliver_early(progress, delivery(so_far, false));
@@ -252,8 +255,9 @@ void Workbench::use_rules(const fs::path& rules) {
 void Workbench::rename(const std::vector<std::string>& names) {
   Report report = *session_.report();
   report.reference.name = names.at(0);
-  for (std::size_t at = 0; at < report.candidates.size(); ++at)
+  for (std::size_t at = 0; at < report.candidates.size(); ++at) {
     report.candidates[at].model.name = names.at(at + 1);
+  }
   open_.study.names = names;
   show({study_, std::make_shared<const Report>(std::move(report))});
 }

@@ -149,8 +149,9 @@ void MainWindow::show_tensors(std::optional<std::size_t> sample) {
     return;
   }
   const Measurement* figures = pair->results.at(inspector_->result()).measured();
-  if (!sample && figures != nullptr && !figures->worst_samples.empty())
+  if (!sample && figures != nullptr && !figures->worst_samples.empty()) {
     sample = figures->worst_samples[0].sample;
+  }
   const QString title = plain("Tensors of " + pair->name + " in " + column_name(comparison));
   (new TensorDialog(this, session_.scene(), title, source, sample.value_or(0)))->show();
 }

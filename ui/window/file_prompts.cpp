@@ -99,8 +99,9 @@ void FilePrompts::ask_mlir(const std::string& part) {
   auto* dialog = new FormDialog(&window_, "Export as MLIR");
   dialog->explain("Text in the Torch dialect, for torch-mlir and IREE.");
   QComboBox* model = dialog->add("&Model:", "mlir_model", new QComboBox);
-  for (const Side side : session_.scene().sides())
+  for (const Side side : session_.scene().sides()) {
     model->addItem(plain(model_name(outline.model(side))));
+  }
   model->setCurrentIndex(model->count() - 1);
   QComboBox* subject = dialog->add("&What:", "mlir_part", new QComboBox);
   subject->addItem("The whole model");

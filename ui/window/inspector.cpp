@@ -149,8 +149,9 @@ void Inspector::show_selection() {
   results_->setVisible(results.size() > 1);
   quantizers_->clear();
   if (charted_block() != none) {
-    for (const QuantizerInfo* quantizer : channelled_quantizers(scene.outline(), charted_block()))
+    for (const QuantizerInfo* quantizer : channelled_quantizers(scene.outline(), charted_block())) {
       quantizers_->addItem(plain(quantizer->name));
+    }
   }
   subjects_->setTabVisible(channels_tab, quantizers_->count() > 0);
 

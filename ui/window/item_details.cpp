@@ -63,8 +63,9 @@ class Details {
       const Block& block = outline_.blocks[item.index];
       const Pair* pair = outline_.pair(item.index);
       for (const Side side : scene_.sides()) {
-        for (const std::size_t quantizer : outline_.quantizers_in(side, item.index))
+        for (const std::size_t quantizer : outline_.quantizers_in(side, item.index)) {
           add_quantizer(side, quantizer);
+        }
       }
       add_worst_samples(item.index);
       for (const Sides<std::size_t>& row : pair != nullptr ? pair->operators : block.rows) {
@@ -148,8 +149,9 @@ class Details {
     page_.paragraph(escaped(quantizer_text(quantizer)));
     if (side == Reference) return;
     for (const QuantizerColumn& column : quantizer_columns()) {
-      if (column.rank != nullptr)
+      if (column.rank != nullptr) {
         page_.row(escaped(column.title), {escaped(column.text(outline_.comparison(), quantizer))});
+      }
     }
     page_.row("What if", {page_.action("Bypass", "bypass", index) + " · " +
                           page_.action("Bits or range…", "requantize", index)});
@@ -158,8 +160,9 @@ class Details {
   void add_worst_samples(std::size_t block) {
     const Measurement* measurement = outline_.measurement(block);
     if (measurement == nullptr || measurement->worst_samples.empty() ||
-        outline_.pair(block) == nullptr)
+        outline_.pair(block) == nullptr) {
       return;
+    }
     page_.heading("Worst samples");
     for (const SampleFigure& worst : measurement->worst_samples) {
       page_.row(page_.action(QString("sample %1").arg(worst.sample + 1), "tensors", worst.sample),

@@ -45,20 +45,23 @@ void add_block(RichText& page, const Outline& outline, std::size_t block, std::s
   const Measurement* measurement = result < results.size() ? results[result].measured() : nullptr;
   add_figures(page, measurement);
   if (const Pair* pair = outline.pair(block)) {
-    if (pair->local)
+    if (pair->local) {
       page.row("Local SQNR", {page.chip(&*pair->local) + ' ' + escaped(caveat(*pair->local))});
+    }
     page.row("Drop here", {escaped(drop_text(pair->drop_db))});
     if (pair->weight) {
       page.row("Weight SQNR", {page.chip(&*pair->weight) + ' ' + escaped(caveat(*pair->weight))});
     }
-    if (!pair->doubt.empty())
+    if (!pair->doubt.empty()) {
       page.paragraph(page.marked("Doubtful match: " + escaped(pair->doubt)));
+    }
     for (const Difference& difference : pair->differences) {
       const bool is_shown_above =
           difference.kind == "weights" && pair->weight &&
           standing(&*pair->weight) != std::numeric_limits<double>::infinity();
-      if (difference.kind != "quantized" && difference.kind != "fused" && !is_shown_above)
+      if (difference.kind != "quantized" && difference.kind != "fused" && !is_shown_above) {
         page.paragraph("≠ " + escaped(difference.text));
+      }
     }
   }
   if (measurement == nullptr) return;
@@ -82,20 +85,23 @@ void add_group(RichText& page, const Outline& outline, const Group& group) {
   add("Worst inside", group.worst);
   if (!outline.is_alone()) page.row("Gravest change", {escaped(change_name(group.change))});
   for (const ModuleFigure& module : outline.comparison().modules) {
-    if (module.module == group.name)
+    if (module.module == group.name) {
       page.row("Local SQNR", {escaped(module.local ? sqnr_text(*module.local) : module.problem)});
+    }
   }
 }
 
 void add_finding(RichText& page, const Outline& outline, std::size_t index) {
   const Finding& finding = outline.comparison().findings[index];
   std::optional<std::size_t> block;
-  if (!finding.nodes.empty())
+  if (!finding.nodes.empty()) {
     block = outline.find_block({outline.presentation.candidate, finding.nodes[0]});
+  }
   QString links = block ? "Show " + page.link({false, *block}) : QString();
-  if (finding.quantizer)
+  if (finding.quantizer) {
     links += (block ? " · " : "") +
              page.action("What if it were bypassed", "bypass", *finding.quantizer);
+  }
   page.paragraph(QString("<b>%1.</b> ").arg(index + 1) + escaped(finding.message) + "<br>" +
                  page.muted(escaped(finding.remedy)) + ' ' + links);
 }

@@ -330,8 +330,9 @@ std::vector<ExportChoice> MainWindow::export_choices() const {
     choices.push_back({"Chart: " + depth_->chart()->title(),
                        {.subject = Subject::Depth, .shown = depth_->state().shown}});
   }
-  if (recipe_->chart() != nullptr)
+  if (recipe_->chart() != nullptr) {
     choices.push_back({"Chart: " + recipe_->chart()->title(), {.subject = Subject::Recipe}});
+  }
   if (const auto options = inspector_->chart_options()) {
     choices.push_back({"Chart: " + inspector_->chart().chart()->title(), *options});
   }

@@ -60,8 +60,9 @@ void ask_for_names(QWidget* parent, const Report& report, Workbench& workbench) 
     fields.push_back(field);
   };
   add("&Reference:", report.reference);
-  for (const Comparison& comparison : report.candidates)
+  for (const Comparison& comparison : report.candidates) {
     add(QString("Candidate %1:").arg(fields.size()), comparison.model);
+  }
   dialog->ask("OK", [fields, &workbench] {
     std::vector<std::string> names(fields.size());
     std::ranges::transform(fields, names.begin(), [](const QLineEdit* field) {
@@ -114,8 +115,9 @@ void ask_for_rounding(QWidget* parent, const QuantizerInfo& quantizer, Workbench
   const QuantizerInfo::Range range = quantizer.range.value_or(QuantizerInfo::Range());
   QDoubleSpinBox* low = dialog->add_number("&Lowest value:", "low", range.low, -1e9, 1e9, 4);
   QDoubleSpinBox* high = dialog->add_number("&Highest value:", "high", range.high, -1e9, 1e9, 4);
-  for (QWidget* field : {low, high})
+  for (QWidget* field : {low, high}) {
     dialog->form().setRowVisible(field, quantizer.range.has_value());
+  }
   dialog->ask("Run", [=, &workbench, name = quantizer.name,
                       shown = std::pair(low->value(), high->value())] {
     Supposition supposition{"requantize", name, static_cast<int>(bits->value())};

@@ -44,8 +44,9 @@ Rows pair_rows(const Outline& outline) {
     Rows::Column& added =
         rows.columns.emplace_back(plain(column.title), plain(column.help),
                                   [&](std::size_t row) { return column.text(pairs[row]); });
-    if (column.rank != nullptr)
+    if (column.rank != nullptr) {
       added.rank = [&](std::size_t row) { return column.rank(pairs[row]); };
+    }
     added.is_hidden = is_hidden(outline, column, index++);
   }
   rows.columns[local_column].measurement = [&](std::size_t row) {
@@ -69,14 +70,16 @@ Rows quantizer_rows(const Outline& outline) {
   const Comparison& comparison = outline.comparison();
   const std::vector<QuantizerInfo>& quantizers = outline.model(side).quantizers;
   Rows rows{.sorted_by = gain_column, .instead = "This model has no quantizer."};
-  for (std::size_t at = 0; at < quantizers.size(); ++at)
+  for (std::size_t at = 0; at < quantizers.size(); ++at) {
     rows.blocks.push_back(outline.block_of_quantizer(side, at));
+  }
   for (const QuantizerColumn& column : quantizer_columns()) {
     Rows::Column& added = rows.columns.emplace_back(
         plain(column.title), plain(column.help),
         [&](std::size_t row) { return column.text(comparison, quantizers[row]); });
-    if (column.rank != nullptr)
+    if (column.rank != nullptr) {
       added.rank = [&](std::size_t row) { return column.rank(comparison, quantizers[row]); };
+    }
     added.is_hidden = std::ranges::all_of(quantizers, [&](const QuantizerInfo& each) {
       return column.text(comparison, each).empty();
     });
@@ -106,8 +109,9 @@ Rows change_rows(const Outline& outline) {
                            ? "The two models are the same."
                            : "No change was found, but the weights were only sampled. Choose Run > "
                              "Compare All Weights."};
-  for (const ChangeLine& line : *lines)
+  for (const ChangeLine& line : *lines) {
     rows.blocks.push_back(line.node == none ? none : outline.block_of_node[line.side][line.node]);
+  }
   return rows;
 }
 

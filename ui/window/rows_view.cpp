@@ -75,10 +75,12 @@ QVariant RowsModel::data(const QModelIndex& index, int role) const {
   const Rows::Column& column = rows_.columns[static_cast<std::size_t>(index.column())];
   const Measurement* measurement = column.measurement ? column.measurement(row) : nullptr;
   if (role == Qt::DisplayRole) return plain(column.text(row));
-  if (role == Qt::TextAlignmentRole)
+  if (role == Qt::TextAlignmentRole) {
     return QVariant::fromValue(Qt::AlignVCenter | (column.rank ? Qt::AlignRight : Qt::AlignLeft));
-  if (role == tone_role && measurement != nullptr)
+  }
+  if (role == tone_role && measurement != nullptr) {
     return plain(sqnr_tone(measurement, session_.scene().bands));
+  }
   if (role != Qt::ToolTipRole) return {};
   const std::string more = measurement != nullptr ? caveat(*measurement) : "";
   return tooltip(plain(more.empty() ? (column.rank ? rows_.columns[0] : column).text(row) : more));
@@ -87,8 +89,9 @@ QVariant RowsModel::data(const QModelIndex& index, int role) const {
 QVariant RowsModel::headerData(int section, Qt::Orientation orientation, int role) const {
   if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) return {};
   const Rows::Column& column = rows_.columns[static_cast<std::size_t>(section)];
-  if (role == Qt::TextAlignmentRole)
+  if (role == Qt::TextAlignmentRole) {
     return QVariant::fromValue(Qt::AlignVCenter | (column.rank ? Qt::AlignHCenter : Qt::AlignLeft));
+  }
   if (role == Qt::ToolTipRole) return column.help;
   return role == Qt::DisplayRole ? column.title : QVariant();
 }
@@ -128,8 +131,9 @@ RowsView::RowsView(const QString& name, Rows (*make_rows)(const Outline&), Sessi
   connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& rows) {
             if (following_ || rows.isEmpty()) return;
-            if (const std::size_t block = rows_->block_at(rows.front().top()); block != none)
+            if (const std::size_t block = rows_->block_at(rows.front().top()); block != none) {
               selection_.go_to({false, block});
+            }
           });
 }
 
@@ -138,8 +142,9 @@ void RowsView::follow_session() {
   rows_->set_rows(is_stale_ ? Rows() : make_rows_(session_.scene().outline()));
   const Rows& rows = rows_->rows();
   if (rows.columns.empty()) return;
-  if (horizontalHeader()->sortIndicatorSection() < 0)
+  if (horizontalHeader()->sortIndicatorSection() < 0) {
     sortByColumn(rows.sorted_by, Qt::AscendingOrder);
+  }
   for (int at = 0; const Rows::Column& column : rows.columns) {
     setColumnHidden(at, column.is_hidden);
     setColumnWidth(
@@ -168,8 +173,9 @@ void RowsView::show_selection() {
   const std::optional<Item> item = selection_.item();
   // Several rows may lead to one place; the one that was clicked stays.
   if (item && selectionModel()->hasSelection() &&
-      Item{false, rows_->block_at(currentIndex().row())} == item)
+      Item{false, rows_->block_at(currentIndex().row())} == item) {
     return;
+  }
   const int row = item ? rows_->row_of(*item) : -1;
   if (row < 0) {
     clearSelection();

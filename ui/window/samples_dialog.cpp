@@ -109,11 +109,13 @@ class SamplesDialog : public FormDialog {
 
   void show_what_applies() {
     const int origin = origin_->currentIndex();
-    for (QWidget* field : std::array<QWidget*, 3>{path_row_, limit_, preset_})
+    for (QWidget* field : std::array<QWidget*, 3>{path_row_, limit_, preset_}) {
       form().setRowVisible(field, origin == Files);
+    }
     for (QWidget* field : {count_, seed_}) form().setRowVisible(field, origin == Random);
-    for (QWidget* field : own_)
+    for (QWidget* field : own_) {
       form().setRowVisible(field, origin == Files && preset_->currentIndex() == 1);
+    }
   }
 
   SampleSource chosen() const {
