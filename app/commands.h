@@ -11,11 +11,11 @@
 namespace twinlens {
 
 enum ExitCode : std::uint8_t {
-  Done,
-  BelowThreshold,
-  Differs = BelowThreshold,
-  BadInput,
-  RanInPart
+  Done = 0,
+  BelowThreshold = 1,
+  Differs = 1,
+  BadInput = 2,
+  RanInPart = 3
 };
 
 // What to open, and how to run it.

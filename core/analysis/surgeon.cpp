@@ -45,6 +45,22 @@ at::Tensor as_declared(const at::Tensor& tensor, const Value& value) {
   return dtype_of(value) == DType::Unknown ? tensor : tensor.to(scalar_type(dtype_of(value)));
 }
 
+// An island's results, rounded and typed as the candidate's next operators take them.
+Tensors as_candidate_gives(Tensors results, const Surgeon::Island& island, const Graph& graph,
+                           NodeId tail) {
+  const QuietScope quiet;
+  for (std::size_t at = 0; at < results.size(); ++at) {
+    if (!results[at].defined()) continue;
+    results[at] = as_declared(island.rounded ? rounded(results[at], island.rounded) : results[at],
+                              graph.values[graph.nodes[tail].results[at]]);
+  }
+  if (const std::optional<Grid>& grid = island.packed) {
+    results[0] = at::quantize_per_tensor(results[0].to(at::kFloat), grid->scale,
+                                         static_cast<std::int64_t>(grid->zero_point), at::kQUInt8);
+  }
+  return results;
+}
+
 bool gives_quantized_tensor(const Node& node) { return node.op.starts_with("aten::quantize_per_"); }
 
 }  // namespace
@@ -222,22 +238,9 @@ void Surgeon::apply(const Plan& plan, Runner& candidate, Interpreter& reference)
     const NodeId tail = matching_->pairs[pair].tails[Candidate];
     candidate.watch(key, island.shadow.entries());
     edits.nodes[tail] = [this, key, tail, &island, &candidate, &reference](Interpreter&) {
-      Tensors results =
-          island.shadow.run(reference, candidate.take(key, island.shadow.entries().size()));
-      const QuietScope quiet;
-      for (std::size_t at = 0; at < results.size(); ++at) {
-        if (results[at].defined()) {
-          results[at] =
-              as_declared(island.rounded ? rounded(results[at], island.rounded) : results[at],
-                          graph().values[graph().nodes[tail].results[at]]);
-        }
-      }
-      if (const std::optional<Grid>& grid = island.packed) {
-        results[0] =
-            at::quantize_per_tensor(results[0].to(at::kFloat), grid->scale,
-                                    static_cast<std::int64_t>(grid->zero_point), at::kQUInt8);
-      }
-      return results;
+      return as_candidate_gives(
+          island.shadow.run(reference, candidate.take(key, island.shadow.entries().size())), island,
+          graph(), tail);
     };
   }
   candidate.interpreter().set_edits(std::move(edits));

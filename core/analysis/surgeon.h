@@ -38,9 +38,9 @@ class Surgeon {
  private:
   void change_quantizer(Plan& plan, std::size_t index, const Intervention::Rounding& rounding,
                         std::set<ValueId>& unpacked) const;
-  Island& add_island(Plan& plan, std::size_t pair, bool before_quantizers) const;
+  Island& add_island(Plan& plan, std::size_t index, bool before_quantizers) const;
   void follow_unpacked(Plan& plan, std::set<ValueId> unpacked) const;
-  at::Tensor replaced_weight(std::size_t pair, const Intervention::Rounding& rounding,
+  at::Tensor replaced_weight(std::size_t index, const Intervention::Rounding& rounding,
                              const Sides<Interpreter*>& interpreters) const;
   const Graph& graph() const { return models_[Candidate]->graph(); }
 

@@ -32,6 +32,21 @@ void warn_of_few_values(const RunOptions& options, std::size_t candidate, Report
       comparison.model.path, counted(values, "output value")));
 }
 
+Intervention::Rounding rounding_of(const Supposition& supposition) {
+  Intervention::Rounding rounding{supposition.bits};
+  if (supposition.bits && (*supposition.bits < 2 || *supposition.bits > 16)) {
+    fail("give from 2 to 16 bits");
+  }
+  if (supposition.low && supposition.high) {
+    if (*supposition.low >= *supposition.high ||
+        !std::isfinite(*supposition.high - *supposition.low)) {
+      fail("give the lower end of the range first");
+    }
+    rounding.range = {*supposition.low, *supposition.high};
+  }
+  return rounding;
+}
+
 void suppose(const Supposition& supposition, const Report& report, std::size_t candidate,
              Intervention& intervention) {
   const Comparison& comparison = report.candidates[candidate];
@@ -49,17 +64,7 @@ void suppose(const Supposition& supposition, const Report& report, std::size_t c
   if (named == quantizers.end()) {
     fail("there is no quantizer of that name. `compare --quantizers --all` lists them");
   }
-  Intervention::Rounding rounding{supposition.bits};
-  if (supposition.bits && (*supposition.bits < 2 || *supposition.bits > 16)) {
-    fail("give from 2 to 16 bits");
-  }
-  if (supposition.low && supposition.high) {
-    if (*supposition.low >= *supposition.high ||
-        !std::isfinite(*supposition.high - *supposition.low)) {
-      fail("give the lower end of the range first");
-    }
-    rounding.range = {*supposition.low, *supposition.high};
-  }
+  const Intervention::Rounding rounding = rounding_of(supposition);
   for (std::size_t at = 0; at < quantizers.size(); ++at) {
     if (&quantizers[at] != &*named &&
         (named->group.empty() || quantizers[at].group != named->group)) {

@@ -18,6 +18,19 @@ std::size_t operators_on(const SubgraphPair& pair, Side side) {
       pair.operators, [&](const Sides<NodeId>& row) { return row[side] != none; }));
 }
 
+void compare_settings(const Sides<const NodeInfo*>& nodes, bool is_kernel,
+                      std::vector<Difference>& found) {
+  for (const SettingRow& row : settings_side_by_side(nodes)) {
+    // A kernel's scale is its quantizer's.
+    const bool is_grid = is_kernel && (row.name.find("scale") != std::string::npos ||
+                                       row.name.find("zero_point") != std::string::npos);
+    if (row.differs && !is_grid) {
+      found.push_back(
+          {"arguments", from_to(row.name, row.values[Reference], row.values[Candidate])});
+    }
+  }
+}
+
 }  // namespace
 
 Differ::Differ(const Models& models, const Sides<const Described*>& described)
@@ -57,16 +70,7 @@ void Differ::compare_operators(const SubgraphPair& pair, Differences& found) con
           {"operator", from_to("operator", nodes[Reference]->op, nodes[Candidate]->op)});
     }
     if (!is_one_operator) continue;
-    for (const SettingRow& row : settings_side_by_side(nodes)) {
-      // A kernel's scale is its quantizer's.
-      const bool is_grid = is_static_kernel(node(Reference, a)) &&
-                           (row.name.find("scale") != std::string::npos ||
-                            row.name.find("zero_point") != std::string::npos);
-      if (row.differs && !is_grid) {
-        found.push_back(
-            {"arguments", from_to(row.name, row.values[Reference], row.values[Candidate])});
-      }
-    }
+    compare_settings(nodes, is_static_kernel(node(Reference, a)), found);
     // A packed recurrent layer holds its biases twice.
     if (!is_regrouped && pair.metatype != Metatype::Recurrent &&
         nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {

@@ -31,7 +31,7 @@ Bytes map_file(const std::filesystem::path& path) {
     fail("{}: is {}, not a file. Name the saved file itself.", path.string(),
          S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
   }
-  if (size == 0) return {};
+  if (size == 0) return {nullptr, ""};
   if (address == MAP_FAILED) refuse(code);
   return {std::shared_ptr<void>(address, [size](void* start) { ::munmap(start, size); }),
           {static_cast<const char*>(address), size}};

@@ -16,7 +16,7 @@ using pt2::Json;
 constexpr std::int64_t schema_major = 8;
 
 Json parse(simdjson::dom::parser& parser, std::string_view text) {
-  return parser.parse(text.data(), text.size());
+  return parser.parse(text.data(), text.size()).value();
 }
 
 // The weights or the constants. From PyTorch 2.9 on, they are a folder of whole storages with a
@@ -48,7 +48,7 @@ class Payloads {
     if (!contains(name)) fail<Damaged>("the weight \"{}\" is missing", name);
     const Json entry = entries_.at(name);
     const Bytes bytes = archive_.read(folder_ + pt2::text(entry["path_name"]));
-    if (bool(entry["use_pickle"])) return read_torch_save(bytes, Objects::AsDicts);
+    if (static_cast<bool>(entry["use_pickle"])) return read_torch_save(bytes, Objects::AsDicts);
     const Json meta = entry["tensor_meta"];
     StoredTensor tensor{.dtype = pt2::read_dtype(meta["dtype"]),
                         .offset = meta["storage_offset"]["as_int"],
@@ -229,7 +229,7 @@ Model read_program(ZipArchive& archive, const std::string& root) {
   for (const auto [symbol, range] : simdjson::dom::object(program["range_constraints"])) {
     SizeRange& sizes = model.size_ranges[std::string(symbol)];
     if (range["min_val"].is_int64()) sizes.low = range["min_val"];
-    if (range["max_val"].is_int64()) sizes.high = std::int64_t(range["max_val"]);
+    if (range["max_val"].is_int64()) sizes.high = static_cast<std::int64_t>(range["max_val"]);
   }
   const std::string example =
       root + (is_flat ? "serialized_example_inputs.pt" : "data/sample_inputs/model.pt");

@@ -61,7 +61,7 @@ bool is_nested_union(std::string_view kind) {
 
 // The name of the value that an argument refers to; empty for a constant.
 std::string_view referenced_name(std::string_view kind, Json body) {
-  if (kind == "as_tensor" || kind == "as_custom_obj") return body["name"];
+  if (kind == "as_tensor" || kind == "as_custom_obj") return body["name"].get_string().value();
   if (kind == "as_name") return body;
   if (!is_nested_union(kind)) return {};
   const auto [inner_kind, inner] = only_field(body);
@@ -105,7 +105,7 @@ simdjson::dom::key_value_pair only_field(Json json) {
 
 DType read_dtype(Json code) {
   for (const auto& [number, dtype] : dtype_codes) {
-    if (number == std::int64_t(code)) return dtype;
+    if (number == static_cast<std::int64_t>(code)) return dtype;
   }
   return DType::Unknown;
 }
@@ -178,8 +178,8 @@ Argument GraphReader::payload(std::string_view kind, Json body) {
   if (const auto name = referenced_name(kind, body); !name.empty()) return named(name);
   if (is_nested_union(kind)) return argument(body);
   if (kind == "as_none") return {};
-  if (kind == "as_int") return {std::int64_t(body)};
-  if (kind == "as_bool") return {bool(body)};
+  if (kind == "as_int") return {static_cast<std::int64_t>(body)};
+  if (kind == "as_bool") return {static_cast<bool>(body)};
   if (kind == "as_float") return {read_real(body)};
   if (kind == "as_string" || kind == "as_operator") return {text(body)};
   if (kind == "as_scalar_type") return {read_dtype(body)};

@@ -18,7 +18,7 @@ void skip(std::string_view& rest, std::string_view characters) {
 }
 
 std::string take_expression(std::string_view& rest, int depth) {
-  const std::string head(take_until(rest, "(,)"));
+  std::string head(take_until(rest, "(,)"));
   if (!rest.starts_with('(') || depth > 16) return head;
   rest.remove_prefix(1);
   std::vector<std::string> parts;

@@ -5,7 +5,7 @@
 namespace twinlens::pt2 {
 namespace {
 
-Json operand(Json node, std::size_t position) { return node["inputs"].at(position)["arg"]; }
+Json operand(Json node, std::size_t position) { return node["inputs"].at(position)["arg"].value(); }
 
 Argument::List as_list(Argument argument) {
   if (const auto* list = argument.get<Argument::List>()) return *list;
@@ -124,7 +124,7 @@ void GraphReader::read_wrapper(Json json, const Node& node) {
     const Argument dtype = argument(operand(json, 1));
     const DType usual = device == "cpu" ? DType::BFloat16 : DType::Float16;
     region.autocast = DType::Unknown;
-    if (bool(operand(json, 2)["as_bool"])) {
+    if (static_cast<bool>(operand(json, 2)["as_bool"])) {
       region.autocast = dtype.get<DType>() != nullptr ? *dtype.get<DType>() : usual;
       if (device != "cpu" && model_.warnings.empty()) {
         model_.warnings.push_back("has an autocast region for \"" + device +

@@ -128,7 +128,7 @@ Bytes ZipArchive::read(const std::string& name) {
   };
   require(file && zip_stat_index(state_->archive.get(), index, 0, &status) == 0);
   require(status.size / best_compression <= whole.size());
-  if (status.size == 0) return {};
+  if (status.size == 0) return {nullptr, ""};
 
   char byte = 0;
   if (status.comp_method == ZIP_CM_STORE) {

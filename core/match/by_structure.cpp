@@ -51,28 +51,7 @@ class Spreader {
     }
     for (const NodeId a : std::views::reverse(graph(Reference).order)) {
       const NodeId b = counterparts_.of(Reference, a);
-      if (b == none) continue;
-      const auto& ours = joint(Reference, a).inputs;
-      const auto& theirs = joint(Candidate, b).inputs;
-      if (ours.size() != theirs.size() || is_regrouped(a, b)) {
-        for (const Port& x :
-             ours.size() * theirs.size() <= most_siblings ? ours : std::vector<Port>()) {
-          for (const Port& y : theirs) join_producers(x, y);
-        }
-        continue;
-      }
-      const bool swapped =
-          is_swappable(a, b) &&
-          std::pair(agreement(a, b, true), likeness(a, b, true, deepest_likeness)) >
-              std::pair(agreement(a, b, false), likeness(a, b, false, deepest_likeness));
-      for (std::size_t at = 0; at < ours.size(); ++at) {
-        join_producers(ours[at], theirs[swapped ? 1 - at : at]);
-      }
-      if (is_swappable(a, b)) {
-        for (std::size_t at = 0; at < 2; ++at) {
-          join_producers(ours[at], theirs[swapped ? at : 1 - at]);
-        }
-      }
+      if (b != none) join_inputs(a, b);
     }
   }
 
@@ -265,6 +244,30 @@ class Spreader {
       }
     }
     return best;
+  }
+
+  void join_inputs(NodeId a, NodeId b) {
+    const auto& ours = joint(Reference, a).inputs;
+    const auto& theirs = joint(Candidate, b).inputs;
+    if (ours.size() != theirs.size() || is_regrouped(a, b)) {
+      for (const Port& x :
+           ours.size() * theirs.size() <= most_siblings ? ours : std::vector<Port>()) {
+        for (const Port& y : theirs) join_producers(x, y);
+      }
+      return;
+    }
+    const bool swapped =
+        is_swappable(a, b) &&
+        std::pair(agreement(a, b, true), likeness(a, b, true, deepest_likeness)) >
+            std::pair(agreement(a, b, false), likeness(a, b, false, deepest_likeness));
+    for (std::size_t at = 0; at < ours.size(); ++at) {
+      join_producers(ours[at], theirs[swapped ? 1 - at : at]);
+    }
+    if (is_swappable(a, b)) {
+      for (std::size_t at = 0; at < 2; ++at) {
+        join_producers(ours[at], theirs[swapped ? at : 1 - at]);
+      }
+    }
   }
 
   void join_producers(Port ours, Port theirs) {

@@ -4,6 +4,16 @@
 #include <numeric>
 
 namespace twinlens {
+namespace {
+
+// However it is spelled, a product with a weight is a linear layer.
+bool is_linear_layer(const PreparedModel& model, NodeId id) {
+  const OperatorInfo& info = model.graph().nodes[id].info;
+  return (info.metatype == Metatype::Matmul || info.canonical == "aten::addmm") &&
+         model.encodings.contains(id);
+}
+
+}  // namespace
 
 Skeleton::Skeleton(const PreparedModel& prepared)
     : model(prepared), joints(prepared.graph().nodes.size()), joint_of(joints.size()) {
@@ -19,10 +29,7 @@ Skeleton::Skeleton(const PreparedModel& prepared)
     order.push_back(id);
     Joint& joint = joints[id] = {
         .info = current.info, .members = {id}, .settings = normalised_settings(graph, current)};
-    // However it is spelled, a product with a weight is a linear layer.
-    const bool multiplies =
-        current.info.metatype == Metatype::Matmul || current.info.canonical == "aten::addmm";
-    if (multiplies && prepared.encodings.contains(id)) joint.info.canonical = "aten::linear";
+    if (is_linear_layer(prepared, id)) joint.info.canonical = "aten::linear";
     for (const ValueId operand : current.operands()) {
       if (origin[operand].node != none) {
         joint.inputs.push_back({origin[operand].node, origin[operand].result, id, operand});

@@ -100,6 +100,15 @@ void write_resource(const StoredTensor& tensor, const Sink& sink, const Progress
   sink("\"");
 }
 
+void write_resources(const MlirModule& module, const Sink& sink) {
+  sink("\n{-#\n  dialect_resources: {\n    builtin: {");
+  for (const ValueId id : module.resources) {
+    sink((id == *module.resources.begin() ? "\n      " : ",\n      ") + resource_name(id) + ": ");
+    write_resource(module.model.state.at(id), sink, module.progress);
+  }
+  sink("\n    }\n  }\n#-}\n");
+}
+
 }  // namespace
 
 void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& part,
@@ -146,13 +155,7 @@ void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& pa
   main.write("@main", nodes, results);
 
   sink(comments + "module {\n" + module.functions + "}\n");
-  if (module.resources.empty()) return;
-  sink("\n{-#\n  dialect_resources: {\n    builtin: {");
-  for (const ValueId id : module.resources) {
-    sink((id == *module.resources.begin() ? "\n      " : ",\n      ") + resource_name(id) + ": ");
-    write_resource(model.state.at(id), sink, progress);
-  }
-  sink("\n    }\n  }\n#-}\n");
+  if (!module.resources.empty()) write_resources(module, sink);
 }
 
 }  // namespace twinlens::mlir

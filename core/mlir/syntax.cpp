@@ -39,12 +39,6 @@ constexpr auto element_types = std::to_array<std::pair<DType, std::string_view>>
 });
 
 constexpr auto dialect_lines = std::to_array<std::string_view>({
-#include <fmt/ranges.h>
-#include <algorithm>
-#include <map>
-#include <optional>
-#include <ranges>
-#include <unordered_set>
 #include "core/mlir/dialect_operators.inc"
 });
 
@@ -62,6 +56,13 @@ std::string coordinate_encoding(std::size_t rank) {
   return fmt::format(
       ",#sparse_tensor.encoding<{{ map = ({}) -> ({}), posWidth = 64, crdWidth = 64 }}>",
       fmt::join(axes, ", "), fmt::join(levels, ", "));
+}
+
+std::string term(const std::string& word, std::vector<std::string>& symbols) {
+  if (word.find_first_not_of("-0123456789") == std::string::npos) return word;
+  const auto index = std::ranges::find(symbols, word) - symbols.begin();
+  if (index == std::ssize(symbols)) symbols.push_back(word);
+  return fmt::format("s{}", index);
 }
 
 // From "2*s0" or "FloorDiv((s0+1),2)".
@@ -84,13 +85,7 @@ std::optional<std::string> affine(std::string_view size, std::vector<std::string
       text += "((";
       continue;
     }
-    if (word.find_first_not_of("-0123456789") == std::string::npos) {
-      text += word;
-    } else {
-      const auto index = std::ranges::find(symbols, word) - symbols.begin();
-      if (index == std::ssize(symbols)) symbols.push_back(word);
-      text += fmt::format("s{}", index);
-    }
+    text += term(word, symbols);
     if (next != ',' && next != ')') {
       text += next == ' ' ? "" : fmt::format(" {} ", next);
     } else if (open.empty() || (next == ',' && open.back() == nullptr)) {

@@ -19,7 +19,8 @@ ValueId base_of(const Graph& graph, const Node& node) {
   const bool passes_on =
       node.info.metatype == Metatype::Identity || node.info.metatype == Metatype::Cast;
   const bool keeps_type = dtype_of(graph.values[base]) == dtype_of(graph.values[node.results[0]]);
-  return (passes_on ? keeps_type : node.arguments[0].is_aliased) ? base : none;
+  const bool shares = passes_on ? keeps_type : node.arguments[0].is_aliased;
+  return shares ? base : none;
 }
 
 bool is_same_tensor(const Node& view) {

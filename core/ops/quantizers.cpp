@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <utility>
 
 namespace twinlens {
@@ -117,6 +118,17 @@ bool keeps_values(const Node& node) {
          node.info.canonical == "aten::relu" || node.info.canonical == "aten::hardtanh";
 }
 
+// The quantizers whose rounding the node's operands carry, if it hands their values on.
+std::vector<std::size_t> passed_on(const Node& node,
+                                   const std::vector<std::vector<std::size_t>>& touched) {
+  if (node.role != Role::Quantizer && !keeps_values(node)) return {};
+  std::set<std::size_t> quantizers;
+  for (const ValueId operand : node.operands()) {
+    quantizers.insert(touched[operand].begin(), touched[operand].end());
+  }
+  return {quantizers.begin(), quantizers.end()};
+}
+
 }  // namespace
 
 bool is_static_kernel(const Node& node) {
@@ -177,14 +189,7 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     const std::size_t own = rounding[id];
-    std::vector<std::size_t> earlier;
-    for (const ValueId operand : node.role == Role::Quantizer || keeps_values(node)
-                                     ? node.operands()
-                                     : std::vector<ValueId>()) {
-      earlier.insert(earlier.end(), touched[operand].begin(), touched[operand].end());
-    }
-    std::ranges::sort(earlier);
-    earlier.erase(std::ranges::unique(earlier).begin(), earlier.end());
+    std::vector<std::size_t> earlier = passed_on(node, touched);
     for (const std::size_t other :
          own == none ? std::vector<std::size_t>() : std::exchange(earlier, {own})) {
       const std::size_t a = first_of(own);

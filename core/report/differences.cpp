@@ -32,6 +32,20 @@ bool may_be_drowned(const Pair& pair, const Measurement& figures,
   });
 }
 
+std::string differences_text(const Pair& pair) {
+  std::string text;
+  for (const Difference& difference : pair.differences) {
+    text += (text.empty() ? "" : "; ") + difference.text;
+  }
+  return text;
+}
+
+ChangeLine unmatched_line(const ModelInfo& model, Side side, std::size_t id) {
+  const NodeInfo& node = model.nodes[id];
+  return {side == Reference ? Change::Removed : Change::Added,
+          node.module.empty() ? node.name : node.module + '/' + node.name, node.op, side, id};
+}
+
 }  // namespace
 
 std::vector<SettingRow> settings_side_by_side(const Sides<const NodeInfo*>& nodes) {
@@ -71,22 +85,16 @@ std::vector<ChangeLine> change_lines(const ModelInfo& reference, const Compariso
     const std::size_t head = pair.operators[0][Reference];
     for (const std::size_t node : pair.nodes[Candidate]) place_of[node] = head;
     if (pair.change == Change::Same) continue;
-    std::string text;
-    for (const Difference& difference : pair.differences) {
-      text += (text.empty() ? "" : "; ") + difference.text;
-    }
-    placed.push_back({head, {pair.change, pair.name, text, Reference, head}});
+    placed.push_back({head, {pair.change, pair.name, differences_text(pair), Reference, head}});
   }
   for (std::size_t node = 1; node < place_of.size(); ++node) {
     if (place_of[node] == 0) place_of[node] = place_of[node - 1];
   }
   for (const Side side : both_sides) {
     for (const std::size_t id : comparison.unmatched[side]) {
-      const NodeInfo& node = (side == Reference ? reference : comparison.model).nodes[id];
-      placed.push_back(
-          {side == Reference ? id : place_of[id],
-           {side == Reference ? Change::Removed : Change::Added,
-            node.module.empty() ? node.name : node.module + '/' + node.name, node.op, side, id}});
+      placed.emplace_back(
+          side == Reference ? id : place_of[id],
+          unmatched_line(side == Reference ? reference : comparison.model, side, id));
     }
   }
   std::ranges::stable_sort(placed, {}, [](const auto& entry) { return entry.first; });

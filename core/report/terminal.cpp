@@ -233,6 +233,7 @@ std::string model_text(const ModelInfo& model) {
       ++operators[{node.metatype, node.op}];
     }
   }
+  outputs.reserve(model.outputs.size());
   for (const PortInfo& output : model.outputs) {
     outputs.push_back(output.node == none
                           ? Row{"(a stored tensor)"}

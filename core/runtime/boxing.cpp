@@ -42,7 +42,7 @@ c10::IValue box(const Argument& argument, c10::TypePtr type, std::size_t fixed_l
     // `stride=2` stands for `stride=[2, 2]`.
     const Argument::List repeated(std::max<std::size_t>(fixed_length, 1), argument);
     const auto* items = argument.get<Argument::List>();
-    c10::impl::GenericList list(element->hasFreeVariables() ? c10::AnyType::get() : element);
+    const c10::impl::GenericList list(element->hasFreeVariables() ? c10::AnyType::get() : element);
     for (const Argument& item : items != nullptr ? *items : repeated) {
       list.push_back(box(item, element, 0, lookup));
     }
@@ -134,7 +134,7 @@ c10::IValue box_plain(const Argument& argument, const Lookup& lookup) {
   if (const auto* dtype = argument.get<DType>()) return scalar_type(*dtype);
   if (const auto* option = argument.get<Option>()) return box_option(*option);
   if (argument.get<Argument::List>() == nullptr) return {};
-  c10::impl::GenericList list(c10::AnyType::get());
+  const c10::impl::GenericList list(c10::AnyType::get());
   for (const c10::IValue& item : box_each(argument, lookup)) list.push_back(item);
   return list;
 }

@@ -242,7 +242,7 @@ class Interpreter::Machine {
     if (node.region == none) return true;
     const std::vector<const Region*> regions = graph().regions_of(node);
     return naming_failures(node, [&] {
-      return std::all_of(regions.rbegin(), regions.rend(), [&](const Region* region) {
+      return std::ranges::all_of(std::views::reverse(regions), [&](const Region* region) {
         return region->guard == none || is_true(fetch(region->guard)) == region->expected;
       });
     });

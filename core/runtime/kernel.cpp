@@ -9,6 +9,7 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <mutex>
 #include "core/base/error.h"
 #include "core/runtime/library.h"
 
@@ -82,7 +83,7 @@ std::string use_quantized_engine(const std::string& name) {
     at::globalContext().setQEngine(engines[at]);
     return names[at];
   }
-  fail("This LibTorch has no quantized engine \"{}\". Choose one such as \"{}\".", name,
+  fail(R"(This LibTorch has no quantized engine "{}". Choose one such as "{}".)", name,
        names.back());
 }
 

@@ -83,14 +83,14 @@ IValue make_list(const Stack& s) {
       {"bool", c10::BoolType::get()},
       {"Tensor?", c10::OptionalType::ofTensor()}};
   const auto type = types.find(s.at(0).toStringRef());
-  c10::impl::GenericList list(type != types.end() ? type->second : c10::AnyType::get());
+  const c10::impl::GenericList list(type != types.end() ? type->second : c10::AnyType::get());
   for (const IValue& item : s.at(1).toListRef()) list.push_back(item);
   return list;
 }
 
 // As a list, whose elements become the node's results.
 IValue unpack(const Stack& s) {
-  c10::impl::GenericList list(c10::AnyType::get());
+  const c10::impl::GenericList list(c10::AnyType::get());
   const auto elements =
       s.at(0).isTuple() ? s[0].toTupleRef().elements().asArrayRef() : s[0].toListRef();
   if (std::ssize(elements) != s.at(1).toInt()) {

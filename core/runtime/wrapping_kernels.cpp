@@ -19,7 +19,7 @@ using Named = std::map<std::string, IValue>;
 
 IValue copy_of(const IValue& value) {
   if (!value.isList()) return value.isTensor() ? value.toTensor().clone() : value;
-  c10::impl::GenericList copies(c10::TensorType::get());
+  const c10::impl::GenericList copies(c10::TensorType::get());
   for (const IValue& item : value.toListRef()) copies.push_back(copy_of(item));
   return copies;
 }
@@ -35,7 +35,7 @@ IValue view_described(const Named& given, const std::string& prefix, const IValu
     return given.contains(prefix + name) ? given.at(prefix + name) : IValue();
   };
   if (!field("_length").isNone()) {
-    c10::impl::GenericList views(c10::TensorType::get());
+    const c10::impl::GenericList views(c10::TensorType::get());
     for (std::int64_t at = 0; at < field("_length").toInt(); ++at) {
       views.push_back(view_described(given, fmt::format("{}_{}", prefix, at), bases));
     }

@@ -86,9 +86,9 @@ class Planter:
         edit = faults.with_outlier if cause == "outlier_channels" else faults.with_large_row
         model = edit(self.model, name, draw.randrange(2), draw.uniform(100, 400))
         exported = torch.export.export(recipes.pt2e(model, self.samples), sample)
-        layer = in_module(exported, name)
         if cause == "outlier_channels":
-            return model, exported, layer.args[0].args[0].name
+            return model, exported, in_module(exported, name).args[0].args[0].name
+        layer = in_module(exported, f"{name}.0")
         faults.per_tensor(exported, layer.args[1])
         return model, exported, layer.name
 

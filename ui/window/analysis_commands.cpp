@@ -2,6 +2,7 @@
 #include <QDockWidget>
 #include <QKeySequence>
 #include <QMenu>
+#include <QMenuBar>
 #include <algorithm>
 #include "ui/paint/text.h"
 #include "ui/window/banner.h"

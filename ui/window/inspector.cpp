@@ -106,7 +106,7 @@ Inspector::Inspector(Session& session, Selection& selection)
 }
 
 // As tall as its text, so that the whole inspector scrolls as one.
-QTextBrowser* Inspector::add_page(const QString& name) {
+QTextBrowser* Inspector::add_page(const QString& name) const {
   auto* page = new QTextBrowser;
   page->setObjectName(name);
   page->setAccessibleName("The selection's " + name);

@@ -35,7 +35,7 @@ class Inspector : public QScrollArea {
   void link_clicked(const QUrl& address);
 
  private:
-  QTextBrowser* add_page(const QString& name);
+  QTextBrowser* add_page(const QString& name) const;
   std::size_t charted_block() const;
 
   void show_selection();

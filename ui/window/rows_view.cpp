@@ -1,5 +1,6 @@
 #include "ui/window/rows_view.h"
 
+#include <QHeaderView>
 #include <QItemSelection>
 #include <QItemSelectionModel>
 #include <QPaintEvent>

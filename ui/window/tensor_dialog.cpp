@@ -1,5 +1,6 @@
 #include "ui/window/tensor_dialog.h"
 
+#include <QVBoxLayout>
 #include <utility>
 #include "ui/paint/text.h"
 
