@@ -85,6 +85,8 @@ void Follower::add_probes() {
 // The last of the pairs gives the result.
 void Follower::add_local(const std::vector<std::size_t>& pairs, Local& local) {
   const SubgraphPair& last = contender_.matching->pairs[pairs.back()];
+  // What is supposed to be in float reads other inputs than the shadow would.
+  if (contender_.intervention.float_pairs.contains(pairs.front())) return;
   if (last.results.empty() || probe_of_[last.results[0][Reference]] == none) return;
   std::vector<Shadow::Entry> entries;
   for (const std::size_t index : pairs) {

@@ -114,6 +114,8 @@ def test_what_if(twinlens, clipped):
         assert output_sqnrs(result) == near(expected)
         assert "Hypothetical" in twinlens.run("compare", *files, *flags).stdout
     assert "no quantizer of that name" in twinlens.refusal(*files, "--bypass", "nothing")
+    (result,) = twinlens.report(*files, "--keep-float", "2", "--local")["candidates"]
+    assert ["local" in pair_of(result, layer) for layer in "024"] == [True, False, True]
     assert files[1].read_bytes() == before
 
 
@@ -199,7 +201,7 @@ def test_measuring_changes_no_output(twinlens):
     assert [each["outputs"][0]["exact"] for each in report["candidates"]] == [False, True, True]
 
 
-def test_threads_change_no_figure(twinlens):
+def test_samples_shared_among_threads_pool_to_the_same_figures(twinlens):
     model, samples = networks.residual(1), networks.pictures(20)
     one, two = (
         twinlens.agrees(model, recipes.pt2e(model, samples), samples, "--threads", n)

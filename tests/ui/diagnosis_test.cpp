@@ -62,8 +62,7 @@ class DiagnosisTest : public QObject {
     user.click(user.item("body"));
     user.trigger("keep_float");
     QCOMPARE(user.outline().comparison().hypothesis.size(), 2);
-    user.click(user.item("body.2.second.0"));
-    QVERIFY(user.inspector_text().contains("Weight quantizer"));
+    QVERIFY(output_db() > expected("clipped/bypassed"));
     user.trigger("run");
     QCOMPARE(output_of(user), expected_db("clipped/output"));
   }

@@ -22,7 +22,7 @@ constexpr int channels_tab = 3;
 class TightTabs : public QTabBar {
  protected:
   QSize tabSizeHint(int index) const override {
-    return {fontMetrics().horizontalAdvance(tabText(index)) + 14,
+    return {fontMetrics().horizontalAdvance(tabText(index)) + 16,
             QTabBar::tabSizeHint(index).height()};
   }
 };
@@ -152,6 +152,9 @@ void Inspector::show_selection() {
     for (const QuantizerInfo* quantizer : channelled_quantizers(scene.outline(), charted_block())) {
       quantizers_->addItem(plain(quantizer->name));
     }
+  }
+  if (quantizers_->count() == 0 && subjects_->currentIndex() == channels_tab) {
+    subjects_->setCurrentIndex(0);
   }
   subjects_->setTabVisible(channels_tab, quantizers_->count() > 0);
 

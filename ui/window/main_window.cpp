@@ -15,6 +15,9 @@
 #include <QDragEnterEvent>
 #include <QDropEvent>
 #include <QGridLayout>
+#include <QProxyStyle>
+#include <QStyleHintReturn>
+#include <QStyleOption>
 #include <QTabWidget>
 #include <QTextBrowser>
 #include <QUrl>
@@ -38,6 +41,23 @@ namespace {
 
 constexpr int milliseconds_for_a_message = 8000;
 
+// Fusion is the one style that follows a palette everywhere.
+class WindowStyle : public QProxyStyle {
+ public:
+  WindowStyle() : QProxyStyle("Fusion") {}
+
+  int pixelMetric(PixelMetric metric, const QStyleOption* option,
+                  const QWidget* widget) const override {
+    return metric == PM_TabBarTabHSpace ? 12 : QProxyStyle::pixelMetric(metric, option, widget);
+  }
+  int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                QStyleHintReturn* data) const override {
+    return hint == SH_DialogButtonBox_ButtonsHaveIcons
+               ? 0
+               : QProxyStyle::styleHint(hint, option, widget, data);
+  }
+};
+
 Paths local_files(const QMimeData& data) {
   Paths files;
   for (const QUrl& url : data.urls()) {
@@ -60,7 +80,7 @@ MainWindow::MainWindow()
       selection_(session_),
       workbench_(session_),
       prompts_(*this, session_, workbench_, [this] { return place(); }) {
-  QApplication::setStyle("Fusion");  // The one style that follows a palette everywhere.
+  QApplication::setStyle(new WindowStyle);
   QFont typeface = QApplication::font();
   typeface.setFamily(Lettering::font(Face::Body).family());
   typeface.setPointSizeF(std::max(typeface.pointSizeF(), 9.5));

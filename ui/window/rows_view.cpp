@@ -113,7 +113,7 @@ RowsView::RowsView(const QString& name, Rows (*make_rows)(const Outline&), Sessi
   setShowGrid(false);
   setWordWrap(false);
   setAlternatingRowColors(true);
-  setTextElideMode(Qt::ElideMiddle);
+  setTextElideMode(Qt::ElideLeft);
   setFrameShape(NoFrame);
   setHorizontalScrollMode(ScrollPerPixel);
   verticalHeader()->hide();
