@@ -42,13 +42,13 @@ std::string_view Outline::short_name(Item item) const {
       (name[prefix.size()] == '.' || name[prefix.size()] == '/')) {
     name.remove_prefix(prefix.size() + 1);
   }
-  // A subgraph's frame shows what its nodes' names start with.
-  const std::size_t slash = name.rfind('/');
-  if (slash != std::string_view::npos && !item.is_group) {
-    const std::string_view start = name.substr(0, slash);
-    if (prefix.find(start.substr(start.rfind('/') + 1)) != std::string::npos) {
-      name.remove_prefix(slash + 1);
-    }
+  if (item.is_group) return name;
+  // Inside a subgraph, every node's name starts with the same long one.
+  const Block& block = blocks[item.index];
+  const Side side = block.sides[Reference] ? Reference : Candidate;
+  if (!block.nodes[side].empty() &&
+      model(side).nodes[block.nodes[side][0]].name.find('/') != std::string::npos) {
+    name.remove_prefix(name.rfind('/') + 1);
   }
   return name;
 }
