@@ -1,9 +1,11 @@
 """Each refusal names the file, the cause and the remedy, and writes nothing."""
 
 import json
+import zipfile
 
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from fixtures import networks, recipes
 from fixtures.recipes import rezipped
@@ -14,6 +16,12 @@ def edited_entry(ending, change):
         rezipped(source, path, lambda name, data: change(data) if name.endswith(ending) else data)
 
     return make
+
+
+def compiled_package(source, path):
+    rezipped(source, path, lambda name, data: None if "/models/" in name else data)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("reference/data/aotinductor/model/model.wrapper.so", b"")
 
 
 BAD_MODELS = {
@@ -31,6 +39,22 @@ BAD_MODELS = {
         "state_dict",
         "torch.export.save",
     ),
+    "pickled module": (
+        lambda source, path: torch.save(networks.perceptron(2, 2), path),
+        "pickled module",
+        "weights_only=False",
+    ),
+    "safetensors": (
+        lambda source, path: save_file({"w": torch.ones(2)}, path),
+        "safetensors checkpoint",
+        "load_model",
+    ),
+    "onnx": (
+        lambda source, path: path.write_bytes(b"\x08\x0a\x12\x07pytorch"),
+        "ONNX",
+        "torch.export.save",
+    ),
+    "compiled": (compiled_package, "AOTInductor", "torch.export.save"),
     "pointer": (
         lambda source, path: path.write_text("version https://git-lfs.github.com/spec/v1\n"),
         "Git LFS pointer",
@@ -92,3 +116,18 @@ def test_bad_reports(twinlens, quantized):
         message = twinlens.run("export", "bad.json", "-o", "p.svg", code=2).stderr
         assert "bad.json" in message
         assert words in message
+
+
+@pytest.mark.parametrize("layer", [torch.nn.Dropout(), torch.nn.BatchNorm1d(16)])
+def test_training_mode_gets_a_warning(twinlens, layer):
+    path = recipes.save_model(layer.train(), networks.rows()[0], twinlens.folder / "m.pt2")
+    assert "model.eval()" in twinlens.run("compare", path, path).stderr
+
+
+def test_observers_that_were_never_converted_get_a_warning(twinlens):
+    model, samples = networks.perceptron(16, 4), networks.rows()
+    wrapped = torch.ao.quantization.QuantWrapper(model).train()
+    wrapped.qconfig = torch.ao.quantization.get_default_qat_qconfig("x86")
+    observed = recipes.calibrated(torch.ao.quantization.prepare_qat(wrapped), samples).eval()
+    files = recipes.save_pair(model, observed, samples, twinlens.folder)
+    assert "still holds observers" in twinlens.run("compare", *files).stderr

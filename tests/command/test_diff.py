@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from reading import decibels, near, output_sqnrs, pair_of
 from torch import nn
 
-from fixtures import networks, recipes, truth
+from fixtures import networks, recipes, schemes, truth
 from fixtures.networks import Function
 
 
@@ -60,6 +60,20 @@ def test_reordered_layers_are_followed_by_their_weights(twinlens):
     result = diff(twinlens, model, edited, networks.rows()[0])
     assert pair_of(result, "0")["candidate"]["modules"][0] == "2"
     assert "inputs" in changes(result)["0"]
+
+
+@pytest.mark.parametrize(
+    "scheme", ["PT2E static", "int8 weights", "int4 groups", "NNCF int4 weights"]
+)
+def test_large_weights_are_recognised_from_a_few_rows(twinlens, scheme):
+    model, samples = networks.perceptron(256, 256, 256, 256, 16), networks.rows(256)
+    edited = copy.deepcopy(model)
+    edited[0], edited[4] = edited[4], edited[0]
+    pair = pair_of(
+        diff(twinlens, model, schemes.EXPORTED[scheme](edited, samples), samples[0]), "0"
+    )
+    assert pair["matched_by"] == "weights"
+    assert decibels(pair["weight"]) > 15
 
 
 def test_a_module_called_twice_has_a_pair_for_each_call(twinlens):

@@ -105,3 +105,17 @@ def test_every_sample_starts_from_the_saved_state(twinlens):
     assert decibels(pair_of(result, "layer")["activation"]) == near(
         truth.figures(*product)["sqnr_db"]
     )
+
+
+def test_logits_get_task_measures(twinlens):
+    model, samples = networks.perceptron(16, 10), networks.rows(count=9)
+    candidate = recipes.noisy(model, 0.5)
+    r, c = (
+        torch.cat(truth.outputs(m, samples)[0]).double().log_softmax(1) for m in (model, candidate)
+    )
+    (output,) = twinlens.compare(model, candidate, samples)["outputs"]
+    assert output["top1_agreement"] == near(
+        (r.argmax(1) == c.argmax(1)).double().mean().item(), 1e-9
+    )
+    expected = nn.functional.kl_div(c, r, log_target=True, reduction="batchmean").item()
+    assert output["kl_divergence"] == near(expected, 1e-7)

@@ -98,13 +98,22 @@ class TilePainter {
     work_.box(area_, 6, fill, pen);
   }
 
+  // Beside a pair's SQNR. A pair that makes no error of its own says nothing.
+  QString remark() const {
+    const Pair* pair =
+        item_.is_group || work_.side == Reference ? nullptr : outline_.pair(item_.index);
+    if (pair == nullptr) return {};
+    if (!pair->doubt.empty()) return "doubtful";
+    const std::optional<double> db = standing(if_any(pair->local));
+    return db && std::isfinite(*db) ? QString("local %1").arg(*db, 0, 'f', 1) : QString();
+  }
+
   void paint_header(const Measurement* measurement) {
     QRectF strip = take(metrics::header).adjusted(4, 0, 0, 0);
     if (work_.side == Candidate) strip.setRight(strip.right() - work_.chip(strip, measurement) - 4);
-    if (const Pair* pair = item_.is_group ? nullptr : outline_.pair(item_.index);
-        pair != nullptr && !pair->doubt.empty()) {
-      strip.setRight(strip.right() -
-                     write(strip, "doubtful", Face::Small, theme_.text, Qt::AlignRight) - 6);
+    if (const QString word = remark(); !word.isEmpty()) {
+      strip.setRight(strip.right() - write(strip, word, Face::Small, theme_.muted, Qt::AlignRight) -
+                     6);
     }
     if (is_unmatched()) {
       const QString word = work_.side == Reference ? "− removed" : "+ added";
