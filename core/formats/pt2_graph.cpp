@@ -62,7 +62,7 @@ bool is_nested_union(std::string_view kind) {
 // The name of the value that an argument refers to; empty for a constant.
 std::string_view referenced_name(std::string_view kind, Json body) {
   if (kind == "as_tensor" || kind == "as_custom_obj") return body["name"].get_string().value();
-  if (kind == "as_name") return body;
+  if (kind == "as_name") return body.get_string().value();
   if (!is_nested_union(kind)) return {};
   const auto [inner_kind, inner] = only_field(body);
   return referenced_name(inner_kind, inner);

@@ -44,9 +44,9 @@ TRIES_FOR_EACH = 4
 
 @torch.no_grad()
 def output_db(reference, candidate, samples):
-    outputs = ([model(*sample) for sample in samples] for model in (reference, candidate))
-    db = truth.figures(*outputs)["sqnr_db"]
-    return -math.inf if math.isnan(db) else db
+    outputs = [[model(*sample) for sample in samples] for model in (reference, candidate)]
+    is_finite = truth.pooled(outputs[1]).isfinite().all()
+    return truth.figures(*outputs)["sqnr_db"] if is_finite else -math.inf
 
 
 def in_module(exported, name):
