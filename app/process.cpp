@@ -14,6 +14,7 @@ namespace {
 void reuse_buffers() {
   constexpr int largest_reused = 32 << 20;
   // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet.
+  ::mallopt(M_MXFAST, 0);  // Merging these bins later costs more than they save, on a large graph.
   ::mallopt(M_MMAP_THRESHOLD, largest_reused);
   ::mallopt(M_TRIM_THRESHOLD, 2 * largest_reused);
   // NOLINTEND(concurrency-mt-unsafe)

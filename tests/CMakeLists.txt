@@ -39,13 +39,13 @@ add_test(NAME command_line COMMAND Python::Interpreter -B -m pytest -q -p no:cac
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(command_line PROPERTIES ENVIRONMENT TWINLENS=$<TARGET_FILE:twinlens>)
 
-add_executable(twinlens_window_benchmark benchmarks/window_benchmark.cpp)
+add_executable(twinlens_window_benchmark benchmarks/window_benchmark.cpp ../app/process.cpp)
 target_link_libraries(twinlens_window_benchmark PRIVATE twinlens_window)
 target_precompile_headers(twinlens_window_benchmark REUSE_FROM twinlens_window)
 set_target_properties(twinlens_window_benchmark PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-add_executable(twinlens_core_benchmark benchmarks/core_benchmark.cpp)
+add_executable(twinlens_core_benchmark benchmarks/core_benchmark.cpp ../app/process.cpp)
 target_link_libraries(twinlens_core_benchmark PRIVATE twinlens_analysis twinlens_prepare
                       twinlens_formats)
 target_compile_options(twinlens_core_benchmark PRIVATE -fopenmp-simd)

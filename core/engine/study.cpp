@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <future>
 #include "core/base/error.h"
 #include "core/base/module_path.h"
 #include "core/engine/diagnosing.h"
@@ -100,11 +101,18 @@ Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Pro
   }
   state->options = std::move(options);
   use_quantized_engine(state->options.quantized_engine);
-  for (const fs::path& path : paths) {
-    progress.report("Reading " + path.filename().string());
-    state->stamps.push_back(stamp_of(path));
-    state->models.push_back(std::make_shared<const PreparedModel>(
-        prepare(read_model(path, read_torchscript), state->rules, progress)));
+  const auto read = [&](const fs::path& path) {
+    return std::make_shared<const PreparedModel>(
+        prepare(read_model(path, read_torchscript), state->rules, {progress.stop}));
+  };
+  for (const fs::path& path : paths) state->stamps.push_back(stamp_of(path));
+  // Two at a time: more would only add to the peak of memory.
+  for (std::size_t at = 0; at < paths.size(); at += 2) {
+    progress.report("Reading " + paths[at].filename().string());
+    std::future<std::shared_ptr<const PreparedModel>> second;
+    if (at + 1 < paths.size()) second = std::async(std::launch::async, read, paths[at + 1]);
+    state->models.push_back(read(paths[at]));
+    if (second.valid()) state->models.push_back(second.get());
   }
   state->match_all(progress);
   state_ = std::move(state);

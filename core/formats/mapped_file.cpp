@@ -11,6 +11,18 @@
 #include "core/base/error.h"
 
 namespace twinlens {
+namespace {
+
+struct Unmapper {
+  std::size_t size;
+  void operator()(void* start) const { ::munmap(start, size); }
+};
+
+std::size_t offset_in_file(const Bytes& part) {
+  return static_cast<std::size_t>(part.view.data() - static_cast<const char*>(part.owner.get()));
+}
+
+}  // namespace
 
 Bytes map_file(const std::filesystem::path& path) {
   const auto refuse = [&](int code) {
@@ -33,8 +45,20 @@ Bytes map_file(const std::filesystem::path& path) {
   }
   if (size == 0) return {nullptr, ""};
   if (address == MAP_FAILED) refuse(code);
-  return {std::shared_ptr<void>(address, [size](void* start) { ::munmap(start, size); }),
+  return {std::shared_ptr<void>(address, Unmapper{size}),
           {static_cast<const char*>(address), size}};
+}
+
+std::size_t mapped_after(const Bytes& part) {
+  const auto* mapping = std::get_deleter<Unmapper>(part.owner);
+  return mapping == nullptr ? 0 : mapping->size - offset_in_file(part) - part.view.size();
+}
+
+void drop_pages(const Bytes& part) {
+  if (std::get_deleter<Unmapper>(part.owner) == nullptr) return;
+  const std::size_t before =
+      offset_in_file(part) % static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  ::madvise(const_cast<char*>(part.view.data() - before), before + part.view.size(), MADV_DONTNEED);
 }
 
 FileStamp stamp_of(const std::filesystem::path& path) {

@@ -11,6 +11,11 @@ namespace twinlens {
 // Throws Error, naming the file.
 Bytes map_file(const std::filesystem::path& path);
 
+// For a part of a mapped file: how many bytes follow it, and taking it out of memory until it is
+// touched again. For other bytes: 0, and nothing.
+std::size_t mapped_after(const Bytes& part);
+void drop_pages(const Bytes& part);
+
 // Tells whether a file was written again: its mapped bytes then no longer fit what was parsed.
 struct FileStamp {
   std::filesystem::file_time_type time;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include "core/base/error.h"
+#include "core/formats/mapped_file.h"
 #include "core/formats/pt2_graph.h"
 
 namespace twinlens {
@@ -205,13 +206,21 @@ class ProgramReader {
   std::size_t next_slot_ = 0;
 };
 
-Model read_program(ZipArchive& archive, const std::string& root) {
+// A graph's JSON can be 100 MB, so it is not copied, and only the parsed form is kept.
+simdjson::dom::document parse_large(const Bytes& json) {
+  simdjson::dom::document document;
+  const bool needs_copy = mapped_after(json) < simdjson::SIMDJSON_PADDING;
   simdjson::dom::parser parser;
+  parser.parse_into_document(document, json.view.data(), json.view.size(), needs_copy).value();
+  drop_pages(json);
+  return document;
+}
+
+Model read_program(ZipArchive& archive, const std::string& root) {
   const bool is_flat = !archive.contains(root + "models/model.json");  // Up to PyTorch 2.7.
-  const Json program = parse(
-      parser,
-      archive.read(root + (is_flat ? "serialized_exported_program.json" : "models/model.json"))
-          .view);
+  const simdjson::dom::document document = parse_large(
+      archive.read(root + (is_flat ? "serialized_exported_program.json" : "models/model.json")));
+  const Json program = document.root();
   const std::string version =
       program["torch_version"].is_string() ? pt2::text(program["torch_version"]) : "before 2.6";
   const std::int64_t major = program["schema_version"]["major"];

@@ -249,6 +249,11 @@ class Spreader {
   void join_inputs(NodeId a, NodeId b) {
     const auto& ours = joint(Reference, a).inputs;
     const auto& theirs = joint(Candidate, b).inputs;
+    const auto are_matched = [&](Side side, const std::vector<Port>& ports) {
+      return std::ranges::all_of(
+          ports, [&](const Port& port) { return counterparts_.of(side, port.node) != none; });
+    };
+    if (are_matched(Reference, ours) && are_matched(Candidate, theirs)) return;
     if (ours.size() != theirs.size() || is_regrouped(a, b)) {
       for (const Port& x :
            ours.size() * theirs.size() <= most_siblings ? ours : std::vector<Port>()) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
+#include "core/match/both_sides.h"
 
 namespace twinlens {
 namespace {
@@ -31,6 +32,8 @@ struct Call {
 std::vector<Call> calls_of(const Skeleton& graph) {
   std::vector<Call> calls;
   std::unordered_map<std::string, std::size_t> index;
+  index.reserve(graph.order.size());
+  calls.reserve(graph.order.size());
   for (const NodeId id : graph.order) {
     const Node& node = graph.node(id);
     if (node.call.empty()) continue;
@@ -44,6 +47,7 @@ std::vector<Call> calls_of(const Skeleton& graph) {
 }
 
 std::optional<Composite> composite_of(const Skeleton& graph, const std::vector<NodeId>& members) {
+  if (members.size() == 1) return Composite{members, members[0]};
   const auto has_weight = [&](NodeId id) { return graph.model.encodings.contains(id); };
   if (std::ranges::count_if(members, has_weight) > 1 || !has_one_exit(graph, members)) {
     return std::nullopt;
@@ -55,7 +59,7 @@ std::optional<Composite> composite_of(const Skeleton& graph, const std::vector<N
     return std::tuple(!has_weight(id), type != composite.info.metatype, type == Metatype::Unknown,
                       type);
   });
-  if (composite.info.metatype == Metatype::Unknown || members.size() == 1) {
+  if (composite.info.metatype == Metatype::Unknown) {
     composite.info = graph.joints[composite.head].info;
   }
   return composite;
@@ -133,32 +137,32 @@ void add_attention(const Skeleton& graph, std::vector<Composite>& composites) {
 }  // namespace
 
 Sides<std::vector<Composite>> find_composites(const Sides<Skeleton>& skeletons) {
-  const Sides<std::vector<Call>> calls{calls_of(skeletons[Reference]),
-                                       calls_of(skeletons[Candidate])};
-
+  const auto calls = on_both_sides([&](Side side) { return calls_of(skeletons[side]); });
   std::unordered_map<std::string_view, Sides<std::size_t>> spellings;
   for (const Side side : both_sides) {
     for (const Call& call : calls[side]) ++spellings[call.spelling][side];
   }
-  Sides<std::vector<Composite>> composites;
-  for (const Side side : both_sides) {
+  return on_both_sides([&](Side side) {
+    std::vector<Composite> composites;
     const Skeleton& graph = skeletons[side];
     for (const Call& call : calls[side]) {
-      const bool is_known =
-          describe_operator("aten::" + graph.node(call.members[0]).function).metatype !=
-          Metatype::Unknown;
-      const bool stays_apart = spellings[call.spelling][opposite(side)] > 0 ||
-                               (!is_known && calls[opposite(side)].empty());
-      if (call.members.size() > 1 && stays_apart) continue;
+      const auto is_known = [&] {
+        return describe_operator("aten::" + graph.node(call.members[0]).function).metatype !=
+               Metatype::Unknown;
+      };
+      if (call.members.size() > 1 && (spellings.at(call.spelling)[opposite(side)] > 0 ||
+                                      (calls[opposite(side)].empty() && !is_known()))) {
+        continue;
+      }
       if (auto composite = composite_of(graph, call.members)) {
-        composites[side].push_back(std::move(*composite));
+        composites.push_back(std::move(*composite));
       }
     }
     if (count_fused_attention(graph) < count_fused_attention(skeletons[opposite(side)])) {
-      add_attention(graph, composites[side]);
+      add_attention(graph, composites);
     }
-  }
-  return composites;
+    return composites;
+  });
 }
 
 }  // namespace twinlens

@@ -179,6 +179,7 @@ class Fuser {
 std::vector<Grown> fuse(const Counterparts& counterparts, const std::vector<Fusion>& fusions) {
   Fuser fuser(counterparts, fusions);
   std::vector<Grown> pairs;
+  pairs.reserve(counterparts.graph(Reference).order.size());
   for (const NodeId id : counterparts.graph(Reference).order) {
     if (!fuser.is_used(id) && counterparts.of(Reference, id) != none) {
       pairs.push_back(fuser.grow(id));

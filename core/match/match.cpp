@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include "core/match/both_sides.h"
 #include "core/match/by_structure.h"
 #include "core/match/by_weights.h"
 #include "core/match/composites.h"
@@ -101,7 +102,7 @@ bool is_unrelated(const Counterparts& counterparts) {
 Matching match(const PreparedModel& reference, const PreparedModel& candidate,
                const std::vector<Fusion>& fusions, const std::vector<Verdict>& verdicts) {
   const Models models{&reference, &candidate};
-  Sides<Skeleton> skeletons{Skeleton(reference), Skeleton(candidate)};
+  auto skeletons = on_both_sides([&](Side side) { return Skeleton(*models[side]); });
   const auto composites = find_composites(skeletons);
   for (const Side side : both_sides) skeletons[side].contract(composites[side]);
   Counterparts counterparts(skeletons[Reference], skeletons[Candidate]);
@@ -112,15 +113,18 @@ Matching match(const PreparedModel& reference, const PreparedModel& candidate,
 
   Matching matching{.unrelated = is_unrelated(counterparts)};
   std::vector<Sides<std::vector<NodeId>>> joints;
-  for (Grown& grown : fuse(counterparts, fusions)) {
+  std::vector<Grown> all = fuse(counterparts, fusions);
+  matching.pairs.reserve(all.size());
+  joints.reserve(all.size());
+  for (Grown& grown : all) {
     for (const Side side : both_sides) {
       grown.pair.tails[side] = skeletons[side].joints[grown.joints[side].back()].members.back();
     }
     matching.pairs.push_back(std::move(grown.pair));
     joints.push_back(std::move(grown.joints));
   }
-  const Sides<Ownership> sides{Ownership(reference, matching.pairs, Reference),
-                               Ownership(candidate, matching.pairs, Candidate)};
+  const auto sides =
+      on_both_sides([&](Side side) { return Ownership(*models[side], matching.pairs, side); });
   for (const Side side : both_sides) {
     const Graph& graph = models[side]->graph();
     for (NodeId id = 0; id < graph.nodes.size(); ++id) {

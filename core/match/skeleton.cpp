@@ -6,6 +6,14 @@
 namespace twinlens {
 namespace {
 
+std::size_t settings_hash(const Graph& graph, const Node& node) {
+  std::size_t hash = 0;
+  for (const Setting& setting : normalised_settings(graph, node)) {
+    hash = (hash * 31) + std::hash<std::string>()(setting.value);
+  }
+  return hash;
+}
+
 // However it is spelled, a product with a weight is a linear layer.
 bool is_linear_layer(const PreparedModel& model, NodeId id) {
   const OperatorInfo& info = model.graph().nodes[id].info;
@@ -28,7 +36,7 @@ Skeleton::Skeleton(const PreparedModel& prepared)
     if (current.role != Role::Operator && current.role != Role::Input) continue;
     order.push_back(id);
     Joint& joint = joints[id] = {
-        .info = current.info, .members = {id}, .settings = normalised_settings(graph, current)};
+        .info = current.info, .members = {id}, .settings = settings_hash(graph, current)};
     if (is_linear_layer(prepared, id)) joint.info.canonical = "aten::linear";
     for (const ValueId operand : current.operands()) {
       if (origin[operand].node != none) {

@@ -22,7 +22,7 @@ struct Skeleton {
     OperatorInfo info;
     std::string_view function;    // The PyTorch function that it is a whole call of, if any.
     std::vector<NodeId> members;  // In order.
-    std::vector<Setting> settings;
+    std::size_t settings = 0;     // A hash of its normalised ones.
     std::vector<Port> inputs;
     std::vector<NodeId> readers;
     bool is_output = false;

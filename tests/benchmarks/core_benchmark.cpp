@@ -8,6 +8,7 @@
 #include <functional>
 #include <random>
 
+#include "app/process.h"
 #include "core/analysis/statistics.h"
 #include "core/base/vectorised.h"
 #include "core/formats/model_file.h"
@@ -75,6 +76,7 @@ void time_statistics() {
 }  // namespace twinlens
 
 int main(int count, char** arguments) {
+  twinlens::prepare_process();
   try {
     count == 3 ? twinlens::time_matching(arguments[1], arguments[2]) : twinlens::time_statistics();
   } catch (const std::exception& problem) {

@@ -1,6 +1,7 @@
 // Times the real window on two models or the example, and prints the figures as JSON. See scale.py.
 #include <QtWidgets>
 
+#include "app/process.h"
 #include "ui/window/graph_view.h"
 #include "ui/window/main_window.h"
 
@@ -113,6 +114,7 @@ class Bench {
 }  // namespace twinlens
 
 int main(int count, char** arguments) {
+  twinlens::prepare_process();
   const QTemporaryDir settings;
   qputenv("XDG_CONFIG_HOME", settings.path().toLocal8Bit());
   qputenv("QT_QPA_PLATFORM", "offscreen");

@@ -54,6 +54,7 @@ void MainWindow::build_analysis_menu() {
   add_command(menu, "try_recipe", "Tr&y the Recipe", {}, [this] {
     std::vector<Supposition> hypothesis;
     const Recipe recipe = session_.scene().outline().comparison().recipe.value_or(Recipe());
+    hypothesis.reserve(recipe.float_modules.size());
     for (const std::string& module : recipe.float_modules) hypothesis.push_back({"float", module});
     workbench_.suppose(hypothesis);
   });

@@ -57,7 +57,10 @@ Rows pair_rows(const Outline& outline) {
   // By place, since agreement rates rank among the SQNRs.
   std::vector<std::optional<double>> places(pairs.size());
   for (double place = 0; const std::size_t pair : worst_first(outline.comparison())) {
-    if (!headline(worst_result(pairs[pair])).empty()) places[pair] = place++;
+    const Measurement* worst = worst_result(pairs[pair]);
+    if (worst != nullptr && (standing(worst) || worst->agreement || !worst->problem.empty())) {
+      places[pair] = place++;
+    }
   }
   sqnr.rank = [places = std::move(places)](std::size_t row) { return places[row]; };
   if (outline.report->candidates.size() > 1) sqnr.title = plain(column_name(outline.comparison()));
