@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <future>
+#include <ranges>
 #include "core/base/error.h"
 #include "core/base/module_path.h"
 #include "core/engine/diagnosing.h"
@@ -131,21 +132,27 @@ Report Study::structure() const {
   const StudyOptions& options = state_->options;
   Report report{
       .warnings = state_->warnings, .rules = options.rules.string(), .pairings = options.pairings};
+  std::vector<std::vector<std::string>> warnings(state_->models.size());
   const auto describe = [&](std::size_t at) {
-    Described described = describe_model(*state_->models[at], report.warnings);
+    Described described = describe_model(*state_->models[at], warnings[at]);
     if (at < options.names.size()) described.info.name = options.names[at];
     return described;
   };
+  std::vector<std::future<Described>> candidates;
+  for (std::size_t at = 1; at < warnings.size(); ++at) {
+    candidates.push_back(std::async(std::launch::async, describe, at));
+  }
   Described reference = describe(0);
   if (state_->is_alone()) {
     report.alone = describe_pairs(state_->matchings[0], state_->sides(0), {&reference, nullptr});
   }
   for (std::size_t at = 0; at + 1 < state_->models.size(); ++at) {
-    Described candidate = describe(at + 1);
+    Described candidate = candidates[at].get();
     report.candidates.push_back(
         describe_pairs(state_->matchings[at], state_->sides(at), {&reference, &candidate}));
     report.candidates.back().model = std::move(candidate.info);
   }
+  std::ranges::copy(warnings | std::views::join, std::back_inserter(report.warnings));
   report.reference = std::move(reference.info);
   return report;
 }
