@@ -6,6 +6,7 @@ Twinlens is timed as a whole process. Python is timed only while it runs and com
 imports, loading and quantizing left out. torchao's debugger needs 14 GB for the first model.
 """
 
+import copy
 import multiprocessing
 import resource
 import subprocess
@@ -96,8 +97,9 @@ def save(name, folder):
 
 def torchao_debugger(name):
     model, samples = build(name)
-    reference = torch.export.export(model, samples[0]).module()
-    models = reference, recipes.pt2e(model, samples[:4])
+    # It pairs only nodes that come from one export.
+    exported = torch.export.export(model, samples[0])
+    models = copy.deepcopy(exported.module()), recipes.converted(exported, samples[:4])
     logged = [pt2e.prepare_for_propagation_comparison(each) for each in models]
 
     def compare():

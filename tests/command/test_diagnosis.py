@@ -174,7 +174,7 @@ def test_a_recipe_holds_with_the_real_quantizer(twinlens, workflow):
 
     def quantize(recipe):
         if workflow == "PT2E":
-            return recipes.pt2e(model, samples, recipe.get("leave_in_float", lambda q: q))
+            return recipes.pt2e(model, samples, adjust=recipe.get("leave_in_float", lambda q: q))
         return schemes.EXPORTED["int8 dynamic"](
             model, samples, filter_fn=recipe.get("filter_fn", lambda m, _: isinstance(m, nn.Linear))
         )
