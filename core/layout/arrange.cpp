@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/layout/pieces.h"
+#include "core/layout/untangle.h"
 
 namespace twinlens {
 namespace {
@@ -167,7 +168,7 @@ Arrangement Arranger::arrange(const std::vector<Box>& boxes, const std::vector<L
     if (known == known_.end()) {
       known = known_.emplace(piece.graph, horizontal_positions(piece.graph, gap_across)).first;
     }
-    stacker.add(piece, known->second, is_first);
+    stacker.add(piece, untangled(piece, known->second), is_first);
     is_first = false;
   }
   return stacker.finish();
