@@ -1,12 +1,10 @@
 #include "ui/export/sheets.h"
 
-#include <QTextLayout>
 #include <algorithm>
 
-#include <QTextLine>
-#include <QTextOption>
 #include <utility>
 #include "core/report/wording.h"
+#include "ui/export/margin_notes.h"
 #include "ui/paint/captions.h"
 #include "ui/paint/text.h"
 
@@ -15,45 +13,28 @@ namespace {
 
 constexpr double margin = 24;
 constexpr double title_height = 52;
-constexpr double text_line = 18;
+
 constexpr double narrowest_pane = 380;
 
-struct TextLine {
-  QString number;
-  QString text;
-};
-
-void add_wrapped(std::vector<TextLine>& lines, QString number, const QString& text, double width) {
-  for (const QString& paragraph : text.split('\n')) {
-    QTextLayout layout(paragraph, Lettering::font(Face::Body));
-    QTextOption option;
-    option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
-    layout.setTextOption(option);
-    layout.beginLayout();
-    for (QTextLine line = layout.createLine(); line.isValid(); line = layout.createLine()) {
-      line.setLineWidth(width);
-      lines.push_back({std::exchange(number, {}),
-                       paragraph.mid(line.textStart(), line.textLength()).trimmed()});
-    }
-    layout.endLayout();
-  }
-}
-
-// The notes on what the picture shows, and the report's warnings.
-std::vector<TextLine> footnotes(const Scene& scene, const QRectF& part, double width) {
-  std::vector<TextLine> lines;
-  for (const auto& [block, number] : scene.note_numbers) {
-    const Tile* tile = scene.drawing().tile_showing(scene.outline(), {false, block});
-    if (tile == nullptr || !rectangle(tile->area).intersects(part)) continue;
-    add_wrapped(lines, QString::number(number),
-                plain(scene.outline().blocks[block].name + ": " + scene.note_on(block), true),
-                width);
-  }
+// The report's warnings, wrapped.
+std::vector<QStringList> footnotes(const Scene& scene, double width) {
+  std::vector<QStringList> warnings;
   for (const std::string& warning :
        cautions(*scene.outline().report, scene.outline().comparison())) {
-    add_wrapped(lines, "!", plain(warning), width);
+    warnings.push_back(Lettering::wrapped(plain(warning), width));
   }
-  return lines;
+  return warnings;
+}
+
+void paint_footnotes(const Brushwork& work, const std::vector<QStringList>& warnings, QRectF row) {
+  const QColor colour = work.scene.theme().text;
+  for (const QStringList& lines : warnings) {
+    work.lettering.draw(work.painter, row, "!", Face::Bold, colour);
+    for (const QString& line : lines) {
+      work.lettering.draw(work.painter, row.adjusted(24, 0, 0, 0), line, Face::Body, colour);
+      row.translate(0, Lettering::line_height);
+    }
+  }
 }
 
 void paint_title(QPainter& painter, Lettering& lettering, const Theme& theme, const QSizeF& size,
@@ -108,10 +89,15 @@ Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop) {
   Lettering measure;
   const QRectF legend(margin, margin + title_height, width, 0);
   const double top = legend.top() + paint_legend(nullptr, measure, scene, legend) + 8;
-  const std::vector<TextLine> lines = footnotes(scene, part, std::min(width, 900.0) - 28);
-  const double lines_top = top + pane.height() + (lines.empty() ? 0 : 12);
-  const QSizeF size(width + (2 * margin),
-                    lines_top + (text_line * static_cast<double>(lines.size())) + margin);
+  const MarginNotes notes(scene, part);
+  const std::vector<QStringList> warnings = footnotes(scene, std::min(width, 900.0) - 28);
+  double lines = 0;
+  for (const QStringList& warning : warnings) lines += static_cast<double>(warning.size());
+  const double foot = top + pane.height() + (warnings.empty() ? 0 : 12);
+  const QSizeF size(width + notes.size().width() + (2 * margin),
+                    std::max(foot + (Lettering::line_height * lines),
+                             top + heading_height + notes.size().height()) +
+                        margin);
 
   return {scene_title(scene), size, [=, cropped = crop.has_value()](QPainter& painter) {
             const Theme& theme = scene.theme();
@@ -125,12 +111,9 @@ Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop) {
                   QRectF(QPointF(margin + (side == Candidate ? pane.width() : 0), top), pane), part,
                   cropped);
             }
-            QRectF row(margin, lines_top, width, text_line);
-            for (const TextLine& line : lines) {
-              lettering.draw(painter, row, line.number, Face::Bold, theme.text);
-              lettering.draw(painter, row.adjusted(24, 0, 0, 0), line.text, Face::Body, theme.text);
-              row.translate(0, text_line);
-            }
+            const Brushwork work{painter, lettering, scene, Reference, 2};
+            notes.paint(work, {margin + width, top + heading_height});
+            paint_footnotes(work, warnings, QRectF(margin, foot, width, Lettering::line_height));
           }};
 }
 

@@ -157,6 +157,13 @@ double Brushwork::chip(const QRectF& area, const Measurement* measurement) const
   return width;
 }
 
+void Brushwork::badge(QPointF corner, int number) const {
+  const QRectF disc(corner, QSizeF(17, 17));
+  box(disc, 8.5, scene.theme().text);
+  lettering.draw(painter, disc, QString::number(number), Face::Small, scene.theme().canvas,
+                 Qt::AlignHCenter);
+}
+
 void paint_graph(const Brushwork& work, const QRectF& visible, const Highlights& highlights) {
   const Outline& outline = work.scene.outline();
   const Theme& theme = work.scene.theme();

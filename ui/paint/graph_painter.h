@@ -23,6 +23,8 @@ struct Brushwork {
            const QPen& pen = Qt::NoPen) const;
   // Against the right edge of `area`. Returns the width that it took.
   double chip(const QRectF& area, const Measurement* measurement) const;
+  // A note's number.
+  void badge(QPointF corner, int number) const;
 };
 
 // Only what meets `visible`.

@@ -6,6 +6,7 @@
 #include <QGuiApplication>
 #include <QPaintEngine>
 #include <QTextLayout>
+#include <QTextOption>
 
 namespace twinlens {
 namespace {
@@ -61,6 +62,23 @@ const Lettering::Line& Lettering::shaped(const QString& text, Face face, int roo
 
 double Lettering::width(const QString& text, Face face) {
   return text.isEmpty() ? 0 : shaped(text, face, any_room, Qt::ElideRight).width;
+}
+
+QStringList Lettering::wrapped(const QString& text, double width) {
+  QStringList lines;
+  for (const QString& paragraph : text.split('\n')) {
+    QTextLayout layout(paragraph, font(Face::Body));
+    QTextOption option;
+    option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+    layout.setTextOption(option);
+    layout.beginLayout();
+    for (QTextLine line = layout.createLine(); line.isValid(); line = layout.createLine()) {
+      line.setLineWidth(width);
+      lines << paragraph.mid(line.textStart(), line.textLength()).trimmed();
+    }
+    layout.endLayout();
+  }
+  return lines;
 }
 
 double Lettering::draw(QPainter& painter, const QRectF& box, const QString& text, Face face,

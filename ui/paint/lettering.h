@@ -21,6 +21,10 @@ class Lettering {
   static QFont font(Face face);
   double width(const QString& text, Face face);
 
+  // Body text, broken into lines of this width at most.
+  static QStringList wrapped(const QString& text, double width);
+  static constexpr double line_height = 18;
+
   // Centred vertically. Returns the width that it took.
   double draw(QPainter& painter, const QRectF& box, const QString& text, Face face,
               const QColor& colour, Qt::Alignment alignment = Qt::AlignLeft,

@@ -1,0 +1,56 @@
+#include "ui/export/margin_notes.h"
+
+#include <algorithm>
+#include "core/diagram/metrics.h"
+#include "ui/paint/text.h"
+
+namespace twinlens {
+namespace {
+
+constexpr double gap = 20;
+constexpr double note_width = 300;
+constexpr double padding = 8;
+constexpr double indent = 24;
+
+}  // namespace
+
+MarginNotes::MarginNotes(const Scene& scene, const QRectF& part) {
+  for (const auto& [block, number] : scene.note_numbers) {
+    const Tile* tile = scene.drawing().tile_showing(scene.outline(), {false, block});
+    if (tile == nullptr || !rectangle(tile->area).intersects(part)) continue;
+    notes_.push_back(
+        {number, plain(scene.outline().blocks[block].name),
+         Lettering::wrapped(plain(scene.note_on(block), true), note_width - (2 * padding) - indent),
+         std::clamp(tile->area.y + (metrics::header / 2) - part.top(), 0.0, part.height())});
+  }
+  std::ranges::stable_sort(notes_, {}, &Note::level);
+  double free = 0;
+  for (Note& note : notes_) {
+    note.area = {
+        gap, std::max(free, note.level - padding - (Lettering::line_height / 2)), note_width,
+        (2 * padding) + (Lettering::line_height * static_cast<double>(note.lines.size() + 1))};
+    size_ = {note.area.right(), note.area.bottom()};
+    free = note.area.bottom() + padding;
+  }
+}
+
+void MarginNotes::paint(const Brushwork& work, QPointF corner) const {
+  const Theme& theme = work.scene.theme();
+  for (const Note& note : notes_) {
+    const QRectF area = note.area.translated(corner);
+    QRectF row = area.adjusted(padding + indent, padding, -padding, 0);
+    row.setHeight(Lettering::line_height);
+    work.painter.setPen(QPen(theme.wire, 1));
+    work.painter.drawLine(corner + QPointF(0, note.level), QPointF(area.left(), row.center().y()));
+    work.box(area, 6, theme.window, QPen(theme.border, 1));
+    work.badge({area.left() + padding, row.top()}, note.number);
+    work.lettering.draw(work.painter, row, note.name, Face::Bold, theme.text, Qt::AlignLeft,
+                        Qt::ElideLeft);
+    for (const QString& line : note.lines) {
+      row.translate(0, Lettering::line_height);
+      work.lettering.draw(work.painter, row, line, Face::Body, theme.text);
+    }
+  }
+}
+
+}  // namespace twinlens
