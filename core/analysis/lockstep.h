@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 #include "core/analysis/figures.h"
-#include "core/analysis/intervention.h"
 #include "core/base/progress.h"
 #include "core/match/match.h"
+#include "core/report/intervention.h"
 
 namespace twinlens {
 

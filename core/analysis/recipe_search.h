@@ -2,8 +2,8 @@
 #pragma once
 
 #include <functional>
-#include "core/analysis/intervention.h"
 #include "core/report/diagnosis.h"
+#include "core/report/intervention.h"
 
 namespace twinlens {
 

@@ -16,11 +16,9 @@ using Grid = Quantizer::Grid;
 using Rounding = Intervention::Rounding;
 using Tensors = std::vector<at::Tensor>;
 
-bool is_bypass(const Rounding& rounding) { return !rounding.bits && !rounding.range; }
-
 // Zero stays on a level, as in every PyTorch quantizer.
 std::optional<Grid> grid_for(const Quantizer& quantizer, const Rounding& rounding) {
-  if (is_bypass(rounding)) return std::nullopt;
+  if (rounding.is_bypass()) return std::nullopt;
   if (!quantizer.grid) fail("it has no single fixed range to change");
   const auto [least, most] =
       rounding.range.value_or(std::pair(quantizer.grid->low(), quantizer.grid->high()));
@@ -141,7 +139,7 @@ void Surgeon::change_quantizer(Plan& plan, std::size_t index, const Rounding& ro
     plan.weights[pair] = rounding;
     plan.first = std::min(plan.first, quantizer.rounder);
   } else {
-    if (!is_bypass(rounding)) fail("its kernel takes no other weights");
+    if (!rounding.is_bypass()) fail("its kernel takes no other weights");
     add_island(plan, pair, false);
   }
 }

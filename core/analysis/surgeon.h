@@ -4,9 +4,9 @@
 // int8 kernel, the pair becomes an island: the reference's subgraph runs in its place.
 #pragma once
 
-#include "core/analysis/intervention.h"
 #include "core/analysis/runner.h"
 #include "core/analysis/shadow.h"
+#include "core/report/intervention.h"
 
 namespace twinlens {
 

@@ -3,9 +3,9 @@
 
 #include <memory>
 #include <vector>
-#include "core/analysis/intervention.h"
 #include "core/base/progress.h"
 #include "core/match/match.h"
+#include "core/report/intervention.h"
 #include "core/report/measurement.h"
 #include "core/report/tensor_pair.h"
 

@@ -12,7 +12,15 @@ Digest digest_of(const Outline& outline) {
                 .steepest_pair = steepest_drop(outline.comparison()),
                 .changes = count_changes(outline.comparison()),
                 .has_local = has_local(outline.comparison()),
-                .any_has_local = std::ranges::any_of(outline.report->candidates, has_local)};
+                .what_if = intervention_in(*outline.report, outline.presentation.candidate)};
+  digest.any_has_local =
+      digest.has_local || std::ranges::any_of(outline.report->candidates, has_local);
+  for (const std::size_t pair : digest.what_if.float_pairs) {
+    digest.supposed_blocks.insert(outline.block_of_pair[pair]);
+  }
+  for (const auto& [quantizer, rounding] : digest.what_if.quantizers) {
+    digest.supposed_blocks.insert(outline.block_of_quantizer(Candidate, quantizer));
+  }
   for (std::size_t block = 0; block < outline.blocks.size(); ++block) {
     digest.standings.push_back(
         standing(digest.measurements.emplace_back(worst_result(outline.results(block)))));

@@ -11,6 +11,7 @@
 #include <string_view>
 #include "core/layout/arrange.h"
 #include "core/report/annotations.h"
+#include "core/report/intervention.h"
 #include "core/report/report.h"
 
 namespace twinlens {
@@ -85,6 +86,8 @@ struct Digest {
   std::size_t changes = 0;
   bool has_local = false;
   bool any_has_local = false;  // Of all the candidates.
+  Intervention what_if;
+  std::set<std::size_t> supposed_blocks;  // Those that it changes.
 };
 
 struct Outline {
@@ -99,6 +102,10 @@ struct Outline {
 
   // Null for a block that is no pair.
   const Pair* pair(std::size_t block) const;
+  // By the what-if on show.
+  bool is_kept_in_float(std::size_t block) const {
+    return pair(block) != nullptr && digest.what_if.float_pairs.contains(blocks[block].index);
+  }
   // A pair's or an output's; empty for any other block.
   std::span<const Result> results(std::size_t block) const;
   // The worst of them, and its `standing`.

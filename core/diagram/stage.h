@@ -17,6 +17,8 @@ struct Stage {
   // Not yet drawn, and with nothing open.
   static Stage of(std::shared_ptr<const Report> report, const Presentation& presentation);
   Stage drawn(Expansion open, const Progress& progress = {}) const;
+  // Opened by whole levels, less the modules that would make it wider than `widest`.
+  Stage drawn_within(std::size_t most_items, double widest, const Progress& progress = {}) const;
 };
 
 }  // namespace twinlens

@@ -1,84 +1,10 @@
 #include "core/engine/hypotheses.h"
 
-#include <algorithm>
-#include <cmath>
 #include "core/analysis/sweep.h"
 #include "core/base/error.h"
-#include "core/base/module_path.h"
 #include "core/report/wording.h"
 
 namespace twinlens {
-namespace {
-
-Intervention::Rounding rounding_of(const Supposition& supposition) {
-  Intervention::Rounding rounding{supposition.bits};
-  if (supposition.bits && (*supposition.bits < 2 || *supposition.bits > 16)) {
-    fail("give from 2 to 16 bits");
-  }
-  if (supposition.low && supposition.high) {
-    if (*supposition.low >= *supposition.high ||
-        !std::isfinite(*supposition.high - *supposition.low)) {
-      fail("give the lower end of the range first");
-    }
-    rounding.range = {*supposition.low, *supposition.high};
-  }
-  return rounding;
-}
-
-void suppose(const Supposition& supposition, const Report& report, std::size_t candidate,
-             Intervention& intervention) {
-  const Comparison& comparison = report.candidates[candidate];
-  if (supposition.action == "float") {
-    for (const std::size_t pair : pairs_in(supposition.target, report, candidate)) {
-      const Pair& info = comparison.pairs[pair];
-      if (info.metatype != "input" && info.metatype != "control" && !info.results.empty()) {
-        intervention.float_pairs.insert(pair);
-      }
-    }
-    return;
-  }
-  const std::vector<QuantizerInfo>& quantizers = comparison.model.quantizers;
-  const auto named = std::ranges::find(quantizers, supposition.target, &QuantizerInfo::name);
-  if (named == quantizers.end()) {
-    fail("there is no quantizer of that name. `compare --quantizers --all` lists them");
-  }
-  const Intervention::Rounding rounding = rounding_of(supposition);
-  for (std::size_t at = 0; at < quantizers.size(); ++at) {
-    if (&quantizers[at] != &*named &&
-        (named->group.empty() || quantizers[at].group != named->group)) {
-      continue;
-    }
-    Intervention::Rounding& entry = intervention.quantizers[at];
-    const bool adds = supposition.action == "requantize";
-    entry = {rounding.bits || !adds ? rounding.bits : entry.bits,
-             rounding.range || !adds ? rounding.range : entry.range};
-  }
-}
-
-}  // namespace
-
-std::vector<std::size_t> pairs_within(const std::string& module, const Report& report,
-                                      std::size_t candidate) {
-  const std::vector<Pair>& pairs = report.comparison(candidate).pairs;
-  std::vector<std::size_t> inside;
-  for (std::size_t at = 0; at < pairs.size(); ++at) {
-    const std::string& path = report.reference.nodes[pairs[at].operators[0][Reference]].module;
-    if (pairs[at].name == module || (!module.empty() && lies_in(path, module))) {
-      inside.push_back(at);
-    }
-  }
-  return inside;
-}
-
-std::vector<std::size_t> pairs_in(const std::string& module, const Report& report,
-                                  std::size_t candidate) {
-  std::vector<std::size_t> inside = pairs_within(module, report, candidate);
-  if (inside.empty()) {
-    fail("{}: has no module or pair \"{}\" that is matched. Name one as the table of pairs does.",
-         report.reference.path, module);
-  }
-  return inside;
-}
 
 Intervention intervention_for(const std::vector<Supposition>& hypothesis, const Study::State& study,
                               const Report& report, std::size_t candidate) {

@@ -4,15 +4,16 @@
 #include <map>
 #include <optional>
 #include <set>
-#include "core/base/index.h"
+#include "core/report/report.h"
 
 namespace twinlens {
 
 struct Intervention {
-  // With neither, the quantizer is bypassed.
   struct Rounding {
     std::optional<int> bits;
     std::optional<std::pair<double, double>> range;
+
+    bool is_bypass() const { return !bits && !range; }
   };
 
   std::map<std::size_t, Rounding> quantizers;
@@ -21,5 +22,21 @@ struct Intervention {
 
   bool empty() const { return quantizers.empty() && float_pairs.empty(); }
 };
+
+// Those whose main operator lies in the reference's module, or the one of that name.
+std::vector<std::size_t> pairs_within(const std::string& module, const Report& report,
+                                      std::size_t candidate);
+// The same, but throws Error if there is none.
+std::vector<std::size_t> pairs_in(const std::string& module, const Report& report,
+                                  std::size_t candidate);
+
+// Adds what a user supposes, by name. Throws Error with the bare reason.
+void suppose(const Supposition& supposition, const Report& report, std::size_t candidate,
+             Intervention& intervention);
+// What the candidate's figures were measured under.
+Intervention intervention_in(const Report& report, std::size_t candidate);
+
+// "bypassed", "4 bits" or "other range".
+std::string rounding_text(const Intervention::Rounding& rounding);
 
 }  // namespace twinlens

@@ -74,6 +74,26 @@ class LayoutTest : public QObject {
   Q_OBJECT
 
  private slots:
+  void wires_into_an_open_module_do_not_cross() {
+    for (const double offset : {-50.0, 50.0}) {
+      const Arrangement arrangement = Arranger().arrange(
+          {{200, 40}},
+          {{0, none, 0, {true, true}, 0, offset}, {1, none, 0, {true, true}, 0, -offset}});
+      QCOMPARE(arrangement.inlets.at(0) < arrangement.inlets.at(1), offset < 0);
+    }
+  }
+
+  void the_first_drawing_closes_what_is_too_wide() {
+    const std::filesystem::path folder = fixture("llama");
+    const Stage stage = Stage::of(
+        std::make_shared<const Report>(Study({folder / "reference.pt2"}).structure()), {});
+    const double whole = stage.drawn(expansion_for(*stage.outline, 10'000)).drawing->width;
+    QCOMPARE(stage.drawn_within(10'000, whole).drawing->width, whole);
+    QVERIFY(stage.drawn_within(10'000, whole - 100).drawing->width <= whole - 100);
+    // However narrow the pane, the model is not folded into one box.
+    QVERIFY(stage.drawn_within(60, 1).drawing->tiles.size() > 8);
+  }
+
   void drawings_are_sound_data() {
     QTest::addColumn<QString>("name");
     for (const char* name : {"residual", "edited", "densenet", "mixture", "llama"}) {

@@ -1,6 +1,8 @@
 // What any desktop program owes its users, and keeping and sharing their work.
 #include <QtWidgets>
 
+#include <QSignalSpy>
+#include <algorithm>
 #include <utility>
 #include "tests/ui/driver.h"
 #include "ui/window/chart_view.h"
@@ -71,6 +73,55 @@ class DesktopTest : public QObject {
     colleague.trigger("run");
     QVERIFY(colleague.banner_text().contains("reference.pt2: no such file"));
     QCOMPARE(colleague.inspector_text(), user.inspector_text());
+  }
+
+  void an_exported_note_stands_level_with_its_card() {
+    Driver user("residual", false);
+    write_note(user, "stem.0", "look here");
+    export_file(user.scene(), {}, user.scratch("a.svg"));
+    const QString svg = file_bytes(user.scratch("a.svg"));
+    // Qt gives each text a group of its own, with the whole transform.
+    const auto place_of = [&](const QString& text) {
+      const QString upto = svg.left(svg.indexOf('>' + text + '<'));
+      const QStringList matrix = upto.section("matrix(", -1).section(')', 0, 0).split(',');
+      const auto last = [&](const char* key) {
+        return upto.section(key, -1).section('"', 0, 0).toDouble();
+      };
+      return QPointF(matrix.at(4).toDouble() + last(" x=\""),
+                     matrix.at(5).toDouble() + last(" y=\""));
+    };
+    const QPointF apart = place_of("look here") - place_of("conv2d");
+    QVERIFY(apart.x() > 0 && std::abs(apart.y()) < 10);
+  }
+
+  void a_long_name_wraps_at_a_dot_and_is_copied_whole() {
+    Driver user("llama", false);
+    const auto block = std::ranges::max_element(user.outline().blocks, {}, [](const Block& each) {
+      return each.name.find('/') == std::string::npos ? each.name.size() : 0;
+    });
+    const QString name = QString::fromStdString(block->name);
+    user.window.selection().select(
+        Item{false, static_cast<std::size_t>(block - user.outline().blocks.begin())});
+    auto* page = user.find<QTextBrowser>("figures");
+    page->document()->setTextWidth(220);
+    const QTextBlock title = page->document()->firstBlock();
+    QVERIFY(page->document()->size().isValid() && title.layout()->lineCount() > 1);
+    QCOMPARE(title.text().at(title.layout()->lineAt(1).textStart() - 2), '.');
+    page->selectAll();
+    page->copy();
+    QCOMPARE(QApplication::clipboard()->text().section('\n', 0, 0), name);
+  }
+
+  void a_job_is_not_stopped_unawares() {
+    Driver user("residual");
+    Workbench& workbench = user.window.workbench();
+    workbench.run();
+    QVERIFY(!user.find<QAction>("names")->isEnabled());
+    const QSignalSpy messages(&workbench, &Workbench::finished);
+    workbench.choose_inputs(fixture("residual") / "inputs");
+    user.settle();
+    QVERIFY(messages.last()[0].toString().contains("stopped"));
+    QVERIFY(user.find<QAction>("names")->isEnabled());
   }
 
   void closing_with_unsaved_notes_asks_first() {

@@ -2,6 +2,7 @@
 #include <QtWidgets>
 
 #include "core/report/findings.h"
+#include "core/report/likeness.h"
 #include "core/report/wording.h"
 #include "tests/ui/driver.h"
 #include "ui/window/chart_view.h"
@@ -17,6 +18,11 @@ void diagnose(Driver& user) {
 
 QString output_of(Driver& user) {
   return QString::fromStdString(headline(worst_result(user.outline().comparison().outputs)));
+}
+
+QByteArray picture_of(Driver& user) {
+  export_file(user.scene(), {.expand_all = true}, user.scratch("a.svg"));
+  return file_bytes(user.scratch("a.svg"));
 }
 
 class DiagnosisTest : public QObject {
@@ -67,6 +73,63 @@ class DiagnosisTest : public QObject {
     QVERIFY(output_db() > expected("clipped/bypassed"));
     user.trigger("run");
     QCOMPARE(output_of(user), expected_db("clipped/output"));
+  }
+
+  void cards_show_what_a_what_if_changes() {
+    Driver user("clipped");
+    const qsizetype in_int8 = picture_of(user).count("weight int8");
+    user.click(user.item("body.0.first.0"));
+    user.trigger("bypass");
+    QCOMPARE(picture_of(user).count(">bypassed<"), 1);
+    QCOMPARE(picture_of(user).count("weight int8"), in_int8);
+    user.trigger("undo");
+    user.trigger("keep_float");
+    QCOMPARE(picture_of(user).count(">in float<"), 1);
+    QCOMPARE(picture_of(user).count("weight int8"), in_int8 - 1);
+    user.trigger("undo");
+    QVERIFY(!picture_of(user).contains("in float") && !picture_of(user).contains("bypassed"));
+  }
+
+  void undoing_loses_no_later_diagnosis() {
+    Driver user("clipped");
+    user.click(user.item("body.0.first.0"));
+    user.trigger("bypass");
+    diagnose(user);
+    user.trigger("undo");
+    QVERIFY(!is_diagnosed(user.outline().comparison()));
+    user.trigger("redo");
+    QVERIFY(is_diagnosed(user.outline().comparison()));
+    QCOMPARE(output_of(user), expected_db("clipped/output"));
+  }
+
+  void a_what_if_is_held_against_the_files_as_they_are() {
+    namespace fs = std::filesystem;
+    Driver user;
+    fs::copy(fixture("residual"), user.scratch("pair"), fs::copy_options::recursive);
+    const fs::path folder = fs::current_path();
+    fs::current_path(user.scratch(""));
+    user.open(Opening::of({"pair/reference.pt2", "pair/candidate.pt2"}, "pair/inputs", true));
+    user.window.workbench().save(user.scratch("report.json"), {});
+    user.settle();
+    fs::current_path(folder);
+    user.open({{user.scratch("report.json")}});
+    QCOMPARE(output_of(user), expected_db("residual/output"));
+
+    fs::copy(fixture("clipped") / "candidate.pt2", user.scratch("pair"),
+             fs::copy_options::overwrite_existing);
+    user.click(user.item("body.0.first.0"));
+    user.trigger("bypass");
+    const auto* banner = user.find<QFrame>("hypothesis")->findChild<QLabel*>();
+    QVERIFY2(banner->text().contains("from " + expected_db("clipped/output") + " to " +
+                                     expected_db("clipped/bypassed")),
+             qPrintable(banner->text()));
+
+    const Report before = *user.outline().report;
+    fs::remove(user.scratch("pair/inputs/0001.pt"));
+    fs::copy(user.scratch("pair/inputs/0000.pt"), user.scratch("pair/inputs/0001.pt"));
+    user.trigger("keep_float");
+    QVERIFY(!has_same_inputs(before, *user.outline().report));
+    QVERIFY(has_same_inputs(*user.window.workbench().actual(), *user.outline().report));
   }
 
   void quantizers_are_listed_and_charted() {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "ui/paint/captions.h"
+#include "ui/window/page_view.h"
 
 namespace twinlens {
 
@@ -145,6 +146,7 @@ QString Driver::selected() {
 QString Driver::inspector_text() const {
   return (find<QTextBrowser>("figures")->toPlainText() + ' ' +
           find<QTextBrowser>("details")->toPlainText())
+      .remove(break_mark)
       .simplified();
 }
 

@@ -79,6 +79,41 @@ class TilePainter {
     return !item_.is_group && outline_.blocks[item_.index].kind == Block::Kind::Unmatched;
   }
 
+  bool is_supposed() const {
+    const auto [begin, end] = outline_.blocks_of(item_);
+    const auto first = outline_.digest.supposed_blocks.lower_bound(begin);
+    return work_.side == Candidate && first != outline_.digest.supposed_blocks.end() &&
+           *first < end;
+  }
+
+  bool is_kept_in_float() const {
+    return work_.side == Candidate && !item_.is_group && outline_.is_kept_in_float(item_.index);
+  }
+
+  // What a what-if makes of the candidate's quantizer of this kind at the node; empty if nothing.
+  QString supposed_at(std::size_t node, std::string_view kind = {}) const {
+    if (work_.side != Candidate) return {};
+    for (const auto& [index, rounding] : outline_.digest.what_if.quantizers) {
+      const QuantizerInfo& info = outline_.model(Candidate).quantizers[index];
+      if ((kind.empty() ? info.has_own_nodes() : info.kind == kind) &&
+          std::ranges::count(info.nodes, node) > 0) {
+        return plain(rounding_text(rounding));
+      }
+    }
+    return {};
+  }
+
+  // What only a what-if makes so, in the colour of its banner. Returns the width that it took.
+  double tag(const QRectF& box, const QString& text, Qt::Alignment alignment) const {
+    if (!work_.shows_text()) return 0;
+    const double width = std::min(work_.lettering.width(text, Face::Small) + 8, box.width());
+    const QRectF label(alignment == Qt::AlignRight ? box.right() - width : box.left(),
+                       box.center().y() - 6.5, width, 13);
+    work_.box(label, 3, theme_.tint("changed"), QPen(theme_.strong("changed"), 1));
+    write(label, text, Face::Small, theme_.text, Qt::AlignHCenter);
+    return width;
+  }
+
   void paint_absence() const {
     work_.box(area_, 6, {}, QPen(theme_.border, 1, Qt::DashLine));
     write(area_, QString("only in the %1").arg(side_name(opposite(work_.side))), Face::Small,
@@ -93,6 +128,7 @@ class TilePainter {
       fill = work_.shows_text() ? theme_.tint(tone) : theme_.strong(tone);
       pen.setColor(theme_.strong(tone));
     }
+    if (is_supposed()) pen = QPen(theme_.strong("changed"), 2);
     if (is_unmatched()) pen = QPen(theme_.strong(change_name(member_.change)), 2, Qt::DashLine);
     // A second card behind says that there is more inside.
     if (item_.is_group && work_.shows_text()) work_.box(area_.translated(3, -3), 6, fill, pen);
@@ -112,7 +148,9 @@ class TilePainter {
   void paint_header(const Measurement* measurement) {
     QRectF strip = take(metrics::header).adjusted(4, 0, 0, 0);
     if (work_.side == Candidate) strip.setRight(strip.right() - work_.chip(strip, measurement) - 4);
-    if (const QString word = remark(); !word.isEmpty()) {
+    if (is_kept_in_float()) {
+      strip.setRight(strip.right() - tag(strip, "in float", Qt::AlignRight) - 4);
+    } else if (const QString word = remark(); !word.isEmpty()) {
       strip.setRight(strip.right() - write(strip, word, Face::Small, theme_.muted, Qt::AlignRight) -
                      6);
     }
@@ -155,6 +193,10 @@ class TilePainter {
       second.setRight(second.right() - write(second, "worst", Face::Small, muted, Qt::AlignRight) -
                       5);
     }
+    if (is_supposed()) {
+      tag(second, "what-if inside", Qt::AlignLeft);
+      return;
+    }
     const bool edited = group.change >= Change::Changed;
     const QString change =
         group.change == Change::Weights ? "weights differ" : plain(change_name(group.change));
@@ -172,17 +214,46 @@ class TilePainter {
   void paint_row(const Sides<std::size_t>& row) {
     const QRectF strip = take(metrics::row_height(outline_, row)).adjusted(0, 1, 0, -1);
     QRectF line(strip.left() + 9, strip.top(), strip.width() - 14, metrics::row - 2);
-    if (row[work_.side] == none) {
-      const Side other = opposite(work_.side);
-      const NodeInfo& opposite_node = outline_.model(other).nodes[row[other]];
+    const bool is_quantizer =
+        row[Candidate] != none &&
+        outline_.model(Candidate).nodes[row[Candidate]].kind == NodeKind::Quantizer;
+    // A pair that is kept in float runs the reference's operators.
+    const Side side = is_kept_in_float() && !is_quantizer ? Reference : work_.side;
+    if (row[side] == none) {
+      const NodeInfo& opposite_node = outline_.model(opposite(side)).nodes[row[opposite(side)]];
       if (work_.shows_text() && opposite_node.kind == NodeKind::Operator) {
         write(line, operator_label(opposite_node) + " folded in", Face::Small, theme_.muted);
       }
       return;
     }
-    const NodeInfo& node = outline_.model(work_.side).nodes[row[work_.side]];
+    const NodeInfo& node = outline_.model(side).nodes[row[side]];
+    fill_row(strip, side, row[side]);
+    if (!work_.shows_text()) return;
+    if (&row == outline_.blocks[item_.index].rows.data()) {
+      line.setRight(line.right() - paint_histogram(line));
+    }
+    if (const QString change =
+            is_quantizer ? supposed_at(row[Candidate]) : supposed_at(row[Candidate], "kernel");
+        !change.isEmpty()) {
+      line.setRight(line.right() - tag(line, change, Qt::AlignRight) - 4);
+    }
+    line.setLeft(line.left() + write(line, operator_label(node), Face::Body, theme_.text) + 8);
+    write(line, other_module(node), Face::Small, theme_.muted, Qt::AlignRight, Qt::ElideLeft);
+    if (strip.height() <= metrics::row || node.weights.empty()) return;
+    const QRectF below(strip.left() + 9, line.bottom() - 3, strip.width() - 14,
+                       metrics::weight_line);
+    if (const QString change = supposed_at(row[Candidate], "weight");
+        side == Candidate && !change.isEmpty()) {
+      tag(below, "weight quantizer: " + change, Qt::AlignLeft);
+    } else {
+      write(below, "weight " + type_label(node.weights[0]), Face::Small,
+            blend(theme_.muted, theme_.text, 0.3F));
+    }
+  }
+
+  void fill_row(const QRectF& strip, Side side, std::size_t node) const {
     if (shading_.colours_nodes()) {
-      const std::string& tone = shading_.node_tone(work_.side, row[work_.side]);
+      const std::string& tone = shading_.node_tone(side, node);
       work_.painter.fillRect(strip, work_.shows_text() ? theme_.tint(tone) : theme_.strong(tone));
       if (work_.shows_text()) {
         work_.painter.fillRect(strip.adjusted(0, 0, 4 - strip.width(), 0), theme_.strong(tone));
@@ -190,17 +261,6 @@ class TilePainter {
     } else if (work_.shows_text()) {
       work_.painter.fillRect(strip,
                              blend(theme_.tint(shading_.item_tone(item_)), theme_.card, 0.6F));
-    }
-    if (!work_.shows_text()) return;
-    if (&row == outline_.blocks[item_.index].rows.data()) {
-      line.setRight(line.right() - paint_histogram(line));
-    }
-    line.setLeft(line.left() + write(line, operator_label(node), Face::Body, theme_.text) + 8);
-    write(line, other_module(node), Face::Small, theme_.muted, Qt::AlignRight, Qt::ElideLeft);
-    if (strip.height() > metrics::row && !node.weights.empty()) {
-      write(QRectF(strip.left() + 9, line.bottom() - 3, strip.width() - 14, metrics::weight_line),
-            "weight " + type_label(node.weights[0]), Face::Small,
-            blend(theme_.muted, theme_.text, 0.3F));
     }
   }
 
@@ -233,7 +293,7 @@ class TilePainter {
     return plot.width() + 4;
   }
 
-  void paint_mark(std::size_t quantizer, double y) const {
+  void paint_mark(std::size_t quantizer, double y, bool is_skipped) const {
     if (quantizer == none) return;
     const QuantizerInfo& info = outline_.model(work_.side).quantizers[quantizer];
     const QPointF centre(area_.center().x(), y);
@@ -241,16 +301,24 @@ class TilePainter {
                              centre + QPointF(0, 5), centre + QPointF(-5, 0)};
     const QColor colour = theme_.strong("quantize");
     work_.painter.setPen(QPen(colour.darker(150), 0.8));
-    work_.painter.setBrush(colour);
+    const QString change = is_skipped ? "bypassed" : supposed_at(info.nodes[0]);
+    work_.painter.setBrush(change == "bypassed" ? theme_.card : colour);
     work_.painter.drawConvexPolygon(diamond.data(), diamond.size());
+    const QRectF left(area_.left(), y - 7, (area_.width() / 2) - 9, 14);
+    if (!change.isEmpty()) {
+      tag(left, change, Qt::AlignRight);
+      return;
+    }
     const QString type = info.dtype.empty() ? "fake" : plain(info.dtype);
-    write(QRectF(area_.left(), y - 7, (area_.width() / 2) - 9, 14),
-          info.is_dynamic ? "dynamic " + type : type, Face::Small, theme_.text, Qt::AlignRight);
+    write(left, info.is_dynamic ? "dynamic " + type : type, Face::Small, theme_.text,
+          Qt::AlignRight);
   }
 
   void paint_wire_labels(const Block& output) const {
-    if (!item_.is_group) paint_mark(output.mark_above[work_.side], area_.top() - 12);
-    paint_mark(output.mark_below[work_.side], area_.bottom() + 9);
+    if (!item_.is_group) {
+      paint_mark(output.mark_above[work_.side], area_.top() - 12, is_kept_in_float());
+    }
+    paint_mark(output.mark_below[work_.side], area_.bottom() + 9, false);
     const std::vector<std::size_t>& nodes = output.nodes[work_.side];
     if (nodes.empty() || !work_.shows_small_text()) return;
     const std::vector<TensorInfo>& results = outline_.model(work_.side).nodes[nodes.back()].results;
@@ -269,10 +337,7 @@ class TilePainter {
     const auto [begin, end] = outline_.blocks_of(item_);
     const auto note = numbers.lower_bound(begin);
     if (note == numbers.end() || note->first >= end) return;
-    const QRectF badge(area_.left() - 16, area_.top() - 15, 17, 17);
-    work_.box(badge, 8.5, theme_.text);
-    work_.lettering.draw(work_.painter, badge, QString::number(note->second), Face::Small,
-                         theme_.canvas, Qt::AlignHCenter);
+    work_.badge({area_.left() - 16, area_.top() - 15}, note->second);
   }
 
   const Brushwork& work_;

@@ -25,6 +25,21 @@ Paths models_of(const Report& report) {
   return paths;
 }
 
+void find_files_beside(const std::filesystem::path& saved_as, Report& report) {
+  const auto found = [&](const std::filesystem::path& path) {
+    std::error_code ignored;
+    if (path.empty() || exists(path, ignored)) return path;
+    const std::filesystem::path beside = saved_as.parent_path() / path;
+    return exists(beside, ignored) ? beside : path;
+  };
+  report.reference.path = found(report.reference.path);
+  for (Comparison& comparison : report.candidates) {
+    comparison.model.path = found(comparison.model.path);
+  }
+  report.source.path = found(report.source.path);
+  report.rules = found(report.rules);
+}
+
 void take_setup(const Report& report, Opening& opening) {
   opening.files = models_of(report);
   RunOptions& options = opening.options;

@@ -7,6 +7,8 @@ namespace twinlens {
 namespace {
 
 constexpr std::size_t items_at_first = 60;
+// Two cards abreast in their frames, which a pane on a laptop shows at a zoom that can be read.
+constexpr double width_at_first = 560;
 
 std::string_view usable_mode(std::string_view key, const Outline& outline) {
   const auto modes = colour_modes();
@@ -29,9 +31,9 @@ Scene first_scene(std::shared_ptr<const Report> report, const Annotations& annot
   progress.report("Laying out the graphs");
   const View view = annotations.view.value_or(View());
   const Stage stage = Stage::of(std::move(report), view.presentation);
-  Scene scene{.stage = stage.drawn(annotations.view ? expansion_from(*stage.outline, view.expanded)
-                                                    : expansion_for(*stage.outline, items_at_first),
-                                   progress),
+  Scene scene{.stage = annotations.view
+                           ? stage.drawn(expansion_from(*stage.outline, view.expanded), progress)
+                           : stage.drawn_within(items_at_first, width_at_first, progress),
               .bands = view.bands,
               .notes = annotations.notes};
   scene.shade(view.colour_by);
@@ -154,13 +156,14 @@ void Session::adopt(const Scene& drawn, std::optional<Item> anchor) {
 
 void Session::colour_by(std::string_view key) {
   colour_by_ = key;
-  if (!scene_.is_empty()) scene_.shade(usable_mode(colour_by_, scene_.outline()));
+  if (!scene_.is_empty()) recolour(scene_, colour_by_, scene_.bands);
   emit looks_changed();
 }
 
 void Session::set_bands(const Bands& bands) {
+  if (!scene_.is_empty()) recolour(scene_, colour_by_, bands);
   scene_.bands = bands;
-  colour_by(std::string(colour_by_));
+  emit looks_changed();
 }
 
 void Session::set_dark(bool dark) {

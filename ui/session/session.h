@@ -50,8 +50,7 @@ class Session : public QObject {
 
  signals:
   // These come in this order, after the scene has changed. A new outline brings all four, and a
-  // module
-  // that opens or closes only the second and the last.
+  // module that opens or closes only the second and the last.
   void outline_changed(const twinlens::Scene& before);
   // `anchor`, an item of the scene before, is what the user opened or closed.
   void drawing_changed(const twinlens::Scene& before, std::optional<twinlens::Item> anchor);

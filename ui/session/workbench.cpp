@@ -12,6 +12,7 @@
 #include "core/base/error.h"
 #include "core/base/printable.h"
 #include "core/report/findings.h"
+#include "core/report/likeness.h"
 #include "core/report/pair_table.h"
 #include "core/report/recipe_text.h"
 #include "ui/paint/text.h"
@@ -46,6 +47,15 @@ void carry_diagnosis(const Report& actual, Report& report) {
   }
 }
 
+// What a what-if is held against must come from the same files: samples are not watched, and a
+// saved report may be older than its models. Null if `actual` still holds.
+std::shared_ptr<const Report> measured_anew(const Report& actual, const Study& study,
+                                            RunOptions options, const Progress& progress) {
+  options.hypothesis.clear();
+  auto fresh = std::make_shared<const Report>(study.run(options, progress));
+  return has_same_outputs(actual, *fresh) ? nullptr : fresh;
+}
+
 bool loses_diagnosis(const Report& before, const Report& after) {
   return std::ranges::count_if(before.candidates, is_diagnosed) >
          std::ranges::count_if(after.candidates, is_diagnosed);
@@ -53,20 +63,19 @@ bool loses_diagnosis(const Report& before, const Report& after) {
 
 }  // namespace
 
+// Trades its state for the one on show, so that undoing loses nothing that came after it.
 class Workbench::Step : public QUndoCommand {
  public:
-  Step(Workbench& workbench, const QString& text, State before, State after)
-      : QUndoCommand(text),
-        workbench_(workbench),
-        before_(std::move(before)),
-        after_(std::move(after)) {}
-  void undo() override { workbench_.show(before_); }
-  void redo() override { workbench_.show(after_); }
+  Step(Workbench& workbench, const QString& text, State after)
+      : QUndoCommand(text), workbench_(workbench), other_(std::move(after)) {}
+  void undo() override { redo(); }
+  void redo() override {
+    workbench_.show(std::exchange(other_, {workbench_.study_, workbench_.session_.report()}));
+  }
 
  private:
   Workbench& workbench_;
-  State before_;
-  State after_;
+  State other_;
 };
 
 Workbench::Workbench(Session& session)
@@ -90,16 +99,13 @@ void Workbench::check_disk() {
   }
 }
 
-void Workbench::adopt(std::shared_ptr<const Study> study, const Opening& opening) {
-  free_elsewhere(std::exchange(study_, std::move(study)));
+void Workbench::adopt(const Opening& opening, bool watches) {
   const RunOptions& options = opening.options;
   open_ = {.files = opening.files,
-           .options = {.samples = options.samples,
-
-                       .threads = options.threads},
+           .options = {.samples = options.samples, .threads = options.threads},
            .study = opening.study};
   if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
-  if (!study_) return;
+  if (!watches) return;
   for (const fs::path& path : models()) watcher_.addPath(path_text(path));
 }
 
@@ -112,6 +118,7 @@ void Workbench::open(const Opening& opening) {
     if (opening.files.size() == 1 && is_report_file(opening.files[0])) {
       progress.report("Reading " + opening.files[0].filename().string());
       saved = load_report(opening.files[0]);
+      find_files_beside(opening.files[0], saved.report);
       take_setup(saved.report, behind);
     } else {
       study = std::make_shared<const Study>(opening.files, behind.study, progress);
@@ -122,7 +129,8 @@ void Workbench::open(const Opening& opening) {
     return [this, study, opening, behind, scene = std::move(scene), view = saved.annotations.view] {
       if (!models().empty()) discard_unsaved();
       history_.clear();
-      adopt(study, behind);
+      free_elsewhere(std::exchange(study_, study));
+      adopt(behind, study != nullptr);
       actual_ = is_hypothetical(*scene.outline().report) ? nullptr : scene.outline().report;
       report_path_ = study ? fs::path() : opening.files[0];
       session_.replace(scene, view);
@@ -180,23 +188,35 @@ void Workbench::perform(const Task& task) {
       model_lane_.deliver_early(progress, delivery(so_far, false));
     };
     Report report = study->run(options, progress);
-    if (actual) carry_diagnosis(*actual, report);
-    return delivery(std::move(report), true);
+    std::shared_ptr<const Report> fresh;
+    if (actual && actual->samples > 0 && !options.hypothesis.empty() &&
+        (!open || !has_same_inputs(*actual, report))) {
+      fresh = measured_anew(*actual, *study, options, progress);
+    }
+    if (actual && !fresh) carry_diagnosis(*actual, report);
+    return [this, fresh, deliver = delivery(std::move(report), true)] {
+      if (fresh) {
+        actual_ = fresh;
+        emit finished(
+            "The models or samples have changed, so the file's own figures were measured anew.");
+      }
+      deliver();
+    };
   });
 }
 
 void Workbench::finish(const Task& task, const State& state, bool is_last) {
   Presentation presentation = session_.presentation();
   if (task.opening.files.size() > models().size()) presentation.candidate = models().size() - 1;
-  const State before{study_, session_.report()};
+
   if (task.rereads) history_.clear();
-  adopt(state.study, task.opening);
-  const bool loses = loses_diagnosis(*before.report, *state.report);
+  adopt(task.opening, true);
+  const bool loses = loses_diagnosis(*session_.report(), *state.report);
   if (loses) report_path_.clear();  // Save then asks where, and leaves that report whole.
   if (task.undo_as.isEmpty() && (!loses || task.rereads)) {
     show(state);
   } else {
-    history_.push(new Step(*this, task.undo_as.isEmpty() ? "Run" : task.undo_as, before, state));
+    history_.push(new Step(*this, task.undo_as.isEmpty() ? "Run" : task.undo_as, state));
     if (loses && is_last) {
       emit finished("These figures have no diagnosis. Edit > Undo brings back the earlier ones.");
     }
@@ -207,7 +227,7 @@ void Workbench::finish(const Task& task, const State& state, bool is_last) {
 }
 
 void Workbench::show(const State& state) {
-  study_ = state.study;
+  free_elsewhere(std::exchange(study_, state.study));
   open_.study.pairings = state.report->pairings;
   if (!is_hypothetical(*state.report)) free_elsewhere(std::exchange(actual_, state.report));
   session_.update(state.report);
@@ -267,21 +287,22 @@ void Workbench::rename(const std::vector<std::string>& names) {
 }
 
 void Workbench::choose_samples(const SampleSource& samples, const std::string& engine) {
-  model_lane_.start(
-      [this, samples, engine, study = study_](const Progress& progress) -> JobLane::Delivery {
-        progress.report("Checking the samples");
-        const std::string found =
-            study ? counted(study->check_samples(samples), "sample") + " ready" : "Samples chosen";
-        return [this, samples, engine, found] {
-          open_.options.samples = samples;
-          emit files_changed();
-          emit finished(plain(found) + ". Press Run to measure.");
-          if (engine == open_.study.quantized_engine) return;
-          Opening opening = open_;
-          opening.study.quantized_engine = engine;
-          perform({opening, true});
-        };
-      });
+  model_lane_.start([this, samples, engine, study = study_,
+                     stops = model_lane_.is_busy()](const Progress& progress) -> JobLane::Delivery {
+    progress.report("Checking the samples");
+    const std::string found =
+        study ? counted(study->check_samples(samples), "sample") + " ready" : "Samples chosen";
+    return [this, samples, engine, found, stops] {
+      open_.options.samples = samples;
+      emit files_changed();
+      emit finished((stops ? "The job in hand was stopped. " : "") + plain(found) +
+                    ". Press Run to measure.");
+      if (engine == open_.study.quantized_engine) return;
+      Opening opening = open_;
+      opening.study.quantized_engine = engine;
+      perform({opening, true});
+    };
+  });
 }
 
 void Workbench::choose_inputs(const fs::path& inputs) {
@@ -319,7 +340,7 @@ void Workbench::stop_supposing() {
     return;
   }
   model_lane_.cancel();
-  history_.push(new Step(*this, "End of What If", {study_, session_.report()}, {study_, actual_}));
+  history_.push(new Step(*this, "End of What If", {study_, actual_}));
 }
 
 void Workbench::pair(const std::string& reference_node, const std::string& candidate_node) {

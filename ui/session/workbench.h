@@ -96,7 +96,7 @@ class Workbench : public QObject {
   void show(const State& state);
   // As the report on show was made, without what only a diagnosis adds.
   Opening as_shown() const;
-  void adopt(std::shared_ptr<const Study> study, const Opening& opening);
+  void adopt(const Opening& opening, bool watches);
   void check_disk();
   void recover(Opening opening);
   void keep_safe() const;

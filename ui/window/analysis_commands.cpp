@@ -91,6 +91,7 @@ void MainWindow::update_analysis_commands() {
   enable({"stop_supposing"}, !comparison.hypothesis.empty());
   enable({"try_recipe", "recipe_python", "recipe_json"},
          comparison.recipe && !comparison.recipe->float_modules.empty());
+  enable({"names"}, !workbench_.model_lane().is_busy());  // It would stop the job.
   const QUndoStack& history = workbench_.history();
   enable({"undo"}, history.canUndo());
   enable({"redo"}, history.canRedo());
@@ -165,16 +166,17 @@ void MainWindow::show_hypothesis() {
   const Comparison& comparison = outline.comparison();
   hypothesis_->hide();
   if (comparison.hypothesis.empty()) return;
-  std::string text = "Hypothetical figures: " + hypothesis_text(comparison.hypothesis) + '.';
+  QString text = "Hypothetical figures: " + plain(hypothesis_text(comparison.hypothesis)) + '.';
   const Report* actual = workbench_.actual();
   if (actual != nullptr && actual->samples > 0 && actual->source == outline.report->source &&
       actual->candidates.size() == outline.report->candidates.size()) {
-    text += " The output goes from " +
-            headline(worst_result(actual->comparison(outline.presentation.candidate).outputs)) +
-            " to " + headline(worst_result(comparison.outputs)) + '.';
+    text +=
+        '\n' +
+        plain("The output goes from " +
+              headline(worst_result(actual->comparison(outline.presentation.candidate).outputs)) +
+              " to " + headline(worst_result(comparison.outputs)) + '.');
   }
-  hypothesis_->offer(plain(text + ' ' + unchanged_nodes_text), "Back to the File's Figures",
-                     [this] { workbench_.stop_supposing(); });
+  hypothesis_->offer(text, "Back to the File's Figures", [this] { workbench_.stop_supposing(); });
 }
 
 void MainWindow::raise_dock(const char* title) {

@@ -12,6 +12,7 @@
 #include "core/report/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/item_text.h"
+#include "ui/window/page_view.h"
 #include "ui/window/rich_text.h"
 
 namespace twinlens {
@@ -65,7 +66,7 @@ Inspector::Inspector(Session& session, Selection& selection)
   note_->setObjectName("note");
   note_->setAccessibleName("Note");
   note_->setPlaceholderText("Add a note");
-  note_->viewport()->setBackgroundRole(QPalette::AlternateBase);
+
   note_->setTabChangesFocus(true);
   const auto fit_note = [this](const QSizeF& in_lines) {
     note_->setFixedHeight(
@@ -115,11 +116,7 @@ Inspector::Inspector(Session& session, Selection& selection)
 
 // As tall as its text, so that the whole inspector scrolls as one.
 QTextBrowser* Inspector::add_page(const QString& name) const {
-  auto* page = new QTextBrowser;
-  page->setObjectName(name);
-  page->setAccessibleName("The selection's " + name);
-  page->setFrameShape(NoFrame);
-  page->setOpenLinks(false);
+  auto* page = new PageView(name, "The selection's " + name);
   page->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   page->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   page->document()->setDocumentMargin(1);
@@ -177,6 +174,13 @@ void Inspector::show_selection() {
 void Inspector::show_pages() {
   const Scene& scene = session_.scene();
   if (scene.is_empty()) return;
+  // The style's own border cannot be seen in the dark.
+  const QString look = QString(
+                           "QPlainTextEdit { border: 1px solid %1; border-radius: 3px; background: "
+                           "%2 } QPlainTextEdit:focus { border-color: %3 }")
+                           .arg(scene.theme().border.name(), scene.theme().canvas.name(),
+                                scene.theme().accent.name());
+  if (note_->styleSheet() != look) note_->setStyleSheet(look);
   figures_->setHtml(figures_page(scene, selection_.item(), result()));
   details_->setHtml(details_page(scene, selection_.item()));
   show_chart();

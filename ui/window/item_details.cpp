@@ -93,9 +93,10 @@ class Details {
   }
 
   void add_column_titles() {
-    if (!outline_.is_alone()) {
-      page_.row("", each_side([&](Side side) { return page_.muted(side_name(side)); }));
-    }
+    if (outline_.is_alone()) return;
+    const bool is_supposed = !outline_.comparison().hypothesis.empty();
+    page_.row("", {page_.muted("reference"),
+                   page_.muted(is_supposed ? "candidate's file" : "candidate")});
   }
 
   void add_operator(const Sides<std::size_t>& row) {

@@ -29,6 +29,9 @@ std::string kind_text(const Outline& outline, Item item) {
   }
   const Pair* pair = outline.pair(item.index);
   if (pair == nullptr || outline.is_alone()) return block.metatype;
+  if (outline.is_kept_in_float(item.index)) {
+    return block.metatype + ", kept in float by the what-if";
+  }
   return block.metatype + ", " +
          std::string(change == Change::Weights ? "weights differ" : change_name(change));
 }

@@ -32,6 +32,7 @@
 #include "ui/window/item_text.h"
 #include "ui/window/job_status.h"
 #include "ui/window/module_tree.h"
+#include "ui/window/page_view.h"
 #include "ui/window/rows_view.h"
 #include "ui/window/strips.h"
 #include "ui/window/tensor_dialog.h"
@@ -101,6 +102,7 @@ MainWindow::MainWindow()
   connect(&session_, &Session::replaced, this, &MainWindow::show_panels);
   connect(&session_, &Session::looks_changed, this, &MainWindow::update_commands);
   connect(&selection_, &Selection::selected, this, &MainWindow::update_commands);
+  connect(&workbench_.model_lane(), &JobLane::busy_changed, this, &MainWindow::update_commands);
   update_commands();
   if (!restoreGeometry(preferences_.geometry)) {
     // What the screen has available includes the frame.
@@ -174,11 +176,7 @@ void MainWindow::build_docks() {
   add_dock("Inspector", inspector_, Qt::RightDockWidgetArea);
   recipe_ = new ChartView("Output SQNR against size");
   recipe_->setObjectName("recipe");
-  auto* findings = new QTextBrowser;
-  findings->setObjectName("findings");
-  findings->setAccessibleName("Findings");
-  findings->setFrameShape(QFrame::NoFrame);
-  findings->setOpenLinks(false);
+  auto* findings = new PageView("findings", "Findings");
   const auto add_below = [this](const QString& title, QWidget* content) {
     QDockWidget* dock = add_dock(title, content, Qt::BottomDockWidgetArea);
     dock->setTitleBarWidget(new QWidget);  // Its tab is its title.

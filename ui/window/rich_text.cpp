@@ -3,8 +3,19 @@
 #include <utility>
 #include "core/report/wording.h"
 #include "ui/paint/text.h"
+#include "ui/window/page_view.h"
 
 namespace twinlens {
+namespace {
+
+// Without marks, a name that is longer than the panel is wide would break inside a word.
+QString breakable(std::string_view name) {
+  constexpr std::size_t always_fits = 24;
+  if (name.size() <= always_fits) return escaped(name);
+  return escaped(name).replace('.', QString('.') + break_mark);
+}
+
+}  // namespace
 
 QString RichText::muted(const QString& markup) const {
   return QString("<span style='color:%1'>%2</span>").arg(theme_.muted.name(), markup);
@@ -23,7 +34,7 @@ QString RichText::chip(const Measurement* measurement) const {
 }
 
 QString RichText::link(Item item) const {
-  return action(escaped(scene_.outline().member(item).name), item.is_group ? "group" : "block",
+  return action(breakable(scene_.outline().member(item).name), item.is_group ? "group" : "block",
                 item.index);
 }
 
@@ -43,7 +54,7 @@ void RichText::end_table() {
 }
 
 void RichText::title(std::string_view text) {
-  html_ += "<p style='margin:0; font-size:large'><b>" + escaped(text) + "</b></p>";
+  html_ += "<p style='margin:0; font-size:large'><b>" + breakable(text) + "</b></p>";
 }
 
 void RichText::heading(const QString& markup) {

@@ -7,6 +7,7 @@ namespace {
 
 constexpr double margin = 16;  // In screen pixels.
 constexpr double readable_zoom = 0.7;
+constexpr double smallest_first_zoom = 0.6;
 
 QPointF nearest_in(const QRectF& area, QPointF point) {
   return {std::clamp(point.x(), area.left(), area.right()),
@@ -39,7 +40,8 @@ double Viewport::fitting_zoom() const {
 }
 
 void Viewport::start_over() {
-  zoom_ = std::clamp(fitting_zoom(), readable_zoom, 1.0);
+  // Smaller text is worth it only where it brings the whole width into view.
+  zoom_ = fitting_zoom() < smallest_first_zoom ? readable_zoom : std::min(fitting_zoom(), 1.0);
   centre_ = {drawing_.width() / 2, natural_reach().top()};
 }
 

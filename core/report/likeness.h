@@ -1,0 +1,13 @@
+// Whether two reports tell of the same models on the same data, as far as their figures show.
+#pragma once
+
+#include "core/report/report.h"
+
+namespace twinlens {
+
+// By the histograms of the models' inputs, which no what-if changes.
+bool has_same_inputs(const Report& a, const Report& b);
+// To the precision with which they are shown.
+bool has_same_outputs(const Report& a, const Report& b);
+
+}  // namespace twinlens

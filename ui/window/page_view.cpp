@@ -1,0 +1,22 @@
+#include "ui/window/page_view.h"
+
+#include <QMimeData>
+#include <QTextDocumentFragment>
+
+namespace twinlens {
+
+PageView::PageView(const QString& name, const QString& description) {
+  setObjectName(name);
+  setAccessibleName(description);
+  setFrameShape(NoFrame);
+  setOpenLinks(false);
+}
+
+QMimeData* PageView::createMimeDataFromSelection() const {
+  auto* data = new QMimeData;
+  data->setText(textCursor().selection().toPlainText().remove(break_mark));
+  data->setHtml(textCursor().selection().toHtml().remove(break_mark));
+  return data;
+}
+
+}  // namespace twinlens
