@@ -102,10 +102,6 @@ struct Outline {
 
   // Null for a block that is no pair.
   const Pair* pair(std::size_t block) const;
-  // By the what-if on show.
-  bool is_kept_in_float(std::size_t block) const {
-    return pair(block) != nullptr && digest.what_if.float_pairs.contains(blocks[block].index);
-  }
   // A pair's or an output's; empty for any other block.
   std::span<const Result> results(std::size_t block) const;
   // The worst of them, and its `standing`.

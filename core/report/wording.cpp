@@ -146,8 +146,8 @@ std::string column_name(const Comparison& comparison) {
 std::vector<std::string> cautions(const Report& report, const Comparison& comparison) {
   std::vector<std::string> lines;
   if (!comparison.hypothesis.empty()) {
-    lines.push_back("Hypothetical figures: " + hypothesis_text(comparison.hypothesis) + ". " +
-                    unchanged_nodes_text);
+    lines.push_back("Hypothetical figures: " + hypothesis_text(comparison.hypothesis) +
+                    ". Tables give the file's types and ranges.");
   }
   if (comparison.unrelated) lines.emplace_back(unrelated_text);
   lines.insert(lines.end(), report.warnings.begin(), report.warnings.end());

@@ -7,7 +7,6 @@
 
 namespace twinlens {
 
-inline constexpr const char* unchanged_nodes_text = "Nodes, types and ranges are still the file's.";
 inline constexpr const char* kept_diagnosis_text =
     "This diagnosis is of the file as it is, without the what-if.";
 inline constexpr const char* unrelated_text =

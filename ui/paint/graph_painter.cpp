@@ -157,6 +157,17 @@ double Brushwork::chip(const QRectF& area, const Measurement* measurement) const
   return width;
 }
 
+double Brushwork::tag(const QRectF& area, const QString& text, Qt::Alignment alignment) const {
+  if (!shows_text()) return 0;
+  const Theme& theme = scene.theme();
+  const double width = std::min(lettering.width(text, Face::Small) + 8, area.width());
+  const QRectF label(alignment == Qt::AlignRight ? area.right() - width : area.left(),
+                     area.center().y() - 6.5, width, 13);
+  box(label, 3, theme.tint("changed"), QPen(theme.strong("changed"), 1));
+  lettering.draw(painter, label, text, Face::Small, theme.text, Qt::AlignHCenter);
+  return width;
+}
+
 void Brushwork::badge(QPointF corner, int number) const {
   const QRectF disc(corner, QSizeF(17, 17));
   box(disc, 8.5, scene.theme().text);

@@ -23,6 +23,8 @@ struct Brushwork {
            const QPen& pen = Qt::NoPen) const;
   // Against the right edge of `area`. Returns the width that it took.
   double chip(const QRectF& area, const Measurement* measurement) const;
+  // For what only a what-if makes so, in the colour of its banner. Returns the width that it took.
+  double tag(const QRectF& area, const QString& text, Qt::Alignment alignment) const;
   // A note's number.
   void badge(QPointF corner, int number) const;
 };

@@ -6,6 +6,7 @@
 
 #include "core/base/printable.h"
 #include "core/diagram/metrics.h"
+#include "core/diagram/what_if.h"
 #include "core/report/wording.h"
 #include "ui/paint/graph_painter.h"
 #include "ui/paint/text.h"
@@ -79,39 +80,10 @@ class TilePainter {
     return !item_.is_group && outline_.blocks[item_.index].kind == Block::Kind::Unmatched;
   }
 
-  bool is_supposed() const {
-    const auto [begin, end] = outline_.blocks_of(item_);
-    const auto first = outline_.digest.supposed_blocks.lower_bound(begin);
-    return work_.side == Candidate && first != outline_.digest.supposed_blocks.end() &&
-           *first < end;
-  }
-
-  bool is_kept_in_float() const {
-    return work_.side == Candidate && !item_.is_group && outline_.is_kept_in_float(item_.index);
-  }
-
-  // What a what-if makes of the candidate's quantizer of this kind at the node; empty if nothing.
+  bool is_supposed() const { return work_.side == Candidate && holds_what_if(outline_, item_); }
+  bool is_in_float() const { return work_.side == Candidate && is_kept_in_float(outline_, item_); }
   QString supposed_at(std::size_t node, std::string_view kind = {}) const {
-    if (work_.side != Candidate) return {};
-    for (const auto& [index, rounding] : outline_.digest.what_if.quantizers) {
-      const QuantizerInfo& info = outline_.model(Candidate).quantizers[index];
-      if ((kind.empty() ? info.has_own_nodes() : info.kind == kind) &&
-          std::ranges::count(info.nodes, node) > 0) {
-        return plain(rounding_text(rounding));
-      }
-    }
-    return {};
-  }
-
-  // What only a what-if makes so, in the colour of its banner. Returns the width that it took.
-  double tag(const QRectF& box, const QString& text, Qt::Alignment alignment) const {
-    if (!work_.shows_text()) return 0;
-    const double width = std::min(work_.lettering.width(text, Face::Small) + 8, box.width());
-    const QRectF label(alignment == Qt::AlignRight ? box.right() - width : box.left(),
-                       box.center().y() - 6.5, width, 13);
-    work_.box(label, 3, theme_.tint("changed"), QPen(theme_.strong("changed"), 1));
-    write(label, text, Face::Small, theme_.text, Qt::AlignHCenter);
-    return width;
+    return work_.side == Candidate ? plain(supposed_rounding(outline_, node, kind)) : QString();
   }
 
   void paint_absence() const {
@@ -148,8 +120,8 @@ class TilePainter {
   void paint_header(const Measurement* measurement) {
     QRectF strip = take(metrics::header).adjusted(4, 0, 0, 0);
     if (work_.side == Candidate) strip.setRight(strip.right() - work_.chip(strip, measurement) - 4);
-    if (is_kept_in_float()) {
-      strip.setRight(strip.right() - tag(strip, "in float", Qt::AlignRight) - 4);
+    if (is_in_float()) {
+      strip.setRight(strip.right() - work_.tag(strip, "in float", Qt::AlignRight) - 4);
     } else if (const QString word = remark(); !word.isEmpty()) {
       strip.setRight(strip.right() - write(strip, word, Face::Small, theme_.muted, Qt::AlignRight) -
                      6);
@@ -194,7 +166,7 @@ class TilePainter {
                       5);
     }
     if (is_supposed()) {
-      tag(second, "what-if inside", Qt::AlignLeft);
+      work_.tag(second, "what-if inside", Qt::AlignLeft);
       return;
     }
     const bool edited = group.change >= Change::Changed;
@@ -208,7 +180,12 @@ class TilePainter {
     const std::string_view module = node.module;
     if (node.kind != NodeKind::Operator || member_.name.starts_with(module)) return {};
     const auto differs = std::ranges::mismatch(module, member_.name).in1 - module.begin();
-    return plain(module.substr(module.rfind('.', static_cast<std::size_t>(differs)) + 1));
+    std::size_t start = module.rfind('.', static_cast<std::size_t>(differs)) + 1;
+    // A bare index into a Sequential would pass for a count.
+    if (start > 1 && module.find_first_not_of("0123456789", start) == std::string_view::npos) {
+      start = module.rfind('.', start - 2) + 1;
+    }
+    return plain(module.substr(start));
   }
 
   void paint_row(const Sides<std::size_t>& row) {
@@ -218,7 +195,7 @@ class TilePainter {
         row[Candidate] != none &&
         outline_.model(Candidate).nodes[row[Candidate]].kind == NodeKind::Quantizer;
     // A pair that is kept in float runs the reference's operators.
-    const Side side = is_kept_in_float() && !is_quantizer ? Reference : work_.side;
+    const Side side = is_in_float() && !is_quantizer ? Reference : work_.side;
     if (row[side] == none) {
       const NodeInfo& opposite_node = outline_.model(opposite(side)).nodes[row[opposite(side)]];
       if (work_.shows_text() && opposite_node.kind == NodeKind::Operator) {
@@ -235,7 +212,7 @@ class TilePainter {
     if (const QString change =
             is_quantizer ? supposed_at(row[Candidate]) : supposed_at(row[Candidate], "kernel");
         !change.isEmpty()) {
-      line.setRight(line.right() - tag(line, change, Qt::AlignRight) - 4);
+      line.setRight(line.right() - work_.tag(line, change, Qt::AlignRight) - 4);
     }
     line.setLeft(line.left() + write(line, operator_label(node), Face::Body, theme_.text) + 8);
     write(line, other_module(node), Face::Small, theme_.muted, Qt::AlignRight, Qt::ElideLeft);
@@ -244,7 +221,7 @@ class TilePainter {
                        metrics::weight_line);
     if (const QString change = supposed_at(row[Candidate], "weight");
         side == Candidate && !change.isEmpty()) {
-      tag(below, "weight quantizer: " + change, Qt::AlignLeft);
+      work_.tag(below.translated(0, 1.5), "weight quantizer: " + change, Qt::AlignLeft);
     } else {
       write(below, "weight " + type_label(node.weights[0]), Face::Small,
             blend(theme_.muted, theme_.text, 0.3F));
@@ -306,7 +283,7 @@ class TilePainter {
     work_.painter.drawConvexPolygon(diamond.data(), diamond.size());
     const QRectF left(area_.left(), y - 7, (area_.width() / 2) - 9, 14);
     if (!change.isEmpty()) {
-      tag(left, change, Qt::AlignRight);
+      work_.tag(left, change, Qt::AlignRight);
       return;
     }
     const QString type = info.dtype.empty() ? "fake" : plain(info.dtype);
@@ -316,7 +293,7 @@ class TilePainter {
 
   void paint_wire_labels(const Block& output) const {
     if (!item_.is_group) {
-      paint_mark(output.mark_above[work_.side], area_.top() - 12, is_kept_in_float());
+      paint_mark(output.mark_above[work_.side], area_.top() - 12, is_in_float());
     }
     paint_mark(output.mark_below[work_.side], area_.bottom() + 9, false);
     const std::vector<std::size_t>& nodes = output.nodes[work_.side];

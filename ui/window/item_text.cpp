@@ -3,6 +3,7 @@
 #include <QLocale>
 
 #include "core/base/printable.h"
+#include "core/diagram/what_if.h"
 #include "core/report/findings.h"
 #include "core/report/recipe_text.h"
 #include "core/report/wording.h"
@@ -29,7 +30,7 @@ std::string kind_text(const Outline& outline, Item item) {
   }
   const Pair* pair = outline.pair(item.index);
   if (pair == nullptr || outline.is_alone()) return block.metatype;
-  if (outline.is_kept_in_float(item.index)) {
+  if (is_kept_in_float(outline, item)) {
     return block.metatype + ", kept in float by the what-if";
   }
   return block.metatype + ", " +

@@ -1,0 +1,15 @@
+// Where the what-if on show makes the candidate run otherwise than its file says.
+#pragma once
+
+#include "core/diagram/outline.h"
+
+namespace twinlens {
+
+bool holds_what_if(const Outline& outline, Item item);
+bool is_kept_in_float(const Outline& outline, Item item);
+
+// As `rounding_text`, for the quantizer of this kind at a node of the candidate; empty if it is as
+// in the file. With no kind, for one that has nodes of its own.
+std::string supposed_rounding(const Outline& outline, std::size_t node, std::string_view kind);
+
+}  // namespace twinlens
