@@ -11,7 +11,11 @@ struct PairFigures {
   std::vector<Measurement> results;
   std::optional<Measurement> local;
   std::optional<Measurement> weight;
-  bool constants_differ = false;  // Any bias, statistic or other constant, by any amount.
+  struct Constant {
+    std::string name;
+    std::optional<double> max_error;
+  };
+  std::vector<Constant> differing;  // Any bias, statistic or other constant, by any amount.
 };
 
 struct Figures {

@@ -52,9 +52,9 @@ at::Tensor own_weight(NodeId layer, const PreparedModel& model, Interpreter& int
 }
 
 // But for the main weight, and for the numbers that tracing wraps in tensors.
-std::vector<at::Tensor> other_constants(const SubgraphPair& pair, Side side, const Graph& graph,
-                                        Interpreter& interpreter, bool with_main) {
-  std::vector<at::Tensor> tensors;
+std::vector<ValueId> other_constants(const SubgraphPair& pair, Side side, const Graph& graph,
+                                     bool with_main) {
+  std::vector<ValueId> constants;
   for (const Sides<NodeId>& row : pair.operators) {
     if (row[side] == none) continue;
     const Node& node = graph.nodes[row[side]];
@@ -66,20 +66,26 @@ std::vector<at::Tensor> other_constants(const SubgraphPair& pair, Side side, con
       const bool is_number = shape_of(value).empty() && value.stored_name.starts_with("constant");
       if (operand != main && value.type && !is_number &&
           (value.is_stored() || graph.nodes[value.producer].role == Role::WeightDecoding)) {
-        tensors.push_back(interpreter.tensor(operand));
+        constants.push_back(operand);
       }
     }
   }
-  return tensors;
+  return constants;
 }
 
-bool identical(const at::Tensor& a, const at::Tensor& b) {
-  if (!a.defined() || !b.defined()) return a.defined() == b.defined();
+std::optional<PairFigures::Constant> difference(const Value& value, const at::Tensor& a,
+                                                const at::Tensor& b) {
+  PairFigures::Constant constant{value.stored_name.empty() ? value.name : value.stored_name};
+  if (!a.defined() || !b.defined()) {
+    return a.defined() == b.defined() ? std::nullopt : std::optional(constant);
+  }
   Gauge gauge(Gauge::Detail::Figures);
   gauge.add(a.squeeze(), b.squeeze());
   const Measurement result = gauge.result();
-  return a.numel() == b.numel() && result.mismatched == 0 && result.max_error.value_or(0) == 0 &&
-         result.agreement.value_or(1) == 1;
+  if (result.max_error.value_or(0) > 0) constant.max_error = result.max_error;
+  const bool is_same = a.numel() == b.numel() && result.mismatched == 0 && !constant.max_error &&
+                       result.agreement.value_or(1) == 1;
+  return is_same ? std::nullopt : std::optional(constant);
 }
 
 }  // namespace
@@ -119,12 +125,16 @@ PairFigures compare_weights(const SubgraphPair& pair, const Models& models,
     figures.weight = gauge.result();
   }
   if (pair.unfolded_side || pair.is_rescaled) return figures;
-  const auto constants = [&](Side side) {
-    return other_constants(pair, side, models[side]->graph(), *interpreters[side], !figures.weight);
-  };
-  const std::vector<at::Tensor> a = constants(Reference);
-  const std::vector<at::Tensor> b = constants(Candidate);
-  figures.constants_differ = a.size() == b.size() && !std::ranges::equal(a, b, identical);
+  const Graph& graph = models[Reference]->graph();
+  const std::vector<ValueId> a = other_constants(pair, Reference, graph, !figures.weight);
+  const std::vector<ValueId> b =
+      other_constants(pair, Candidate, models[Candidate]->graph(), !figures.weight);
+  for (std::size_t at = 0; a.size() == b.size() && at < a.size(); ++at) {
+    if (auto found = difference(graph.values[a[at]], interpreters[Reference]->tensor(a[at]),
+                                interpreters[Candidate]->tensor(b[at]))) {
+      figures.differing.push_back(std::move(*found));
+    }
+  }
   return figures;
 }
 

@@ -16,7 +16,7 @@ at::Tensor effective_weight(const SubgraphPair& pair, Side side, const PreparedM
 at::Tensor input_gains(const SubgraphPair& pair, Side side, const PreparedModel& model,
                        Interpreter& interpreter, const at::Tensor& weight);
 
-// Fills in `weight` and `constants_differ`.
+// Fills in `weight` and `differing`.
 PairFigures compare_weights(const SubgraphPair& pair, const Models& models,
                             const Sides<Interpreter*>& interpreters);
 

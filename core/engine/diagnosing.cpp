@@ -5,7 +5,6 @@
 #include <chrono>
 #include "core/analysis/recipe_search.h"
 #include "core/analysis/sweep.h"
-#include "core/base/printable.h"
 #include "core/engine/model_info.h"
 #include "core/report/findings.h"
 
@@ -13,24 +12,9 @@ namespace twinlens {
 namespace {
 
 constexpr std::chrono::seconds between_interim_reports(1);
-// The noise in fewer numbers swings by decibels from chance alone.
-constexpr std::uint64_t fewest_swept_values = 50;
 
 std::size_t swept_samples(const RunOptions& options, const Report& report) {
   return options.sweep_limit == 0 ? report.samples : std::min(options.sweep_limit, report.samples);
-}
-
-void warn_of_few_values(const RunOptions& options, std::size_t candidate, Report& report) {
-  const Comparison& comparison = report.candidates[candidate];
-  const Measurement* first =
-      comparison.outputs.empty() ? nullptr : comparison.outputs[0].measured();
-
-  const std::uint64_t values =
-      first == nullptr ? 0 : first->elements * swept_samples(options, report) / report.samples;
-  if (values == 0 || values >= fewest_swept_values) return;
-  report.warnings.push_back(fmt::format(
-      "{}: gains and recipes rest on only {}, so a few decibels may be chance. Use more samples.",
-      comparison.model.path, counted(values, "output value")));
 }
 
 class Diagnosis {
@@ -64,7 +48,7 @@ class Diagnosis {
     if (options_.depth == Depth::Isolation) add_isolations(variants);
 
     Sweep sweep(models_, matching_, {}, variants, progress_);
-    run(sweep, "Bypassing each quantizer", [&](std::size_t done) {
+    run(sweep, "Bypassing each quantizer", 0, count_, [&](std::size_t done) {
       comparison_.sensitivity_samples = done;
       comparison_.swept_output = sweep.base();
       for (std::size_t at = 0; at < quantizers.size(); ++at) {
@@ -88,16 +72,22 @@ class Diagnosis {
     const MeasureVariants measure = [&](const Intervention& base,
                                         const std::vector<Intervention>& variants) {
       Sweep sweep(models_, matching_, base, variants, progress_);
-      run(sweep, fmt::format("Searching for a recipe, step {}", ++round), [](std::size_t) {});
+      run(sweep, fmt::format("Searching for a recipe, step {}", ++round), 0, count_);
       if (variants.empty()) as_it_is = sweep.base();
       std::vector<std::optional<Sqnr>> outputs(variants.size());
       for (std::size_t at = 0; at < outputs.size(); ++at) outputs[at] = sweep.variant(at);
       return outputs;
     };
     measure({}, {});
-    comparison_.recipe = search_recipe(
-        float_layers(), {0, comparison_.model.weight_bytes, as_it_is.value_or(Sqnr())}, target_db,
-        measure);
+    const std::vector<FloatLayer> layers = float_layers();
+    Recipe recipe = search_recipe(
+        layers, {0, comparison_.model.weight_bytes, as_it_is.value_or(Sqnr())}, target_db, measure);
+    recipe.samples = count_;
+    if (!recipe.float_modules.empty()) {
+      recipe.caution = chance_text(report_, comparison_, count_);
+      if (count_ < set_.size()) recipe.check = check(recipe, layers);
+    }
+    comparison_.recipe = std::move(recipe);
   }
 
   void show_interim() {
@@ -108,18 +98,30 @@ class Diagnosis {
   }
 
  private:
-  void run(Sweep& sweep, const std::string& stage,
-           const std::function<void(std::size_t)>& after_each) const {
-    for (std::size_t index = 0; index < count_; ++index) {
-      const std::string text = fmt::format("{}, sample {} of {}", stage, index + 1, count_);
+  void run(Sweep& sweep, const std::string& stage, std::size_t begin, std::size_t end,
+           const std::function<void(std::size_t)>& after_each = {}) const {
+    for (std::size_t index = begin; index < end; ++index) {
+      const std::string text = fmt::format("{}, sample {} of {}", stage, index + 1, end);
       study_.on_sample(set_, index, [&](const std::vector<Sample>& samples) {
         sweep.run({samples[0], samples[candidate_ + 1]}, index, [&](double share) {
-          progress_.report(text,
-                           (static_cast<double>(index) + share) / static_cast<double>(count_));
+          progress_.report(text, (static_cast<double>(index) + share) / static_cast<double>(end));
         });
       });
-      after_each(index + 1);
+      if (after_each) after_each(index + 1);
     }
+  }
+
+  // The best of many layers on a few samples may be no more than the luckiest.
+  Recipe::Check check(const Recipe& recipe, const std::vector<FloatLayer>& layers) const {
+    Intervention in_float;
+    for (const FloatLayer& layer : layers) {
+      if (std::ranges::count(recipe.float_modules, layer.module) > 0) {
+        in_float.float_pairs.insert(layer.pairs.begin(), layer.pairs.end());
+      }
+    }
+    Sweep sweep(models_, matching_, {}, {in_float}, progress_);
+    run(sweep, "Checking the recipe", count_, set_.size());
+    return {set_.size() - count_, sweep.base().value_or(Sqnr()), sweep.variant(0).value_or(Sqnr())};
   }
 
   // A kernel's weight and its rounding go together: neither can be active alone.
@@ -199,7 +201,7 @@ void diagnose(const Study::State& study, const SampleSet& set, const RunOptions&
   if (!options.hypothesis.empty() || (options.depth < Depth::Sensitivity && !options.target_db)) {
     return;
   }
-  warn_of_few_values(options, candidate, report);
+  warn_of_chance(report, candidate, swept_samples(options, report));
   Diagnosis diagnosis(study, set, options, candidate, report, progress);
   diagnosis.show_interim();
   if (options.depth >= Depth::Sensitivity) diagnosis.measure_sensitivity();

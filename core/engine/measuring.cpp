@@ -11,6 +11,7 @@
 #include "core/ops/arguments.h"
 #include "core/report/differences.h"
 #include "core/report/findings.h"
+#include "core/report/wording.h"
 #include "core/runtime/library.h"
 
 namespace twinlens {
@@ -152,6 +153,11 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   progress.report("Comparing the weights");
   report.samples = set.size();
   report.source = options.samples;
+  if (std::error_code ignored; is_directory(options.samples.path, ignored)) {
+    for (std::size_t index = 0; index < set.size(); ++index) {
+      report.sample_files.push_back(file_name(set.name(index)));
+    }
+  }
   report.weights_compared = true;
   report.warnings.insert(report.warnings.end(), set.warnings().begin(), set.warnings().end());
   for (const auto& model : study.models) {

@@ -18,7 +18,7 @@ std::size_t operators_on(const SubgraphPair& pair, Side side) {
       pair.operators, [&](const Sides<NodeId>& row) { return row[side] != none; }));
 }
 
-void compare_settings(const Sides<const NodeInfo*>& nodes, bool is_kernel,
+void compare_settings(const Sides<const NodeInfo*>& nodes, bool is_kernel, const std::string& owner,
                       std::vector<Difference>& found) {
   for (const SettingRow& row : settings_side_by_side(nodes)) {
     // A kernel's scale is its quantizer's.
@@ -26,7 +26,7 @@ void compare_settings(const Sides<const NodeInfo*>& nodes, bool is_kernel,
                                        row.name.find("zero_point") != std::string::npos);
     if (row.differs && !is_grid) {
       found.push_back(
-          {"arguments", from_to(row.name, row.values[Reference], row.values[Candidate])});
+          {"arguments", from_to(owner + row.name, row.values[Reference], row.values[Candidate])});
     }
   }
 }
@@ -70,7 +70,10 @@ void Differ::compare_operators(const SubgraphPair& pair, Differences& found) con
           {"operator", from_to("operator", nodes[Reference]->op, nodes[Candidate]->op)});
     }
     if (!is_one_operator) continue;
-    compare_settings(nodes, is_static_kernel(node(Reference, a)), found);
+    // The pair is named for its first operator only.
+    const bool is_first = a == pair.operators[0][Reference];
+    compare_settings(nodes, is_static_kernel(node(Reference, a)),
+                     is_first ? "" : qualified_name(*nodes[Reference]) + ": ", found);
     // A packed recurrent layer holds its biases twice.
     if (!is_regrouped && pair.metatype != Metatype::Recurrent &&
         nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {

@@ -122,9 +122,12 @@ void add_weight_figures(Comparison& comparison, const Figures& figures, bool alo
     const std::optional<double> db = standing(if_any(pair.weight));
     if (db && *db < (is_fused ? rounding_db : std::numeric_limits<double>::infinity())) {
       pair.differences.push_back({"weights", "weight " + headline(if_any(pair.weight))});
-    } else if (measured.constants_differ &&
-               std::ranges::count(pair.differences, "shape", &Difference::kind) == 0) {
-      pair.differences.push_back({"weights", "a bias or another constant differs"});
+    }
+    if (std::ranges::count(pair.differences, "shape", &Difference::kind) == 0) {
+      for (const auto& [name, error] : measured.differing) {
+        pair.differences.push_back(
+            {"weights", name + " differs" + (error ? " by up to " + error_text(error) : "")});
+      }
     }
     pair.change = change_of(pair.differences);
   }

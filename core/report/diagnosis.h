@@ -64,6 +64,16 @@ struct Recipe {
     Sqnr output;
   };
 
+  // On the samples that the search did not see.
+  struct Check {
+    std::size_t samples = 0;
+    Sqnr before;
+    Sqnr after;
+  };
+
+  std::size_t samples = 0;  // That chose it; 0 where a report does not say.
+  std::optional<Check> check;
+  std::string caution;
   double target_db = 0;
   bool reached = false;
   std::vector<std::string> float_modules;

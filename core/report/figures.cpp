@@ -68,6 +68,16 @@ std::size_t steepest_drop(const Comparison& comparison) {
   return static_cast<std::size_t>(steepest - comparison.pairs.begin());
 }
 
+std::size_t sharp_parting(const Comparison& comparison) {
+  constexpr double rounding_db = 100;
+  constexpr double sharp_db = 30;
+  for (std::size_t at = 0; at < comparison.pairs.size(); ++at) {
+    const double db = standing(worst_result(comparison.pairs[at])).value_or(infinity);
+    if (db < rounding_db) return db < sharp_db ? at : none;
+  }
+  return none;
+}
+
 void compute_drops(const ModelInfo& reference, Comparison& comparison) {
   const std::vector<const Pair*> owner = pairs_by_node(reference, comparison, Reference);
   for (Pair& pair : comparison.pairs) {

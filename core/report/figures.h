@@ -41,8 +41,17 @@ inline std::optional<double> negated(std::optional<double> number) {
 std::vector<const Pair*> pairs_by_node(const ModelInfo& model, const Comparison& comparison,
                                        Side side);
 
+// Whether it rounds the pair's input, rather than its result.
+inline bool precedes(const QuantizerInfo& quantizer, const Pair& pair, Side side) {
+  return quantizer.is_dynamic || quantizer.nodes[0] < pair.operators[0][side];
+}
+
 // The pair where the SQNR drops most, or `none` if it nowhere drops by 3 dB.
 std::size_t steepest_drop(const Comparison& comparison);
+
+// The first pair that differs by more than float rounding, or `none` if that one keeps 30 dB. A
+// fall from exact has no size, so it is never the steepest drop.
+std::size_t sharp_parting(const Comparison& comparison);
 
 // Sets each pair's `drop_db`.
 void compute_drops(const ModelInfo& reference, Comparison& comparison);

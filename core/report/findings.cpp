@@ -19,6 +19,8 @@ constexpr double bad_output_db = 20;
 // Identical outputs count as this much, which float rounding alone would cost.
 constexpr double exact_db = 140;
 constexpr std::size_t most_named = 12;
+// The noise in fewer numbers swings by decibels from chance alone.
+constexpr std::uint64_t fewest_swept_values = 50;
 
 std::optional<double> bounded(const std::optional<Sqnr>& sqnr) {
   return sqnr ? std::optional(std::clamp(standing(*sqnr), -exact_db, exact_db)) : std::nullopt;
@@ -41,9 +43,9 @@ struct Cause {
 std::string channels_text(const Channels& channels) {
   const auto named =
       std::span(channels.outliers).first(std::min<std::size_t>(channels.outliers.size(), 4));
-  return fmt::format("{} of {} ({}{})", channels.outliers.size(),
-                     counted(channels.count, "channel"), fmt::join(named, ", "),
-                     named.size() < channels.outliers.size() ? ", ..." : "");
+  const std::size_t more = channels.outliers.size() - named.size();
+  return fmt::format("channel{} {}{} (of {})", named.size() == 1 ? "" : "s", fmt::join(named, ", "),
+                     more > 0 ? fmt::format(" and {} more", more) : "", channels.count);
 }
 
 // The share of its range that the values fill.
@@ -64,14 +66,15 @@ std::optional<Cause> cause_in_channels(const QuantizerInfo& quantizer) {
     if (quantizer.granularity != "tensor" || channels->peak_ratio < 3) return std::nullopt;
     return Cause{"per_tensor_weights",
                  fmt::format("has one scale for all its channels, though the largest is {:.0f} "
-                             "times the median one, which keeps only {}",
+                             "times the median one. That leaves the median channel only {}",
                              channels->peak_ratio, typical),
                  "Quantize this weight per channel."};
   }
   if (channels->outliers.empty()) return std::nullopt;
   return Cause{
       "outlier_channels",
-      fmt::format("spends its range on {}, up to {:.0f} times the median one, which keeps only {}",
+      fmt::format("spends its range on {}, up to {:.0f} times as large as the median one. That "
+                  "leaves the median channel only {}",
                   channels_text(*channels), channels->peak_ratio, typical),
       "Move those channels' size into the next weights (SmoothQuant or equalization), or leave the "
       "layer that reads it in float."};
@@ -114,18 +117,6 @@ std::optional<Cause> cause_of(const QuantizerInfo& quantizer, double output_db) 
   return Cause{"sensitive", evidence, "Give it more bits, or leave this layer in float."};
 }
 
-// A saved report may be older than the model that now has its name.
-bool is_same_candidate(const Comparison& a, const Comparison& b) {
-  const auto grid = [](const QuantizerInfo& each) { return each.name + quantizer_text(each); };
-  const auto same_weight = [](const Pair& x, const Pair& y) {
-    const std::optional<double> ours = standing(if_any(x.weight));
-    const std::optional<double> theirs = standing(if_any(y.weight));
-    return !ours || !theirs || ours == theirs || std::abs(*ours - *theirs) < 1e-3;
-  };
-  return std::ranges::equal(a.model.quantizers, b.model.quantizers, {}, grid, grid) &&
-         std::ranges::equal(a.pairs, b.pairs, same_weight);
-}
-
 class Diagnoser {
  public:
   explicit Diagnoser(const Comparison& comparison)
@@ -146,9 +137,8 @@ class Diagnoser {
     const Pair* pair = owner_[quantizer.nodes[0]];
     if (pair == nullptr) return "The quantizer " + quantizer.name;
     if (quantizer.kind == "weight") return "The weight of " + pair->name;
-    const bool is_before =
-        quantizer.is_dynamic || quantizer.nodes[0] < pair->operators[0][Candidate];
-    return fmt::format("The quantizer {} {}", is_before ? "before" : "after", pair->name);
+    return fmt::format("The quantizer {} {}",
+                       precedes(quantizer, *pair, Candidate) ? "before" : "after", pair->name);
   }
 
   // A group is bypassed as one, and so is all that a kernel holds: the noisiest stands for them.
@@ -270,11 +260,43 @@ bool is_diagnosed(const Comparison& comparison) {
   return comparison.sensitivity_samples > 0 || comparison.recipe;
 }
 
-void keep_diagnosis(const Comparison& actual, Comparison& supposed) {
-  if (!is_diagnosed(actual) || !is_same_candidate(actual, supposed)) return;
-  supposed.findings = actual.findings;
-  supposed.sensitivity_samples = actual.sensitivity_samples;
-  supposed.recipe = actual.recipe;
+std::string verdict_on(const Comparison& comparison, const QuantizerInfo& quantizer) {
+  const std::vector<QuantizerInfo>& all = comparison.model.quantizers;
+  for (std::size_t at = 0; at < comparison.findings.size(); ++at) {
+    const std::optional<std::size_t> blamed = comparison.findings[at].quantizer;
+    if (blamed && (&all[*blamed] == &quantizer ||
+                   (!quantizer.group.empty() && all[*blamed].group == quantizer.group))) {
+      return fmt::format("finding {}", at + 1);
+    }
+  }
+  const bool gains = gain_of(comparison, quantizer).value_or(0) >= least_gain_db;
+  return gains && quantizer.figures.noise &&
+                 !cause_of(quantizer, bounded(comparison.swept_output).value_or(0))
+             ? "sound: maybe chance"
+             : "";
+}
+
+std::string no_finding_text(const Comparison& comparison) {
+  return comparison.model.quantizers.empty() ? "The candidate has no quantizer to blame."
+                                             : "No single quantizer is to blame.";
+}
+
+std::string chance_text(const Report& report, const Comparison& comparison, std::size_t samples) {
+  const Measurement* first =
+      comparison.outputs.empty() ? nullptr : comparison.outputs[0].measured();
+  if (first == nullptr || report.samples == 0 || comparison.model.quantizers.empty()) return {};
+  const std::uint64_t values = first->elements * samples / report.samples;
+  if (values == 0 || values >= fewest_swept_values) return {};
+  return fmt::format(
+      "Gains and recipes rest on only {}, so they may be mostly chance. Use more samples.",
+      counted(values, "output value"));
+}
+
+void warn_of_chance(Report& report, std::size_t candidate, std::size_t samples) {
+  const Comparison& comparison = report.candidates[candidate];
+  if (const std::string text = chance_text(report, comparison, samples); !text.empty()) {
+    report.warnings.push_back(model_name(comparison.model) + ": " + text);
+  }
 }
 
 }  // namespace twinlens

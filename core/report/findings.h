@@ -13,7 +13,14 @@ std::optional<double> gain_of(const Comparison& comparison, const QuantizerInfo&
 
 // Whether it holds what only a diagnosis finds, which takes long to make again.
 bool is_diagnosed(const Comparison& comparison);
-// Gives a what-if the findings and the recipe of the same candidate as it is in its file.
-void keep_diagnosis(const Comparison& actual, Comparison& supposed);
+
+// "finding 2", or why a quantizer that gains enough has none; otherwise empty.
+std::string verdict_on(const Comparison& comparison, const QuantizerInfo& quantizer);
+std::string no_finding_text(const Comparison& comparison);
+
+// Empty where a sweep over so many samples has enough output values to go by.
+std::string chance_text(const Report& report, const Comparison& comparison, std::size_t samples);
+// Adds that to the report's warnings.
+void warn_of_chance(Report& report, std::size_t candidate, std::size_t samples);
 
 }  // namespace twinlens

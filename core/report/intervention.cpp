@@ -90,6 +90,42 @@ Intervention intervention_in(const Report& report, std::size_t candidate) {
   return intervention;
 }
 
+void add_supposition(std::vector<Supposition>& hypothesis, Supposition supposition) {
+  const auto is_overridden = [&](const Supposition& earlier) {
+    return earlier.target == supposition.target &&
+           (earlier.action == "float") == (supposition.action == "float");
+  };
+  const auto earlier = std::ranges::find_if(hypothesis, is_overridden);
+  if (earlier != hypothesis.end() && supposition.action == "requantize" && !supposition.low) {
+    supposition.low = earlier->low;
+    supposition.high = earlier->high;
+  }
+  std::erase_if(hypothesis, is_overridden);
+  hypothesis.push_back(std::move(supposition));
+}
+
+std::vector<const Pair*> layers_behind(const Comparison& comparison, std::size_t quantizer) {
+  const QuantizerInfo& info = comparison.model.quantizers.at(quantizer);
+  // A static kernel rounds its result, in float too.
+  if (info.kind == "kernel" && !info.is_dynamic) return {};
+  const auto is_own = [&](std::size_t node) { return std::ranges::count(info.nodes, node) > 0; };
+  const auto is_behind = [&](const Sides<std::size_t>& row) {
+    if (row[Candidate] == none) return false;
+    return info.has_own_nodes() ? std::ranges::any_of(comparison.model.nodes[row[Candidate]].inputs,
+                                                      is_own, &PortInfo::node)
+                                : is_own(row[Candidate]);
+  };
+  std::vector<const Pair*> layers;
+  for (const Pair& pair : comparison.pairs) {
+    const std::size_t head = pair.operators[0][Candidate];
+    if (std::ranges::any_of(pair.operators, is_behind) && head != none &&
+        !comparison.model.nodes[head].weights.empty()) {
+      layers.push_back(&pair);
+    }
+  }
+  return layers;
+}
+
 std::string rounding_text(const Intervention::Rounding& rounding) {
   if (rounding.bits) return std::to_string(*rounding.bits) + " bits";
   return rounding.range ? "other range" : "bypassed";

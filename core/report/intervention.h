@@ -36,6 +36,12 @@ void suppose(const Supposition& supposition, const Report& report, std::size_t c
 // What the candidate's figures were measured under.
 Intervention intervention_in(const Report& report, std::size_t candidate);
 
+// Without the earlier ones that it overrides.
+void add_supposition(std::vector<Supposition>& hypothesis, Supposition supposition);
+
+// The pairs with weights that are spared this quantizer's rounding if they are kept in float.
+std::vector<const Pair*> layers_behind(const Comparison& comparison, std::size_t quantizer);
+
 // "bypassed", "4 bits" or "other range".
 std::string rounding_text(const Intervention::Rounding& rounding);
 

@@ -2,6 +2,7 @@
 // An absent value or an empty text is left out.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <nlohmann/json.hpp>
 #include "core/report/report.h"
@@ -59,9 +60,14 @@ void fields(auto& io, Is<Recipe::Point> auto& x) {
   io("layers", x.layers)("weight_bytes", x.weight_bytes)("output", x.output);
 }
 
+void fields(auto& io, Is<Recipe::Check> auto& x) {
+  io("samples", x.samples)("before", x.before)("after", x.after);
+}
+
 void fields(auto& io, Is<Recipe> auto& x) {
   io("target_db", x.target_db)("reached", x.reached)("float_modules", x.float_modules);
-  io("result", x.result)("curve", x.curve);
+  io("result", x.result)("curve", x.curve)("samples", x.samples);
+  io("check", x.check)("caution", x.caution);
 }
 
 void fields(auto& io, Is<Comparison> auto& x) {
@@ -84,6 +90,7 @@ void fields(auto& io, Is<Report> auto& x) {
   io("sample_limit", x.source.limit)("pictures", x.source.pictures)("partial", x.partial);
   io("weights_compared", x.weights_compared)("quantized_engine", x.quantized_engine);
   io("rules", x.rules)("warnings", x.warnings)("pairings", x.pairings);
+  io("sample_files", x.sample_files);
 }
 
 class FieldWriter {

@@ -10,4 +10,9 @@ bool has_same_inputs(const Report& a, const Report& b);
 // To the precision with which they are shown.
 bool has_same_outputs(const Report& a, const Report& b);
 
+// Gives a later run the findings and the recipe of an earlier one, if it is of the same candidate.
+void keep_diagnosis(const Comparison& actual, Comparison& supposed);
+// And of the same samples; their warning comes along.
+void keep_diagnosis(const Report& earlier, Report& report, std::size_t candidate);
+
 }  // namespace twinlens

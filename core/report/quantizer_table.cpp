@@ -37,6 +37,8 @@ constexpr auto columns = std::to_array<QuantizerColumn>({
     {"Gain", "What the first output gains with it bypassed, with those that share its scale",
      [](Of c, Row q) { return drop_text(gain_of(c, q)); },
      [](Of c, Row q) { return negated(gain_of(c, q)); }},
+    {"Verdict", "Its finding. One that is sound itself gets none while the output is above 20 dB",
+     verdict_on},
     {"Own SQNR", "What comes out of it, against what goes in",
      [](Of, Row q) { return headline(if_any(q.figures.noise)); },
      [](Of, Row q) { return standing(if_any(q.figures.noise)); }},

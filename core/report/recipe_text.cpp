@@ -18,6 +18,18 @@ std::string python_string(std::string_view text) {
   return '"' + printable(escaped) + '"';
 }
 
+// How far its figure can be trusted.
+std::string standing_text(const Recipe& recipe) {
+  if (!recipe.check) {
+    return " That is on the samples that chose it, so check it on others." +
+           (recipe.caution.empty() ? "" : ' ' + recipe.caution);
+  }
+  const auto& [samples, before, after] = *recipe.check;
+  return fmt::format(" On {}, which had no part in choosing it, the output goes from {} to {}{}.",
+                     counted(samples, "other sample"), sqnr_text(before), sqnr_text(after),
+                     standing(after) > standing(before) ? "" : ": the recipe does not help there");
+}
+
 }  // namespace
 
 std::string recipe_summary(const Recipe& recipe) {
@@ -26,14 +38,15 @@ std::string recipe_summary(const Recipe& recipe) {
   const std::string layers = counted(recipe.float_modules.size(), "layer");
   if (!recipe.reached) {
     return fmt::format(
-        "No set of float layers was found that reaches {:g} dB. The best, of {}, gives {}.",
-        recipe.target_db, layers, outcome);
+        "No set of float layers was found that reaches {:g} dB. The best, of {}, gives {}.{}",
+        recipe.target_db, layers, outcome,
+        recipe.float_modules.empty() ? "" : standing_text(recipe));
   }
   if (recipe.float_modules.empty()) {
     return fmt::format("The model reaches {:g} dB as it is: {}.", recipe.target_db, outcome);
   }
-  return fmt::format("To reach {:g} dB, leave {} in float. That gives {}.", recipe.target_db,
-                     layers, outcome);
+  return fmt::format("To reach {:g} dB, leave {} in float. That gives {}.{}", recipe.target_db,
+                     layers, outcome, standing_text(recipe));
 }
 
 std::string recipe_python(const Recipe& recipe) {
@@ -41,7 +54,7 @@ std::string recipe_python(const Recipe& recipe) {
   for (const std::string& module : recipe.float_modules) {
     modules += "    " + python_string(module) + ",\n";
   }
-  return fmt::format(R"py("""{}"""
+  return fmt::format(R"py({}
 
 import torch
 
@@ -60,7 +73,7 @@ def filter_fn(module, name):
     """For quantize_(model, config, filter_fn=filter_fn)"""
     return isinstance(module, torch.nn.Linear) and name not in FLOAT_MODULES
 )py",
-                     recipe_summary(recipe), modules);
+                     python_string(recipe_summary(recipe)), modules);
 }
 
 void write_recipe(const Recipe& recipe, const std::filesystem::path& path) {

@@ -149,6 +149,7 @@ struct Pairing {
 struct Report {
   std::size_t samples = 0;  // 0 before a run.
   SampleSource source;
+  std::vector<std::string> sample_files;  // For each sample from a folder, its first file's name.
   ModelInfo reference;
   std::vector<Comparison> candidates;
   Comparison alone;  // With no candidate: the reference's own subgraphs, and their histograms.

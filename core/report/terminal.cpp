@@ -87,11 +87,20 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
 }
 
 std::string drop_summary(const Comparison& comparison) {
-  const std::size_t index = steepest_drop(comparison);
-  if (index == none) return {};
-  const Pair* steepest = &comparison.pairs[index];
-  return fmt::format("\n  The SQNR drops most at {}: by {}, to {}.\n", printable(steepest->name),
-                     drop_text(steepest->drop_db), headline(worst_result(*steepest)));
+  std::string text;
+  const std::size_t parting = sharp_parting(comparison);
+  if (parting != none) {
+    const Pair& pair = comparison.pairs[parting];
+    text += fmt::format("\n  The models first differ at {}, with {}.\n", printable(pair.name),
+                        headline(worst_result(pair)));
+  }
+  if (const std::size_t index = steepest_drop(comparison); index != none && index != parting) {
+    const Pair& pair = comparison.pairs[index];
+    text += fmt::format("{} SQNR drops most at {}: by {}, to {}.\n",
+                        parting == none ? "\n  The" : "  After that, the", printable(pair.name),
+                        drop_text(pair.drop_db), headline(worst_result(pair)));
+  }
+  return text;
 }
 
 std::string unmatched_text(const ModelInfo& model, const std::vector<std::size_t>& nodes, Side side,
@@ -141,14 +150,14 @@ std::string diagnosis_text(const Comparison& comparison) {
   }
   if (comparison.sensitivity_samples > 0 || !comparison.findings.empty()) text += "\n  Findings\n";
   if (comparison.sensitivity_samples > 0 && comparison.findings.empty()) {
-    text += "  No single quantizer is to blame.\n";
+    text += "  " + no_finding_text(comparison) + '\n';
   }
   for (std::size_t at = 0; at < comparison.findings.size(); ++at) {
     text += fmt::format("  {}. {}\n     {}\n", at + 1, printable(comparison.findings[at].message),
                         printable(comparison.findings[at].remedy));
   }
   if (const std::optional<Recipe>& recipe = comparison.recipe) {
-    text += "\n  " + recipe_summary(*recipe) + '\n';
+    text += "\n  " + printable(recipe_summary(*recipe)) + '\n';
     for (const std::string& module : recipe->float_modules) {
       text += "    " + printable(module) + '\n';
     }

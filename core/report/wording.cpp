@@ -150,6 +150,9 @@ std::vector<std::string> cautions(const Report& report, const Comparison& compar
                     ". Tables give the file's types and ranges.");
   }
   if (comparison.unrelated) lines.emplace_back(unrelated_text);
+  if (!report.weights_compared && !report.candidates.empty()) {
+    lines.emplace_back(sampled_weights_text);
+  }
   lines.insert(lines.end(), report.warnings.begin(), report.warnings.end());
   return lines;
 }

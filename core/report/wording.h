@@ -9,6 +9,8 @@ namespace twinlens {
 
 inline constexpr const char* kept_diagnosis_text =
     "This diagnosis is of the file as it is, without the what-if.";
+inline constexpr const char* sampled_weights_text =
+    "The weights were only sampled, so one that is called the same may differ.";
 inline constexpr const char* unrelated_text =
     "These two models are unrelated: they share no weights, and little of their structure.";
 

@@ -259,10 +259,10 @@ void SampleSet::plan_folder(const Progress& progress) {
 }
 
 std::string SampleSet::name(std::size_t index) const {
-  if (source_.random_count > 0) return fmt::format("random sample {}", index);
+  if (source_.random_count > 0) return fmt::format("random sample {}", index + 1);
   if (files_.empty()) return model_.path + " (its example inputs)";
   if (only_file_ && plan_[index][0].rows > 0) {
-    return fmt::format("{} (batch {})", files_[0].string(), index);
+    return fmt::format("{} (batch {})", files_[0].string(), index + 1);
   }
   return files_[plan_[index][0].file].string() + (plan_[index].size() > 1 ? " (and the next)" : "");
 }

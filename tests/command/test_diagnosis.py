@@ -131,6 +131,8 @@ def test_clipping_is_found_and_printed(twinlens, clipped):
         "compare", "reference.pt2", "candidate.pt2", "--inputs=inputs", "--sensitivity"
     )
     assert finding["message"] in text.stdout
+    (row,) = (line for line in text.stdout.splitlines() if "finding 1" in line)
+    assert row.split()[0] == "quantize_per_tensor_1"
 
 
 def test_outlier_channels(twinlens):
@@ -186,6 +188,30 @@ def test_a_recipe_holds_with_the_real_quantizer(twinlens, workflow):
     assert (recipe["reached"], recipe["float_modules"]) == (True, ["2"])
     after = twinlens.agrees(model, quantize(runpy.run_path(twinlens.folder / "recipe.py")), samples)
     assert output_sqnrs(after) == near([decibels(recipe["result"]["output"])], 1)
+
+
+def test_a_recipe_is_checked_on_the_samples_that_did_not_choose_it(twinlens):
+    samples = networks.rows(count=6)
+    model = faults.with_outlier(networks.perceptron(16, 32, 32, 8), "2", 7)
+    candidate = schemes.EXPORTED["int8 dynamic"](model, samples)
+    flags = "--target", 38, "--recipe", "recipe.py"
+    recipe = twinlens.compare(model, candidate, samples, *flags, "--sweep-samples", 1)["recipe"]
+    script = runpy.run_path(twinlens.folder / "recipe.py")
+    mended = schemes.EXPORTED["int8 dynamic"](model, samples, filter_fn=script["filter_fn"])
+    assert (recipe["samples"], recipe["check"]["samples"]) == (1, 5)
+    for key, each in (("before", candidate), ("after", mended)):
+        assert [decibels(recipe["check"][key])] == near(
+            truth.output_sqnrs(model, each, samples[1:])
+        )
+    assert "5 other samples" in script["__doc__"]
+
+    assert (
+        "check"
+        not in twinlens.compare(model, candidate, samples[:1], *flags, "--limit", 1)["recipe"]
+    )
+    warning = runpy.run_path(twinlens.folder / "recipe.py")["__doc__"]
+    assert "samples that chose it" in warning
+    assert "only 32 output values" in warning
 
 
 def test_measuring_changes_no_output(twinlens):

@@ -53,6 +53,36 @@ def test_each_kind_of_change(twinlens):
     ]
 
 
+def test_an_edit_inside_a_pair_is_named(twinlens):
+    model = networks.with_statistics(nn.Sequential(networks.unit(3, 8)))
+    edited = copy.deepcopy(model)
+    edited[0][0].weight.data[0] += 1
+    edited[0][1].eps = 0.001
+    edited[0][1].running_var[5] += 0.25
+    pair = pair_of(diff(twinlens, model, edited, networks.pictures()[0]), "0.0")
+    eps, weight, variance = (each["text"] for each in pair["differences"])
+    assert eps == "0.1/batch_norm: eps 1e-05 -> 0.001"
+    assert weight.startswith("weight ")
+    assert variance == "0.1.running_var differs by up to 0.25"
+
+    twinlens.run("export", "reference.pt2", "candidate.pt2", "-o", "page.html")
+    page = (twinlens.folder / "page.html").read_text()
+    assert "eps 1e-05 -&gt; 0.001" in page
+    assert "only sampled" in page
+    assert "Max error" not in page
+
+
+def test_a_fall_from_exact_is_pointed_out(twinlens):
+    model = networks.perceptron(16, 16, 16, 4)
+    edited = copy.deepcopy(model)
+    edited[2].weight.data[:8] = 0
+    files = recipes.save_pair(model, edited, networks.rows(), twinlens.folder)
+    (db,) = truth.output_sqnrs(model[:4], edited[:4], [torch.load(p) for p in files[3].iterdir()])
+    text = twinlens.run("compare", *files, "--sensitivity").stdout
+    assert f"first differ at 2, with {db:.1f} dB" in text
+    assert "has no quantizer" in text
+
+
 def test_reordered_layers_are_followed_by_their_weights(twinlens):
     model = networks.perceptron(16, 16, 16, 4)
     edited = copy.deepcopy(model)
