@@ -32,6 +32,7 @@ class BlockBuilder {
     blocks_.reserve(comparison.pairs.size() + comparison.outputs.size());
     for (std::size_t at = 0; at < comparison.pairs.size(); ++at) add_pair(at);
     for (const Side side : both_sides) add_unmatched(side);
+    join_replacements();
     if (outline_.presentation.show_auxiliary) add_auxiliary();
     index_nodes();
     sort_blocks();
@@ -110,6 +111,30 @@ class BlockBuilder {
       const std::size_t block = add_single(side, id, Block::Kind::Unmatched, change);
       if (quantizer != none) block_of_quantizer[quantizer] = block;
     }
+  }
+
+  // Where a module has lost as many operators of a metatype as it has gained, each shares a card's
+  // place with its successor. They stay unmatched.
+  void join_replacements() {
+    std::map<std::pair<std::string_view, std::string_view>, Sides<std::vector<std::size_t>>> kinds;
+    for (std::size_t at = outline_.comparison().pairs.size(); at < blocks_.size(); ++at) {
+      const Side side = blocks_[at].sides[Reference] ? Reference : Candidate;
+      const NodeInfo& info = node(side, blocks_[at].nodes[side][0]);
+      if (info.kind == NodeKind::Operator) kinds[{info.module, info.metatype}][side].push_back(at);
+    }
+    for (const auto& [kind, members] : kinds) {
+      if (members[Reference].size() != members[Candidate].size()) continue;
+      for (std::size_t at = 0; at < members[Reference].size(); ++at) {
+        Block& block = blocks_[members[Reference][at]];
+        Block& successor = blocks_[members[Candidate][at]];
+        block.nodes[Candidate] = {block.rows[0][Candidate] = successor.nodes[Candidate][0]};
+        block.name += " → " + node(Candidate, block.nodes[Candidate][0]).name;
+        block.change = Change::Changed;
+        block.sides[Candidate] = true;
+        successor.sides[Candidate] = false;
+      }
+    }
+    std::erase_if(blocks_, [](const Block& block) { return block.sides == Sides<bool>{}; });
   }
 
   // These are never matched; those with the same name only share a row, to save room.

@@ -10,6 +10,7 @@ namespace {
 Digest digest_of(const Outline& outline) {
   Digest digest{.worst_pairs = worst_first(outline.comparison()),
                 .steepest_pair = steepest_drop(outline.comparison()),
+                .parting_pair = sharp_parting(outline.comparison()),
                 .changes = count_changes(outline.comparison()),
                 .has_local = has_local(outline.comparison()),
                 .what_if = intervention_in(*outline.report, outline.presentation.candidate)};

@@ -83,6 +83,7 @@ struct Digest {
   std::vector<std::optional<double>> local_standings;
   std::vector<std::size_t> worst_pairs;
   std::size_t steepest_pair = none;
+  std::size_t parting_pair = none;
   std::size_t changes = 0;
   bool has_local = false;
   bool any_has_local = false;  // Of all the candidates.

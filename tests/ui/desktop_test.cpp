@@ -75,6 +75,22 @@ class DesktopTest : public QObject {
     QCOMPARE(colleague.inspector_text(), user.inspector_text());
   }
 
+  void a_report_finds_its_models_beside_it() {
+    Driver user;
+    user.open(copied_pair(user));
+    user.window.workbench().save(user.scratch("pair/report.json"), {});
+    user.settle();
+    fs::rename(user.scratch("pair"), user.scratch("moved"));
+    fs::copy(user.scratch("moved/report.json"), user.scratch(""));
+    user.open({{user.scratch("report.json")}});
+    user.trigger("run");
+    QVERIFY(user.banner_text().contains("Put it beside the report"));
+    user.open({{user.scratch("moved/report.json")}});
+    user.trigger("run");
+    QCOMPARE(user.banner_text(), "");
+    QVERIFY(user.inspector_text().contains(expected_db("residual/output")));
+  }
+
   void an_exported_note_stands_level_with_its_card() {
     Driver user("residual", false);
     write_note(user, "stem.0", "look here");

@@ -90,6 +90,39 @@ class DiagnosisTest : public QObject {
     QVERIFY(!picture_of(user).contains("in float") && !picture_of(user).contains("bypassed"));
   }
 
+  void a_finding_floats_the_layer_that_reads_its_quantizer() {
+    Driver user("clipped");
+    diagnose(user);
+    QVERIFY(user.window.isWindowModified());
+    user.follow("findings", "the layer that reads it");
+    QCOMPARE(hypothesis_text(user.outline().comparison().hypothesis),
+             "keep body.0.second.0 in float");
+    QVERIFY(std::abs(output_of(user).chopped(3).toDouble() - expected("clipped/bypassed")) < 3);
+  }
+
+  void a_later_what_if_replaces_one_on_the_same_quantizer() {
+    std::vector<Supposition> hypothesis;
+    for (const Supposition& each : {Supposition{"bypass", "q"},
+                                    {"float", "q"},
+                                    {"requantize", "q", 8, 0, 6},
+                                    {"requantize", "q", 4}}) {
+      add_supposition(hypothesis, each);
+    }
+    QCOMPARE(hypothesis_text(hypothesis), "keep q in float; requantize q with 4 bits over 0 to 6");
+  }
+
+  void a_what_if_keeps_the_warning_of_its_diagnosis() {
+    Driver user("clipped");
+    user.window.workbench().diagnose({.depth = Depth::Sensitivity, .sweep_limit = 1});
+    user.settle();
+    user.follow("findings", "What if it were bypassed");
+    QVERIFY(user.banner_text().contains("only 20 output values"));
+    user.click(user.item("body.0.first.0"));
+    QVERIFY(user.inspector_text().contains(
+        "Quantizer of the result quantize_per_tensor_2 What if: bypassed"));
+    QVERIFY(user.inspector_text().contains("0001.pt"));
+  }
+
   void undoing_loses_no_later_diagnosis() {
     Driver user("clipped");
     user.click(user.item("body.0.first.0"));
@@ -175,6 +208,7 @@ class DiagnosisTest : public QObject {
     QVERIFY(user.find<ChartView>("recipe")->isVisible());
     const Recipe recipe = user.outline().comparison().recipe.value_or(Recipe());
     QVERIFY(recipe.reached);
+    QVERIFY(user.find<QLabel>("recipe_links")->isVisible());
     user.follow("findings", "Export as Python");
     user.choose_file(user.scratch("recipe.py"));
     QVERIFY(file_bytes(user.scratch("recipe.py")).contains("body.0.second.0"));
@@ -199,6 +233,10 @@ class DiagnosisTest : public QObject {
     user.trigger("tensors");
     QVERIFY(user.find<QLabel>("readout")->text().startsWith("Row "));
     user.find<QDialog>()->close();
+    user.press_button("Back to the File");
+    QCOMPARE(output_of(user), expected_db("clipped/output"));
+    QCOMPARE(user.outline().comparison().findings.at(0).message, message);
+    QVERIFY(!user.window.isWindowModified());
 
     user.trigger("run");
     QCOMPARE(user.outline().comparison().sensitivity_samples, 0);

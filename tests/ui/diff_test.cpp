@@ -27,12 +27,22 @@ class DiffTest : public QObject {
     QVERIFY(table->model()->index(0, 2).data().toString().contains("dilation 1 -> 2"));
     user.click_row(table, 1);
     QVERIFY(user.inspector_text().contains("only in the candidate"));
-    user.trigger("compare_weights");
+    QVERIFY(user.banner_text().contains("only sampled"));
+    user.press_button("Compare All Weights");
+    QVERIFY(user.banner_text().isEmpty());
     QVERIFY(user.find<QAction>("colour_weight")->isEnabled());
     const std::size_t tiles = user.scene().drawing().tiles.size();
     user.trigger("fold_unchanged");
     QVERIFY(user.scene().drawing().tiles.size() < tiles);
     QVERIFY(user.tile(user.item("stem.0")).item == user.item("stem.0"));
+  }
+
+  void a_replaced_operator_stands_opposite_its_successor() {
+    Driver user("replaced", false);
+    const Block& block = user.outline().blocks[user.item("1/relu → tanh").index];
+    QVERIFY(block.sides[Reference] && block.sides[Candidate] &&
+            block.kind == Block::Kind::Unmatched);
+    QCOMPARE(user.scene().drawing().width, user.tile(user.item("0")).area.width);
   }
 
   void pairing_is_undone_and_saved() {

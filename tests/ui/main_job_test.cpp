@@ -3,6 +3,7 @@
 #include <QSignalSpy>
 #include <QtWidgets>
 
+#include <algorithm>
 #include "core/report/pair_table.h"
 #include "tests/ui/driver.h"
 #include "ui/window/chart_view.h"
@@ -116,12 +117,13 @@ class MainJobTest : public QObject {
 
   void a_run_can_be_cancelled() {
     Driver user("llama", false);
+    const QString banner = user.banner_text();
     user.find<QAction>("run")->trigger();
     user.trigger("cancel");
     user.window.workbench().model_lane().finish();
     user.settle();
     QCOMPARE(user.outline().report->samples, 0);
-    QVERIFY(user.banner_text().isEmpty());
+    QCOMPARE(user.banner_text(), banner);
     const QSignalSpy progress(&user.window.workbench().model_lane(), &JobLane::progressed);
     user.trigger("run");
     QVERIFY(!progress.isEmpty());

@@ -1,6 +1,7 @@
 #include "ui/export/html_writer.h"
 
 #include <algorithm>
+#include "core/report/differences.h"
 #include "core/report/findings.h"
 #include "core/report/pair_table.h"
 #include "core/report/recipe_text.h"
@@ -97,17 +98,20 @@ QString findings(const Scene& scene) {
 }
 
 QString table(const Scene& scene) {
-  const auto cell = [local = scene.outline().digest.has_local](
-                        const char* tag, const Column& column, const QString& content) {
-    if (!local && &column == &pair_columns()[local_column]) return QString();
-
+  const Comparison& comparison = scene.outline().comparison();
+  std::vector<bool> is_filled;
+  for (const Column& column : pair_columns()) {
+    is_filled.push_back(std::ranges::any_of(
+        comparison.pairs, [&](const Pair& pair) { return !column.text(pair).empty(); }));
+  }
+  const auto cell = [&](const char* tag, const Column& column, const QString& content) {
+    if (!is_filled[static_cast<std::size_t>(&column - pair_columns().data())]) return QString();
     return QString("<%1%2>%3</%1>")
         .arg(tag, column.rank != nullptr ? " class=\"figure\"" : "", content);
   };
   QString html = "<div class=\"scroll\"><table>\n<tr>";
   for (const Column& column : pair_columns()) html += cell("th", column, escaped(column.title));
   html += "</tr>\n";
-  const Comparison& comparison = scene.outline().comparison();
   for (const std::size_t index : scene.outline().digest.worst_pairs) {
     const Pair& pair = comparison.pairs[index];
     html += "<tr>";
@@ -121,18 +125,16 @@ QString table(const Scene& scene) {
   return html + "</table></div>";
 }
 
-QString unmatched(const Outline& outline) {
-  QString html;
-  for (const Side side : both_sides) {
-    QStringList names;
-    for (const std::size_t node : outline.comparison().unmatched[side]) {
-      names << escaped(outline.model(side).nodes[node].name);
-    }
-    if (!names.isEmpty()) {
-      html += QString("<p>Only in the %1: %2</p>\n").arg(side_name(side), names.join(", "));
-    }
+QString changes(const Outline& outline) {
+  if (outline.is_alone()) return {};
+  QString rows;
+  for (const ChangeLine& line : change_lines(outline.model(Reference), outline.comparison())) {
+    rows += QString("<tr><td>%1</td><td>%2</td><td>%3</td></tr>\n")
+                .arg(escaped(line.name), escaped(change_name(line.change)), escaped(line.text));
   }
-  return html;
+  if (rows.isEmpty()) return "<p>None was found.</p>";
+  return "<div class=\"scroll\"><table>\n<tr><th>Where</th><th>Change</th><th>Details</th></tr>\n" +
+         rows + "</table></div>";
 }
 
 // Of the pairs where the SQNR drops most: the others mostly pass error on.
@@ -165,9 +167,10 @@ QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
       title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n<h1>" +
       title + "</h1>\n<p class=\"muted\">" + scene_subtitle(scene).toHtmlEscaped() + "</p>\n" +
       outputs(scene) + section("Findings", findings(scene)) + section("Notes", notes(scene)) +
+      section("Changes", changes(scene.outline())) +
       section("Along the model", depth ? inline_svg(chart_sheet(scene, depth)) : QString()) +
-      section("Pairs, worst first", table(scene)) +
-      section("Unmatched", unmatched(scene.outline())) +
+      section(scene.outline().report->samples > 0 ? "Pairs, worst first" : "Pairs", table(scene)) +
+
       section("Where the SQNR drops most", histograms(scene)) +
       section("Graphs", inline_svg(graph_sheet(scene, crop))) + "</body>\n</html>\n";
   return page.toUtf8();

@@ -70,7 +70,8 @@ QString scene_subtitle(const Scene& scene) {
   const Outline& outline = scene.outline();
   if (outline.report->samples == 0) return "Structure only: not run";
   if (!outline.comparison().hypothesis.empty()) {
-    return "Hypothetical SQNR in dB, on " + plain(samples_text(*outline.report));
+    return "Hypothetical SQNR in dB, on " + plain(samples_text(*outline.report) + ": " +
+                                                  hypothesis_text(outline.comparison().hypothesis));
   }
   return (outline.is_alone() ? "Run on " : "SQNR in dB, on ") +
          plain(samples_text(*outline.report));

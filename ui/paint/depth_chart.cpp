@@ -74,12 +74,12 @@ class DepthChart : public Chart {
       painter.drawEllipse(place(plot, index_at(*state.pointer)), 5, 5);
       lettering.draw(painter, plot.top_line(), readout(*state.pointer), Face::Small, theme_.text,
                      Qt::AlignRight, Qt::ElideLeft);
-    } else if (!overlays_.empty()) {
-      paint_key(painter, lettering, plot);
-    } else if (std::ranges::any_of(
-                   dots_, [](const Dot& dot) { return std::isinf(dot.db) && dot.db > 0; })) {
-      lettering.draw(painter, plot.top_line(), "exact pairs lie on the top edge", Face::Small,
-                     theme_.muted, Qt::AlignRight);
+      return;
+    }
+    const QRectF room = overlays_.empty() ? plot.top_line() : paint_key(painter, lettering, plot);
+    if (std::ranges::any_of(dots_,
+                            [](const Dot& dot) { return std::isinf(dot.db) && dot.db > 0; })) {
+      lettering.draw(painter, room, "top edge: exact", Face::Small, theme_.muted);
     }
   }
 
@@ -98,7 +98,7 @@ class DepthChart : public Chart {
       }
     }
     // Float rounding alone leaves over 100 dB, which would flatten all else.
-    const double ceiling = range.high + 30;
+    const double ceiling = std::max(range.high, 90.0);
     for (const Overlay& overlay : overlays_) {
       for (std::size_t at = first; at <= last; ++at) {
         const double db = overlay.standings[at].value_or(ceiling);
@@ -154,20 +154,22 @@ class DepthChart : public Chart {
     }
   }
 
-  void paint_key(QPainter& painter, Lettering& lettering, const Plot& plot) const {
+  // Returns the room that is left.
+  QRectF paint_key(QPainter& painter, Lettering& lettering, const Plot& plot) const {
     QRectF line = plot.top_line();
     for (const Overlay& overlay : overlays_ | std::views::reverse) {
       line.setRight(
           line.right() - 10 -
           lettering.draw(painter, line, overlay.name, Face::Small, theme_.text, Qt::AlignRight));
-      if (line.width() < 0) return;
+      if (line.width() < 0) return {};
       painter.fillRect(QRectF(line.right(), line.center().y() - 3, 6, 6), overlay.colour);
       line.setRight(line.right() - 10);
     }
     const bool several = outline_->report->candidates.size() > 1;
-    lettering.draw(painter, line,
-                   "● " + plain(several ? model_name(outline_->model(Candidate)) : "accumulated"),
-                   Face::Small, theme_.text, Qt::AlignRight);
+    const QString own =
+        "● " + plain(several ? model_name(outline_->model(Candidate)) : "accumulated");
+    return line.adjusted(
+        0, 0, -8 - lettering.draw(painter, line, own, Face::Small, theme_.text, Qt::AlignRight), 0);
   }
 
   // Where dots are closer than two pixels, the worst of them stands for the rest.

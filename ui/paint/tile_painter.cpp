@@ -101,7 +101,9 @@ class TilePainter {
       pen.setColor(theme_.strong(tone));
     }
     if (is_supposed()) pen = QPen(theme_.strong("changed"), 2);
-    if (is_unmatched()) pen = QPen(theme_.strong(change_name(member_.change)), 2, Qt::DashLine);
+    if (is_unmatched()) {
+      pen = QPen(theme_.strong(work_.side == Reference ? "removed" : "added"), 2, Qt::DashLine);
+    }
     // A second card behind says that there is more inside.
     if (item_.is_group && work_.shows_text()) work_.box(area_.translated(3, -3), 6, fill, pen);
     work_.box(area_, 6, fill, pen);
@@ -113,6 +115,8 @@ class TilePainter {
         item_.is_group || work_.side == Reference ? nullptr : outline_.pair(item_.index);
     if (pair == nullptr) return {};
     if (!pair->doubt.empty()) return "doubtful";
+    if (pair->change == Change::Changed) return "≠ changed";
+    if (pair->change == Change::Weights && !pair->local) return "≠ weights";
     const std::optional<double> db = standing(if_any(pair->local));
     return db && std::isfinite(*db) ? QString("local %1").arg(*db, 0, 'f', 1) : QString();
   }

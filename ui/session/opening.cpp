@@ -3,6 +3,7 @@
 #include <QDir>
 #include <QFile>
 #include <QFileInfo>
+#include <algorithm>
 
 namespace twinlens {
 
@@ -26,11 +27,18 @@ Paths models_of(const Report& report) {
 }
 
 void find_files_beside(const std::filesystem::path& saved_as, Report& report) {
+  const Paths models = models_of(report);
   const auto found = [&](const std::filesystem::path& path) {
     std::error_code ignored;
     if (path.empty() || exists(path, ignored)) return path;
-    const std::filesystem::path beside = saved_as.parent_path() / path;
-    return exists(beside, ignored) ? beside : path;
+    const std::filesystem::path below = saved_as.parent_path() / path;
+    if (exists(below, ignored)) return below;
+    // One file must not stand for two models.
+    const bool has_namesake = std::ranges::any_of(models, [&](const std::filesystem::path& other) {
+      return other != path && other.filename() == path.filename();
+    });
+    const std::filesystem::path beside = saved_as.parent_path() / path.filename();
+    return !has_namesake && path.has_filename() && exists(beside, ignored) ? beside : path;
   };
   report.reference.path = found(report.reference.path);
   for (Comparison& comparison : report.candidates) {

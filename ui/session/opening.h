@@ -26,7 +26,7 @@ Opening bundled_example();
 QString folder_for(const Paths& models);
 
 Paths models_of(const Report& report);
-// A relative path that leads nowhere from the working folder is tried from the report's own.
+// A path that leads nowhere is tried from the report's folder, whole and then by its last part.
 void find_files_beside(const std::filesystem::path& saved_as, Report& report);
 // Makes it one of the report's models and choices, but for those that it has already.
 void take_setup(const Report& report, Opening& opening);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <utility>
+#include "core/report/findings.h"
+#include "core/report/recipe_text.h"
 
 namespace twinlens {
 namespace {
@@ -22,6 +24,18 @@ void recolour(Scene& scene, std::string_view key, const Bands& bands) {
   if (scene.shading && scene.shading->mode().key == key && scene.bands == bands) return;
   scene.bands = bands;
   scene.shade(key);
+}
+
+// Enough to tell one diagnosis from another; empty for none.
+std::string diagnosis_in(const Report& report) {
+  std::string text;
+  for (const Comparison& comparison : report.candidates) {
+    if (!is_diagnosed(comparison) || comparison.model.quantizers.empty()) continue;
+    text += std::to_string(comparison.sensitivity_samples);
+    for (const Finding& finding : comparison.findings) text += finding.message;
+    if (comparison.recipe) text += recipe_summary(*comparison.recipe);
+  }
+  return text;
 }
 
 }  // namespace
@@ -61,6 +75,7 @@ void Session::replace(Scene scene, const std::optional<View>& view) {
   Scene before = std::exchange(scene_, std::move(scene));
   saved_notes_ = scene_.notes;
   saved_pairings_ = scene_.outline().report->pairings;
+  saved_diagnosis_ = diagnosis_in(*scene_.outline().report);
   forget_wishes();
   emit outline_changed({});
   emit drawing_changed({}, {});
@@ -193,13 +208,19 @@ void Session::add_notes(Notes notes) {
   emit notes_changed();
 }
 
-bool Session::has_unsaved_work() const {
+bool Session::has_unsaved_notes() const {
   return scene_.notes != saved_notes_ || (report_ && report_->pairings != saved_pairings_);
 }
 
-void Session::mark_saved(Notes notes, std::vector<Pairing> pairings) {
+bool Session::has_unsaved_work() const {
+  const std::string diagnosis = report_ ? diagnosis_in(*report_) : "";
+  return has_unsaved_notes() || (!diagnosis.empty() && diagnosis != saved_diagnosis_);
+}
+
+void Session::mark_saved(Notes notes, const Report& report) {
   saved_notes_ = std::move(notes);
-  saved_pairings_ = std::move(pairings);
+  saved_pairings_ = report.pairings;
+  saved_diagnosis_ = diagnosis_in(report);
   emit notes_changed();
 }
 

@@ -45,8 +45,10 @@ class Session : public QObject {
   void set_note(std::size_t block, const std::string& text);
   void add_notes(Notes notes);
   // Notes, or manual pairs.
+  bool has_unsaved_notes() const;
+  // Those, or a diagnosis.
   bool has_unsaved_work() const;
-  void mark_saved(Notes notes, std::vector<Pairing> pairings);
+  void mark_saved(Notes notes, const Report& report);
 
  signals:
   // These come in this order, after the scene has changed. A new outline brings all four, and a
@@ -70,6 +72,7 @@ class Session : public QObject {
   std::string colour_by_;
   Notes saved_notes_;
   std::vector<Pairing> saved_pairings_;
+  std::string saved_diagnosis_;
 
   // What the layout lane is working towards. The expansion is of the scene's outline.
   std::shared_ptr<const Report> report_;

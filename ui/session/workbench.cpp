@@ -34,19 +34,6 @@ bool is_hypothetical(const Report& report) {
                              [](const Comparison& each) { return !each.hypothesis.empty(); });
 }
 
-// Trying a fix does not cost the findings that suggested it.
-void carry_diagnosis(const Report& actual, Report& report) {
-  if (actual.source != report.source || actual.pairings != report.pairings ||
-      models_of(actual) != models_of(report)) {
-    return;
-  }
-  for (std::size_t at = 0; at < report.candidates.size(); ++at) {
-    if (!report.candidates[at].hypothesis.empty()) {
-      keep_diagnosis(actual.candidates[at], report.candidates[at]);
-    }
-  }
-}
-
 // What a what-if is held against must come from the same files: samples are not watched, and a
 // saved report may be older than its models. Null if `actual` still holds.
 std::shared_ptr<const Report> measured_anew(const Report& actual, const Study& study,
@@ -54,6 +41,14 @@ std::shared_ptr<const Report> measured_anew(const Report& actual, const Study& s
   options.hypothesis.clear();
   auto fresh = std::make_shared<const Report>(study.run(options, progress));
   return has_same_outputs(actual, *fresh) ? nullptr : fresh;
+}
+
+void require_models(const Paths& files) {
+  for (const fs::path& file : files) {
+    if (std::error_code ignored; !exists(file, ignored)) {
+      fail("{}: no such file. Put it beside the report, and open that again.", file.string());
+    }
+  }
 }
 
 bool loses_diagnosis(const Report& before, const Report& after) {
@@ -153,7 +148,7 @@ void Workbench::recover(Opening opening) {
 }
 
 void Workbench::keep_safe() const {
-  if (session_.has_unsaved_work()) {
+  if (session_.has_unsaved_notes()) {
     keep_unsaved(models(), {session_.scene().notes, open_.study.pairings});
   } else {
     forget_unsaved(models());
@@ -168,9 +163,10 @@ void Workbench::discard_unsaved() {
 // Until the task has succeeded, what is on show stays.
 void Workbench::perform(const Task& task) {
   if (task.opening.files.empty()) return;
-  model_lane_.start([this, task, open = task.rereads ? nullptr : study_,
-                     actual = actual_](const Progress& progress) -> JobLane::Delivery {
+  model_lane_.start([this, task, open = task.rereads ? nullptr : study_, actual = actual_,
+                     shown = session_.report()](const Progress& progress) -> JobLane::Delivery {
     const Opening& opening = task.opening;
+    if (!open && !task.rereads) require_models(opening.files);
     const auto study = std::make_shared<const Study>(
         open ? open->revised(opening.study.names, opening.study.pairings, progress)
              : Study(opening.files, opening.study, progress));
@@ -193,7 +189,10 @@ void Workbench::perform(const Task& task) {
         (!open || !has_same_inputs(*actual, report))) {
       fresh = measured_anew(*actual, *study, options, progress);
     }
-    if (actual && !fresh) carry_diagnosis(*actual, report);
+    // Trying a fix does not cost the findings that suggested it.
+    if (task.keeps_diagnosis && !fresh && options.candidate < report.candidates.size()) {
+      keep_diagnosis(actual ? *actual : *shown, report, options.candidate);
+    }
     return [this, fresh, deliver = delivery(std::move(report), true)] {
       if (fresh) {
         actual_ = fresh;
@@ -330,13 +329,15 @@ void Workbench::suppose(const std::vector<Supposition>& suppositions) {
   RunOptions& options = opening.options;
   options.candidate = session_.presentation().candidate;
   options.hypothesis = session_.report()->comparison(options.candidate).hypothesis;
-  options.hypothesis.insert(options.hypothesis.end(), suppositions.begin(), suppositions.end());
-  perform({.opening = opening, .undo_as = "What If"});
+  for (const Supposition& each : suppositions) add_supposition(options.hypothesis, each);
+  perform({.opening = opening, .keeps_diagnosis = true, .undo_as = "What If"});
 }
 
 void Workbench::stop_supposing() {
   if (!actual_ || actual_->samples == 0 || actual_->pairings != open_.study.pairings) {
-    run();
+    Opening opening = as_shown();
+    opening.options.candidate = session_.presentation().candidate;
+    perform({.opening = opening, .keeps_diagnosis = true, .undo_as = "End of What If"});
     return;
   }
   model_lane_.cancel();
@@ -398,7 +399,7 @@ void Workbench::save(const fs::path& path, View view, const std::function<void()
       // Other models may have been opened meanwhile.
       if (models_of(*report) == models()) {
         report_path_ = path;
-        session_.mark_saved(notes, report->pairings);
+        session_.mark_saved(notes, *report);
         emit files_changed();
       }
       emit finished("Saved " + plain(path.string()));

@@ -88,6 +88,7 @@ class Workbench : public QObject {
     Opening opening;
     bool rereads = false;
     bool compares_weights = false;
+    bool keeps_diagnosis = false;
     QString undo_as;  // Empty for what cannot be undone.
   };
 

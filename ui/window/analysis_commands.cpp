@@ -3,6 +3,7 @@
 #include <QKeySequence>
 #include <QMenu>
 #include <QMenuBar>
+#include <QTextBrowser>
 #include <algorithm>
 #include "core/report/findings.h"
 #include "core/report/wording.h"
@@ -105,8 +106,15 @@ void MainWindow::follow_link(const QUrl& address) {
     selection_.go_to(item);
   } else if (name == "bypass" || name == "requantize") {
     change_quantizer(item.index, name == "bypass");
-  } else if (name == "float_at") {
-    workbench_.suppose({{"float", session_.scene().outline().blocks.at(item.index).name}});
+  } else if (name == "float_behind") {
+    std::vector<Supposition> in_float;
+    for (const Pair* layer : layers_behind(session_.scene().outline().comparison(), item.index)) {
+      in_float.push_back({"float", layer->name});
+    }
+    workbench_.suppose(in_float);
+  } else if (name == "show_recipe") {
+    raise_dock("Findings");
+    findChild<QTextBrowser*>("findings")->scrollToAnchor("recipe");
   } else if (name == "tensors") {
     show_tensors(item.index);
   } else {
@@ -126,12 +134,18 @@ std::string MainWindow::selected_module() const {
   return group.is_stretch ? "" : group.name;
 }
 
-// The last, which is the one on the pair's result if it has one.
+// The one that the first finding here blames, or else the last, which is on the pair's result if
+// any is.
 std::optional<std::size_t> MainWindow::selected_quantizer() const {
   const Outline& outline = session_.scene().outline();
   const std::optional<Item> item = selection_.item();
   if (!item || item->is_group || outline.is_alone()) return std::nullopt;
   std::vector<std::size_t> inside = outline.quantizers_in(Candidate, item->index);
+  for (const Finding& finding : outline.comparison().findings) {
+    if (finding.quantizer && std::ranges::count(inside, *finding.quantizer) > 0) {
+      return finding.quantizer;
+    }
+  }
   std::ranges::stable_partition(inside, [&](std::size_t at) {
     return outline.model(Candidate).quantizers[at].kind == "weight";
   });

@@ -22,9 +22,11 @@ void FilePrompts::guard_notes(const std::function<void()>& then) {
     return;
   }
   auto* question = new QMessageBox(
-      QMessageBox::Warning, "Unsaved Work", "Save your notes and manual pairs in a report first?",
+      QMessageBox::Warning, "Unsaved Work",
+      session_.has_unsaved_notes() ? "Save your notes and manual pairs in a report first?"
+                                   : "Save the diagnosis in a report first?",
       QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &window_);
-  question->setInformativeText("They are lost if you do not.");
+  question->setInformativeText("What is not saved is lost.");
   question->setDefaultButton(QMessageBox::Save);
   question->setAttribute(Qt::WA_DeleteOnClose);
   connect(question, &QMessageBox::finished, this, [this, then](int answer) {

@@ -104,7 +104,9 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
     const QRectF heading(pane.left(), 0, pane.width(), heading_height);
     painter.fillRect(heading, theme.window);
     painter.fillRect(heading.adjusted(0, heading_height - 1, 0, 0), theme.border);
-    if (side == Candidate) painter.fillRect(QRectF(pane.left(), 0, 1, pane.bottom()), theme.border);
+    if (side == Candidate) {
+      painter.fillRect(QRectF(pane.left() - 1, 0, 3, pane.bottom()), theme.border);
+    }
     painter.setRenderHint(QPainter::Antialiasing);
     paint_heading({painter, lettering_, scene(), side, 1}, heading);
     painter.setRenderHint(QPainter::Antialiasing, false);

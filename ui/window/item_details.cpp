@@ -63,7 +63,7 @@ class Details {
       const Pair* pair = outline_.pair(item.index);
       for (const Side side : scene_.sides()) {
         for (const std::size_t quantizer : outline_.quantizers_in(side, item.index)) {
-          add_quantizer(side, quantizer);
+          add_quantizer(side, quantizer, pair);
         }
       }
       add_worst_samples(item.index);
@@ -142,12 +142,19 @@ class Details {
     }
   }
 
-  void add_quantizer(Side side, std::size_t index) {
+  void add_quantizer(Side side, std::size_t index, const Pair* pair) {
     const QuantizerInfo& quantizer = outline_.model(side).quantizers[index];
-    const QString title = quantizer.kind == "weight" ? "Weight quantizer" : "Quantizer";
-    page_.heading(outline_.is_alone() ? title : title + " in the " + side_name(side));
-    const bool is_supposed = side == Candidate && !outline_.comparison().hypothesis.empty();
-    page_.paragraph((is_supposed ? page_.muted("In the file: ") : QString()) +
+    const bool is_before = pair != nullptr && precedes(quantizer, *pair, side);
+    QString title = is_before ? "Quantizer of the input" : "Quantizer of the result";
+    if (quantizer.kind == "weight") title = "Quantizer of the weight";
+    page_.heading(side == Reference && !outline_.is_alone() ? title + ", in the reference" : title);
+    const auto& supposed = outline_.digest.what_if.quantizers;
+    const bool is_supposed = side == Candidate && supposed.contains(index);
+    page_.paragraph(page_.muted(escaped(quantizer.name)) + "<br>" +
+                    (is_supposed
+                         ? page_.marked("What if: " + escaped(rounding_text(supposed.at(index)))) +
+                               "<br>In the file: "
+                         : QString()) +
                     escaped(quantizer_text(quantizer)));
     if (side == Reference) return;
     for (const QuantizerColumn& column : quantizer_columns()) {
@@ -155,7 +162,9 @@ class Details {
         page_.row(escaped(column.title), {escaped(column.text(outline_.comparison(), quantizer))});
       }
     }
-    page_.row("What if", {page_.action("Bypass", "bypass", index) + " · " +
+    page_.row("What if", {(is_supposed && supposed.at(index).is_bypass()
+                               ? QString()
+                               : page_.action("Bypass", "bypass", index) + " · ") +
                           page_.action("Bits or range…", "requantize", index)});
   }
 
@@ -166,9 +175,11 @@ class Details {
       return;
     }
     page_.heading("Worst samples");
+    const std::vector<std::string>& files = outline_.report->sample_files;
     for (const SampleFigure& worst : measurement->worst_samples) {
       page_.row(page_.action(QString("sample %1").arg(worst.sample + 1), "tensors", worst.sample),
-                {escaped(decibels_text(worst.sqnr_db))});
+                {escaped(decibels_text(worst.sqnr_db)) + " &nbsp;" +
+                 page_.muted(worst.sample < files.size() ? escaped(files[worst.sample]) : "")});
     }
   }
 

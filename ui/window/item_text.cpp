@@ -25,6 +25,7 @@ std::string kind_text(const Outline& outline, Item item) {
   }
   const Block& block = outline.blocks[item.index];
   if (block.kind == Block::Kind::Unmatched) {
+    if (change == Change::Changed) return block.metatype + ", replaced by another operator";
     return block.metatype + ", only in the " +
            side_name(change == Change::Added ? Candidate : Reference);
   }
@@ -63,7 +64,7 @@ void add_block(RichText& page, const Outline& outline, std::size_t block, std::s
     }
     for (const Difference& difference : pair->differences) {
       const bool is_shown_above =
-          difference.kind == "weights" && pair->weight &&
+          difference.kind == "weights" && difference.text.starts_with("weight ") && pair->weight &&
           standing(&*pair->weight) != std::numeric_limits<double>::infinity();
       if (difference.kind != "quantized" && difference.kind != "fused" && !is_shown_above) {
         page.paragraph("≠ " + escaped(difference.text));
@@ -109,12 +110,35 @@ void add_finding(RichText& page, const Outline& outline, std::size_t index) {
   if (finding.quantizer) {
     links += (block ? " · " : "") +
              page.action("What if it were bypassed", "bypass", *finding.quantizer);
-    if (block && outline.pair(*block) != nullptr && outline.pair(*block)->weight) {
-      links += " · " + page.action("What if the whole layer were in float", "float_at", *block);
+    const std::vector<const Pair*> layers = layers_behind(outline.comparison(), *finding.quantizer);
+    if (!layers.empty()) {
+      const bool is_own = layers.size() == 1 && block && layers[0] == outline.pair(*block);
+      const char* subject =
+          layers.size() > 1 ? "the layers that read it" : "the layer that reads it";
+      links +=
+          " · " +
+          page.action(QString("What if %1 were in float").arg(is_own ? "the whole layer" : subject),
+                      "float_behind", *finding.quantizer);
     }
   }
   page.paragraph(QString("<b>%1.</b> ").arg(index + 1) + escaped(finding.message) + "<br>" +
                  page.muted(escaped(finding.remedy)) + ' ' + links);
+}
+
+QString recipe_actions(const RichText& page) {
+  return page.action("Try it", "try_recipe") + " · " +
+         page.action("Export as Python…", "recipe_python") + " · " +
+         page.action("as JSON…", "recipe_json");
+}
+
+void add_recipe(RichText& page, const Recipe& recipe) {
+  QStringList modules;
+  for (const std::string& module : recipe.float_modules) modules << escaped(module);
+  page.heading("<a name='recipe'>Recipe</a>");
+  page.paragraph(escaped(recipe_summary(recipe)));
+  if (modules.isEmpty()) return;
+  page.paragraph("In float: " + modules.join(", "));
+  page.paragraph(recipe_actions(page));
 }
 
 void add_pointers(RichText& page, const Outline& outline) {
@@ -127,11 +151,18 @@ void add_pointers(RichText& page, const Outline& outline) {
       page.paragraph("The output loses most at " + page.link({false, *block}) + '.');
     }
   }
-  if (const std::size_t steepest = outline.digest.steepest_pair; steepest != none) {
+  const std::size_t parting = outline.digest.parting_pair;
+  if (parting != none) {
+    page.paragraph("The models first differ at " +
+                   page.link({false, outline.block_of_pair[parting]}) + ", with " +
+                   page.chip(worst_result(comparison.pairs[parting])));
+  }
+  if (const std::size_t steepest = outline.digest.steepest_pair;
+      steepest != none && steepest != parting) {
     const Pair& pair = comparison.pairs[steepest];
-    page.paragraph("The SQNR drops most at " + page.link({false, outline.block_of_pair[steepest]}) +
-                   ": by " + escaped(drop_text(pair.drop_db)) + ", to " +
-                   page.chip(worst_result(pair)));
+    page.paragraph((parting == none ? "The SQNR drops most at " : "After that, it drops most at ") +
+                   page.link({false, outline.block_of_pair[steepest]}) + ": by " +
+                   escaped(drop_text(pair.drop_db)) + ", to " + page.chip(worst_result(pair)));
   }
   page.paragraph(
       page.action(escaped(counted(outline.digest.changes, "change")), "show_changes") +
@@ -202,6 +233,11 @@ QString findings_page(const Scene& scene) {
   if (!comparison.hypothesis.empty() && is_diagnosed(comparison)) {
     page.paragraph(page.marked(kept_diagnosis_text));
   }
+  if (const std::string chance =
+          chance_text(*outline.report, comparison, comparison.sensitivity_samples);
+      !chance.empty()) {
+    page.paragraph(page.marked(escaped(chance)));
+  }
   for (std::size_t at = 0; at < comparison.findings.size(); ++at) add_finding(page, outline, at);
   if (!comparison.hypothesis.empty()) {
     page.paragraph(page.muted("A what-if is on show.") + ' ' +
@@ -212,23 +248,21 @@ QString findings_page(const Scene& scene) {
         page.muted(
             "bypasses each quantizer in turn, to find which one costs the output most, and why."));
   } else {
-    if (comparison.findings.empty()) page.paragraph("No single quantizer is to blame.");
-    page.paragraph(page.muted("Gains were measured on " +
-                              escaped(counted(comparison.sensitivity_samples, "sample")) + '.'));
-  }
-  if (const std::optional<Recipe>& recipe = comparison.recipe) {
-    QStringList modules;
-    for (const std::string& module : recipe->float_modules) modules << escaped(module);
-    page.heading("Recipe");
-    page.paragraph(escaped(recipe_summary(*recipe)));
-    page.paragraph(modules.isEmpty() ? "" : "In float: " + modules.join(", "));
-    if (!modules.isEmpty()) {
-      page.paragraph(page.action("Try it", "try_recipe") + " · " +
-                     page.action("Export as Python…", "recipe_python") + " · " +
-                     page.action("Export as JSON…", "recipe_json"));
+    if (comparison.findings.empty()) page.paragraph(escaped(no_finding_text(comparison)));
+    if (!comparison.model.quantizers.empty()) {
+      page.paragraph(page.muted("Gains were measured on " +
+                                escaped(counted(comparison.sensitivity_samples, "sample")) + '.'));
     }
   }
+  if (comparison.recipe) add_recipe(page, *comparison.recipe);
   return page.finish();
+}
+
+QString recipe_links(const Scene& scene) {
+  const std::optional<Recipe>& recipe = scene.outline().comparison().recipe;
+  if (!recipe || recipe->float_modules.empty()) return {};
+  const RichText page(scene);
+  return page.action("Read it", "show_recipe") + " · " + recipe_actions(page);
 }
 
 }  // namespace twinlens

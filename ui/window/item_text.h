@@ -16,5 +16,7 @@ QString details_page(const Scene& scene, std::optional<Item> item);
 
 // The findings and the recipe, as rich text.
 QString findings_page(const Scene& scene);
+// What can be done with the recipe; empty where there is none.
+QString recipe_links(const Scene& scene);
 
 }  // namespace twinlens

@@ -15,9 +15,7 @@
 #include <QDragEnterEvent>
 #include <QDropEvent>
 #include <QGridLayout>
-#include <QProxyStyle>
-#include <QStyleHintReturn>
-#include <QStyleOption>
+#include <QSizePolicy>
 #include <QTabWidget>
 #include <QTextBrowser>
 #include <QUrl>
@@ -37,29 +35,12 @@
 #include "ui/window/strips.h"
 #include "ui/window/tensor_dialog.h"
 #include "ui/window/welcome.h"
+#include "ui/window/window_style.h"
 
 namespace twinlens {
 namespace {
 
 constexpr int milliseconds_for_a_message = 8000;
-
-// Fusion is the one style that follows a palette everywhere.
-class WindowStyle : public QProxyStyle {
- public:
-  WindowStyle() : QProxyStyle("Fusion") {}
-
-  int pixelMetric(PixelMetric metric, const QStyleOption* option,
-                  const QWidget* widget) const override {
-    return metric == PM_TabBarTabHSpace ? 12 : QProxyStyle::pixelMetric(metric, option, widget);
-  }
-  int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
-                QStyleHintReturn* data) const override {
-    // A list that pops up measures every entry first; one that drops down does not.
-    return hint == SH_DialogButtonBox_ButtonsHaveIcons || hint == SH_ComboBox_Popup
-               ? 0
-               : QProxyStyle::styleHint(hint, option, widget, data);
-  }
-};
 
 Paths local_files(const QMimeData& data) {
   Paths files;
@@ -76,7 +57,7 @@ MainWindow::MainWindow()
       selection_(session_),
       workbench_(session_),
       prompts_(*this, session_, workbench_, [this] { return place(); }) {
-  QApplication::setStyle(new WindowStyle);
+  QApplication::setStyle(window_style());
   QFont typeface = QApplication::font();
   typeface.setFamily(Lettering::font(Face::Body).family());
   typeface.setPointSizeF(std::max(typeface.pointSizeF(), 9.5));
@@ -193,7 +174,7 @@ void MainWindow::build_docks() {
   tabifyDockWidget(tables, add_table("Changes", change_rows));
   tabifyDockWidget(tables, add_table("Quantizers", quantizer_rows));
   tabifyDockWidget(tables, add_below("Findings", findings));
-  tabifyDockWidget(charts, add_below("Recipe", recipe_));
+  tabifyDockWidget(charts, add_below("Recipe", recipe_panel()));
   connect(findings, &QTextBrowser::anchorClicked, this, &MainWindow::follow_link);
   connect(inspector_, &Inspector::link_clicked, this, &MainWindow::follow_link);
   connect(&session_, &Session::looks_changed, findings,
@@ -222,6 +203,30 @@ void MainWindow::build_docks() {
         [this] { return inspector_->chart_options().value_or(ExportOptions()); });
 }
 
+QWidget* MainWindow::recipe_panel() {
+  auto* links = new QLabel;
+  links->setObjectName("recipe_links");
+  links->setTextFormat(Qt::RichText);
+  links->setContentsMargins(8, 0, 8, 3);
+  links->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  links->hide();
+  connect(links, &QLabel::linkActivated, this,
+          [this](const QString& address) { follow_link(QUrl(address)); });
+  connect(&session_, &Session::looks_changed, links, [this, links] {
+    links->setText(session_.scene().is_empty() ? QString() : recipe_links(session_.scene()));
+    links->setVisible(!links->text().isEmpty());
+  });
+  auto* panel = new QWidget;
+  panel->setBackgroundRole(QPalette::Base);
+  panel->setAutoFillBackground(true);
+  auto* column = new QVBoxLayout(panel);
+  column->setContentsMargins({});
+  column->setSpacing(0);
+  column->addWidget(recipe_, 1);
+  column->addWidget(links);
+  return panel;
+}
+
 void MainWindow::build_status_bar() {
   samples_ = new QLabel;
   samples_->setObjectName("samples");
@@ -245,6 +250,13 @@ void MainWindow::connect_messages() {
     }
     show_hypothesis();
     show_files();
+  });
+  // The what-if's banner hides when its button is pressed, whatever comes of that.
+  connect(&workbench_.model_lane(), &JobLane::busy_changed, this, [this] {
+    if (!workbench_.model_lane().is_busy() && !session_.scene().is_empty() &&
+        session_.report() == session_.scene().outline().report) {
+      show_hypothesis();
+    }
   });
   connect(&session_, &Session::notes_changed, this, &MainWindow::show_files);
   connect(&workbench_, &Workbench::files_changed, this, &MainWindow::show_files);
@@ -321,6 +333,10 @@ void MainWindow::show_warnings() {
         "The reference is quantized and the candidate is not. Error is measured against the "
         "reference.",
         "S&wap Them", [this] { command("swap")->trigger(); });
+  } else if (!outline.is_alone() && !outline.report->weights_compared &&
+             outline.model(Candidate).quantizers.empty()) {
+    banner_->offer(sampled_weights_text, "Compare All Weights",
+                   [this] { workbench_.compare_weights(); });
   }
 }
 

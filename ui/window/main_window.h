@@ -40,6 +40,7 @@ class MainWindow : public QMainWindow {
  private:
   void build_centre();
   void build_docks();
+  QWidget* recipe_panel();
   QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
   void build_status_bar();
   void connect_messages();

@@ -57,9 +57,13 @@ void ask_for_names(QWidget* parent, const Report& report, Workbench& workbench) 
 void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string& module,
                        Workbench& workbench) {
   auto* dialog = new FormDialog(parent, "Diagnose");
+  const bool ends_what_if = std::ranges::any_of(
+      report.candidates, [](const Comparison& each) { return !each.hypothesis.empty(); });
   dialog->explain(
+      QString(ends_what_if ? "This ends the what-if, and diagnoses the file as it is. " : "") +
       "Each step includes those before it. Bypassing reruns part of the model for every quantizer, "
-      "so it takes longest; its results show as they arrive.");
+      "so it takes longest; its results show as they arrive. A recipe is checked on the samples "
+      "that are left over.");
   QComboBox* depth = dialog->add("&Measure:", "depth_of_diagnosis", new QComboBox);
   depth->addItems(
       {"The error that each pair makes itself", "Each quantizer's clipping, levels and channels",
