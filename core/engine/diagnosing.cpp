@@ -83,10 +83,8 @@ class Diagnosis {
     Recipe recipe = search_recipe(
         layers, {0, comparison_.model.weight_bytes, as_it_is.value_or(Sqnr())}, target_db, measure);
     recipe.samples = count_;
-    if (!recipe.float_modules.empty()) {
-      recipe.caution = chance_text(report_, comparison_, count_);
-      if (count_ < set_.size()) recipe.check = check(recipe, layers);
-    }
+    if (!recipe.float_modules.empty()) recipe.caution = chance_text(report_, comparison_, count_);
+    if (count_ < set_.size()) recipe.check = check(recipe, layers);
     comparison_.recipe = std::move(recipe);
   }
 
@@ -119,9 +117,11 @@ class Diagnosis {
         in_float.float_pairs.insert(layer.pairs.begin(), layer.pairs.end());
       }
     }
-    Sweep sweep(models_, matching_, {}, {in_float}, progress_);
+    Sweep sweep(models_, matching_, {},
+                in_float.empty() ? std::vector<Intervention>() : std::vector{in_float}, progress_);
     run(sweep, "Checking the recipe", count_, set_.size());
-    return {set_.size() - count_, sweep.base().value_or(Sqnr()), sweep.variant(0).value_or(Sqnr())};
+    return {set_.size() - count_, sweep.base().value_or(Sqnr()),
+            (in_float.empty() ? sweep.base() : sweep.variant(0)).value_or(Sqnr())};
   }
 
   // A kernel's weight and its rounding go together: neither can be active alone.

@@ -20,14 +20,23 @@ std::string python_string(std::string_view text) {
 
 // How far its figure can be trusted.
 std::string standing_text(const Recipe& recipe) {
+  const bool is_empty = recipe.float_modules.empty();
   if (!recipe.check) {
+    if (is_empty) return {};
     return " That is on the samples that chose it, so check it on others." +
            (recipe.caution.empty() ? "" : ' ' + recipe.caution);
   }
   const auto& [samples, before, after] = *recipe.check;
-  return fmt::format(" On {}, which had no part in choosing it, the output goes from {} to {}{}.",
-                     counted(samples, "other sample"), sqnr_text(before), sqnr_text(after),
-                     standing(after) > standing(before) ? "" : ": the recipe does not help there");
+  const std::string change = is_empty
+                                 ? "has " + sqnr_text(before)
+                                 : "goes from " + sqnr_text(before) + " to " + sqnr_text(after);
+  const char* verdict = standing(after) < recipe.target_db ? ", short of the target" : "";
+  if (!is_empty && standing(after) <= standing(before)) {
+    verdict = ": the recipe does not help there";
+  }
+  return fmt::format(" That is on the first {}. On {}, the output {}{}.",
+                     counted(recipe.samples, "sample"), counted(samples, "other sample"), change,
+                     verdict);
 }
 
 }  // namespace
@@ -39,11 +48,11 @@ std::string recipe_summary(const Recipe& recipe) {
   if (!recipe.reached) {
     return fmt::format(
         "No set of float layers was found that reaches {:g} dB. The best, of {}, gives {}.{}",
-        recipe.target_db, layers, outcome,
-        recipe.float_modules.empty() ? "" : standing_text(recipe));
+        recipe.target_db, layers, outcome, standing_text(recipe));
   }
   if (recipe.float_modules.empty()) {
-    return fmt::format("The model reaches {:g} dB as it is: {}.", recipe.target_db, outcome);
+    return fmt::format("The model reaches {:g} dB as it is: {}.{}", recipe.target_db, outcome,
+                       standing_text(recipe));
   }
   return fmt::format("To reach {:g} dB, leave {} in float. That gives {}.{}", recipe.target_db,
                      layers, outcome, standing_text(recipe));

@@ -142,13 +142,16 @@ std::string quantizers_text(const Comparison& comparison, std::size_t most_rows)
   return '\n' + table(rows, 2);
 }
 
-std::string diagnosis_text(const Comparison& comparison) {
+std::string diagnosis_text(const Report& report, const Comparison& comparison) {
   std::string text;
   for (const ModuleFigure& module : comparison.modules) {
     text += fmt::format("\n  Local SQNR of {}: {}\n", printable(module.module),
                         module.local ? sqnr_text(*module.local) : printable(module.problem));
   }
   if (comparison.sensitivity_samples > 0 || !comparison.findings.empty()) text += "\n  Findings\n";
+  if (const std::string basis = sweep_text(report, comparison); !basis.empty()) {
+    text += "  " + basis + '\n';
+  }
   if (comparison.sensitivity_samples > 0 && comparison.findings.empty()) {
     text += "  " + no_finding_text(comparison) + '\n';
   }
@@ -208,7 +211,7 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
         drop_summary(comparison) +
         unmatched_text(report.reference, comparison.unmatched[Reference], Reference, most_rows) +
         unmatched_text(comparison.model, comparison.unmatched[Candidate], Candidate, most_rows) +
-        quantizers_text(comparison, most_rows) + diagnosis_text(comparison);
+        quantizers_text(comparison, most_rows) + diagnosis_text(report, comparison);
   }
   return report.candidates.size() > 1 ? text + side_by_side_text(report, most_rows) : text;
 }

@@ -214,6 +214,19 @@ def test_a_recipe_is_checked_on_the_samples_that_did_not_choose_it(twinlens):
     assert "only 32 output values" in warning
 
 
+def test_a_target_that_only_the_swept_samples_reach(twinlens):
+    model, samples = networks.perceptron(16, 32, 8), networks.rows()
+    candidate = recipes.pt2e(model, samples)
+    samples[2] = (samples[2][0] * 10,)
+    files = recipes.save_pair(model, candidate, samples, twinlens.folder)
+    text = twinlens.run(
+        "compare", *files, "--sensitivity", "--sweep-samples", 1, "--target", 25
+    ).stdout
+    (db,) = truth.output_sqnrs(model, candidate, samples[1:])
+    assert f"the output has {db:.1f} dB, short of the target" in text
+    assert "the first 1 of 3 samples" in text
+
+
 def test_measuring_changes_no_output(twinlens):
     """The reference returns what PyTorch got from the candidate, with nothing measured."""
     model, samples = networks.residual(), networks.pictures(1)

@@ -85,6 +85,9 @@ QString findings(const Scene& scene) {
             escaped(finding.remedy) + "</span></p></li>\n";
   }
   if (!html.isEmpty()) html = "<ol>" + html + "</ol>";
+  if (const std::string basis = sweep_text(*scene.outline().report, comparison); !basis.empty()) {
+    html.prepend("<p class=\"muted\">" + escaped(basis) + "</p>");
+  }
   if (!comparison.hypothesis.empty() && is_diagnosed(comparison)) {
     html.prepend("<p>" + escaped(kept_diagnosis_text) + "</p>");
   }

@@ -121,6 +121,15 @@ class TilePainter {
     return db && std::isfinite(*db) ? QString("local %1").arg(*db, 0, 'f', 1) : QString();
   }
 
+  // Of an operator and the one that replaces it, each pane names its own.
+  QString title() const {
+    QString name = plain(outline_.short_name(item_));
+    if (!is_unmatched() || member_.change != Change::Changed) return name;
+    const std::size_t node = outline_.blocks[item_.index].nodes[work_.side][0];
+    return name.left(name.lastIndexOf('/') + 1) +
+           plain(outline_.model(work_.side).nodes[node].name).section('/', -1);
+  }
+
   void paint_header(const Measurement* measurement) {
     QRectF strip = take(metrics::header).adjusted(4, 0, 0, 0);
     if (work_.side == Candidate) strip.setRight(strip.right() - work_.chip(strip, measurement) - 4);
@@ -137,8 +146,7 @@ class TilePainter {
     }
     if (!work_.shows_text()) return;
     if (item_.is_group) strip.setLeft(strip.left() + write(strip, "▸ ", Face::Body, theme_.text));
-    write(strip, plain(outline_.short_name(item_)), Face::Bold, theme_.text, Qt::AlignLeft,
-          Qt::ElideLeft);
+    write(strip, title(), Face::Bold, theme_.text, Qt::AlignLeft, Qt::ElideLeft);
   }
 
   void paint_stub(const QString& label) {

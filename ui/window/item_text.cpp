@@ -233,10 +233,11 @@ QString findings_page(const Scene& scene) {
   if (!comparison.hypothesis.empty() && is_diagnosed(comparison)) {
     page.paragraph(page.marked(kept_diagnosis_text));
   }
-  if (const std::string chance =
-          chance_text(*outline.report, comparison, comparison.sensitivity_samples);
-      !chance.empty()) {
-    page.paragraph(page.marked(escaped(chance)));
+  const std::string chance =
+      chance_text(*outline.report, comparison, comparison.sensitivity_samples);
+  if (const std::string basis = sweep_text(*outline.report, comparison); !basis.empty()) {
+    page.paragraph(page.muted(escaped(basis)) +
+                   (chance.empty() ? "" : ' ' + page.marked(escaped(chance))));
   }
   for (std::size_t at = 0; at < comparison.findings.size(); ++at) add_finding(page, outline, at);
   if (!comparison.hypothesis.empty()) {
@@ -247,12 +248,8 @@ QString findings_page(const Scene& scene) {
         page.action("Diagnose…", "diagnose") + ' ' +
         page.muted(
             "bypasses each quantizer in turn, to find which one costs the output most, and why."));
-  } else {
-    if (comparison.findings.empty()) page.paragraph(escaped(no_finding_text(comparison)));
-    if (!comparison.model.quantizers.empty()) {
-      page.paragraph(page.muted("Gains were measured on " +
-                                escaped(counted(comparison.sensitivity_samples, "sample")) + '.'));
-    }
+  } else if (comparison.findings.empty()) {
+    page.paragraph(escaped(no_finding_text(comparison)));
   }
   if (comparison.recipe) add_recipe(page, *comparison.recipe);
   return page.finish();

@@ -5,17 +5,13 @@
 #include <QLineEdit>
 #include <algorithm>
 #include <bit>
+#include "core/report/findings.h"
 #include "core/report/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/form_dialog.h"
 #include "ui/window/node_list.h"
 
 namespace twinlens {
-namespace {
-
-constexpr std::size_t usual_sweep = 16;
-
-}  // namespace
 
 void ask_for_bands(QWidget* parent, const Bands& bands,
                    const std::function<void(const Bands&)>& chosen) {
@@ -69,9 +65,10 @@ void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string&
       {"The error that each pair makes itself", "Each quantizer's clipping, levels and channels",
        "The output with each quantizer bypassed", "The output with each quantizer alone"});
   depth->setCurrentIndex(2);
+  const std::size_t usual = samples_for_a_sweep(report);
   QDoubleSpinBox* limit =
       dialog->add_number("&Samples for bypassing:", "sweep_limit",
-                         report.samples > usual_sweep ? usual_sweep : 0, 0, 1e6);
+                         report.samples > usual ? static_cast<double>(usual) : 0, 0, 1e6);
   limit->setSpecialValueText("All");
   QCheckBox* whole = dialog->add(
       "", "whole_module",
