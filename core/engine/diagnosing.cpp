@@ -6,6 +6,7 @@
 #include "core/analysis/recipe_search.h"
 #include "core/analysis/sweep.h"
 #include "core/engine/model_info.h"
+#include "core/report/evidence.h"
 #include "core/report/findings.h"
 
 namespace twinlens {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "core/report/evidence.h"
 #include "core/report/findings.h"
 #include "core/report/wording.h"
 

@@ -7,6 +7,7 @@
 
 #include "core/base/printable.h"
 #include "core/report/differences.h"
+#include "core/report/evidence.h"
 #include "core/report/findings.h"
 #include "core/report/pair_table.h"
 #include "core/report/quantizer_table.h"

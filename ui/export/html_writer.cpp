@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "core/report/differences.h"
+#include "core/report/evidence.h"
 #include "core/report/findings.h"
 #include "core/report/pair_table.h"
 #include "core/report/recipe_text.h"

@@ -4,6 +4,7 @@
 
 #include "core/base/printable.h"
 #include "core/diagram/what_if.h"
+#include "core/report/evidence.h"
 #include "core/report/findings.h"
 #include "core/report/recipe_text.h"
 #include "core/report/wording.h"

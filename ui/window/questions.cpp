@@ -5,7 +5,7 @@
 #include <QLineEdit>
 #include <algorithm>
 #include <bit>
-#include "core/report/findings.h"
+#include "core/report/evidence.h"
 #include "core/report/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/form_dialog.h"
