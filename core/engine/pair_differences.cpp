@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <array>
+#include "core/base/module_path.h"
 #include "core/base/printable.h"
 #include "core/report/differences.h"
 #include "core/report/wording.h"
@@ -16,6 +18,36 @@ std::string from_to(std::string_view what, std::string_view before, std::string_
 std::size_t operators_on(const SubgraphPair& pair, Side side) {
   return static_cast<std::size_t>(std::ranges::count_if(
       pair.operators, [&](const Sides<NodeId>& row) { return row[side] != none; }));
+}
+
+// Two operators from one function may be a decomposition, but also another mode of that function,
+// or an edited node that kept its metadata.
+bool may_be_respelled(const OperatorInfo& a, const OperatorInfo& b) {
+  constexpr auto known = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"aten::adaptive_avg_pool2d", "aten::mean"},
+       {"aten::hardtanh", "aten::relu6"},
+       {"aten::pow", "aten::square"},
+       {"aten::rsub", "aten::sub"}});
+  const std::pair<std::string_view, std::string_view> both = std::minmax(a.canonical, b.canonical);
+  return (a.only_moves() && b.only_moves()) || std::ranges::count(known, both) > 0;
+}
+
+void compare_grouping(const SubgraphPair& pair, std::vector<Difference>& found) {
+  if (pair.unfolded_side) {
+    found.push_back({"fused", fmt::format("batch norm folded in the {}",
+                                          side_name(opposite(*pair.unfolded_side)))});
+  }
+  if (pair.scalers != Sides<NodeId>{none, none} || pair.is_rescaled) {
+    found.push_back(
+        {"fused",
+         pair.is_rescaled
+             ? "a factor has moved between it and the next weights, so its results are not compared"
+             : "a factor has moved between its input and its weight"});
+  } else if (pair.is_regrouped) {
+    found.push_back(
+        {"fused", from_to("spelled as", counted(operators_on(pair, Reference), "operator"),
+                          std::to_string(operators_on(pair, Candidate)))});
+  }
 }
 
 void compare_settings(const Sides<const NodeInfo*>& nodes, bool is_kernel, const std::string& owner,
@@ -68,12 +100,21 @@ void Differ::compare_operators(const SubgraphPair& pair, Differences& found) con
         (pair.lacks_fused_step && a == pair.operators[0][Reference])) {
       found.push_back(
           {"operator", from_to("operator", nodes[Reference]->op, nodes[Candidate]->op)});
+    } else if (std::ranges::count(pair.namesakes, a) > 0) {
+      const bool is_spelling = may_be_respelled(node(Reference, a).info, node(Candidate, b).info);
+      found.push_back({is_spelling ? "fused" : "operator",
+                       from_to(is_spelling ? "spelled as" : "operator", nodes[Reference]->op,
+                               nodes[Candidate]->op)});
     }
     if (!is_one_operator) continue;
     // The pair is named for its first operator only.
-    const bool is_first = a == pair.operators[0][Reference];
-    compare_settings(nodes, is_static_kernel(node(Reference, a)),
-                     is_first ? "" : qualified_name(*nodes[Reference]) + ": ", found);
+    const NodeId head = pair.operators[0][Reference];
+    const std::string owner = a == head
+                                  ? ""
+                                  : std::string(seen_from(info(Reference, head).module,
+                                                          qualified_name(*nodes[Reference]))) +
+                                        ": ";
+    compare_settings(nodes, is_static_kernel(node(Reference, a)), owner, found);
     // A packed recurrent layer holds its biases twice.
     if (!is_regrouped && pair.metatype != Metatype::Recurrent &&
         nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {
@@ -82,21 +123,7 @@ void Differ::compare_operators(const SubgraphPair& pair, Differences& found) con
                                 std::to_string(nodes[Candidate]->weights.size()))});
     }
   }
-  if (pair.unfolded_side) {
-    found.push_back({"fused", fmt::format("batch norm folded in the {}",
-                                          side_name(opposite(*pair.unfolded_side)))});
-  }
-  if (pair.scalers != Sides<NodeId>{none, none} || pair.is_rescaled) {
-    found.push_back(
-        {"fused",
-         pair.is_rescaled
-             ? "a factor has moved between it and the next weights, so its results are not compared"
-             : "a factor has moved between its input and its weight"});
-  } else if (pair.is_regrouped) {
-    found.push_back(
-        {"fused", from_to("spelled as", counted(operators_on(pair, Reference), "operator"),
-                          std::to_string(operators_on(pair, Candidate)))});
-  }
+  compare_grouping(pair, found);
   if (pair.is_rewired) found.push_back({"inputs", "reads other tensors"});
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include <limits>
+#include "core/base/module_path.h"
 #include "core/base/parallel.h"
 #include "core/engine/pair_differences.h"
 #include "core/report/differences.h"
@@ -126,7 +127,8 @@ void add_weight_figures(Comparison& comparison, const Figures& figures, bool alo
     if (std::ranges::count(pair.differences, "shape", &Difference::kind) == 0) {
       for (const auto& [name, error] : measured.differing) {
         pair.differences.push_back(
-            {"weights", name + " differs" + (error ? " by up to " + error_text(error) : "")});
+            {"weights", std::string(seen_from(pair.name, name)) + " differs" +
+                            (error ? " by up to " + error_text(error) : "")});
       }
     }
     pair.change = change_of(pair.differences);

@@ -61,6 +61,12 @@ class Fuser {
     SubgraphPair& pair = grown.pair;
     pair.operators.push_back(heads);
     pair.lacks_fused_step |= counterparts_.lacks_fused_step(reference);
+    const Skeleton::Joint& ours = graph(Reference).joints[reference];
+    const Skeleton::Joint& theirs = graph(Candidate).joints[heads[Candidate]];
+    if (ours.info.canonical != theirs.info.canonical && ours.members.size() == 1 &&
+        theirs.members.size() == 1 && counterparts_.evidence(reference) > Evidence::Weights) {
+      pair.namesakes.push_back(reference);
+    }
     for (const Side side : both_sides) {
       add_alone(grown, side, heads[side], heads[side]);
       grown.joints[side].push_back(heads[side]);

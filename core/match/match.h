@@ -41,8 +41,10 @@ struct SubgraphPair {
   std::vector<Sides<ValueId>> results;        // Where both sides hold the same quantity.
   std::optional<std::vector<Entry>> entries;  // Absent where the sides take different things.
   std::optional<Side> unfolded_side;          // The side that still has the batch norm.
-  bool is_regrouped = false;      // One side does in several operators what the other does in one.
-  bool is_rewired = false;        // Its inputs come from other places.
+  bool is_regrouped = false;  // One side does in several operators what the other does in one.
+  bool is_rewired = false;    // Its inputs come from other places.
+  // The reference's operators whose counterpart is another one, from a call of the same function.
+  std::vector<NodeId> namesakes;
   bool lacks_fused_step = false;  // One side's kernel also applies what the other side does not.
   // Where a factor was moved between a layer's weight and its input: each side's scaler.
   Sides<NodeId> scalers{none, none};

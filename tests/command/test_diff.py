@@ -2,6 +2,7 @@
 
 import copy
 import json
+import operator
 
 import pytest
 import torch
@@ -53,6 +54,25 @@ def test_each_kind_of_change(twinlens):
     ]
 
 
+@pytest.mark.parametrize(("old", "new"), [("relu", "gelu.default"), ("add", "mul.Tensor")])
+def test_an_edited_node_that_kept_its_metadata(twinlens, old, new):
+    model = Function(lambda m, x: m.layer(x).relu() + x, layer=nn.Linear(16, 16))
+    sample = networks.rows()[0]
+    edited = torch.export.export(model, sample).module()
+    (node,) = (each for each in edited.graph.nodes if each.name == old)
+    node.target = operator.attrgetter(new)(torch.ops.aten)
+    edited.recompile()
+    assert list(changes(diff(twinlens, model, edited, sample)).values()) == [{"operator"}]
+
+
+def test_another_mode_of_one_function(twinlens):
+    def enlarging(mode):
+        return Function(lambda _, x: F.interpolate(x, scale_factor=2, mode=mode))
+
+    result = diff(twinlens, enlarging("bilinear"), enlarging("bicubic"), networks.pictures()[0])
+    assert list(changes(result).values()) == [{"operator"}]
+
+
 def test_an_edit_inside_a_pair_is_named(twinlens):
     model = networks.with_statistics(nn.Sequential(networks.unit(3, 8)))
     edited = copy.deepcopy(model)
@@ -61,9 +81,9 @@ def test_an_edit_inside_a_pair_is_named(twinlens):
     edited[0][1].running_var[5] += 0.25
     pair = pair_of(diff(twinlens, model, edited, networks.pictures()[0]), "0.0")
     eps, weight, variance = (each["text"] for each in pair["differences"])
-    assert eps == "0.1/batch_norm: eps 1e-05 -> 0.001"
+    assert eps == "1/batch_norm: eps 1e-05 -> 0.001"
     assert weight.startswith("weight ")
-    assert variance == "0.1.running_var differs by up to 0.25"
+    assert variance == "1.running_var differs by up to 0.25"
 
     twinlens.run("export", "reference.pt2", "candidate.pt2", "-o", "page.html")
     page = (twinlens.folder / "page.html").read_text()
