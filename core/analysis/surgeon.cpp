@@ -164,6 +164,30 @@ void Surgeon::follow_unpacked(Plan& plan, std::set<ValueId> unpacked) const {
   }
 }
 
+// Between two layers in float, PyTorch's quantizers put no rounding.
+bool Surgeon::feeds_int8_kernel(NodeId kernel, const std::set<std::size_t>& float_pairs) const {
+  std::set<ValueId> reached(graph().nodes[kernel].results.begin(),
+                            graph().nodes[kernel].results.end());
+  const auto is_reached = [&](ValueId id) { return reached.contains(id); };
+  const auto is_other_tensor = [&](ValueId id) {
+    return !is_reached(id) && graph().values[id].type;
+  };
+  for (NodeId id = kernel + 1; id < graph().nodes.size(); ++id) {
+    const Node& node = graph().nodes[id];
+    if (node.role != Role::Operator || node.info.metatype == Metatype::Quantize ||
+        std::ranges::none_of(node.operands(), is_reached) ||
+        (is_static_kernel(node) && float_pairs.contains(owner_[id]))) {
+      continue;
+    }
+    // What joins it with another quantized tensor takes no floats either.
+    if (is_static_kernel(node) || std::ranges::any_of(node.operands(), is_other_tensor)) {
+      return true;
+    }
+    reached.insert(node.results.begin(), node.results.end());
+  }
+  return std::ranges::any_of(graph().outputs, is_reached);
+}
+
 Surgeon::Plan Surgeon::plan(const Intervention& intervention) const {
   Plan plan;
   std::set<ValueId> unpacked;
@@ -172,7 +196,12 @@ Surgeon::Plan Surgeon::plan(const Intervention& intervention) const {
     const bool takes_quantized = kernel_of_[matching_->pairs[pair].tails[Candidate]] == nullptr &&
                                  models_[Candidate]->model.uses_quantized_engine &&
                                  !tail.op.ends_with("_dynamic");
-    if (!add_island(plan, pair, true).packed && takes_quantized) {
+    Island& island = add_island(plan, pair, true);
+    const bool stays_float =
+        island.packed &&
+        !feeds_int8_kernel(matching_->pairs[pair].tails[Candidate], intervention.float_pairs);
+    if (stays_float) island.packed.reset();
+    if (stays_float || (!island.packed && takes_quantized)) {
       unpacked.insert(tail.results.begin(), tail.results.end());
     }
   }

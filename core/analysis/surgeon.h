@@ -39,6 +39,7 @@ class Surgeon {
   void change_quantizer(Plan& plan, std::size_t index, const Intervention::Rounding& rounding,
                         std::set<ValueId>& unpacked) const;
   Island& add_island(Plan& plan, std::size_t index, bool before_quantizers) const;
+  bool feeds_int8_kernel(NodeId kernel, const std::set<std::size_t>& float_pairs) const;
   void follow_unpacked(Plan& plan, std::set<ValueId> unpacked) const;
   at::Tensor replaced_weight(std::size_t index, const Intervention::Rounding& rounding,
                              const Sides<Interpreter*>& interpreters) const;

@@ -55,6 +55,13 @@ Sweep::Sweep(const Models& models, const Matching& matching, const Intervention&
       both.quantizers.insert(base.quantizers.begin(), base.quantizers.end());
       both.float_pairs.insert(base.float_pairs.begin(), base.float_pairs.end());
       variant.plan = surgeon.plan(both);
+      // A layer in float may spare an earlier one its rounding.
+      for (const auto& [pair, island] : state_->plan.islands) {
+        const auto now = variant.plan->islands.find(pair);
+        if (island.packed && now != variant.plan->islands.end() && !now->second.packed) {
+          variant.start = std::min(variant.start, matching.pairs[pair].tails[Candidate]);
+        }
+      }
     } catch (const Error& error) {
       variant.gauge.spoil(error.what());
     }

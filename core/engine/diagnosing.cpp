@@ -63,7 +63,8 @@ class Diagnosis {
         }
       }
       comparison_.findings = find_causes(comparison_);
-      if (done < count_) show_interim();
+      if (done == count_) last_interim_ = {};  // A search may follow, and be cancelled.
+      if (done < count_ || options_.target_db) show_interim();
     });
   }
 
@@ -111,7 +112,7 @@ class Diagnosis {
   }
 
   // The best of many layers on a few samples may be no more than the luckiest.
-  Recipe::Check check(const Recipe& recipe, const std::vector<FloatLayer>& layers) const {
+  RecipeCheck check(const Recipe& recipe, const std::vector<FloatLayer>& layers) const {
     Intervention in_float;
     for (const FloatLayer& layer : layers) {
       if (std::ranges::count(recipe.float_modules, layer.module) > 0) {

@@ -172,6 +172,10 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
     raise_doubts(report.reference, comparison);
     comparison.findings = find_causes(comparison);
     if (is_chosen(options, at)) comparison.hypothesis = options.hypothesis;
+    // Such a pair does not read the rounded tensors whose SQNR its inputs show.
+    for (const std::size_t pair : intervention_in(report, at).float_pairs) {
+      comparison.pairs[pair].drop_db.reset();
+    }
   }
   for (std::size_t at = 0; at < report.candidates.size(); ++at) {
     if (is_chosen(options, at)) diagnose(study, set, options, at, report, progress);

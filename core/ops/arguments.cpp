@@ -41,7 +41,8 @@ std::string setting_text(const Graph& graph, const Argument& argument, std::int6
     }
     return '[' + text + ']';
   }
-  return argument.value() != none ? "dynamic" : argument_text(graph, argument);
+  if (argument.value() == none) return argument_text(graph, argument);
+  return graph.values[argument.value()].is_stored() ? "stored" : "dynamic";
 }
 
 // `stride=[2, 2]` is `stride=2`, and a pooling with no stride steps by its kernel.

@@ -56,6 +56,13 @@ struct ModuleFigure {
   std::string problem;
 };
 
+// The first output on the samples that a recipe's search did not see.
+struct RecipeCheck {
+  std::size_t samples = 0;
+  Sqnr before;
+  Sqnr after;
+};
+
 // Layers to leave in float. Every figure in it was measured by a run.
 struct Recipe {
   struct Point {
@@ -64,15 +71,8 @@ struct Recipe {
     Sqnr output;
   };
 
-  // On the samples that the search did not see.
-  struct Check {
-    std::size_t samples = 0;
-    Sqnr before;
-    Sqnr after;
-  };
-
   std::size_t samples = 0;  // That chose it; 0 where a report does not say.
-  std::optional<Check> check;
+  std::optional<RecipeCheck> check;
   std::string caution;
   double target_db = 0;
   bool reached = false;

@@ -1,7 +1,9 @@
 #include "core/report/intervention.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include "core/base/error.h"
 #include "core/base/module_path.h"
 
@@ -96,9 +98,11 @@ void add_supposition(std::vector<Supposition>& hypothesis, Supposition suppositi
            (earlier.action == "float") == (supposition.action == "float");
   };
   const auto earlier = std::ranges::find_if(hypothesis, is_overridden);
-  if (earlier != hypothesis.end() && supposition.action == "requantize" && !supposition.low) {
-    supposition.low = earlier->low;
-    supposition.high = earlier->high;
+  if (earlier != hypothesis.end() && supposition.action == "requantize") {
+    if (!supposition.bits) supposition.bits = earlier->bits;
+    if (!supposition.low) {
+      std::tie(supposition.low, supposition.high) = std::tie(earlier->low, earlier->high);
+    }
   }
   std::erase_if(hypothesis, is_overridden);
   hypothesis.push_back(std::move(supposition));
@@ -127,8 +131,11 @@ std::vector<const Pair*> layers_behind(const Comparison& comparison, std::size_t
 }
 
 std::string rounding_text(const Intervention::Rounding& rounding) {
-  if (rounding.bits) return std::to_string(*rounding.bits) + " bits";
-  return rounding.range ? "other range" : "bypassed";
+  if (rounding.is_bypass()) return "bypassed";
+  std::string bits = rounding.bits ? fmt::format("{} bits", *rounding.bits) : "";
+  if (!rounding.range) return bits;
+  return fmt::format("{}{}{:.3g} to {:.3g}", bits, bits.empty() ? "" : ", ", rounding.range->first,
+                     rounding.range->second);
 }
 
 }  // namespace twinlens

@@ -42,7 +42,7 @@ void add_supposition(std::vector<Supposition>& hypothesis, Supposition suppositi
 // The pairs with weights that are spared this quantizer's rounding if they are kept in float.
 std::vector<const Pair*> layers_behind(const Comparison& comparison, std::size_t quantizer);
 
-// "bypassed", "4 bits" or "other range".
+// "bypassed", "4 bits" or "4 bits, 0 to 6".
 std::string rounding_text(const Intervention::Rounding& rounding);
 
 }  // namespace twinlens

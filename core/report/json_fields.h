@@ -60,7 +60,7 @@ void fields(auto& io, Is<Recipe::Point> auto& x) {
   io("layers", x.layers)("weight_bytes", x.weight_bytes)("output", x.output);
 }
 
-void fields(auto& io, Is<Recipe::Check> auto& x) {
+void fields(auto& io, Is<RecipeCheck> auto& x) {
   io("samples", x.samples)("before", x.before)("after", x.after);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include "core/report/evidence.h"
 #include "core/report/findings.h"
 #include "core/report/wording.h"
@@ -20,7 +21,16 @@ bool is_same_input(const Pair& a, const Pair& b) {
 // A saved report may be older than the model that now has its name.
 bool is_same_candidate(const Comparison& a, const Comparison& b) {
   const auto grid = [](const QuantizerInfo& each) { return each.name + quantizer_text(each); };
-  const auto same_weight = [](const Pair& x, const Pair& y) {
+  std::set<std::size_t> supposed;  // Nodes whose weight a what-if has replaced.
+  for (const Comparison* comparison : {&a, &b}) {
+    for (const Supposition& supposition : comparison->hypothesis) {
+      const auto named =
+          std::ranges::find(a.model.quantizers, supposition.target, &QuantizerInfo::name);
+      if (named != a.model.quantizers.end()) supposed.insert(named->nodes[0]);
+    }
+  }
+  const auto same_weight = [&](const Pair& x, const Pair& y) {
+    if (supposed.contains(x.operators[0][Candidate])) return true;
     const std::optional<double> ours = standing(if_any(x.weight));
     const std::optional<double> theirs = standing(if_any(y.weight));
     return !ours || !theirs || ours == theirs || std::abs(*ours - *theirs) < 1e-3;
@@ -49,19 +59,24 @@ void keep_diagnosis(const Comparison& actual, Comparison& supposed) {
   supposed.findings = actual.findings;
   supposed.sensitivity_samples = actual.sensitivity_samples;
   supposed.recipe = actual.recipe;
+  if (!actual.hypothesis.empty() || !supposed.hypothesis.empty()) return;
+  supposed.swept_output = actual.swept_output;
+  supposed.model.quantizers = actual.model.quantizers;
 }
 
-void keep_diagnosis(const Report& earlier, Report& report, std::size_t candidate) {
+void keep_diagnoses(const Report& earlier, Report& report, std::size_t except) {
   if (earlier.source != report.source || earlier.pairings != report.pairings ||
-      earlier.reference.path != report.reference.path || candidate >= earlier.candidates.size() ||
-      earlier.candidates[candidate].model.path != report.candidates[candidate].model.path ||
-      !has_same_inputs(earlier, report)) {
+      earlier.reference.path != report.reference.path || !has_same_inputs(earlier, report)) {
     return;
   }
-  Comparison& comparison = report.candidates[candidate];
-  keep_diagnosis(earlier.candidates[candidate], comparison);
-  warn_of_chance(report, candidate,
-                 comparison.recipe ? comparison.recipe->samples : comparison.sensitivity_samples);
+  for (std::size_t at = 0; at < std::min(earlier.candidates.size(), report.candidates.size());
+       ++at) {
+    Comparison& comparison = report.candidates[at];
+    if (at == except || earlier.candidates[at].model.path != comparison.model.path) continue;
+    keep_diagnosis(earlier.candidates[at], comparison);
+    warn_of_chance(report, at,
+                   comparison.recipe ? comparison.recipe->samples : comparison.sensitivity_samples);
+  }
 }
 
 }  // namespace twinlens

@@ -12,7 +12,8 @@ bool has_same_outputs(const Report& a, const Report& b);
 
 // Gives a later run the findings and the recipe of an earlier one, if it is of the same candidate.
 void keep_diagnosis(const Comparison& actual, Comparison& supposed);
-// And of the same samples; their warning comes along.
-void keep_diagnosis(const Report& earlier, Report& report, std::size_t candidate);
+// For each candidate but one, or `none`, if the samples are the same too. Their warnings come
+// along.
+void keep_diagnoses(const Report& earlier, Report& report, std::size_t except);
 
 }  // namespace twinlens

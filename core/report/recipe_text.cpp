@@ -78,6 +78,13 @@ def leave_in_float(quantizer):
     return quantizer
 
 
+def map_to_float(mapping):
+    """For FX mode: prepare_fx(model, map_to_float(get_default_qconfig_mapping()), inputs)"""
+    for name in FLOAT_MODULES:
+        mapping.set_module_name(name, None)
+    return mapping
+
+
 def filter_fn(module, name):
     """For quantize_(model, config, filter_fn=filter_fn)"""
     return isinstance(module, torch.nn.Linear) and name not in FLOAT_MODULES

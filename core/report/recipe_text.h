@@ -10,7 +10,7 @@ namespace twinlens {
 // "Leave 2 layers in float: ..."
 std::string recipe_summary(const Recipe& recipe);
 
-// A module with a function for PT2E and a filter for quantize_().
+// A module with functions for PT2E and FX mode, and a filter for quantize_().
 std::string recipe_python(const Recipe& recipe);
 
 // As JSON where the name ends in .json, and as Python otherwise.

@@ -190,6 +190,26 @@ def test_a_recipe_holds_with_the_real_quantizer(twinlens, workflow):
     assert output_sqnrs(after) == near([decibels(recipe["result"]["output"])], 1)
 
 
+def test_a_recipe_holds_with_fx_mode(twinlens):
+    """Only two layers in float together are rid of the rounding between them."""
+    model, samples = networks.perceptron(16, 32, 32, 32, 8), networks.rows(count=8)
+    model[2].weight.data[3] *= 200
+    model[2].bias.data[3] = 50
+    model[4].weight.data[:, 3] = 0
+    _, path = schemes.save("FX static", model, samples, twinlens.folder)
+    files = recipes.save_pair(model, model, samples, twinlens.folder)
+    flags = "--target", 33, "--recipe", "recipe.py"
+    (result,) = twinlens.report(files[0], path, *files[2:], *flags)["candidates"]
+    recipe, script = result["recipe"], runpy.run_path(twinlens.folder / "recipe.py")
+    assert output_sqnrs(result)[0] < 25
+    assert recipe["reached"]
+    assert {"2", "4"} <= set(recipe["float_modules"])
+    mended = schemes.fx(model, samples, adjust=script["map_to_float"])
+    assert [decibels(recipe["result"]["output"])] == near(
+        truth.output_sqnrs(model, mended, samples), 0.5
+    )
+
+
 def test_a_recipe_is_checked_on_the_samples_that_did_not_choose_it(twinlens):
     samples = networks.rows(count=6)
     model = faults.with_outlier(networks.perceptron(16, 32, 32, 8), "2", 7)

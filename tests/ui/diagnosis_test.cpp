@@ -123,6 +123,24 @@ class DiagnosisTest : public QObject {
     QVERIFY(user.inspector_text().contains("0001.pt"));
   }
 
+  void a_diagnosis_outlives_other_weights_and_other_candidates() {
+    Driver user("clipped");
+    diagnose(user);
+    const std::string message = user.outline().comparison().findings.at(0).message;
+    const auto first = [&] { return user.outline().report->candidates[0].findings.at(0).message; };
+    user.window.workbench().suppose({{"requantize", "conv2d.weight", 4}, {"float", "head"}});
+    user.settle();
+    QCOMPARE(first(), message);
+    QVERIFY(!user.outline().pair(user.item("head").index)->drop_db);
+    user.trigger("undo");
+    user.drop({fixture("residual/candidate.pt2")});
+    QCOMPARE(output_of(user), expected_db("residual/output"));
+    QCOMPARE(first(), message);
+    diagnose(user);
+    QCOMPARE(first(), message);
+    QVERIFY(user.outline().report->candidates[0].swept_output);
+  }
+
   void undoing_loses_no_later_diagnosis() {
     Driver user("clipped");
     user.click(user.item("body.0.first.0"));

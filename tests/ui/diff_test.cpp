@@ -153,6 +153,13 @@ class DiffTest : public QObject {
     user.find<QLineEdit>("find_reference")->setText("head");
     QCOMPARE(user.find<QComboBox>("reference_node")->count(), 1);
     QVERIFY(user.find<QComboBox>("reference_node")->currentText().startsWith("head/"));
+    user.find<QLineEdit>("find_reference")->setText("stem.2");
+    QCOMPARE(user.find<QComboBox>("reference_node")->currentText(), "stem.2/relu_");
+    user.find<QLineEdit>("find_reference")->setText("stem.2x");
+    QCOMPARE(user.find<QComboBox>("reference_node")->count(), 0);
+    const QSignalSpy accepted(user.find<QDialog>(), &QDialog::accepted);
+    user.press_button("Pair");
+    QVERIFY(accepted.isEmpty());
   }
 
   void random_samples_are_labelled() {

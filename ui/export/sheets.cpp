@@ -122,8 +122,13 @@ Picture chart_sheet(const Scene& scene, std::shared_ptr<const Chart> chart,
                     std::optional<Range> shown) {
   const QSizeF size(720, 380);
   const QString title = chart->title();
+  const Outline& outline = scene.outline();
+  // A recipe may rest on fewer samples than the run.
   const QString subtitle =
-      scene_title(scene) + ", on " + plain(samples_text(*scene.outline().report));
+      chart->is_of_the_file()
+          ? plain(model_name(outline.model(Candidate)) + " against " +
+                  model_name(outline.model(Reference)) + ", on the samples that chose the recipe")
+          : scene_title(scene) + ", on " + plain(samples_text(*outline.report));
   return {title, size, [=, chart = std::move(chart), dark = scene.dark](QPainter& painter) {
             Lettering lettering;
             paint_title(painter, lettering, Theme::of(dark), size, title, subtitle);

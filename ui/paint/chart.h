@@ -24,6 +24,8 @@ class Chart {
   virtual ~Chart() = default;
 
   virtual QString title() const = 0;
+  // Whether its figures stay the file's under a what-if.
+  virtual bool is_of_the_file() const { return false; }
   virtual Range extent() const = 0;
   // The least that zooming may show.
   virtual double narrowest() const = 0;

@@ -166,8 +166,7 @@ class DepthChart : public Chart {
       line.setRight(line.right() - 10);
     }
     const bool several = outline_->report->candidates.size() > 1;
-    const QString own =
-        "● " + plain(several ? model_name(outline_->model(Candidate)) : "accumulated");
+    const QString own = "● " + plain(several ? column_name(outline_->comparison()) : "accumulated");
     return line.adjusted(
         0, 0, -8 - lettering.draw(painter, line, own, Face::Small, theme_.text, Qt::AlignRight), 0);
   }

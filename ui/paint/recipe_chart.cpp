@@ -18,6 +18,7 @@ class RecipeChart : public Chart {
   RecipeChart(Recipe recipe, const Theme& theme) : recipe_(std::move(recipe)), theme_(theme) {}
 
   QString title() const override { return "Output SQNR against the size of the weights"; }
+  bool is_of_the_file() const override { return true; }
   double narrowest() const override { return extent().span() / 100; }
 
   Range extent() const override {

@@ -231,8 +231,10 @@ class TilePainter {
     if (strip.height() <= metrics::row || node.weights.empty()) return;
     const QRectF below(strip.left() + 9, line.bottom() - 3, strip.width() - 14,
                        metrics::weight_line);
-    if (const QString change = supposed_at(row[Candidate], "weight");
-        side == Candidate && !change.isEmpty()) {
+    if (!supposed_at(row[Candidate], "kernel").isEmpty()) {
+      work_.tag(below.translated(0, 1.5), "the reference's weight", Qt::AlignLeft);
+    } else if (const QString change = supposed_at(row[Candidate], "weight");
+               side == Candidate && !change.isEmpty()) {
       work_.tag(below.translated(0, 1.5), "weight quantizer: " + change, Qt::AlignLeft);
     } else {
       write(below, "weight " + type_label(node.weights[0]), Face::Small,
@@ -314,7 +316,7 @@ class TilePainter {
     if (results.empty()) return;
     // Left of the wire the type, unless a mark stands there, and right of it the shape.
     const QRectF left(area_.left(), area_.bottom() + 2, (area_.width() / 2) - 9, 14);
-    if (output.mark_below[work_.side] == none) {
+    if (output.mark_below[work_.side] == none && results[0].dtype != "tensor") {
       write(left, plain(results[0].dtype), Face::Small, theme_.muted, Qt::AlignRight);
     }
     write(left.translated(left.width() + 18, 0).adjusted(0, 0, 12, 0),

@@ -31,7 +31,7 @@ void find_files_beside(const std::filesystem::path& saved_as, Report& report) {
   const auto found = [&](const std::filesystem::path& path) {
     std::error_code ignored;
     if (path.empty() || exists(path, ignored)) return path;
-    const std::filesystem::path below = saved_as.parent_path() / path;
+    std::filesystem::path below = saved_as.parent_path() / path;
     if (exists(below, ignored)) return below;
     // One file must not stand for two models.
     const bool has_namesake = std::ranges::any_of(models, [&](const std::filesystem::path& other) {

@@ -33,7 +33,7 @@ std::string diagnosis_in(const Report& report) {
     if (!is_diagnosed(comparison) || comparison.model.quantizers.empty()) continue;
     text += std::to_string(comparison.sensitivity_samples);
     for (const Finding& finding : comparison.findings) text += finding.message;
-    if (comparison.recipe) text += recipe_summary(*comparison.recipe);
+    text += recipe_summary(comparison.recipe.value_or(Recipe()));
   }
   return text;
 }

@@ -29,11 +29,16 @@ bool is_hypothetical(const Report& report) {
 
 // What a what-if is held against must come from the same files: samples are not watched, and a
 // saved report may be older than its models. Null if `actual` still holds.
-std::shared_ptr<const Report> measured_anew(const Report& actual, const Study& study,
-                                            RunOptions options, const Progress& progress) {
+std::shared_ptr<const Report> measured_anew(const Report* actual, const Report& supposed,
+                                            bool is_reread, const Study& study, RunOptions options,
+                                            const Progress& progress) {
+  if (actual == nullptr || actual->samples == 0 || options.hypothesis.empty() ||
+      (!is_reread && has_same_inputs(*actual, supposed))) {
+    return nullptr;
+  }
   options.hypothesis.clear();
   auto fresh = std::make_shared<const Report>(study.run(options, progress));
-  return has_same_outputs(actual, *fresh) ? nullptr : fresh;
+  return has_same_outputs(*actual, *fresh) ? nullptr : fresh;
 }
 
 void require_models(const Paths& files) {
@@ -172,20 +177,20 @@ void Workbench::perform(const Task& task) {
     if (!opening.run) {
       return delivery(task.compares_weights ? study->diff(progress) : study->structure(), true);
     }
+    const Report& earlier = actual ? *actual : *shown;
+    const std::size_t renewed = task.keeps_diagnosis ? none : opening.options.candidate;
+    const auto with_diagnoses = [&](Report report) {
+      if (task.keeps_diagnosis || renewed != none) keep_diagnoses(earlier, report, renewed);
+      return report;
+    };
     RunOptions options = opening.options;
     options.interim = [&](const Report& so_far) {
-      model_lane_.deliver_early(progress, delivery(so_far, false));
+      model_lane_.deliver_early(progress, delivery(with_diagnoses(so_far), false));
     };
     Report report = study->run(options, progress);
-    std::shared_ptr<const Report> fresh;
-    if (actual && actual->samples > 0 && !options.hypothesis.empty() &&
-        (!open || !has_same_inputs(*actual, report))) {
-      fresh = measured_anew(*actual, *study, options, progress);
-    }
-    // Trying a fix does not cost the findings that suggested it.
-    if (task.keeps_diagnosis && !fresh && options.candidate < report.candidates.size()) {
-      keep_diagnosis(actual ? *actual : *shown, report, options.candidate);
-    }
+    const auto fresh =
+        measured_anew(actual.get(), report, open == nullptr, *study, options, progress);
+    if (!fresh) report = with_diagnoses(std::move(report));
     return [this, fresh, deliver = delivery(std::move(report), true)] {
       if (fresh) {
         actual_ = fresh;
@@ -242,14 +247,14 @@ Opening Workbench::as_shown() const {
 }
 
 void Workbench::add_candidates(const Paths& files, const fs::path& inputs) {
-  Opening opening = open_;
-  opening.run = !inputs.empty();
-  if (opening.run) opening.options.samples = {inputs};
+  Opening opening = models().empty() ? open_ : as_shown();
+  opening.run |= !inputs.empty();
+  if (!inputs.empty()) opening.options.samples = {inputs};
   opening.files.insert(opening.files.end(), files.begin(), files.end());
   if (models().empty()) {
     open(opening);
   } else {
-    perform({opening, true});
+    perform({.opening = opening, .rereads = true, .keeps_diagnosis = true});
   }
 }
 
@@ -306,6 +311,7 @@ void Workbench::run() { diagnose({}); }
 void Workbench::compare_weights() { perform({.opening = open_, .compares_weights = true}); }
 
 void Workbench::diagnose(const RunOptions& options) {
+  if (options.depth != RunOptions().depth) last_diagnosis_ = options;
   Opening opening = open_;
   opening.run = true;
   opening.options.depth = options.depth;

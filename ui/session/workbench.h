@@ -44,6 +44,7 @@ class Workbench : public QObject {
   void compare_weights();
   // With the depth, modules, target and limit of `options`, for the candidate that is shown.
   void diagnose(const RunOptions& options);
+  const RunOptions& last_diagnosis() const { return last_diagnosis_; }
 
   // These can be undone. A supposition adds to those that are on show.
   void suppose(const std::vector<Supposition>& suppositions);
@@ -88,7 +89,8 @@ class Workbench : public QObject {
     Opening opening;
     bool rereads = false;
     bool compares_weights = false;
-    bool keeps_diagnosis = false;
+    bool keeps_diagnosis =
+        false;        // Otherwise, with a candidate chosen, only the others keep theirs.
     QString undo_as;  // Empty for what cannot be undone.
   };
 
@@ -106,6 +108,7 @@ class Workbench : public QObject {
   std::shared_ptr<const Study> study_;  // Null for a report that was opened without its models.
   std::shared_ptr<const Report> actual_;
   Opening open_;
+  RunOptions last_diagnosis_{.depth = Depth::Sensitivity};
   std::filesystem::path report_path_;
   QUndoStack history_;
   QTimer safekeeping_;

@@ -37,15 +37,17 @@ void FormDialog::explain(const QString& text) {
   form_->addRow(label);
 }
 
-void FormDialog::ask(const QString& verb, const std::function<void()>& accepted) {
+QPushButton* FormDialog::ask(const QString& verb, const std::function<void()>& accepted) {
   // Only a button that is in the dialog already can become its default.
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel, this);
   form_->addRow(buttons);
-  buttons->addButton(verb, QDialogButtonBox::AcceptRole)->setDefault(true);
+  QPushButton* button = buttons->addButton(verb, QDialogButtonBox::AcceptRole);
+  button->setDefault(true);
   connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
   connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
   connect(this, &QDialog::accepted, parent(), accepted);
   open();
+  return button;
 }
 
 }  // namespace twinlens

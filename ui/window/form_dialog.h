@@ -4,6 +4,7 @@
 #include <QDialog>
 #include <QDoubleSpinBox>
 #include <QFormLayout>
+#include <QPushButton>
 #include <QWidget>
 #include <functional>
 
@@ -25,7 +26,8 @@ class FormDialog : public QDialog {
   void explain(const QString& text);
   QFormLayout& form() { return *form_; }
 
-  void ask(const QString& verb, const std::function<void()>& accepted);
+  // Returns the button with the verb.
+  QPushButton* ask(const QString& verb, const std::function<void()>& accepted);
 
  private:
   QFormLayout* form_;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/printable.h"
+#include "core/diagram/what_if.h"
 #include "core/report/differences.h"
 #include "core/report/quantizer_table.h"
 #include "core/report/wording.h"
@@ -148,23 +149,20 @@ class Details {
     QString title = is_before ? "Quantizer of the input" : "Quantizer of the result";
     if (quantizer.kind == "weight") title = "Quantizer of the weight";
     page_.heading(side == Reference && !outline_.is_alone() ? title + ", in the reference" : title);
-    const auto& supposed = outline_.digest.what_if.quantizers;
-    const bool is_supposed = side == Candidate && supposed.contains(index);
-    page_.paragraph(page_.muted(escaped(quantizer.name)) + "<br>" +
-                    (is_supposed
-                         ? page_.marked("What if: " + escaped(rounding_text(supposed.at(index)))) +
-                               "<br>In the file: "
-                         : QString()) +
-                    escaped(quantizer_text(quantizer)));
+    const QString change =
+        side == Candidate ? escaped(supposed_change(outline_, index, is_before)) : QString();
+    page_.paragraph(
+        page_.muted(escaped(quantizer.name)) + "<br>" +
+        (change.isEmpty() ? change : page_.marked("What if: " + change) + "<br>In the file: ") +
+        escaped(quantizer_text(quantizer)));
     if (side == Reference) return;
     for (const QuantizerColumn& column : quantizer_columns()) {
       if (column.rank != nullptr) {
         page_.row(escaped(column.title), {escaped(column.text(outline_.comparison(), quantizer))});
       }
     }
-    page_.row("What if", {(is_supposed && supposed.at(index).is_bypass()
-                               ? QString()
-                               : page_.action("Bypass", "bypass", index) + " · ") +
+    page_.row("What if", {(change == "bypassed" ? QString()
+                                                : page_.action("Bypass", "bypass", index) + " · ") +
                           page_.action("Bits or range…", "requantize", index)});
   }
 

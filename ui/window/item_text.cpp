@@ -65,7 +65,8 @@ void add_block(RichText& page, const Outline& outline, std::size_t block, std::s
     }
     for (const Difference& difference : pair->differences) {
       const bool is_shown_above =
-          difference.kind == "weights" && difference.text.starts_with("weight ") && pair->weight &&
+          difference.kind == "weights" && pair->weight &&
+          difference.text == "weight " + headline(&*pair->weight) &&
           standing(&*pair->weight) != std::numeric_limits<double>::infinity();
       if (difference.kind != "quantized" && difference.kind != "fused" && !is_shown_above) {
         page.paragraph("≠ " + escaped(difference.text));
@@ -110,7 +111,9 @@ void add_finding(RichText& page, const Outline& outline, std::size_t index) {
   QString links = block ? "Show " + page.link({false, *block}) : QString();
   if (finding.quantizer) {
     links += (block ? " · " : "") +
-             page.action("What if it were bypassed", "bypass", *finding.quantizer);
+             page.action("What if it were bypassed", "bypass", *finding.quantizer) + ' ' +
+             page.muted(
+                 '(' + escaped(outline.model(Candidate).quantizers[*finding.quantizer].name) + ')');
     const std::vector<const Pair*> layers = layers_behind(outline.comparison(), *finding.quantizer);
     if (!layers.empty()) {
       const bool is_own = layers.size() == 1 && block && layers[0] == outline.pair(*block);

@@ -8,6 +8,8 @@
 
 namespace twinlens {
 
+constexpr int widest_entry = 56;
+
 // There can be 50,000 entries, so each is spelled only when it is shown.
 class NodeModel : public QAbstractListModel {
  public:
@@ -16,21 +18,22 @@ class NodeModel : public QAbstractListModel {
         outline_(std::move(outline)),
         side_(side),
         all_(outline_->comparison().unmatched[side]) {
-    for (const Pair& pair : outline_->comparison().pairs) all_.push_back(pair.operators[0][side]);
+    for (const Pair& pair : outline_->comparison().pairs) {
+      for (const Sides<std::size_t>& row : pair.operators) all_.push_back(row[side]);
+    }
     std::erase(all_, none);
     nodes_ = all_;
   }
 
-  bool narrow_to(const std::string& text) {
+  void narrow_to(const std::string& text) {
     std::vector<std::size_t> fitting;
     std::ranges::copy_if(all_, std::back_inserter(fitting), [&](std::size_t node) {
       return qualified_name(outline_->model(side_).nodes[node]).find(text) != std::string::npos;
     });
-    if (fitting.empty()) return false;
+
     beginResetModel();
     nodes_ = std::move(fitting);
     endResetModel();
-    return true;
   }
 
   int row_of(std::size_t block) const {
@@ -51,7 +54,9 @@ class NodeModel : public QAbstractListModel {
     if (role != Qt::DisplayRole) return {};
     const bool is_unmatched =
         outline_->pair(outline_->block_of_node[side_][nodes_[row]]) == nullptr;
-    return plain(qualified_name(node) + (is_unmatched ? " (unmatched)" : ""));
+    // Its end tells a node from its neighbours.
+    const QString text = plain(qualified_name(node) + (is_unmatched ? " (unmatched)" : ""));
+    return text.size() > widest_entry ? "…" + text.last(widest_entry - 1) : text;
   }
 
  private:
@@ -64,7 +69,8 @@ class NodeModel : public QAbstractListModel {
 NodeList::NodeList(const std::shared_ptr<const Outline>& outline, Side side, std::size_t block)
     : nodes_(new NodeModel(outline, side, this)) {
   setSizeAdjustPolicy(AdjustToMinimumContentsLengthWithIcon);
-  setMinimumContentsLength(42);
+  setMinimumContentsLength(widest_entry);
+  setPlaceholderText("No node fits");
   auto* list = qobject_cast<QListView*>(view());
   list->setUniformItemSizes(true);
   list->setLayoutMode(QListView::Batched);
@@ -73,7 +79,8 @@ NodeList::NodeList(const std::shared_ptr<const Outline>& outline, Side side, std
 }
 
 void NodeList::narrow_to(const QString& text) {
-  if (nodes_->narrow_to(text.toStdString())) setCurrentIndex(0);
+  nodes_->narrow_to(text.toStdString());
+  setCurrentIndex(count() > 0 ? 0 : -1);
 }
 
 }  // namespace twinlens

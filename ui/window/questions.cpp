@@ -64,7 +64,8 @@ void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string&
   depth->addItems(
       {"The error that each pair makes itself", "Each quantizer's clipping, levels and channels",
        "The output with each quantizer bypassed", "The output with each quantizer alone"});
-  depth->setCurrentIndex(2);
+  const RunOptions& last = workbench.last_diagnosis();
+  depth->setCurrentIndex(static_cast<int>(last.depth) - 1);
   const std::size_t usual = samples_for_a_sweep(report);
   QDoubleSpinBox* limit =
       dialog->add_number("&Samples for bypassing:", "sweep_limit",
@@ -74,12 +75,14 @@ void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string&
       "", "whole_module",
       new QCheckBox("Local error of " + plain(module).replace('&', "&&") + " as a whole"));
   dialog->form().setRowVisible(whole, !module.empty());
-  const QCheckBox* searches =
+  QCheckBox* searches =
       dialog->add("", "search_recipe", new QCheckBox("Search for layers to leave in &float"));
-  QDoubleSpinBox* target = dialog->add_number("&Target output SQNR:", "target", 30, -100, 300, 1);
+  QDoubleSpinBox* target = dialog->add_number("&Target output SQNR:", "target",
+                                              last.target_db.value_or(30), -100, 300, 1);
   target->setSuffix(" dB");
   target->setEnabled(false);
   QObject::connect(searches, &QCheckBox::toggled, target, &QWidget::setEnabled);
+  searches->setChecked(last.target_db.has_value());
   dialog->ask("Diagnose", [=, &workbench] {
     RunOptions options{.depth = static_cast<Depth>(depth->currentIndex() + 1),
                        .sweep_limit = static_cast<std::size_t>(limit->value())};
@@ -101,12 +104,13 @@ void ask_for_rounding(QWidget* parent, const QuantizerInfo& quantizer, Workbench
   for (QWidget* field : {low, high}) {
     dialog->form().setRowVisible(field, quantizer.range.has_value());
   }
-  dialog->ask("Run", [=, &workbench, name = quantizer.name,
+  dialog->ask("Run", [=, &workbench, name = quantizer.name, own_bits = bits->value(),
                       shown = std::pair(low->value(), high->value())] {
     Supposition supposition{"requantize", name, static_cast<int>(bits->value())};
     if (shown != std::pair(low->value(), high->value())) {
       supposition.low = low->value();
       supposition.high = high->value();
+      if (bits->value() == own_bits) supposition.bits.reset();
     }
     workbench.suppose({supposition});
   });
@@ -127,10 +131,14 @@ void ask_for_pairing(QWidget* parent, const std::shared_ptr<const Outline>& outl
   };
   const NodeList* ours = add("&Reference:", "reference_node", Reference);
   const NodeList* theirs = add("&Candidate:", "candidate_node", Candidate);
-  dialog->ask("Pair", [=, &workbench] {
+  QPushButton* button = dialog->ask("Pair", [=, &workbench] {
     workbench.pair(ours->currentData().toByteArray().toStdString(),
                    theirs->currentData().toByteArray().toStdString());
   });
+  for (const QLineEdit* filter : dialog->findChildren<QLineEdit*>()) {
+    QObject::connect(filter, &QLineEdit::textChanged, button,
+                     [=] { button->setEnabled(ours->count() > 0 && theirs->count() > 0); });
+  }
 }
 
 }  // namespace twinlens
