@@ -5,6 +5,7 @@
 #include <array>
 #include "core/base/module_path.h"
 #include "core/base/printable.h"
+#include "core/ops/arguments.h"
 #include "core/report/differences.h"
 #include "core/report/wording.h"
 
@@ -29,7 +30,43 @@ bool may_be_respelled(const OperatorInfo& a, const OperatorInfo& b) {
        {"aten::pow", "aten::square"},
        {"aten::rsub", "aten::sub"}});
   const std::pair<std::string_view, std::string_view> both = std::minmax(a.canonical, b.canonical);
-  return (a.only_moves() && b.only_moves()) || std::ranges::count(known, both) > 0;
+  const bool is_filled = a.metatype == Metatype::Creation && b.metatype == Metatype::Creation &&
+                         both.first.starts_with("aten::full");
+  return is_filled || (a.only_moves() && b.only_moves()) || std::ranges::count(known, both) > 0;
+}
+
+// As in 1 - x against x - 1. The wiring shows only the order of what varies.
+bool trades_places_with_a_constant(const Models& models, const Sides<NodeId>& ids) {
+  const Node& a = models[Reference]->graph().nodes[ids[Reference]];
+  const Node& b = models[Candidate]->graph().nodes[ids[Candidate]];
+  const bool is_one_schema = a.op == b.op || a.op == b.op + '_' || a.op + '_' == b.op;
+  if (commutes(a) || (!is_one_schema && a.info.metatype != Metatype::Arithmetic)) return false;
+  return std::ranges::any_of(std::array{false, true}, [&](bool with_constants) {
+    const auto ours = tensor_places(models[Reference]->graph(), a, with_constants);
+    const auto theirs = tensor_places(models[Candidate]->graph(), b, with_constants);
+    return ours.size() == theirs.size() && ours != theirs;
+  });
+}
+
+// What only one overload of a formula takes, such as a division's rounding_mode.
+void compare_overloads(const Sides<const Node*>& nodes, const Sides<const NodeInfo*>& infos,
+                       const std::string& owner, std::vector<Difference>& found) {
+  const Metatype metatype = nodes[Reference]->info.metatype;
+  if ((metatype != Metatype::Arithmetic && metatype != Metatype::Reduction) ||
+      std::ranges::any_of(nodes,
+                          [](const Node* node) { return !node->op.starts_with("aten::"); })) {
+    return;
+  }
+  for (const SettingRow& row : settings_side_by_side(infos)) {
+    const Side side = row.values[Reference].empty() ? Candidate : Reference;
+    const auto own = std::ranges::find(nodes[side]->arguments, row.name, &NamedArgument::name);
+    if (nodes[opposite(side)]->argument(row.name) == nullptr &&
+        own != nodes[side]->arguments.end() && !own->is_default && row.values[side] != "None" &&
+        row.values[side] != "[]") {
+      found.push_back({"arguments", fmt::format("{}{} {} only in the {}", owner, row.name,
+                                                row.values[side], side_name(side))});
+    }
+  }
 }
 
 void compare_grouping(const SubgraphPair& pair, std::vector<Difference>& found) {
@@ -90,8 +127,33 @@ std::string Differ::quantizers(const SubgraphPair& pair, Side side) const {
   return text;
 }
 
-void Differ::compare_operators(const SubgraphPair& pair, Differences& found) const {
+void Differ::compare_arguments(const SubgraphPair& pair, NodeId a, NodeId b,
+                               Differences& found) const {
+  const Sides<const NodeInfo*> nodes{&info(Reference, a), &info(Candidate, b)};
   const bool is_regrouped = pair.is_regrouped || pair.unfolded_side;
+  // The pair is named for its first operator only.
+  const NodeId head = pair.operators[0][Reference];
+  const std::string owner = a == head ? ""
+                                      : std::string(seen_from(info(Reference, head).module,
+                                                              qualified_name(*nodes[Reference]))) +
+                                            ": ";
+  compare_settings(nodes, is_static_kernel(node(Reference, a)), owner, found);
+  if (!pair.is_regrouped) {
+    compare_overloads({&node(Reference, a), &node(Candidate, b)}, nodes, owner, found);
+  }
+  if (!pair.is_regrouped && trades_places_with_a_constant(models_, {a, b})) {
+    found.push_back({"inputs", owner + "its operands are in another order"});
+  }
+  // A packed recurrent layer holds its biases twice.
+  if (!is_regrouped && pair.metatype != Metatype::Recurrent &&
+      nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {
+    found.push_back(
+        {"arguments", from_to("takes", counted(nodes[Reference]->weights.size(), "stored tensor"),
+                              std::to_string(nodes[Candidate]->weights.size()))});
+  }
+}
+
+void Differ::compare_operators(const SubgraphPair& pair, Differences& found) const {
   for (const auto& [a, b] : pair.operators) {
     if (a == none || b == none) continue;
     const Sides<const NodeInfo*> nodes{&info(Reference, a), &info(Candidate, b)};
@@ -106,22 +168,7 @@ void Differ::compare_operators(const SubgraphPair& pair, Differences& found) con
                        from_to(is_spelling ? "spelled as" : "operator", nodes[Reference]->op,
                                nodes[Candidate]->op)});
     }
-    if (!is_one_operator) continue;
-    // The pair is named for its first operator only.
-    const NodeId head = pair.operators[0][Reference];
-    const std::string owner = a == head
-                                  ? ""
-                                  : std::string(seen_from(info(Reference, head).module,
-                                                          qualified_name(*nodes[Reference]))) +
-                                        ": ";
-    compare_settings(nodes, is_static_kernel(node(Reference, a)), owner, found);
-    // A packed recurrent layer holds its biases twice.
-    if (!is_regrouped && pair.metatype != Metatype::Recurrent &&
-        nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {
-      found.push_back(
-          {"arguments", from_to("takes", counted(nodes[Reference]->weights.size(), "stored tensor"),
-                                std::to_string(nodes[Candidate]->weights.size()))});
-    }
+    if (is_one_operator) compare_arguments(pair, a, b, found);
   }
   compare_grouping(pair, found);
   if (pair.is_rewired) found.push_back({"inputs", "reads other tensors"});

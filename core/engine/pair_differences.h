@@ -20,6 +20,7 @@ class Differ {
   }
   const Node& node(Side side, NodeId id) const { return models_[side]->graph().nodes[id]; }
   std::string quantizers(const SubgraphPair& pair, Side side) const;
+  void compare_arguments(const SubgraphPair& pair, NodeId a, NodeId b, Differences& found) const;
   void compare_operators(const SubgraphPair& pair, Differences& found) const;
   void compare_results(const SubgraphPair& pair, Differences& found) const;
   void compare_weights(const SubgraphPair& pair, bool requantized, Differences& found) const;

@@ -135,9 +135,9 @@ void trace_wiring(Matching& matching, const std::vector<Sides<std::vector<NodeId
     SubgraphPair& pair = matching.pairs[at];
     const Sides<std::vector<Port>> ports{wiring.inputs(Reference, joints[at][Reference], pair),
                                          wiring.inputs(Candidate, joints[at][Candidate], pair)};
-    const bool commutes =
-        skeletons[Reference].joints[pair.operators[0][Reference]].info.trait == Trait::Commutative;
-    pair.is_rewired = wiring.is_rewired(ports, commutes || pair.is_regrouped);
+    const bool in_any_order =
+        pair.is_regrouped || commutes(skeletons[Reference].node(pair.operators[0][Reference]));
+    pair.is_rewired = wiring.is_rewired(ports, in_any_order);
     const bool shares_scaler = pair.scalers[Reference] != none && pair.scalers[Candidate] != none;
     if (!shares_scaler) pair.entries = wiring.entries(ports);
   });

@@ -87,6 +87,32 @@ std::vector<Setting> normalised_settings(const Graph& graph, const Node& node) {
   return settings;
 }
 
+bool commutes(const Node& node) {
+  const Argument* alpha = node.argument("alpha");
+  return node.info.trait == Trait::Commutative && (alpha == nullptr || alpha->number() == 1.0);
+}
+
+std::vector<std::size_t> tensor_places(const Graph& graph, const Node& node, bool with_constants) {
+  std::vector<std::size_t> places;
+  std::size_t place = 0;
+  const auto visit = [&](const Argument& argument) {
+    const ValueId id = argument.value();
+    if (id != none && graph.values[id].type && (with_constants || !graph.values[id].is_constant)) {
+      places.push_back(place);
+    }
+    ++place;
+  };
+  for (const NamedArgument& named : node.arguments) {
+    const auto* list = named.argument.get<Argument::List>();
+    if (list != nullptr && holds_tensor(graph, named.argument)) {
+      std::ranges::for_each(*list, visit);
+    } else {
+      visit(named.argument);
+    }
+  }
+  return places;
+}
+
 bool is_set(const Node& node, std::string_view flag) {
   const Argument* argument = node.argument(flag);
   return argument != nullptr && argument->get<bool>() != nullptr && *argument->get<bool>();

@@ -20,6 +20,11 @@ struct Setting {
 // `dim=1` on a matrix, or `1` and `1.0`.
 std::vector<Setting> normalised_settings(const Graph& graph, const Node& node);
 
+// Whether its two operands may trade places.
+bool commutes(const Node& node);
+// Where its tensors stand among its arguments, with lists of tensors laid out.
+std::vector<std::size_t> tensor_places(const Graph& graph, const Node& node, bool with_constants);
+
 // Whether it has that argument, and it is True.
 bool is_set(const Node& node, std::string_view flag);
 // The tensors that it changes in place.

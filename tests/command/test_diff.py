@@ -73,6 +73,26 @@ def test_another_mode_of_one_function(twinlens):
     assert list(changes(result).values()) == [{"operator"}]
 
 
+LOOK_ALIKES = {
+    "limit": (lambda m, x: x.clamp(min=m.table), lambda m, x: x.clamp(max=m.table)),
+    "decimals": (lambda m, x: x.round(), lambda m, x: x.round(decimals=1)),
+    "power": (lambda m, x: x**2, lambda m, x: 2**x),
+    "rounding": (lambda m, x: x / 2, lambda m, x: x.div(2, rounding_mode="trunc")),
+    "alpha": (lambda m, x: x.add(x.sin(), alpha=2), lambda m, x: x.sin().add(x, alpha=2)),
+    "stored": (lambda m, x: x - m.table, lambda m, x: m.table - x),
+    "joined": (lambda m, x: torch.cat([x, m.table]), lambda m, x: torch.cat([m.table, x])),
+    "chosen": (lambda m, x: torch.where(x > 0, x, 0.5), lambda m, x: torch.where(x > 0, 0.5, x)),
+}
+
+
+@pytest.mark.parametrize("case", LOOK_ALIKES)
+def test_what_computes_otherwise_is_never_the_same(twinlens, case):
+    table, sample = torch.randn(4, 16), networks.rows()[0]
+    one, other = (Function(each, table=table) for each in LOOK_ALIKES[case])
+    assert not torch.equal(one(*sample), other(*sample))
+    assert "changed" in {pair["change"] for pair in diff(twinlens, one, other, sample)["pairs"]}
+
+
 def test_an_edit_inside_a_pair_is_named(twinlens):
     model = networks.with_statistics(nn.Sequential(networks.unit(3, 8)))
     edited = copy.deepcopy(model)
