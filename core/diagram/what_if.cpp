@@ -27,16 +27,15 @@ std::string supposed_rounding(const Outline& outline, std::size_t node, std::str
 }
 
 std::string supposed_change(const Outline& outline, std::size_t quantizer, bool is_on_input) {
+  const std::string& kind = outline.model(Candidate).quantizers[quantizer].kind;
+  const bool in_float =
+      is_kept_in_float(outline, {false, outline.block_of_quantizer(Candidate, quantizer)});
+  if (in_float && (is_on_input || kind == "weight")) return "bypassed";
   const auto& roundings = outline.digest.what_if.quantizers;
   if (const auto found = roundings.find(quantizer); found != roundings.end()) {
     return rounding_text(found->second);
   }
-  if (!is_kept_in_float(outline, {false, outline.block_of_quantizer(Candidate, quantizer)})) {
-    return {};
-  }
-  const std::string& kind = outline.model(Candidate).quantizers[quantizer].kind;
-  if (is_on_input || kind == "weight") return "bypassed";
-  return kind == "kernel" ? "it still rounds if an int8 kernel reads the result" : "";
+  return in_float && kind == "kernel" ? "it still rounds if an int8 kernel reads the result" : "";
 }
 
 }  // namespace twinlens
