@@ -192,14 +192,17 @@ void Workbench::perform(const Task& task) {
         measured_anew(actual.get(), report, open == nullptr, *study, options, progress);
     if (!fresh) report = with_diagnoses(std::move(report));
     return [this, fresh, deliver = delivery(std::move(report), true)] {
-      if (fresh) {
-        actual_ = fresh;
-        emit finished(
-            "The models or samples have changed, so the file's own figures were measured anew.");
-      }
+      renew_actual(fresh);
       deliver();
     };
   });
+}
+
+void Workbench::renew_actual(const std::shared_ptr<const Report>& fresh) {
+  if (!fresh) return;
+  actual_ = fresh;
+  emit finished(
+      "The models or samples have changed, so the file's own figures were measured anew.");
 }
 
 void Workbench::finish(const Task& task, const State& state, bool is_last) {

@@ -95,6 +95,7 @@ class Workbench : public QObject {
   };
 
   void perform(const Task& task);
+  void renew_actual(const std::shared_ptr<const Report>& fresh);
   void finish(const Task& task, const State& state, bool is_last);
   void show(const State& state);
   // As the report on show was made, without what only a diagnosis adds.
