@@ -134,10 +134,26 @@ class FieldWriter {
   Json* json_;
 };
 
+// The library would cast any real number to a count, which is undefined for a huge one.
+template <typename T, typename = void>
+struct StrictCounts : nlohmann::adl_serializer<T> {};
+
+template <std::integral T>
+  requires(!std::same_as<T, bool>)
+struct StrictCounts<T> : nlohmann::adl_serializer<T> {
+  template <typename Json>
+  static void from_json(const Json& json, T& value) {
+    value = json.is_number_unsigned()
+                ? static_cast<T>(json.template get_ref<const std::uint64_t&>())
+                : static_cast<T>(json.template get_ref<const std::int64_t&>());
+  }
+};
+
 // Throws nlohmann's exceptions.
 class FieldReader {
  public:
-  using Json = nlohmann::json;
+  using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, std::int64_t,
+                                    std::uint64_t, double, std::allocator, StrictCounts>;
 
   template <typename T>
   static void read(const Json& json, T& value) {

@@ -10,7 +10,7 @@
 namespace twinlens {
 namespace {
 
-using Json = nlohmann::json;
+using Json = FieldReader::Json;
 
 void require(bool holds, const char* what) {
   if (!holds) fail<Damaged>("{}", what);
