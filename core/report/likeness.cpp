@@ -14,8 +14,11 @@ bool is_same_input(const Pair& a, const Pair& b) {
   if (a.metatype != "input" || a.activation() == nullptr || b.activation() == nullptr) return true;
   const std::optional<Histogram>& ours = a.activation()->histogram;
   const std::optional<Histogram>& theirs = b.activation()->histogram;
-  return a.activation()->elements == b.activation()->elements &&
-         (!ours || !theirs || (ours->low == theirs->low && ours->counts == theirs->counts));
+  if (a.activation()->elements != b.activation()->elements) return false;
+  if (!ours || !theirs) return true;
+  // A what-if on the input's own quantizer changes the candidate's counts, and perhaps the bins.
+  if (ours->low != theirs->low || ours->high != theirs->high) return a.nodes[Candidate].size() > 1;
+  return ours->counts[Reference] == theirs->counts[Reference];
 }
 
 // A saved report may be older than the model that now has its name.

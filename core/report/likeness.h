@@ -5,7 +5,7 @@
 
 namespace twinlens {
 
-// By the histograms of the models' inputs, which no what-if changes.
+// By the histograms of the reference's inputs.
 bool has_same_inputs(const Report& a, const Report& b);
 // To the precision with which they are shown.
 bool has_same_outputs(const Report& a, const Report& b);

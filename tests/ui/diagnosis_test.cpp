@@ -128,7 +128,9 @@ class DiagnosisTest : public QObject {
     diagnose(user);
     const std::string message = user.outline().comparison().findings.at(0).message;
     const auto first = [&] { return user.outline().report->candidates[0].findings.at(0).message; };
-    user.window.workbench().suppose({{"requantize", "conv2d.weight", 4}, {"float", "head"}});
+    user.window.workbench().suppose({{"requantize", "conv2d.weight", 4},
+                                     {"requantize", "quantize_per_tensor", 3},
+                                     {"float", "head"}});
     user.settle();
     QCOMPARE(first(), message);
     QVERIFY(!user.outline().pair(user.item("head").index)->drop_db);
