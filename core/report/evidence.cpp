@@ -11,6 +11,10 @@ namespace {
 // The noise in fewer numbers swings by decibels from chance alone.
 constexpr std::uint64_t fewest_swept_values = 50;
 
+const Measurement* first_output(const Comparison& comparison) {
+  return comparison.outputs.empty() ? nullptr : comparison.outputs[0].measured();
+}
+
 }  // namespace
 
 std::string sweep_text(const Report& report, const Comparison& comparison) {
@@ -25,15 +29,13 @@ std::string sweep_text(const Report& report, const Comparison& comparison) {
 std::size_t samples_for_a_sweep(const Report& report) {
   constexpr std::uint64_t fewest = 16;
   constexpr std::uint64_t most = 64;
-  const std::vector<Result>& outputs = report.comparison(0).outputs;
-  const Measurement* first = outputs.empty() ? nullptr : outputs[0].measured();
+  const Measurement* first = first_output(report.comparison(0));
   if (first == nullptr || first->elements == 0) return fewest;
   return std::clamp(2 * fewest_swept_values * report.samples / first->elements, fewest, most);
 }
 
 std::string chance_text(const Report& report, const Comparison& comparison, std::size_t samples) {
-  const Measurement* first =
-      comparison.outputs.empty() ? nullptr : comparison.outputs[0].measured();
+  const Measurement* first = first_output(comparison);
   if (first == nullptr || report.samples == 0 || comparison.model.quantizers.empty()) return {};
   const std::uint64_t values = first->elements * samples / report.samples;
   if (values == 0 || values >= fewest_swept_values) return {};

@@ -258,6 +258,11 @@ bool is_diagnosed(const Comparison& comparison) {
   return comparison.sensitivity_samples > 0 || comparison.recipe;
 }
 
+bool is_hypothetical(const Report& report) {
+  return std::ranges::any_of(report.candidates,
+                             [](const Comparison& each) { return !each.hypothesis.empty(); });
+}
+
 std::string verdict_on(const Comparison& comparison, const QuantizerInfo& quantizer) {
   const std::vector<QuantizerInfo>& all = comparison.model.quantizers;
   for (std::size_t at = 0; at < comparison.findings.size(); ++at) {

@@ -13,6 +13,8 @@ std::optional<double> gain_of(const Comparison& comparison, const QuantizerInfo&
 
 // Whether it holds what only a diagnosis finds, which takes long to make again.
 bool is_diagnosed(const Comparison& comparison);
+// Whether any candidate's figures are those of a what-if.
+bool is_hypothetical(const Report& report);
 
 // "finding 2", or why a quantizer that gains enough has none; otherwise empty.
 std::string verdict_on(const Comparison& comparison, const QuantizerInfo& quantizer);

@@ -110,7 +110,7 @@ void add_supposition(std::vector<Supposition>& hypothesis, Supposition suppositi
 
 std::vector<const Pair*> layers_behind(const Comparison& comparison, std::size_t quantizer) {
   const QuantizerInfo& info = comparison.model.quantizers.at(quantizer);
-  // A static kernel rounds its result, in float too.
+  // A static kernel in float still rounds its result for the kernels that read it.
   if (info.kind == "kernel" && !info.is_dynamic) return {};
   const auto is_own = [&](std::size_t node) { return std::ranges::count(info.nodes, node) > 0; };
   const auto is_behind = [&](const Sides<std::size_t>& row) {

@@ -174,7 +174,6 @@ QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
       section("Changes", changes(scene.outline())) +
       section("Along the model", depth ? inline_svg(chart_sheet(scene, depth)) : QString()) +
       section(scene.outline().report->samples > 0 ? "Pairs, worst first" : "Pairs", table(scene)) +
-
       section("Where the SQNR drops most", histograms(scene)) +
       section("Graphs", inline_svg(graph_sheet(scene, crop))) + "</body>\n</html>\n";
   return page.toUtf8();

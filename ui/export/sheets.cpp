@@ -13,7 +13,6 @@ namespace {
 
 constexpr double margin = 24;
 constexpr double title_height = 52;
-
 constexpr double narrowest_pane = 380;
 
 // The report's warnings, wrapped.

@@ -221,8 +221,8 @@ class TilePainter {
     if (&row == outline_.blocks[item_.index].rows.data()) {
       line.setRight(line.right() - paint_histogram(line));
     }
-    if (const QString change =
-            is_quantizer ? supposed_at(row[Candidate]) : supposed_at(row[Candidate], "kernel");
+    const QString of_kernel = supposed_at(row[Candidate], "kernel");
+    if (const QString change = is_quantizer ? supposed_at(row[Candidate]) : of_kernel;
         !change.isEmpty()) {
       line.setRight(line.right() - work_.tag(line, change, Qt::AlignRight) - 4);
     }
@@ -231,7 +231,7 @@ class TilePainter {
     if (strip.height() <= metrics::row || node.weights.empty()) return;
     const QRectF below(strip.left() + 9, line.bottom() - 3, strip.width() - 14,
                        metrics::weight_line);
-    if (!supposed_at(row[Candidate], "kernel").isEmpty()) {
+    if (!of_kernel.isEmpty()) {
       work_.tag(below.translated(0, 1.5), "the reference's weight", Qt::AlignLeft);
     } else if (const QString change = supposed_at(row[Candidate], "weight");
                side == Candidate && !change.isEmpty()) {

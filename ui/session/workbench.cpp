@@ -22,11 +22,6 @@ constexpr int milliseconds_to_settle = 400;
 constexpr int milliseconds_until_kept = 300;
 constexpr int most_undone = 30;
 
-bool is_hypothetical(const Report& report) {
-  return std::ranges::any_of(report.candidates,
-                             [](const Comparison& each) { return !each.hypothesis.empty(); });
-}
-
 // What a what-if is held against must come from the same files: samples are not watched, and a
 // saved report may be older than its models. Null if `actual` still holds.
 std::shared_ptr<const Report> measured_anew(const Report* actual, const Report& supposed,

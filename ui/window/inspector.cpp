@@ -66,7 +66,6 @@ Inspector::Inspector(Session& session, Selection& selection)
   note_->setObjectName("note");
   note_->setAccessibleName("Note");
   note_->setPlaceholderText("Add a note");
-
   note_->setTabChangesFocus(true);
   const auto fit_note = [this](const QSizeF& in_lines) {
     note_->setFixedHeight(

@@ -13,7 +13,7 @@ class NodeList : public QComboBox {
   // Starts at the operator of `block`, unless that is `none`.
   NodeList(const std::shared_ptr<const Outline>& outline, Side side, std::size_t block);
 
-  // Leaves those whose module or name holds the text, unless none does.
+  // Leaves those whose module or name holds the text.
   void narrow_to(const QString& text);
 
  private:

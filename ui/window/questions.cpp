@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include "core/report/evidence.h"
+#include "core/report/findings.h"
 #include "core/report/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/form_dialog.h"
@@ -53,10 +54,9 @@ void ask_for_names(QWidget* parent, const Report& report, Workbench& workbench) 
 void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string& module,
                        Workbench& workbench) {
   auto* dialog = new FormDialog(parent, "Diagnose");
-  const bool ends_what_if = std::ranges::any_of(
-      report.candidates, [](const Comparison& each) { return !each.hypothesis.empty(); });
   dialog->explain(
-      QString(ends_what_if ? "This ends the what-if, and diagnoses the file as it is. " : "") +
+      QString(is_hypothetical(report) ? "This ends the what-if, and diagnoses the file as it is. "
+                                      : "") +
       "Each step includes those before it. Bypassing reruns part of the model for every quantizer, "
       "so it takes longest; its results show as they arrive. A recipe is checked on the samples "
       "that are left over.");
