@@ -13,6 +13,9 @@ dependencies:
   - libzip
   - fmt
   - tomlplusplus
+  - magic_enum
+  - xxhash
+  - icu
   - fonts-conda-ecosystem
   # Building
   - cxx-compiler
@@ -39,6 +42,9 @@ dependencies:
   - pip
   - pip:
       - torchao==0.18.*
+      - onnx
+      - onnxruntime
+      - onnxscript
       - torch-mlir
       - iree-base-compiler==3.*
       - iree-base-runtime==3.*
