@@ -17,6 +17,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(magic_enum REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(simdjson REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -24,6 +26,7 @@ find_package(tomlplusplus REQUIRED)
 find_package(Qt6 6.5 REQUIRED COMPONENTS Widgets Svg)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc libcgraph)
+pkg_check_modules(XxHash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
 
 # LibTorch's own package file wants Protobuf, MKL and a C compiler; these two libraries are all

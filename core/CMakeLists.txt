@@ -7,7 +7,7 @@ function(core_library name)
   target_link_libraries(twinlens_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-core_library(base PUBLIC fmt::fmt)
+core_library(base PUBLIC fmt::fmt magic_enum::magic_enum)
 core_library(graph PUBLIC twinlens_base)
 core_library(ops PUBLIC twinlens_graph PRIVATE tomlplusplus::tomlplusplus)
 core_library(formats PUBLIC twinlens_graph PRIVATE simdjson::simdjson PkgConfig::Zip)

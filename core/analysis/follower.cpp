@@ -124,7 +124,7 @@ void Follower::add_quantizer_gauges() {
     quantizers_.emplace_back(quantizer, channel_axis_of(graph(Candidate), readers, quantizer));
     const Node& node = graph(Candidate).nodes[quantizer.rounder];
     const std::size_t pair = surgeon_.pair_of(quantizer.rounder);
-    if (quantizer.kind == Quantizer::Kind::Kernel && quantizer.grid && quantizer.input == none &&
+    if (quantizer.kind == QuantizerKind::Kernel && quantizer.grid && quantizer.input == none &&
         pair != none) {
       locals_[pair].kernel = index;
     }
@@ -262,7 +262,7 @@ Figures Follower::figures(const Progress& progress) {
     progress.check();
     const Quantizer& quantizer = contender_.model->quantizers[at];
     const std::size_t pair = surgeon_.pair_of(quantizer.rounder);
-    const bool is_weight = quantizer.kind == Quantizer::Kind::Weight && pair != none &&
+    const bool is_weight = quantizer.kind == QuantizerKind::Weight && pair != none &&
                            pairs[pair].operators[0][Candidate] == quantizer.rounder;
     figures.quantizers.push_back(
         is_weight ? measure_weight_quantizer(quantizer, pairs[pair], models_, interpreters)

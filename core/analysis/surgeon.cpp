@@ -12,7 +12,6 @@
 namespace twinlens {
 namespace {
 
-using Grid = Quantizer::Grid;
 using Rounding = Intervention::Rounding;
 using Tensors = std::vector<at::Tensor>;
 
@@ -72,7 +71,7 @@ Surgeon::Surgeon(const Models& models, const Matching& matching)
     for (const NodeId id : matching.pairs[pair].nodes[Candidate]) owner_[id] = pair;
   }
   for (const Quantizer& quantizer : models[Candidate]->quantizers) {
-    if (quantizer.kind == Quantizer::Kind::Kernel && !quantizer.is_dynamic) {
+    if (quantizer.kind == QuantizerKind::Kernel && !quantizer.is_dynamic) {
       kernel_of_[quantizer.rounder] = &quantizer;
     }
   }
@@ -124,7 +123,7 @@ void Surgeon::change_quantizer(Plan& plan, std::size_t index, const Rounding& ro
     plan.skipped[index] = grid_for(quantizer, rounding);
     plan.first = std::min(plan.first, quantizer.nodes[0]);
     if (gives_quantized_tensor(node)) unpacked.insert(quantizer.outputs[0]);
-  } else if (quantizer.kind == Quantizer::Kind::Kernel) {
+  } else if (quantizer.kind == QuantizerKind::Kernel) {
     Island& island = add_island(plan, pair, false);
     island.rounded = grid_for(quantizer, rounding);
     island.packed.reset();
@@ -236,7 +235,7 @@ at::Tensor Surgeon::replaced_weight(std::size_t index, const Rounding& rounding,
 }
 
 void Surgeon::apply(const Plan& plan, Runner& candidate, Interpreter& reference) const {
-  Interpreter::Edits edits;
+  Interpreter::Overrides edits;
   for (const auto& [index, grid] : plan.skipped) {
     const Quantizer& quantizer = models_[Candidate]->quantizers[index];
     for (const NodeId id : quantizer.nodes) {
@@ -270,7 +269,7 @@ void Surgeon::apply(const Plan& plan, Runner& candidate, Interpreter& reference)
           graph(), tail);
     };
   }
-  candidate.interpreter().set_edits(std::move(edits));
+  candidate.interpreter().set_overrides(std::move(edits));
 }
 
 }  // namespace twinlens

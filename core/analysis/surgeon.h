@@ -14,13 +14,12 @@ class Surgeon {
  public:
   struct Island {
     Shadow shadow;
-    std::optional<Quantizer::Grid> rounded;  // To floats.
-    std::optional<Quantizer::Grid> packed;   // To a quantized tensor, for the kernel that reads it.
+    std::optional<Grid> rounded;  // To floats.
+    std::optional<Grid> packed;   // To a quantized tensor, for the kernel that reads it.
   };
 
   struct Plan {
-    std::map<std::size_t, std::optional<Quantizer::Grid>>
-        skipped;                                            // By quantizer; perhaps rounded anew.
+    std::map<std::size_t, std::optional<Grid>> skipped;     // By quantizer; perhaps rounded anew.
     std::map<std::size_t, Intervention::Rounding> weights;  // By pair.
     std::map<std::size_t, Island> islands;                  // By pair.
     NodeId first = none;                                    // Up to here the run is as it was.

@@ -135,7 +135,7 @@ class Diagnosis {
     }
     std::set<const SubgraphPair*> kernels;
     for (const Quantizer& quantizer : quantizers) {
-      if (quantizer.kind == Quantizer::Kind::Kernel) kernels.insert(owner[quantizer.rounder]);
+      if (quantizer.kind == QuantizerKind::Kernel) kernels.insert(owner[quantizer.rounder]);
     }
     for (const Quantizer& active : quantizers) {
       Intervention& variant = variants.emplace_back();

@@ -116,7 +116,7 @@ class Describer {
       info.kind = NodeKind::Auxiliary;
     }
     for (Setting& setting : normalised_settings(graph_, node)) {
-      info.settings.emplace_back(std::move(setting.name), std::move(setting.value));
+      info.settings.emplace_back(std::move(setting.name), setting_text(setting.value));
     }
     const ValueId main = main_weight(graph_, node).value_or(WeightOperand()).value;
     for (const NamedArgument& named : node.arguments) {
@@ -150,7 +150,7 @@ class Describer {
 
 std::string name_of(const Quantizer& quantizer, const Graph& graph) {
   return graph.nodes[quantizer.rounder].name +
-         (quantizer.kind == Quantizer::Kind::Weight ? ".weight" : "");
+         (quantizer.kind == QuantizerKind::Weight ? ".weight" : "");
 }
 
 QuantizerInfo quantizer_info(const Quantizer& quantizer, const Graph& graph,

@@ -158,7 +158,7 @@ void Differ::compare_operators(const SubgraphPair& pair, Differences& found) con
     if (a == none || b == none) continue;
     const Sides<const NodeInfo*> nodes{&info(Reference, a), &info(Candidate, b)};
     const bool is_one_operator = nodes[Reference]->canonical == nodes[Candidate]->canonical;
-    if ((!is_one_operator && pair.evidence == Evidence::User) ||
+    if ((!is_one_operator && pair.evidence == MatchEvidence::User) ||
         (pair.lacks_fused_step && a == pair.operators[0][Reference])) {
       found.push_back(
           {"operator", from_to("operator", nodes[Reference]->op, nodes[Candidate]->op)});

@@ -93,7 +93,7 @@ Comparison describe_pairs(const Matching& matching, const Models& models,
     if (!differ) return;
     std::tie(pair.matched_by, pair.confidence) =
         evidence_names.at(static_cast<std::size_t>(source.evidence));
-    if (matching.unrelated && source.evidence > Evidence::User) pair.confidence = "low";
+    if (matching.unrelated && source.evidence > MatchEvidence::User) pair.confidence = "low";
     pair.differences = differ->of(source);
     pair.change = change_of(pair.differences);
   });

@@ -12,6 +12,7 @@
 
 #include "core/base/index.h"
 #include "core/graph/operator_info.h"
+#include "core/graph/setting.h"
 #include "core/graph/types.h"
 
 namespace twinlens {
@@ -21,11 +22,6 @@ using NodeId = std::size_t;
 
 struct ValueRef {
   ValueId id = none;
-};
-
-// A memory format, layout or device, as Python spells it: "channels_last", "strided", "cpu".
-struct Option {
-  std::string name;
 };
 
 struct Argument {

@@ -37,7 +37,8 @@ class Spreader {
       const Choice back = best_for(Candidate, choice.node);
       const bool wanted_back = back.node == a && !back.tied;
       if (wanted_back || (settle_ties && back.score <= choice.score)) {
-        counterparts_.join(a, choice.node, choice.tied || back.tied ? Evidence::Order : evidence());
+        counterparts_.join(a, choice.node,
+                           choice.tied || back.tied ? MatchEvidence::Order : evidence());
       }
     }
   }
@@ -61,7 +62,7 @@ class Spreader {
       for (std::size_t at = 0; at < nodes[Reference].size(); ++at) {
         const NodeId a = nodes[Reference][at];
         const NodeId b = nodes[Candidate][at];
-        if (can_match(a, b) && same_shape(a, b)) counterparts_.join(a, b, Evidence::Name);
+        if (can_match(a, b) && same_shape(a, b)) counterparts_.join(a, b, MatchEvidence::Name);
       }
     }
   }
@@ -82,7 +83,9 @@ class Spreader {
     return {graph(side).node(id).module, joint(side, id).info.canonical};
   }
 
-  Evidence evidence() const { return looks_further_ ? Evidence::Nearby : Evidence::Neighbours; }
+  MatchEvidence evidence() const {
+    return looks_further_ ? MatchEvidence::Nearby : MatchEvidence::Neighbours;
+  }
 
   bool is_regrouped(NodeId a, NodeId b) const {
     return joint(Reference, a).members.size() != joint(Candidate, b).members.size();

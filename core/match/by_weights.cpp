@@ -56,7 +56,7 @@ void join_namesakes(Counterparts& counterparts, const Layers& layers) {
       const Layer& a = calls[Reference][call];
       const Layer& b = calls[Candidate][call];
       if (similarity(*a.fingerprint, *b.fingerprint) >= 1 - clear_lead) {
-        counterparts.join(a.node, b.node, Evidence::Weights);
+        counterparts.join(a.node, b.node, MatchEvidence::Weights);
       }
     }
   }
@@ -78,7 +78,7 @@ void join_mutual_best(Counterparts& counterparts, const Layers& layers) {
     if (best.is_clear() && for_candidate[best.index].is_clear() &&
         for_candidate[best.index].index == a) {
       counterparts.join(layers[Reference][a].node, layers[Candidate][best.index].node,
-                        Evidence::Weights);
+                        MatchEvidence::Weights);
     }
   }
 }
@@ -95,7 +95,7 @@ void join_in_order(Counterparts& counterparts, const Layers& layers) {
             similarity(*layer.fingerprint, *theirs[at].fingerprint) < same_weights) {
           continue;
         }
-        counterparts.join(layer.node, theirs[at].node, Evidence::Weights);
+        counterparts.join(layer.node, theirs[at].node, MatchEvidence::Weights);
         expected = at;
         return true;
       }

@@ -20,7 +20,7 @@ Counterparts::Counterparts(const Skeleton& reference, const Skeleton& candidate)
       entries_{std::vector<Entry>(reference.joints.size()),
                std::vector<Entry>(candidate.joints.size())} {}
 
-void Counterparts::join(NodeId reference, NodeId candidate, Evidence evidence) {
+void Counterparts::join(NodeId reference, NodeId candidate, MatchEvidence evidence) {
   entries_[Reference][reference] = {.other = candidate, .evidence = evidence, .is_taken = true};
   entries_[Candidate][candidate] = {.other = reference, .is_taken = true};
   const Sides<NodeId> heads{reference, candidate};

@@ -14,7 +14,7 @@ class Counterparts {
   const Skeleton& graph(Side side) const { return *graphs_[side]; }
   NodeId of(Side side, NodeId node) const { return entries_[side][node].other; }
   bool is_free(Side side, NodeId node) const { return !entries_[side][node].is_taken; }
-  Evidence evidence(NodeId reference) const { return entries_[Reference][reference].evidence; }
+  MatchEvidence evidence(NodeId reference) const { return entries_[Reference][reference].evidence; }
   // The joints after a matched one that do what its counterpart does by itself.
   const std::vector<NodeId>& trail(Side side, NodeId node) const {
     return entries_[side][node].trail;
@@ -25,13 +25,13 @@ class Counterparts {
   }
 
   // Also finds their trails: a fused activation, a separate bias, a reshaping of the result.
-  void join(NodeId reference, NodeId candidate, Evidence evidence);
+  void join(NodeId reference, NodeId candidate, MatchEvidence evidence);
   void keep_unmatched(Side side, NodeId node) { entries_[side][node].is_taken = true; }
 
  private:
   struct Entry {
     NodeId other = none;
-    Evidence evidence = Evidence::Neighbours;
+    MatchEvidence evidence = MatchEvidence::Neighbours;
     std::vector<NodeId> trail;
     bool is_taken = false;
     bool is_in_trail = false;

@@ -64,7 +64,7 @@ class Fuser {
     const Skeleton::Joint& ours = graph(Reference).joints[reference];
     const Skeleton::Joint& theirs = graph(Candidate).joints[heads[Candidate]];
     if (ours.info.canonical != theirs.info.canonical && ours.members.size() == 1 &&
-        theirs.members.size() == 1 && counterparts_.evidence(reference) > Evidence::Weights) {
+        theirs.members.size() == 1 && counterparts_.evidence(reference) > MatchEvidence::Weights) {
       pair.namesakes.push_back(reference);
     }
     for (const Side side : both_sides) {
@@ -84,7 +84,7 @@ class Fuser {
     const NodeId next = graph(Reference).sole_reader(grown.joints[Reference].back());
     if (next == none || is_used(next) || !fits(next, step) ||
         counterparts_.of(Reference, next) == none ||
-        counterparts_.evidence(next) == Evidence::User ||
+        counterparts_.evidence(next) == MatchEvidence::User ||
         counterparts_.of(Reference, next) !=
             graph(Candidate).sole_reader(grown.joints[Candidate].back())) {
       return false;

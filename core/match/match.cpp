@@ -29,7 +29,7 @@ void apply_verdicts(Counterparts& counterparts, const std::vector<Verdict>& verd
     holding.push_back(verdict);
   }
   for (const auto& [a, b] : holding) {
-    if (a != none && b != none) counterparts.join(a, b, Evidence::User);
+    if (a != none && b != none) counterparts.join(a, b, MatchEvidence::User);
   }
 }
 
@@ -42,7 +42,7 @@ void match_inputs(Counterparts& counterparts) {
     const NodeId a = reference.values[reference.inputs[positions[at]]].producer;
     const NodeId b = candidate.values[candidate.inputs[at]].producer;
     if (counterparts.is_free(Reference, a) && counterparts.is_free(Candidate, b)) {
-      counterparts.join(a, b, Evidence::Input);
+      counterparts.join(a, b, MatchEvidence::Input);
     }
   }
 }
@@ -84,10 +84,11 @@ void mark_rescaled(Matching& matching, const Skeleton& reference, const Ownershi
 bool is_unrelated(const Counterparts& counterparts) {
   std::size_t matched = 0;
   for (const NodeId id : counterparts.graph(Reference).order) {
-    if (counterparts.of(Reference, id) == none || counterparts.evidence(id) == Evidence::Input) {
+    if (counterparts.of(Reference, id) == none ||
+        counterparts.evidence(id) == MatchEvidence::Input) {
       continue;
     }
-    if (counterparts.evidence(id) == Evidence::Weights) return false;
+    if (counterparts.evidence(id) == MatchEvidence::Weights) return false;
     ++matched;
   }
   const auto operators = [&](Side side) {

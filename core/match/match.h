@@ -5,23 +5,13 @@
 #include <cstdint>
 #include <optional>
 #include <vector>
+#include "core/graph/match_evidence.h"
 #include "core/ops/prepared_model.h"
 #include "core/ops/registry.h"
 
 namespace twinlens {
 
 using Models = Sides<const PreparedModel*>;
-
-// From the surest to the least sure.
-enum class Evidence : std::uint8_t {
-  Input,
-  User,
-  Weights,
-  Neighbours,
-  Name,
-  Nearby,  // Neighbours, but with unmatched operators in between.
-  Order,   // Several fit equally well.
-};
 
 struct SubgraphPair {
   // A tensor that the pair takes from outside.
@@ -32,7 +22,7 @@ struct SubgraphPair {
     NodeId reader = none;
   };
 
-  Evidence evidence = Evidence::Neighbours;
+  MatchEvidence evidence = MatchEvidence::Neighbours;
   Metatype metatype = Metatype::Unknown;
   // The operators side by side, the main one first; `none` opposite what only one side needs.
   std::vector<Sides<NodeId>> operators;

@@ -9,7 +9,7 @@ namespace {
 std::size_t settings_hash(const Graph& graph, const Node& node) {
   std::size_t hash = 0;
   for (const Setting& setting : normalised_settings(graph, node)) {
-    hash = (hash * 31) + std::hash<std::string>()(setting.value);
+    hash = (hash * 31) + hash_of(setting.value);
   }
   return hash;
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include <array>
-#include "core/graph/text.h"
 
 namespace twinlens {
 namespace {
@@ -29,20 +28,22 @@ std::int64_t rank_for_axes(const Graph& graph, const Node& node) {
   return static_cast<std::int64_t>(rank);
 }
 
-std::string setting_text(const Graph& graph, const Argument& argument, std::int64_t rank) {
-  if (const auto* whole = argument.get<std::int64_t>()) {
-    return std::to_string(*whole < 0 ? *whole + rank : *whole);
-  }
-  if (const auto* real = argument.get<double>()) return fmt::format("{}", *real);
-  if (const auto* list = argument.get<Argument::List>()) {
-    std::string text;
-    for (const Argument& item : *list) {
-      text += (text.empty() ? "" : ", ") + setting_text(graph, item, rank);
+// A negative whole number counts from `rank`, which is 0 for what is not an axis.
+SettingValue setting_value(const Graph& graph, const Argument& argument, std::int64_t rank) {
+  const auto convert = [&]<typename T>(const T& content) -> SettingValue {
+    if constexpr (std::same_as<T, std::int64_t>) {
+      return {content < 0 ? content + rank : content};
+    } else if constexpr (std::same_as<T, ValueRef>) {
+      return {graph.values[content.id].is_stored() ? ValueSource::Stored : ValueSource::Dynamic};
+    } else if constexpr (std::same_as<T, Argument::List>) {
+      SettingValue::List items;
+      for (const Argument& item : content) items.push_back(setting_value(graph, item, rank));
+      return {std::move(items)};
+    } else {
+      return {content};
     }
-    return '[' + text + ']';
-  }
-  if (argument.value() == none) return argument_text(graph, argument);
-  return graph.values[argument.value()].is_stored() ? "stored" : "dynamic";
+  };
+  return std::visit(convert, argument.content);
 }
 
 // `stride=[2, 2]` is `stride=2`, and a pooling with no stride steps by its kernel.
@@ -82,7 +83,7 @@ std::vector<Setting> normalised_settings(const Graph& graph, const Node& node) {
   for (const NamedArgument& named : node.arguments) {
     if (holds_tensor(graph, named.argument)) continue;
     const std::int64_t rank = names_axis(named.name) ? rank_for_axes(graph, node) : 0;
-    settings.push_back({named.name, setting_text(graph, for_every_axis(node, named), rank)});
+    settings.push_back({named.name, setting_value(graph, for_every_axis(node, named), rank)});
   }
   return settings;
 }

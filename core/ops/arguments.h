@@ -9,13 +9,6 @@
 
 namespace twinlens {
 
-struct Setting {
-  std::string name;
-  std::string value;
-
-  bool operator==(const Setting&) const = default;
-};
-
 // The arguments that are no tensors, spelled alike wherever they mean the same: `dim=-1` and
 // `dim=1` on a matrix, or `1` and `1.0`.
 std::vector<Setting> normalised_settings(const Graph& graph, const Node& node);

@@ -9,8 +9,7 @@
 namespace twinlens {
 namespace {
 
-using Kind = Quantizer::Kind;
-using Granularity = Quantizer::Granularity;
+using Kind = QuantizerKind;
 
 // Kernels call these "output_scale", "Y_scale_i" and so on.
 const Argument* argument_about(const Node& node, std::string_view word) {
@@ -90,8 +89,9 @@ class Finder {
       quantizer.nodes.push_back(reader);
       quantizer.outputs.push_back(node.results[0]);
     }
-    quantizer.kind = used_raw || quantizer.outputs.empty() ? Kind::Kernel : Kind::RoundTrip;
-    if (quantizer.kind == Kind::RoundTrip) return;
+    quantizer.kind =
+        used_raw || quantizer.outputs.empty() ? Kind::Kernel : Kind::QuantizeDequantize;
+    if (quantizer.kind == Kind::QuantizeDequantize) return;
     quantizer.nodes.resize(1);
     quantizer.outputs.clear();
   }

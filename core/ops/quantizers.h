@@ -5,31 +5,12 @@
 #include <optional>
 #include <vector>
 #include "core/graph/model.h"
+#include "core/graph/quantization.h"
 
 namespace twinlens {
 
 struct Quantizer {
-  enum class Kind : std::uint8_t {
-    RoundTrip,  // Quantize and dequantize nodes.
-    Fake,       // One node that rounds, into floats or into a quantized tensor.
-    Kernel,     // Part of an operator's own work, so there is nothing to take out.
-    Weight,     // Its node is the operator that takes the weight.
-  };
-  enum class Granularity : std::uint8_t { Unknown, Tensor, Channel, Token, Group };
-
-  // For one fixed scale over the whole tensor.
-  struct Grid {
-    double scale = 1;
-    double zero_point = 0;
-    double lowest_level = 0;
-    double highest_level = 0;
-
-    double low() const { return (lowest_level - zero_point) * scale; }
-    double high() const { return (highest_level - zero_point) * scale; }
-    bool operator==(const Grid&) const = default;
-  };
-
-  Kind kind = Kind::RoundTrip;
+  QuantizerKind kind = QuantizerKind::QuantizeDequantize;
   std::vector<NodeId> nodes;     // In order.
   NodeId rounder = none;         // The one among them that rounds.
   ValueId input = none;          // `none` where that exists only inside a kernel, or not at all.
@@ -43,7 +24,7 @@ struct Quantizer {
   // them alone gains nothing.
   std::size_t group = none;
 
-  bool has_own_nodes() const { return kind == Kind::RoundTrip || kind == Kind::Fake; }
+  bool has_own_nodes() const { return twinlens::has_own_nodes(kind); }
 };
 
 // An argument's value, if it is one number and the same for every sample.

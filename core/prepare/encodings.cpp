@@ -7,8 +7,6 @@
 namespace twinlens {
 namespace {
 
-using Granularity = Quantizer::Granularity;
-
 std::int64_t elements_of(const Value& value) {
   std::int64_t count = value.type ? 1 : 0;
   for (const Dim& dim : shape_of(value)) count *= dim.size;
@@ -67,7 +65,7 @@ class EncodingFinder {
       encoding.zero_point = sibling(levels, "zero_point");
     }
 
-    Quantizer quantizer{.kind = Quantizer::Kind::Weight,
+    Quantizer quantizer{.kind = QuantizerKind::Weight,
                         .nodes = {layer},
                         .rounder = decoding.rounder,
                         .dtype = holds_levels(dtype) ? dtype : DType::Unknown};

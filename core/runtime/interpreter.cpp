@@ -82,7 +82,7 @@ class Interpreter::Machine {
 
   const Program& program() const { return shared_->program; }
   const Graph& graph() const { return shared_->model.graph; }
-  void set_edits(Edits edits) { edits_ = std::move(edits); }
+  void set_overrides(Overrides overrides) { overrides_ = std::move(overrides); }
   NodeId next_node() const {
     return next_ < program().schedule.size() ? program().schedule[next_] : none;
   }
@@ -136,7 +136,7 @@ class Interpreter::Machine {
       if (node.op == loop_operator && naming_failures(node, [&] { return goes_round(id); })) {
         return true;
       }
-      if (const auto other = edits_.nodes.find(id); other != edits_.nodes.end()) {
+      if (const auto other = overrides_.nodes.find(id); other != overrides_.nodes.end()) {
         const std::vector<at::Tensor> results =
             naming_failures(node, [&] { return other->second(self); });
         store(node, {results.begin(), results.end()});
@@ -178,7 +178,7 @@ class Interpreter::Machine {
     if (!values_[id].isNone()) return values_[id];
     const Value& value = graph().values[id];
     if (!value.is_stored() && !value.is_constant) return {};
-    if (const auto other = edits_.constants.find(id); other != edits_.constants.end()) {
+    if (const auto other = overrides_.constants.find(id); other != overrides_.constants.end()) {
       return other->second();
     }
     if (IValue known = kept(id); !known.isNone()) return known;
@@ -328,7 +328,7 @@ class Interpreter::Machine {
   std::shared_ptr<Shared> shared_;
   std::vector<IValue> values_;
   Hooks hooks_;
-  Edits edits_;
+  Overrides overrides_;
   std::size_t next_ = 0;
   int rounds_ = 0;
   int decoding_depth_ = 0;
@@ -367,7 +367,9 @@ void Interpreter::start(const Sample& sample, std::size_t index, Hooks hooks) {
   machine_->start(sample, index, std::move(hooks));
 }
 
-void Interpreter::set_edits(Edits edits) { machine_->set_edits(std::move(edits)); }
+void Interpreter::set_overrides(Overrides overrides) {
+  machine_->set_overrides(std::move(overrides));
+}
 
 NodeId Interpreter::next_node() const { return machine_->next_node(); }
 

@@ -23,7 +23,7 @@ class Interpreter {
   };
   // What to compute in a node's place. It may ask the interpreter for tensors that are at hand.
   using Override = std::function<std::vector<at::Tensor>(Interpreter&)>;
-  struct Edits {
+  struct Overrides {
     std::unordered_map<NodeId, Override> nodes;
     std::unordered_map<ValueId, std::function<at::Tensor()>> constants;
   };
@@ -48,7 +48,7 @@ class Interpreter {
 
   // Begins a sample, from the state saved in the file.
   void start(const Sample& sample, std::size_t index, Hooks hooks = {});
-  void set_edits(Edits edits);
+  void set_overrides(Overrides overrides);
   // What the next step would run; `none` at the end.
   NodeId next_node() const;
   // Runs the next node, or returns false at the end. Throws Error, naming the node.
