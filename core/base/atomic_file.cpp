@@ -26,7 +26,8 @@ bool is_stream(const fs::path& path) {
   return fs::is_other(path, ignored);
 }
 
-// Errors name `shown`, which is the path that the user gave.
+// Opens `path` with the extra `flags`, writes the content and flushes it to disk. Error messages
+// name `shown`, the path that the user gave, since `path` may be a temporary file.
 void write_content(const fs::path& path, int flags, const fs::path& shown,
                    const std::function<void(const Sink&)>& produce) {
   const int file = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
@@ -78,7 +79,8 @@ void stream_file(const fs::path& path, const std::function<void(const Sink&)>& p
     return;
   }
   std::error_code ignored;
-  const fs::path resolved = fs::weakly_canonical(path, ignored);  // A link stays a link.
+  // If `path` is a symbolic link, replace the link's target and keep the link.
+  const fs::path resolved = fs::weakly_canonical(path, ignored);
   const fs::path& target = resolved.empty() ? path : resolved;
   const Draft draft(target.parent_path() / fmt::format(".twinlens-{}.part", ::gettid()));
   write_content(draft.path(), O_CREAT | O_TRUNC | O_NOFOLLOW, path, produce);

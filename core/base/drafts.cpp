@@ -8,9 +8,11 @@
 namespace twinlens {
 namespace {
 
-// More than there are threads that write.
+// The paths of the live drafts; null marks a free slot. A signal handler reads them, so there is no
+// lock. There are more slots than threads that write files.
 std::array<std::atomic<const char*>, 8> drafts;
 
+// Stores `after` in the first slot that holds `before`.
 void replace_one(const char* before, const char* after) {
   for (std::atomic<const char*>& slot : drafts) {
     if (const char* expected = before; slot.compare_exchange_strong(expected, after)) return;

@@ -1,11 +1,12 @@
-// The files that are being written, so that a program that is interrupted can take them away.
+// Tracks partly written files, so that an interrupted program can delete them.
 #pragma once
 
 #include <filesystem>
 
 namespace twinlens {
 
-// Removes its file when it goes, unless that was renamed.
+// Owns the path of a temporary file. The destructor deletes the file, so rename the file to keep
+// it.
 class Draft {
  public:
   explicit Draft(std::filesystem::path path);
@@ -19,7 +20,7 @@ class Draft {
   std::filesystem::path path_;
 };
 
-// A signal handler may call this.
+// Deletes the file of every live `Draft`. Safe to call from a signal handler.
 void discard_drafts();
 
 }  // namespace twinlens

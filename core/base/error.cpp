@@ -13,7 +13,7 @@ std::string format_message(fmt::string_view pattern, fmt::format_args arguments)
 
 std::string explain(const std::exception& exception) {
   std::string text = exception.what();
-  // LibTorch's allocator has an exception of its own.
+  // LibTorch's CPU allocator throws its general exception type, so only the message identifies it.
   if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr ||
       text.find("can't allocate memory") != std::string::npos) {
     return "Out of memory. Close other programs, or use smaller samples.";

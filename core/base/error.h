@@ -1,4 +1,4 @@
-// The exception for everything that a user can cause, and so can mend.
+// Exceptions for problems that a user can cause and fix, such as a bad file or flag.
 #pragma once
 
 #include <fmt/base.h>
@@ -8,27 +8,31 @@
 
 namespace twinlens {
 
-// Its text is shown as it is, and says what failed, where, and what to do.
+// A problem to report to the user. The message is shown unchanged, and says what failed, where, and
+// what to do.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// A file's content is not what its format promises. Thrown by parsers, which know neither the
-// file's name nor the remedy; the reader of the whole file adds both.
+// A file's content breaks the rules of its format. Parsers throw this with the cause only. The code
+// that opened the file adds the file's name and the remedy.
 class Damaged : public Error {
  public:
   using Error::Error;
 };
 
+// Formats the message for `fail`. It is not a template, so the formatting code is compiled once.
 std::string format_message(fmt::string_view pattern, fmt::format_args arguments);
 
+// Throws an exception of type `Kind`, with a message formatted as by `fmt::format`.
 template <typename Kind = Error, typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> pattern, Args&&... arguments) {
   throw Kind(format_message(pattern.get(), fmt::make_format_args(arguments...)));
 }
 
-// One line for any exception, without the C++ stack that LibTorch appends to its own.
+// The message to show the user for any exception. An Error keeps its whole message. Other
+// exceptions keep their first line, which drops the C++ stack trace that LibTorch appends.
 std::string explain(const std::exception& exception);
 
 }  // namespace twinlens

@@ -1,4 +1,4 @@
-// Module paths, as named_modules() spells them.
+// Helpers for module paths as PyTorch's named_modules() spells them, such as "layer1.0.conv".
 #pragma once
 
 #include <algorithm>
@@ -6,13 +6,15 @@
 
 namespace twinlens {
 
-// Every path lies in the root, whose own is empty.
+// Whether `path` is `module` itself or is nested in it. The root module has the empty path, and
+// contains every path.
 inline bool lies_in(std::string_view path, std::string_view module) {
   return module.empty() ||
          (path.starts_with(module) && (path.size() == module.size() || path[module.size()] == '.'));
 }
 
-// Without the outer modules that it shares with `module`: "bn.bias", for "a.bn.bias" from "a.conv".
+// Shortens `name` by dropping the leading modules that it shares with `module`. For example, the
+// name "a.bn.bias" relative to the module "a.conv" is "bn.bias".
 inline std::string_view seen_from(std::string_view module, std::string_view name) {
   const auto shared =
       static_cast<std::size_t>(std::ranges::mismatch(module, name).in2 - name.begin());

@@ -8,7 +8,8 @@
 
 namespace twinlens {
 
-// Absent unless the number is all of the text.
+// Parses `text` as a number. Returns nothing unless the whole text is one number that fits the
+// type.
 template <typename Number>
 std::optional<Number> number_in(std::string_view text) {
   Number number{};

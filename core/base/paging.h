@@ -1,18 +1,19 @@
-// Tells the system how memory is going to be used.
+// Hints to the operating system about how memory will be used (madvise).
 #pragma once
 
 #include <string_view>
 
 namespace twinlens {
 
-// The bytes are not needed in memory until they are touched again. Only for a mapped file.
+// Frees the memory behind `bytes`; the next access reads them from disk again. Use it only on a
+// memory-mapped file, since any other memory would be zeroed.
 void release_pages(std::string_view bytes);
 
-// For a large buffer that is about to be filled, which takes less time in larger pages.
+// Asks for huge pages behind a large buffer that is about to be filled, which saves page faults.
 void prefer_large_pages(const void* start, std::size_t size);
 
-// Touching a byte usually reads up to megabytes around it from the disk. While this lives, touching
-// these reads only their own page.
+// Turns off read-ahead for a part of a memory-mapped file while this object lives. Accessing a byte
+// then reads one page from disk, where it could otherwise read megabytes.
 class ScatteredReads {
  public:
   explicit ScatteredReads(std::string_view bytes);

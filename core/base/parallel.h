@@ -1,4 +1,4 @@
-// Does two halves of some work at the same time.
+// Runs work on two threads.
 #pragma once
 
 #include <functional>
@@ -7,13 +7,15 @@
 
 namespace twinlens {
 
+// Calls `work(Reference)` on this thread and `work(Candidate)` on another at the same time, and
+// returns both results.
 template <typename Work>
 Sides<std::invoke_result_t<Work, Side>> on_both_sides(const Work& work) {
   auto theirs = std::async(std::launch::async, std::cref(work), Candidate);
   return {work(Reference), theirs.get()};
 }
 
-// Calls `work` for each index below `count`, in no particular order.
+// Calls `work` for each index below `count`. Two threads take half of the indices each.
 template <typename Work>
 void for_each_index(std::size_t count, const Work& work) {
   on_both_sides([&](Side half) {

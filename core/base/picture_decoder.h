@@ -1,4 +1,5 @@
-// The engine decodes no picture itself: Qt does that well, and the engine has no Qt.
+// The interface through which the application gives the engine an image decoder. The decoder uses
+// Qt, which `core` does not link.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +9,14 @@
 
 namespace twinlens {
 
-// Upright, without transparency, in rows of red, green and blue bytes.
+// A decoded image, rotated upright and without an alpha channel.
 struct Pixels {
   std::int64_t width = 0;
   std::int64_t height = 0;
-  std::string rgb;
+  std::string rgb;  // Row by row, three bytes per pixel: red, green and blue.
 };
 
-// Takes a JPEG or PNG file's bytes. Throws Damaged.
+// Decodes the bytes of a JPEG or PNG file. Throws Damaged if they are not a valid image.
 using PictureDecoder = std::function<Pixels(std::string_view)>;
 
 }  // namespace twinlens

@@ -1,4 +1,4 @@
-// Keeps text from models and users from acting on a terminal or breaking a document.
+// Small helpers for text that is shown to the user.
 #pragma once
 
 #include <cstddef>
@@ -7,10 +7,11 @@
 
 namespace twinlens {
 
-// Spells each control character as `\xNN`. Messages of several lines may keep their line breaks.
+// Escapes each control character as `\xNN`, so that text from a model or a user cannot control a
+// terminal or break a document. With `keep_line_breaks`, newlines are not escaped.
 std::string printable(std::string_view text, bool keep_line_breaks = false);
 
-// "1 sample", "2 samples".
+// A count and its noun, with an "s" added unless the count is one: "1 sample", "2 samples".
 std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace twinlens

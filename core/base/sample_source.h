@@ -7,23 +7,28 @@
 
 namespace twinlens {
 
-// How a picture becomes an input. The defaults are ImageNet's.
+// The preprocessing that turns an image into a model input: resize, centre crop and normalise. The
+// defaults are the usual ones for ImageNet.
 struct PictureRecipe {
-  double crop_share = 0.875;  // The shorter side is resized to the model's size over this.
-  int size = 224;             // For a model that does not fix its own.
+  // The fraction of the resized image's shorter side that the crop keeps.
+  double crop_share = 0.875;
+  int size = 224;  // The crop's height and width, if the model does not fix them.
+  // The mean and standard deviation of red, green and blue, for pixel values from 0 to 1.
   std::array<double, 3> mean{0.485, 0.456, 0.406};
   std::array<double, 3> deviation{0.229, 0.224, 0.225};
   bool operator==(const PictureRecipe&) const = default;
 };
 
-// With neither a path nor random samples: the reference's example inputs.
+// The user's choice of samples: files, random data or, if neither is given, the example inputs
+// saved with the reference.
 struct SampleSource {
-  std::filesystem::path path;
-  std::size_t random_count = 0;
-  std::uint64_t seed = 0;
-  std::size_t limit = 0;  // Only so many; 0 for all.
+  std::filesystem::path path;    // A sample file, or a folder of sample files.
+  std::size_t random_count = 0;  // If positive, this many random samples are used instead.
+  std::uint64_t seed = 0;        // The seed for random samples.
+  std::size_t limit = 0;         // Use at most this many samples; 0 uses all.
   PictureRecipe pictures;
 
+  // Whether the only sample is the reference's example inputs.
   bool is_example() const { return path.empty() && random_count == 0; }
   bool operator==(const SampleSource&) const = default;
 };

@@ -1,4 +1,5 @@
-// Marks a function to be compiled for wider vectors too. The loader picks what the processor has.
+// TWINLENS_VECTORISED compiles a function twice, with and without AVX2. The dynamic loader picks
+// the version that the processor supports.
 #pragma once
 
 #if defined(__x86_64__) && !defined(__clang__)

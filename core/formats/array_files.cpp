@@ -12,6 +12,7 @@
 namespace twinlens {
 namespace {
 
+// How NumPy and safetensors spell one element type. "-" marks a type that NumPy lacks.
 struct Code {
   std::string_view numpy;
   std::string_view safetensors;
@@ -38,7 +39,7 @@ constexpr auto codes = std::to_array<Code>({
     {"-", "F8_E5M2", DType::Float8E5M2},
 });
 
-DType dtype_for(std::string_view code, std::string_view Code::* column) {
+DType dtype_for(std::string_view code, std::string_view Code::*column) {
   const auto* row = std::ranges::find(codes, code, column);
   if (row == codes.end()) {
     fail("it holds an array of \"{}\", which are no numbers. Save a numeric array.", code);
@@ -46,7 +47,8 @@ DType dtype_for(std::string_view code, std::string_view Code::* column) {
   return row->dtype;
 }
 
-// A little-endian length, then that much text. Leaves `bytes` at what follows.
+// Removes a header from the front of `bytes` and returns its text. The header is a little-endian
+// length of `width` bytes, followed by that many bytes of text.
 std::string_view take_header(std::string_view& bytes, std::size_t width) {
   std::uint64_t length = 0;
   if (bytes.size() >= width) std::memcpy(&length, bytes.data(), width);
@@ -58,7 +60,8 @@ std::string_view take_header(std::string_view& bytes, std::size_t width) {
   return header;
 }
 
-// From a Python dict's text: what follows the key, from one of `starts` to one of `ends`.
+// Finds the value of `key` in a .npy header, which is a Python dict literal. The value runs from
+// the first character in `starts` up to, but not including, the next character in `ends`.
 std::string_view field(std::string_view header, std::string_view key, const char* starts,
                        const char* ends) {
   const std::size_t colon = header.find(':', header.find(key));
@@ -96,7 +99,7 @@ Saved read_npy(const Bytes& bytes) {
 }
 
 Saved read_npz(ZipArchive& archive) {
-  // numpy.savez names what it is given by position arr_0, arr_1 and so on.
+  // numpy.savez names its positional arguments arr_0, arr_1 and so on.
   const bool by_position = std::ranges::all_of(
       archive.names(), [](const std::string& name) { return name.starts_with("arr_"); });
   Saved result{.kind = by_position ? Saved::Kind::Sequence : Saved::Kind::Dict};

@@ -1,4 +1,6 @@
-// Files of plain arrays: NumPy's .npy and .npz, and safetensors. Their data stays where it is.
+// Reads files of plain arrays: NumPy's .npy and .npz, and safetensors. Uncompressed data is not
+// copied. The readers throw Damaged for a malformed file and Error for unsupported content, without
+// the file's name.
 #pragma once
 
 #include "core/formats/torch_save.h"
@@ -6,12 +8,19 @@
 
 namespace twinlens {
 
+// Whether the bytes start like a .npy file.
 bool is_npy(std::string_view bytes);
+
+// Whether the bytes start like a safetensors file: a 64-bit length, then a JSON object.
 bool is_safetensors(std::string_view bytes);
 
-// These throw like `read_torch_save`.
+// Reads a .npy file as one tensor.
 Saved read_npy(const Bytes& bytes);
+
+// Reads a .npz file as a dict of tensors, or as a sequence if its arrays were saved without names.
 Saved read_npz(ZipArchive& archive);
+
+// Reads a safetensors file as a dict of tensors.
 Saved read_safetensors(const Bytes& bytes);
 
 }  // namespace twinlens

@@ -12,6 +12,7 @@
 namespace twinlens {
 namespace {
 
+// Throws the Error for a file that is not a model. `what` says what the file is instead.
 [[noreturn]] void refuse_foreign(std::string_view what,
                                  std::string_view remedy = "Save the model with:") {
   fail(

@@ -8,10 +8,12 @@
 
 namespace twinlens {
 
-// TorchScript needs LibTorch, so its reader is passed in. It throws like `read_pt2`.
+// A function that reads a TorchScript archive. It is passed in because it needs LibTorch, which
+// this library does not link. It throws Damaged or Error, without the file's name.
 using ScriptReader = Model (*)(ZipArchive& archive, const Bytes& file);
 
-// Throws Error, naming the file, the cause and the remedy.
+// Reads a torch.export or TorchScript file. For any other or damaged file it throws Error, naming
+// the file, the cause and the remedy.
 Model read_model(const std::filesystem::path& path, ScriptReader read_script);
 
 }  // namespace twinlens

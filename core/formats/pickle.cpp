@@ -57,6 +57,8 @@ enum class Opcode : std::uint8_t {
   Frame = 0x95,
 };
 
+// Runs pickle's stack machine. `push_literal`, `assemble` and `update_stack_or_memo` each handle
+// one group of opcodes, and return false for an opcode of another group.
 class Machine {
  public:
   explicit Machine(std::string_view bytes) : rest_(bytes) {}
@@ -107,7 +109,8 @@ class Machine {
   }
 
   bool push(Pickle::Object object) {
-    // A call copies its name and its arguments, and the memo can offer the same ones many times.
+    // Limit the total memory. A call copies its name and arguments, and a small pickle can reuse
+    // the same large ones many times through the memo.
     spent_ += sizeof(object) + object.text.size() + (sizeof(std::size_t) * object.items.size());
     if (spent_ > most_bytes) {
       fail("its pickle describes more than {} MB of objects, which is the limit. Save fewer.",
@@ -145,7 +148,7 @@ class Machine {
     return stack_.back();
   }
 
-  bool extend(std::vector<std::size_t> Pickle::Object::* field,
+  bool extend(std::vector<std::size_t> Pickle::Object::*field,
               const std::vector<std::size_t>& more) {
     require(field != &Pickle::Object::entries || more.size() % 2 == 0);
     std::vector<std::size_t>& target = pickle_.objects[top()].*field;

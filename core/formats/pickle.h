@@ -1,5 +1,5 @@
-// Reads a pickle into inert data. A global is only a name, and a call only a record of its
-// arguments, so nothing in a file is ever executed.
+// Parses a Python pickle into plain data. A global is kept as its name and a call as a record of
+// its arguments, so nothing in the file is ever executed.
 #pragma once
 
 #include <cstdint>
@@ -11,36 +11,40 @@
 
 namespace twinlens {
 
+// The objects that a pickle describes, in one flat list.
 struct Pickle {
+  // The type of a pickled object.
   enum class Kind : std::uint8_t {
     None,
     Bool,
     Int,
     Float,
-    Text,
-    Sequence,
+    Text,      // A str or bytes.
+    Sequence,  // A tuple, list or set.
     Dict,
-    Global,
-    Call,
-    Persistent,
+    Global,      // The name of a class or function.
+    Call,        // The result of calling a class or function.
+    Persistent,  // A reference to data outside the pickle, such as a tensor's storage.
   };
 
-  // Objects refer to each other by index, and may form cycles.
+  // One pickled object. Objects refer to each other by index into `objects`, and may form cycles.
   struct Object {
     Kind kind = Kind::None;
-    std::int64_t whole = 0;
-    double real = 0;
-    std::string text;                  // For Global and Call, the name: "collections.OrderedDict".
-    std::vector<std::size_t> items;    // Elements, or a call's arguments.
-    std::vector<std::size_t> entries;  // Keys and values in turn.
-    std::size_t state = none;          // What would be passed to __setstate__.
+    std::int64_t whole = 0;  // The value of an Int or a Bool.
+    double real = 0;         // The value of a Float.
+    // The value of a Text, or the name of a Global or Call, such as "collections.OrderedDict".
+    std::string text;
+    std::vector<std::size_t> items;    // A sequence's elements, or a call's arguments.
+    std::vector<std::size_t> entries;  // A dict's keys and values, alternating.
+    std::size_t state = none;          // The object that would be passed to __setstate__.
   };
 
   std::vector<Object> objects;
-  std::size_t root = none;
+  std::size_t root = none;  // The object that pickle.load would return.
 };
 
-// Protocols 2 to 5. Throws Damaged.
+// Parses a pickle of protocol 2 to 5. Throws Damaged if it is malformed, and Error if it is too
+// large.
 Pickle parse_pickle(std::string_view bytes);
 
 }  // namespace twinlens

@@ -21,8 +21,8 @@ Json parse(simdjson::dom::parser& parser, std::string_view text) {
   return parser.parse(text.data(), text.size()).value();
 }
 
-// The weights or the constants. From PyTorch 2.9 on, they are a folder of whole storages with a
-// table of the tensors in them; before, one torch.save of a dict.
+// Looks up the archive's weights, or its constants, by name. From PyTorch 2.9 on, they are a folder
+// of raw storages with a JSON table of the tensors. Earlier versions use one torch.save of a dict.
 class Payloads {
  public:
   Payloads(ZipArchive& archive, const std::string& root, std::string_view kind)
@@ -44,7 +44,7 @@ class Payloads {
     return entries_.contains(name) || pickled_.child(name) != nullptr;
   }
 
-  // A tensor, or the attributes of a tensor subclass.
+  // Returns the named tensor or, for a tensor subclass, a dict of its attributes.
   Saved read(std::string_view name) {
     if (const Saved* saved = pickled_.child(name)) return *saved;
     if (!contains(name)) fail<Damaged>("the weight \"{}\" is missing", name);
@@ -69,7 +69,8 @@ class Payloads {
   Saved pickled_;
 };
 
-// A tree spec's `context` is, for a dict, the JSON list of its keys.
+// The keys of a dict in a pytree spec, whose `context` holds them as a JSON list. Empty if the
+// context is not a list.
 std::vector<std::string> keys_of(Json spec) {
   std::vector<std::string> keys;
   simdjson::dom::parser parser;
@@ -85,6 +86,7 @@ std::vector<std::string> keys_of(Json spec) {
   return keys;
 }
 
+// Appends a slot for each leaf of the pytree `spec`. Their paths extend the path of `parent`.
 void add_slots(Json spec, const Slot& parent, std::vector<Slot>& slots) {
   if (spec["type"].is_null()) slots.push_back(parent);
   const std::vector<std::string> keys = keys_of(spec);
@@ -127,6 +129,8 @@ Leaf constant_leaf(const Argument& argument) {
   return {};
 }
 
+// Reads an exported program: the inputs and stored tensors in its signature, its nodes, and its
+// outputs.
 class ProgramReader {
  public:
   ProgramReader(ZipArchive& archive, const std::string& root, Json module)
@@ -170,7 +174,7 @@ class ProgramReader {
       const Json argument = body[kind == "user_input" ? "arg" : "value"];
       slot.value = graph_.declare_input(argument);
       if (slot.value == none) slot.fixed = constant_leaf(graph_.argument(argument));
-    } else if (kind == "token") {  // It only orders operators with effects.
+    } else if (kind == "token") {  // A token holds no data; it orders operators with side effects.
       graph_.declare_stored(body["arg"]["name"], "token",
                             {.leaf = StoredTensor{DType::Float32, {0}, {1}}});
     } else {
@@ -178,6 +182,7 @@ class ProgramReader {
     }
   }
 
+  // Records an output that is the new content of a mutated buffer, parameter or input.
   void read_write_back(std::string_view kind, Json body) {
     // "buffer_mutation" has a "buffer_name", and so on.
     const std::string_view name = body[std::string(kind.substr(0, kind.rfind('_'))) + "_name"];
@@ -193,7 +198,7 @@ class ProgramReader {
   void read_stored(Json body, ValueKind kind, std::string_view name_key) {
     const std::string name = pt2::text(body[name_key]);
     const ValueId next = model_.graph.values.size();
-    // Buffers that are not persistent lie among the constants.
+    // Non-persistent buffers are stored with the constants.
     graph_.declare_stored(body["arg"]["name"], name,
                           (constants_.contains(name) ? constants_ : weights_).read(name));
     if (next < model_.graph.values.size()) model_.graph.values[next].kind = kind;
@@ -207,7 +212,8 @@ class ProgramReader {
   std::size_t next_slot_ = 0;
 };
 
-// A graph's JSON can be 100 MB, so it is not copied, and only the parsed form is kept.
+// Parses the graph's JSON, which can be 100 MB. The text is not copied if the file has the padding
+// that simdjson needs after it, and its memory is freed after parsing.
 simdjson::dom::document parse_large(const Bytes& json) {
   simdjson::dom::document document;
   if (document.allocate(json.view.size()) == simdjson::SUCCESS) {

@@ -8,7 +8,8 @@
 
 namespace twinlens {
 
-// `folder` is the archive's root folder. Throws Damaged or Error, without the file's name.
+// Reads the model in a .pt2 archive, whose entries lie under the root `folder`. Throws Damaged or
+// Error, without the file's name.
 Model read_pt2(ZipArchive& archive, const std::string& folder);
 
 }  // namespace twinlens

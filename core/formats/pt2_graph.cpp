@@ -11,7 +11,7 @@
 namespace twinlens::pt2 {
 namespace {
 
-// The schema's own numbers, which are not LibTorch's.
+// The export schema's codes for element types, which differ from LibTorch's.
 constexpr auto dtype_codes = std::to_array<std::pair<std::int64_t, DType>>({
     {1, DType::UInt8},           {2, DType::Int8},
     {3, DType::Int16},           {4, DType::Int32},
@@ -25,6 +25,8 @@ constexpr auto dtype_codes = std::to_array<std::pair<std::int64_t, DType>>({
     {33, DType::Float8E8M0FNU},  {34, DType::UInt32},
     {35, DType::UInt64},
 });
+
+// The names of memory formats and layouts, indexed by their codes in the export schema.
 constexpr auto memory_formats = std::to_array<std::string_view>(
     {"unknown", "contiguous_format", "channels_last", "channels_last_3d", "preserve_format"});
 constexpr auto layouts =
@@ -47,7 +49,7 @@ constexpr auto list_kinds = std::to_array<std::pair<std::string_view, std::strin
     {"as_float_lists", "as_floats"},
 });
 
-// The kind of a list's elements; empty for what is no list.
+// The kind of a list's elements; empty if `kind` is not a kind of list.
 std::string_view element_kind(std::string_view kind) {
   for (const auto& [list, element] : list_kinds) {
     if (list == kind) return element;
@@ -55,6 +57,7 @@ std::string_view element_kind(std::string_view kind) {
   return {};
 }
 
+// Whether an argument of this kind holds another union, such as a name or a literal integer.
 bool is_nested_union(std::string_view kind) {
   return kind == "as_sym_int" || kind == "as_sym_bool" || kind == "as_sym_float" ||
          kind == "as_optional_tensor";
@@ -164,7 +167,7 @@ void GraphReader::declare_foreign(std::string_view name, std::string_view op) {
 }
 
 Argument GraphReader::named(std::string_view name) {
-  // An operator that takes such a weight whole relies on its class's Python code.
+  // The node reads a tensor subclass as a whole, which only works with the subclass's Python code.
   if (subclasses_.contains(name) && !names_.contains(name)) {
     declare_foreign(name, "python::tensor_subclass");
   }
@@ -191,7 +194,9 @@ Argument GraphReader::payload(std::string_view kind, Json body) {
   if (kind == "as_layout") return {read_option(layouts, body)};
   if (kind == "as_device") return {Option{text(body["type"])}};
   if (kind == "as_complex") return {std::complex(read_real(body["real"]), read_real(body["imag"]))};
-  if (kind == "as_graph") return {text(body["name"])};  // Of an operator that cannot be run.
+  // Only an operator that cannot be run gets here with a subgraph, so the subgraph's name is
+  // enough.
+  if (kind == "as_graph") return {text(body["name"])};
 
   Argument::List list;
   if (kind == "as_string_to_argument") {
@@ -234,7 +239,7 @@ void GraphReader::declare_results(Json json, Node& node) {
   for (const std::string_view name : result_names(json)) node.results.push_back(declare(name));
 }
 
-// Most of a graph's JSON is the same few long texts, so each is read once.
+// Most of a graph's JSON is the same few long metadata strings, so each is parsed only once.
 void GraphReader::read_metadata(simdjson::simdjson_result<Json> metadata, Node& node) {
   const auto [module, is_new_module] =
       modules_.try_emplace(text_or_empty(metadata["nn_module_stack"]));

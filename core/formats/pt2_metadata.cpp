@@ -17,6 +17,8 @@ void skip(std::string_view& rest, std::string_view characters) {
   rest.remove_prefix(std::min(rest.find_first_not_of(characters), rest.size()));
 }
 
+// Removes one sympy expression from the front of `rest`, and returns it in the notation of
+// `Dim::symbol`.
 std::string take_expression(std::string_view& rest, int depth) {
   std::string head(take_until(rest, "(,)"));
   if (!rest.starts_with('(') || depth > 16) return head;
@@ -47,8 +49,8 @@ std::string take_expression(std::string_view& rest, int depth) {
 std::string read_module_stack(std::string_view stack, Graph& graph) {
   std::string innermost;
   while (!stack.empty()) {
-    // A module's name may hold both separators. The key repeats the path, commas and all, and a
-    // class has none: so an entry ends at a semicolon after an even number of commas.
+    // A module's name may contain commas and semicolons. The key repeats the path, with its commas,
+    // and a class name has none. So an entry ends at a semicolon after an even number of commas.
     std::vector<std::size_t> commas;
     std::size_t end = 0;
     for (; end < stack.size(); ++end) {
@@ -85,7 +87,8 @@ SourceLine read_stack_trace(std::string_view trace) {
     const bool is_users = file.find("/torch/") == npos && file.find("\\torch\\") == npos;
     if (found_users && !is_users) continue;
     found_users = is_users;
-    // Only the file's name: reports are shared, and the folders are the exporting machine's.
+    // Keep only the file's name: reports are shared, and the folders belong to the exporting
+    // machine.
     source.place = std::string(file.substr(file.find_last_of("/\\") + 1)) + ':' + std::string(line);
     source.code = trace.starts_with(file_mark) ? "" : take_until(trace, "\n");
   }

@@ -1,4 +1,4 @@
-// The small text formats inside a .pt2 graph.
+// Parses the metadata strings inside a .pt2 graph.
 #pragma once
 
 #include <string>
@@ -8,21 +8,26 @@
 
 namespace twinlens::pt2 {
 
-// Returns the innermost path of "key,path,class;key,path,class", and tells the graph each class.
+// Parses a node's nn_module_stack, "key,path,class;key,path,class". Records each module's class in
+// the graph, and returns the innermost module's path.
 std::string read_module_stack(std::string_view stack, Graph& graph);
 
+// One line of a model's Python code: where it is, and its text.
 struct SourceLine {
   std::string place;  // "file.py:12"
   std::string code;
 };
 
-// The innermost frame of a Python traceback that is not PyTorch's own.
+// The innermost frame of a Python traceback outside PyTorch's own code, or the innermost frame of
+// all if every frame is PyTorch's.
 SourceLine read_stack_trace(std::string_view trace);
 
-// Sets the node's function and call from "linear_1;builtin_function_or_method.linear".
+// Sets the node's `function` and `call` from its torch_fn metadata, such as
+// "linear_1;builtin_function_or_method.linear".
 void read_call(std::string_view torch_fn, Node& node);
 
-// "2*s0" from sympy's "Mul(Integer(2), Symbol('s0', positive=True, integer=True))".
+// Converts a dynamic size from sympy's notation to that of `Dim::symbol`. For example,
+// "Mul(Integer(2), Symbol('s0', positive=True, integer=True))" becomes "2*s0".
 std::string size_expression(std::string_view sympy);
 
 }  // namespace twinlens::pt2

@@ -1,4 +1,4 @@
-// Lays torch.export's subgraphs inline, as core/graph/graph.h describes.
+// Inlines torch.export's subgraphs as regions, in the form that core/graph/graph.h describes.
 #include "core/base/error.h"
 #include "core/formats/pt2_graph.h"
 
@@ -50,7 +50,7 @@ Argument::List GraphReader::inline_graph(Json argument, const Argument::List& op
   inner.place_ = {parent.name + '/', graph_.add_region(region), parent.module,
                   enter_scope(parent, arm)};
   inner.inner_names_ = inner_names_;
-  // Its names may be its parent's too, so operands are bound by position.
+  // A subgraph may reuse its parent's names for other values, so its inputs are bound by position.
   std::size_t position = 0;
   for (const Json input : json["inputs"]) {
     if (position == operands.size()) {
@@ -115,7 +115,8 @@ void GraphReader::read_loop(Json json, Node& node) {
   graph_.add_node(std::move(node));
 }
 
-// Settings, the subgraph, then its operands. The node itself computes nothing, and is left out.
+// Reads an autocast or set_grad_enabled block, whose arguments are its settings, its subgraph and
+// the subgraph's operands. The wrapper node computes nothing, so only the subgraph is added.
 void GraphReader::read_wrapper(Json json, const Node& node) {
   Region region{.parent = node.region};
   const bool is_autocast = node.op.ends_with("autocast");

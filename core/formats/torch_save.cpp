@@ -13,7 +13,8 @@ namespace {
 using Kind = Pickle::Kind;
 using Object = Pickle::Object;
 
-// A pickle can refer to itself, or to one list so often that its tree has no practical end.
+// Limits on the tree. A pickle can contain a cycle, or refer to one list so often that the expanded
+// tree would not fit in memory.
 constexpr int deepest_nesting = 64;
 constexpr std::size_t most_objects = 1'000'000;
 constexpr std::size_t most_copied_bytes = std::size_t{256} << 20U;
@@ -33,6 +34,8 @@ constexpr auto storage_classes = std::to_array<std::pair<std::string_view, DType
     {"torch.ComplexDoubleStorage", DType::Complex128},
 });
 
+// Converts a parsed pickle to a `SavedValue`, recognising the calls that PyTorch uses to rebuild
+// tensors.
 class Builder {
  public:
   Builder(ZipArchive& archive, std::string folder, Objects objects)
@@ -44,6 +47,7 @@ class Builder {
   Saved build() { return build(pickle_.objects[pickle_.root], 0); }
 
  private:
+  // The element or argument of `parent` at `index`. Throws Damaged unless it has the given kind.
   const Object& item(const Object& parent, std::size_t index, Kind kind) const {
     if (index >= parent.items.size() || pickle_.objects[parent.items[index]].kind != kind) {
       fail<Damaged>("a tensor in it is described wrongly");
@@ -51,7 +55,7 @@ class Builder {
     return pickle_.objects[parent.items[index]];
   }
 
-  // Each mention of a text or a list of sizes copies it.
+  // Enforces the limit on copied bytes. Every reference to a string or a list of sizes copies it.
   void count_copy(std::size_t bytes) {
     if (copied_ += bytes; copied_ > most_copied_bytes) {
       fail("it holds more than {} MB of texts and sizes, which is the limit. Save fewer.",
@@ -73,6 +77,8 @@ class Builder {
     return result;
   }
 
+  // Reads a call of _rebuild_tensor_v2, or of _rebuild_tensor_v3 if `names_dtype`. Version 2 takes
+  // the element type from the storage's class, and version 3 has it as an argument.
   StoredTensor tensor(const Object& call, bool names_dtype) {
     const Object& storage = item(call, 0, Kind::Persistent);
     StoredTensor result{
@@ -87,7 +93,8 @@ class Builder {
     for (const auto& [name, dtype] : storage_classes) {
       if (!names_dtype && name == item(storage, 1, Kind::Global).text) result.dtype = dtype;
     }
-    // Such a view's bytes are not its values.
+    // Metadata in the last argument marks a conjugated or negated view, whose values differ from
+    // its stored bytes.
     if (!pickle_.objects[call.items.back()].entries.empty()) {
       fail("it holds a lazily conjugated or negated tensor. Save tensor.clone() instead.");
     }
@@ -144,8 +151,9 @@ class Builder {
     return result;
   }
 
-  // Its arguments: a function that rebuilds the tensor, the class, that function's arguments, and
-  // the attributes. A wrapper has no data of its own.
+  // Reads a tensor subclass. The call's arguments are a function that rebuilds the tensor, the
+  // class, that function's arguments, and the attributes. A wrapper subclass keeps all its data in
+  // the attributes.
   Saved subclass(const Object& call, int depth) {
     const Object inner{.kind = Kind::Call,
                        .text = item(call, 0, Kind::Global).text,

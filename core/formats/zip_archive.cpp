@@ -12,9 +12,10 @@
 namespace twinlens {
 namespace {
 
-// Deflate cannot do better than this, so a larger claimed size is false.
+// Deflate cannot exceed this compression ratio, so an entry that claims a higher one is damaged.
 constexpr zip_uint64_t best_compression = 1040;
-// What all the compressed entries of an archive may unpack to: so many times its size, and more.
+// Together, an archive's entries may decompress to `max_growth` times the archive's size plus
+// `unpack_allowance` bytes.
 constexpr zip_uint64_t most_growth = 20;
 constexpr zip_uint64_t unpacked_anyway = zip_uint64_t{1} << 30U;
 
@@ -27,6 +28,7 @@ struct Source {
   zip_error_t error{};
 };
 
+// The callback through which libzip reads a `Source`.
 zip_int64_t serve(void* opaque, void* data, zip_uint64_t length, zip_source_cmd_t command) {
   Source& source = *static_cast<Source*>(opaque);
   switch (command) {
@@ -78,7 +80,8 @@ struct ZipArchive::State {
   zip_uint64_t unpacked = 0;
   std::vector<std::string> names;
   std::unordered_map<std::string, zip_uint64_t> indices;
-  std::unordered_map<std::string, Bytes> entries;  // Tied weights share one.
+  // The entries read so far, so that tied weights share their memory.
+  std::unordered_map<std::string, Bytes> entries;
 };
 
 ZipArchive::ZipArchive(Bytes bytes) : state_(std::make_unique<State>()) {

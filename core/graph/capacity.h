@@ -1,11 +1,11 @@
-// How large a graph may grow.
+// The limit on a graph's size, which keeps a huge or malformed file from exhausting memory.
 #pragma once
 
 #include "core/graph/graph.h"
 
 namespace twinlens {
 
-// Makes room for so many more nodes, or throws Error if that is past the limit.
+// Reserves memory for `nodes` more nodes. Throws Error if the graph would exceed the node limit.
 void make_room(Graph& graph, std::size_t nodes);
 
 }  // namespace twinlens

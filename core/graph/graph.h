@@ -1,4 +1,5 @@
-// The IR: operators in the order in which they run, joined by values. It holds no tensor.
+// The intermediate representation (IR) that every model file is read into: operators in execution
+// order, connected by values. The graph holds no tensor data; `Model` adds the weights.
 #pragma once
 
 #include <complex>
@@ -17,13 +18,19 @@
 
 namespace twinlens {
 
+// An index into `Graph::values`.
 using ValueId = std::size_t;
+
+// An index into `Graph::nodes`. A node with a lower id runs earlier.
 using NodeId = std::size_t;
 
+// An argument that refers to a value of the graph, as opposed to a literal.
 struct ValueRef {
   ValueId id = none;
 };
 
+// What is passed to an operator: a value of the graph, a literal, or a list of arguments. Monostate
+// is Python's None.
 struct Argument {
   using List = std::vector<Argument>;
 
@@ -31,37 +38,43 @@ struct Argument {
                std::string, DType, Option, List>
       content;
 
+  // The content, if it has the type `T`; otherwise null.
   template <typename T>
   const T* get() const {
     return std::get_if<T>(&content);
   }
 
-  // The value that this argument names, or `none`.
+  // The value that this argument refers to, or `none` for a literal or a list.
   ValueId value() const { return get<ValueRef>() != nullptr ? get<ValueRef>()->id : none; }
+  // The argument as a double, if it is an integer or floating-point literal.
   std::optional<double> number() const;
+  // Appends every value that this argument refers to, including those in nested lists.
   void collect_values(std::vector<ValueId>& values) const;
 };
 
+// An argument of a node, with its name in the operator's schema.
 struct NamedArgument {
   std::string name;
   Argument argument;
-  bool is_descriptive = false;  // Never passed: it shows what a packed argument holds.
-  // Filled in by `prepare`, from the operator's schema.
-  bool is_default = false;
+  // The argument is never passed to the operator. It exposes a weight or a setting that is hidden
+  // inside one of TorchScript's packed parameters.
+  bool is_descriptive = false;
+  bool is_default = false;  // The argument holds the schema's default.
   bool is_written = false;  // The operator changes this tensor in place.
-  bool is_scratch = false;  // It is written, but nothing else reads it: a copy is passed.
-  bool is_aliased = false;  // A result may share this tensor's memory.
+  // The operator writes to this tensor, but no other node reads it, so the operator gets a copy.
+  bool is_scratch = false;
+  bool is_aliased = false;  // A result of the operator may share this tensor's memory.
 };
 
-// What a node is there for. Only inputs, operators and quantizers are matched and drawn.
+// A node's purpose in the model. Only inputs, operators and quantizers are matched and drawn.
 enum class Role : std::uint8_t {
-  Operator,
-  Input,
-  Quantizer,
-  WeightDecoding,
-  ShapeArithmetic,
-  Assertion,
-  Dead,
+  Operator,         // Part of the model's real computation.
+  Input,            // Provides one of the model's inputs.
+  Quantizer,        // Quantizes or dequantizes an activation.
+  WeightDecoding,   // Computes a weight from stored tensors, for example by dequantizing them.
+  ShapeArithmetic,  // Computes with tensor sizes.
+  Assertion,        // Checks a condition at run time.
+  Dead,             // No output depends on it.
 };
 
 // Model inputs are nodes with this operator, so that they can be paired like any other.
@@ -76,102 +89,134 @@ inline constexpr std::string_view branch_operator = "higher_order::cond";
 inline constexpr std::string_view loop_start_operator = "twinlens::loop_start";
 inline constexpr std::string_view loop_operator = "higher_order::while_loop";
 
+// A group of nodes that came from one subgraph: an arm of a branch, a loop's condition or body, or
+// an autocast or no-grad block. Regions can nest.
 struct Region {
-  std::size_t parent = none;
-  ValueId guard = none;  // Its nodes run only while this value's truth is `expected`.
+  std::size_t parent = none;  // The enclosing region, as an index into `Graph::regions`.
+  // If there is a guard, the region's nodes run only when the guard's truth value equals
+  // `expected`.
+  ValueId guard = none;
   bool expected = true;
-  std::optional<DType> autocast;  // Unknown turns autocast off.
-  bool repeats = false;
+  // The type that autocast converts to. Unknown turns autocast off, and no value keeps the
+  // enclosing region's setting.
+  std::optional<DType> autocast;
+  bool repeats = false;  // The region is a loop's condition or body.
 };
 
+// One call of an operator.
 struct Node {
   std::string name;
-  std::string op;  // With its namespace: "aten::add_".
-  std::string overload;
+  std::string op;        // The operator's name with its namespace: "aten::add_".
+  std::string overload;  // "Tensor" for aten::add.Tensor; empty for the default overload.
   std::vector<NamedArgument> arguments;
   std::vector<ValueId> results;
 
-  std::string module;  // The innermost, as named_modules() spells it.
-  std::string source;  // "file.py:12"
-  std::string source_code;
-  std::size_t region = none;
-  std::string scope;  // Inside a region: the module path with the regions put in, for drawing.
-  // The PyTorch function that it came from, "linear", and which call of it.
+  std::string module;         // The path of the innermost module, as named_modules() spells it.
+  std::string source;         // The place in the model's Python code that made the call.
+  std::string source_code;    // The text of that line of Python, if the file records it.
+  std::size_t region = none;  // The innermost region around the node, in `Graph::regions`.
+  // For nodes of control flow and inside regions: the module path with the branches, loops and arms
+  // inserted as if they were modules. The diagram groups nodes by it.
+  std::string scope;
+  // The PyTorch function that the node was traced from, such as "linear".
   std::string function;
+  // Identifies one call of `function`, such as "linear_1". Nodes decomposed from one call share it.
   std::string call;
-  bool keeps_lists = false;  // A list that it returns is one result, not one for each element.
-  bool on_sizes = false;     // It computes with sizes and numbers, whatever its operator's name.
+  // If the operator returns a list, the list is one result. Otherwise each element is a result.
+  bool keeps_lists = false;
+  // The node computes only with sizes and numbers, even if its operator normally takes tensors.
+  bool on_sizes = false;
 
   // Filled in by `prepare`.
   OperatorInfo info;
   Role role = Role::Operator;
-  std::vector<NodeId> earlier_writers;  // Nodes that changed an operand through another name.
+  // Earlier nodes that changed one of this node's operands in place, possibly through an alias.
+  std::vector<NodeId> earlier_writers;
 
+  // The argument with this name, or null if there is none.
   const Argument* argument(std::string_view argument_name) const;
-  // The value passed as that argument, or `none`.
+  // The value passed as the named argument; `none` if the argument is missing, a literal or a list.
   ValueId operand(std::string_view argument_name) const;
+  // Every value that the arguments refer to, in order and with repeats.
   std::vector<ValueId> operands() const;
   bool is_input() const { return op == input_operator; }
 };
 
-// "torch.ops.aten.add.Tensor" is aten::add with the overload Tensor; "math.trunc" is math::trunc.
+// Sets the node's `op` and `overload` from a Python name. "torch.ops.aten.add.Tensor" gives
+// aten::add with the overload Tensor, and "math.trunc" gives math::trunc.
 void set_operator(Node& node, std::string_view target);
 
-// The scope of a node in `module`, inside a region that has `scope` and lies in `outer_module`.
+// Computes `Node::scope` for a node of `module` inside a region. `scope` is the region's own scope,
+// and `outer_module` is the module that contains the region.
 std::string scope_within(const std::string& scope, std::string_view outer_module,
                          std::string_view module);
 
+// Whether the node ends a branch, or starts or ends a loop.
 inline bool is_control_flow(const Node& node) {
   return node.op == branch_operator || node.op == loop_start_operator || node.op == loop_operator;
 }
 
+// Where a value comes from. A Result is produced by a node, which includes model inputs. The other
+// kinds are tensors stored in the model's file.
 enum class ValueKind : std::uint8_t { Result, Parameter, Buffer, Constant };
 
+// A tensor, number or list that nodes produce and read: an edge of the graph.
 struct Value {
   std::string name;
   ValueKind kind = ValueKind::Result;
-  std::optional<TensorType> type;  // Absent for what is no tensor.
-  NodeId producer = none;
-  std::string stored_name;  // Its key in the state dict.
+  std::optional<TensorType> type;  // Absent if the value is not a tensor.
+  NodeId producer = none;          // `none` for a stored value.
+  std::string stored_name;         // A stored value's key in the state dict.
 
-  // Filled in by `prepare`.
-  bool is_written = false;   // Some operator changes its memory.
-  bool is_constant = false;  // The same for every sample.
+  bool is_written = false;   // Some operator changes this value's memory in place.
+  bool is_constant = false;  // The value is the same for every sample.
 
+  // Whether the value comes from the model's file and not from a node.
   bool is_stored() const { return kind != ValueKind::Result; }
 };
 
-// Empty, and Unknown, for what is no tensor or does not say.
+// The value's shape. It is empty if the value is not a tensor or the file records no shape.
 const Shape& shape_of(const Value& value);
+
+// The value's element type. It is Unknown if the value is not a tensor or the file records no type.
 inline DType dtype_of(const Value& value) {
   return value.type ? value.type->dtype : DType::Unknown;
 }
 
+// A model's computation, as a list of nodes in execution order.
 struct Graph {
   std::vector<Value> values;
   std::vector<Node> nodes;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::vector<Region> regions;
-  std::map<std::string, std::string, std::less<>> module_classes;  // By path.
+  // The Python class name of each module, by module path.
+  std::map<std::string, std::string, std::less<>> module_classes;
 
+  // Appends the value and returns its id.
   ValueId add_value(Value value);
-  // Records the node as the producer of its results.
+  // Appends the node, records it as the producer of its results, and returns its id. Throws Error
+  // if the graph would exceed the node limit.
   NodeId add_node(Node node);
+  // Appends a model input, together with the input node that produces it.
   ValueId add_input(Value value);
+  // Appends the region and returns its index.
   std::size_t add_region(const Region& region);
 
-  // Those of the regions around the node, the innermost first.
+  // The regions that contain the node, the innermost first.
   std::vector<const Region*> regions_of(const Node& node) const;
+  // Whether the node is inside a loop, and so may run several times for one sample.
   bool repeats(const Node& node) const;
-  // The `loop_start_operator` of a `loop_operator`.
+  // Given the node that ends a loop (`loop_operator`), returns the node that starts the loop.
   NodeId start_of(const Node& loop) const;
   // The node's operands, and the guards that decide whether it runs.
   std::vector<ValueId> needs(const Node& node) const;
 };
 
-// For each value, the nodes that read it, in order and once each.
+// For each value, the nodes that read it, in execution order and without repeats.
 using Readers = std::vector<std::vector<NodeId>>;
+
+// Finds the readers of every value in the graph.
 Readers find_readers(const Graph& graph);
 
 }  // namespace twinlens

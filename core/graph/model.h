@@ -1,4 +1,4 @@
-// A graph with its weights and its calling convention: what any reader makes of a file.
+// A graph with its weights and its input signature: what the reader of every file format returns.
 #pragma once
 
 #include <map>
@@ -13,46 +13,51 @@
 
 namespace twinlens {
 
-// One flattened argument of a forward call. Monostate is None.
+// One leaf of forward's arguments once tuples, lists and dicts are flattened, as in PyTorch's
+// pytrees: a tensor or a plain value. Monostate is Python's None.
 using Leaf = std::variant<std::monostate, StoredTensor, bool, std::int64_t, double, std::string>;
 
-// A leaf for each of `Graph::inputs`.
+// The inputs for one run of a model: a leaf for each of `Graph::inputs`, in that order.
 using Sample = std::vector<Leaf>;
 
-// One leaf of forward's arguments.
+// Describes where one leaf sits in forward's arguments, and which graph input receives it.
 struct Slot {
-  std::size_t position = 0;  // Of the argument that holds it.
+  std::size_t position = 0;  // The position of the argument that contains the leaf.
   // That argument's name, then the keys and indices that lead down to the leaf.
   std::vector<std::string> path;
-  ValueId value = none;
-  Leaf fixed;  // Where `value` is none: the constant that the export built into the graph.
+  ValueId value = none;  // The graph input, or `none` if the export made the leaf a constant.
+  Leaf fixed;            // That constant, if `value` is `none`.
 
-  std::optional<Leaf> fallback;  // For a sample that leaves it out.
+  std::optional<Leaf> fallback;  // Used if a sample omits the leaf.
 
+  // The path as messages show it, such as "batch[ids]".
   std::string name() const;
 };
 
+// The inclusive range of sizes that a dynamic dimension accepts.
 struct SizeRange {
   std::int64_t low = 0;
-  std::optional<std::int64_t> high;
+  std::optional<std::int64_t> high;  // Absent if there is no upper bound.
 };
 
+// Everything that was read from one model file.
 struct Model {
   std::string path;
-  std::string format;  // For people: "torch.export, PyTorch 2.14.1".
+  std::string format;  // For display only: "torch.export, PyTorch 2.14.1".
   Graph graph;
-  std::unordered_map<ValueId, StoredTensor> state;
-  std::vector<Slot> input_slots;
-  // In a functional graph: each input or buffer that it changes, and the value that is to replace
-  // it.
+  std::unordered_map<ValueId, StoredTensor> state;  // The data of each stored value.
+  std::vector<Slot> input_slots;  // One for each leaf of forward's arguments, in order.
+  // A functionalized graph returns new contents instead of changing tensors in place. Each entry
+  // holds an input or buffer that the model changes, and the value with its new content.
   std::vector<std::pair<ValueId, ValueId>> write_backs;
-  std::map<std::string, SizeRange> size_ranges;
-  DType float_type = DType::Float32;  // For floating inputs that declare no type.
-  bool uses_quantized_engine = false;
-  std::vector<std::string> warnings;
-  Bytes example_inputs;  // A torch.save of (args, kwargs), or empty.
+  std::map<std::string, SizeRange> size_ranges;  // By `Dim::symbol`.
+  DType float_type = DType::Float32;   // The type for floating-point inputs that declare none.
+  bool uses_quantized_engine = false;  // The model has weights packed for a quantized engine.
+  std::vector<std::string> warnings;   // Shown to the user after the file's name.
+  Bytes example_inputs;                // A torch.save of (args, kwargs), or empty.
 
-  // Gives the value the tensor's type.
+  // Adds a parameter, buffer or constant to the graph and its data to `state`. The value takes the
+  // tensor's element type and shape.
   ValueId add_stored(Value value, StoredTensor tensor);
 };
 

@@ -1,4 +1,4 @@
-// What Twinlens knows about an operator: what the window colours and the matcher reasons about.
+// What Twinlens knows about an operator beyond its name. The matcher and the diagram rely on it.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 
 namespace twinlens {
 
+// The family that an operator belongs to. For example, conv1d and conv2d are both Convolution.
 enum class Metatype : std::uint8_t {
   Unknown,
   Input,
@@ -28,37 +29,44 @@ enum class Metatype : std::uint8_t {
   Reshaping,
   Concatenation,
   Indexing,
-  Creation,
+  Creation,  // Makes a new tensor, as zeros and arange do.
   Cast,
-  Identity,
-  Quantize,
-  Control,
-  Shape,
+  Identity,  // Returns its operand's values unchanged, as clone and detach do.
+  Quantize,  // Quantizes, dequantizes or computes quantization parameters.
+  Control,   // Control flow, such as a branch or a loop.
+  Shape,     // Reads or computes tensor sizes.
   Assertion,
 };
 
-// In lower case, as reports spell it.
+// The metatype's name in lower case, as reports and rules files spell it.
 std::string_view metatype_name(Metatype metatype);
+
+// The metatype that `metatype_name` gives this name, if there is one.
 std::optional<Metatype> metatype_named(std::string_view name);
 
+// A property of an operator that needs special handling. "Levels" are the integers, or
+// low-precision floats, that a quantizer maps real values to.
 enum class Trait : std::uint8_t {
-  Plain,
-  Commutative,    // Its two operands may swap.
-  Random,         // Differs from run to run.
-  Quantizes,      // Real values in, levels out.
-  Dequantizes,    // Levels in, real values out.
-  FakeQuantizes,  // Both at once, or into a quantized tensor, which stands for real values.
-  Unwraps,        // A quantized tensor in, the values that it stands for out.
-  ChoosesScale,   // Computes a dynamic quantizer's parameters.
+  Plain,          // Needs no special handling.
+  Commutative,    // Its two operands can be swapped.
+  Random,         // Its result depends on the random number generator.
+  Quantizes,      // Converts real values to levels.
+  Dequantizes,    // Converts levels to real values.
+  FakeQuantizes,  // Rounds real values, and returns floats or a PyTorch quantized tensor.
+  Unwraps,        // Converts a PyTorch quantized tensor to the floats that it represents.
+  ChoosesScale,   // Computes a dynamic quantizer's scale and zero point.
 };
 
+// The operator registry's description of one operator.
 struct OperatorInfo {
   std::string canonical;  // One name for every spelling: "aten::add" for add, add_ and __iadd__.
   Metatype metatype = Metatype::Unknown;
   Trait trait = Trait::Plain;
-  std::vector<std::string> fused;  // The canonical operators that it also applies, in order.
+  // For a fused operator, the canonical names of the operators that it applies afterwards, in
+  // order.
+  std::vector<std::string> fused;
 
-  // It passes on its operand's values, perhaps in another order or type.
+  // Whether the operator only copies, reshapes or casts its operand, and computes no new values.
   bool only_moves() const {
     return metatype == Metatype::Identity || metatype == Metatype::Cast ||
            metatype == Metatype::Reshaping;

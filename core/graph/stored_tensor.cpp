@@ -38,7 +38,7 @@ void check_extent(const StoredTensor& tensor, std::string_view what) {
   }
   if (std::ranges::count(tensor.sizes, 0) > 0) return;
 
-  // Exact for every extent that a file could hold, and never overflows.
+  // Counted in doubles, which cannot overflow and are exact for any size that a file could hold.
   auto elements = static_cast<double>(tensor.offset) + 1;
   for (std::size_t axis = 0; axis < tensor.sizes.size(); ++axis) {
     elements +=

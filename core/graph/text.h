@@ -18,11 +18,14 @@ namespace twinlens {
 inline constexpr std::array<std::string_view, 4> kind_words{"input", "parameter", "buffer",
                                                             "constant"};
 
+// One argument as the text form spells it, such as "%x", "[1, 1]" or "None".
 std::string argument_text(const Graph& graph, const Argument& argument);
+
+// The whole graph in the text form shown above.
 std::string graph_text(const Graph& graph);
 
-// Reads what `graph_text` writes, regions and complex numbers aside. A node is named after its
-// first result. Throws Error.
+// Parses what `graph_text` writes, except for regions and complex numbers. Each node is named after
+// its first result. Throws Error for malformed text.
 Graph parse_graph(std::string_view text);
 
 }  // namespace twinlens

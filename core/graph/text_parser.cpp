@@ -8,6 +8,7 @@
 namespace twinlens {
 namespace {
 
+// A recursive-descent parser for the text form described in text.h.
 class Parser {
  public:
   explicit Parser(std::string_view text) : rest_(text) {}
@@ -62,6 +63,7 @@ class Parser {
     }
   }
 
+  // Parses "%name" or "%name: dtype[sizes]".
   Value declared() {
     expect("%");
     Value value{.name = word()};
@@ -78,6 +80,7 @@ class Parser {
     return value;
   }
 
+  // Makes the value available by name to later lines.
   ValueId define(ValueId id) {
     const std::string& name = graph_.values[id].name;
     if (!ids_.emplace(name, id).second) fail("graph text: %{} is defined twice", name);

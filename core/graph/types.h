@@ -10,6 +10,7 @@
 
 namespace twinlens {
 
+// A tensor's element type, as in torch.dtype.
 enum class DType : std::uint8_t {
   Unknown,
   Bool,
@@ -21,7 +22,7 @@ enum class DType : std::uint8_t {
   Int16,
   Int32,
   Int64,
-  QUInt8,  // These four are of quantized tensors, which carry their scales.
+  QUInt8,  // The four Q types belong to PyTorch's quantized tensors, which carry their scales.
   QInt8,
   QInt32,
   QUInt4x2,
@@ -39,34 +40,41 @@ enum class DType : std::uint8_t {
   Complex128,
 };
 
-// As Python spells it after "torch.".
+// The type's name as Python spells it after "torch.", such as "float32".
 std::string_view dtype_name(DType dtype);
+
+// The type that `dtype_name` gives this name, or Unknown if there is none.
 DType dtype_named(std::string_view name);
+
+// The size of one element in bytes; 0 for Unknown.
 std::size_t element_size(DType dtype);
 constexpr bool is_floating(DType dtype) { return dtype >= DType::Float8E4M3FN; }
 
-// A fixed size, or an expression such as "s0" or "2*s0".
+// The size of one axis of a tensor: either fixed, or dynamic and given by an expression.
 struct Dim {
-  std::int64_t size = 0;
-  std::string symbol;
+  std::int64_t size = 0;  // 0 if the size is dynamic.
+  std::string symbol;     // A dynamic size's expression, such as "s0" or "2*s0"; otherwise empty.
 
   bool is_fixed() const { return symbol.empty(); }
   bool operator==(const Dim&) const = default;
 };
 
+// The sizes of a tensor's axes. A scalar has none.
 using Shape = std::vector<Dim>;
 
+// What a model's file says about a tensor before the model runs.
 struct TensorType {
   DType dtype = DType::Unknown;
   Shape shape;
-  bool has_shape = true;  // A TorchScript file knows neither shapes nor types before a run.
-  bool is_sparse = false;
+  bool has_shape = true;   // False in TorchScript, which records neither shapes nor element types.
+  bool is_sparse = false;  // The tensor has the sparse COO layout.
 };
 
-// Whether two shapes can be equal at run time. Two exports name their symbols differently.
+// Whether two shapes can be equal at run time. A dynamic size matches any size, since two exports
+// name their symbols differently.
 bool may_equal(const Shape& a, const Shape& b);
 
-// "8x64", or "scalar".
+// The shape for display: "8x64", "(s0)x64" or "scalar".
 std::string shape_text(const Shape& shape);
 std::string shape_text(std::span<const std::int64_t> sizes);
 

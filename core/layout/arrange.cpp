@@ -12,23 +12,27 @@ namespace {
 
 constexpr int gap_across = 20;
 constexpr double gap_down = 22;
-constexpr double edge_gap = 12;  // Next to a piece's first and last layer.
-// A piece follows the wire from the one before, unless that takes it this far from the centre line.
+constexpr double edge_gap = 12;  // The vertical gap next to a piece's first and last layer.
+
+// A piece is shifted to line up with a wire from the previous piece, unless that moves it this far
+// from the centre line.
 constexpr double most_drift = 200;
 
+// The vertical extent of one layer. Its boxes start at `top + above`.
 struct Band {
   double top = 0;
   double above = 0;
   double bottom = 0;
 };
 
-// Stacks pieces from the top down.
+// Joins laid-out pieces into one arrangement, from the top down.
 class Stacker {
  public:
   explicit Stacker(const std::vector<Box>& boxes) : boxes_(boxes) {
     result_.corners.resize(boxes.size());
   }
 
+  // Adds a piece below the previous ones. `xs` holds the centre of each of its vertices.
   void add(const Piece& piece, std::vector<double> xs, bool is_first) {
     centre(piece, xs);
     const std::vector<Band> bands = stack_bands(piece, xs);
@@ -75,7 +79,8 @@ class Stacker {
     return bands[static_cast<std::size_t>(piece.graph.vertices[vertex].layer)];
   }
 
-  // How far the lanes that come into the piece lie from where the last piece left them.
+  // For each lane that enters the piece, its horizontal distance to the same net's lane at the
+  // bottom of the previous piece.
   std::vector<double> jogs(const Piece& piece, const std::vector<double>& xs) const {
     std::vector<double> result;
     for (std::size_t vertex = 0; vertex < xs.size(); ++vertex) {
@@ -87,6 +92,7 @@ class Stacker {
     return result;
   }
 
+  // Shifts the piece horizontally, to line up with an incoming wire or else with the centre line.
   void centre(const Piece& piece, std::vector<double>& xs) {
     double left = std::numeric_limits<double>::infinity();
     double right = -left;
@@ -127,7 +133,8 @@ class Stacker {
     if (to.y > from.y) result_.wires.push_back({from, to, span.net, span.sides});
   }
 
-  // Down from the source to the end of its band, across the gap, and down to or past the target.
+  // Draws one edge: down from the source to the end of its band, across the gap between bands, and
+  // down to the target box or through the target lane.
   void add_wires(const Piece& piece, const std::vector<double>& xs, const std::vector<Band>& bands,
                  std::size_t edge) {
     const auto [from, to, weight] = piece.graph.edges[edge];

@@ -72,7 +72,8 @@ std::vector<double> run_dot(const LayeredGraph& source, int gap) {
   return positions;
 }
 
-// Graphviz has global state, recurses deeply, and parses numbers in the current locale.
+// Runs dot under a lock, on a thread with a large stack and the C locale. Graphviz has global
+// state, recurses deeply, and parses numbers in the current locale.
 std::vector<double> run_dot_apart(const LayeredGraph& graph, int gap) {
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
@@ -96,7 +97,8 @@ std::vector<double> run_dot_apart(const LayeredGraph& graph, int gap) {
   return result.get();
 }
 
-// gvLayout can report success and leave everything at the origin.
+// Whether every vertex has a position and no two overlap. gvLayout can report success and leave
+// everything at the origin.
 bool is_valid(const LayeredGraph& graph, const std::vector<double>& positions) {
   if (positions.size() != graph.vertices.size() ||
       !std::ranges::all_of(positions, [](double x) { return std::isfinite(x); })) {

@@ -7,21 +7,24 @@
 namespace twinlens {
 namespace {
 
-// dot's time grows with the boxes and with the lanes that pass them.
+// Limits on a piece's size, since dot's run time grows with the boxes and with the lanes that pass
+// them. The first `min_boxes` boxes are considered however many lanes there are.
 constexpr std::size_t most_boxes = 100;
 constexpr int most_vertices = 400;
 constexpr std::size_t boxes_anyway = 10;
 constexpr int lane_width = 2;
-// A run of lanes stays straight first, then the main chain; a shortcut bows out.
+// Edge weights. dot keeps consecutive lanes straightest, then the main chain of boxes, and lets a
+// skip connection bend away from the chain.
 constexpr int lane_weight = 8;
 constexpr int chain_weight = 4;
 constexpr int shortcut_weight = 1;
 
+// The links that carry one source's output.
 struct Net {
   std::size_t id = 0;
   std::size_t from = none;
-  std::vector<const Link*> links;  // By target, so one to the bottom edge comes last.
-  Sides<std::size_t> reach{};      // On each side, one past the last box that it must get to.
+  std::vector<const Link*> links;  // Sorted by target, so a link to the bottom edge comes last.
+  Sides<std::size_t> reach{};      // For each model, one past the last box that reads the net.
 
   std::size_t start() const { return from == none ? 0 : from + 1; }
   std::size_t end() const { return std::ranges::max(reach); }
@@ -49,8 +52,10 @@ std::vector<Net> gather_nets(const std::vector<Link>& links, std::size_t box_cou
   return nets;
 }
 
+// Chooses where to cut. Returns, for each piece, the index one past its last box.
 std::vector<std::size_t> piece_ends(const std::vector<Net>& nets, std::size_t box_count) {
-  std::vector<int> crossing(box_count + 2);  // The nets that pass just before each box.
+  // How many nets a cut just before each box would cross.
+  std::vector<int> crossing(box_count + 2);
   for (const Net& net : nets) {
     ++crossing[net.start()];
     --crossing[net.end()];
@@ -96,7 +101,8 @@ class PieceBuilder {
             std::ranges::lower_bound(net.links, end_, {}, &Link::to)};
   }
 
-  // As early as each box's inputs allow; then side chains move down to where they are read.
+  // Puts each box in the first layer below all its inputs, then moves side chains down to just
+  // above their readers.
   std::vector<int> assign_layers(const std::vector<const Net*>& nets) const {
     std::vector<int> layers(end_ - begin_, 1);
     std::vector<std::vector<std::size_t>> readers(layers.size());
@@ -138,6 +144,8 @@ class PieceBuilder {
     piece_.spans.push_back(span);
   }
 
+  // Adds the net's lanes and edges, layer by layer, until it has reached all its readers or the
+  // piece's last layer.
   void route(const Net& net) {
     const auto links = links_inside(net);
     Sides<int> last_lane{-1, -1};

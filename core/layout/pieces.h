@@ -1,4 +1,5 @@
-// Cuts a level into pieces, and turns each into the layered graph that dot places.
+// Cuts a level into pieces, and turns each into the layered graph that dot places. arrange.h
+// defines nets, lanes and pieces.
 #pragma once
 
 #include <vector>
@@ -7,12 +8,15 @@
 
 namespace twinlens {
 
-// Its first and last layers hold only lanes: the nets that come in and go on.
+// A run of consecutive boxes that dot lays out together. The first and last layers hold only lanes,
+// for the nets that enter and leave the piece.
 struct Piece {
+  // What a vertex stands for: a box, or one net's lane.
   struct Spot {
-    std::size_t box = none;  // `none` for a lane.
-    std::size_t net = 0;     // For a lane.
+    std::size_t box = none;  // The box's index in the level; `none` for a lane.
+    std::size_t net = 0;     // The lane's net; unused for a box.
   };
+  // What an edge stands for. The fields mean the same as in `Link`.
   struct Span {
     std::size_t net = 0;
     Sides<bool> sides{};
@@ -26,6 +30,8 @@ struct Piece {
   int last_layer = 0;
 };
 
+// Splits a level into pieces that dot lays out quickly, from top to bottom. It cuts where the
+// fewest nets cross.
 std::vector<Piece> cut_into_pieces(const std::vector<Box>& boxes, const std::vector<Link>& links);
 
 }  // namespace twinlens

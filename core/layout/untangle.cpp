@@ -26,7 +26,8 @@ class Untangler {
     }
   }
 
-  // Pushes crossings ahead of it, until they fall off the wires' ends. Returns how many did.
+  // Goes through the layers in one direction, swapping neighbours to move each crossing on to the
+  // next layer until it disappears. Returns how many crossings were removed.
   int sweep(bool upwards) {
     const Edges& behind = upwards ? leaving_ : arriving_;
     const Edges& ahead = upwards ? arriving_ : leaving_;

@@ -1,5 +1,5 @@
-// dot takes a box for a point, so wires that meet an open module at different places may cross for
-// no reason. This trades neighbours of one width where that leaves fewer crossings.
+// Removes wire crossings that dot cannot see. dot treats a box as a point, so wires that meet an
+// expanded module at different places may cross needlessly.
 #pragma once
 
 #include <vector>
@@ -7,6 +7,8 @@
 
 namespace twinlens {
 
+// Takes the x of each vertex's centre, and returns the positions after swapping neighbours of equal
+// width wherever that reduces crossings.
 std::vector<double> untangled(const Piece& piece, std::vector<double> xs);
 
 }  // namespace twinlens

@@ -11,6 +11,7 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
   return std::ranges::count(names, name) > 0;
 }
 
+// Writes `if_true if condition else if_false`.
 Ssa chosen(Code& code, const Ssa& condition, const Ssa& if_true, const Ssa& if_false) {
   const Ssa result = code.fresh(if_true.type);
   code.line(fmt::format(
@@ -19,7 +20,7 @@ Ssa chosen(Code& code, const Ssa& condition, const Ssa& if_true, const Ssa& if_f
   return result;
 }
 
-// Both are ints, or both floats.
+// Writes an operation whose operands are all ints or all floats.
 Ssa on_numbers(Code& code, const std::string& name, const Ssas& operands) {
   const std::string& type = operands.at(0).type;
   const std::string suffix = type == float_type ? ".float" : ".int";

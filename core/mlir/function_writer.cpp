@@ -49,7 +49,8 @@ void FunctionWriter::add_parameter(ValueId id, const std::string& type, bool is_
   bind(id, code_.define(fmt::format("torch.copy.to_vtensor {} : {}", parameter.name, type), type));
 }
 
-// Symbolic sizes are declared and bound in the main function only, where they dominate every use.
+// Records the MLIR value for a value of the graph, and binds its dynamic sizes to symbols. Symbols
+// are declared only in the main function, where they dominate every use.
 void FunctionWriter::bind(ValueId id, const Ssa& ssa) {
   bindings_[id] = {ssa, versions_[root_of(id)]};
   const Shape& shape = shape_of(graph_.values[id]);
@@ -132,7 +133,8 @@ std::vector<const Region*> FunctionWriter::controls_around(const Graph& graph, c
   return regions;
 }
 
-// The nodes of a branch or a loop come just before its own.
+// The nodes inside a branch or a loop come just before the node that ends it. They are skipped
+// here, and written together with that node.
 void FunctionWriter::write_nodes(Nodes nodes) {
   std::size_t first_inside = 0;
   for (std::size_t at = 0; at < nodes.size(); ++at) {

@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::size_t bytes_at_once = std::size_t{1} << 20U;
 
-// Adds whatever the chosen nodes need and `wanted` accepts.
+// The chosen nodes and, transitively, the producers of those operands that `wanted` accepts. Input
+// nodes are left out.
 std::vector<NodeId> closure(const Graph& graph, std::vector<bool> chosen,
                             const std::function<bool(const Node&, ValueId)>& wanted) {
   std::vector<NodeId> nodes;
@@ -57,13 +58,16 @@ std::vector<NodeId> part_of(const Graph& graph, const std::vector<NodeId>& part)
   return closure(graph, chosen, [&](const Node& reader, ValueId id) {
     const Value& value = graph.values[id];
     const Node& producer = graph.nodes[value.producer];
-    // A size is computed inside, and so has its type, unless it is read off a tensor.
+    // Include size arithmetic, so that its results get their true types. A size that is read from a
+    // tensor becomes a parameter instead.
     const bool is_arithmetic = !value.type && !producer.op.starts_with("aten::sym_");
     return value.is_constant || is_arithmetic || producer.op == loop_start_operator ||
            (is_control_flow(reader) && producer.region != reader.region);
   });
 }
 
+// The results of a part of the graph: the model outputs that it produces, and its non-constant
+// tensors that are read outside it.
 Argument::List results_of(const Graph& graph, Nodes nodes) {
   const Readers readers = find_readers(graph);
   const auto is_outside = [&](NodeId id) {
@@ -85,7 +89,7 @@ Argument::List results_of(const Graph& graph, Nodes nodes) {
 
 void write_resource(const StoredTensor& tensor, const Sink& sink, const Progress& progress) {
   const Bytes bytes = dense_bytes(tensor);
-  sink("\"0x40000000");  // The alignment that a reader should give it.
+  sink("\"0x40000000");  // A resource starts with its alignment: 64, in little-endian.
   std::string digits;
   for (std::size_t start = 0; start < bytes.view.size(); start += bytes_at_once) {
     progress.check();
@@ -126,7 +130,7 @@ void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& pa
     }
     return graph.values[id].is_written && (!part || graph.values[id].is_stored());
   };
-  // Stored tensors come first, as torch.export has them.
+  // Stored tensors come before the inputs, as in torch.export's signatures.
   std::vector<ValueId> parameters = FunctionWriter::free_values(graph, nodes, results);
   for (const auto& [target, value] : model.write_backs) {
     if (!part && std::ranges::count(parameters, target) == 0) parameters.push_back(target);

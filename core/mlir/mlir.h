@@ -1,4 +1,4 @@
-// Writes the IR as text in torch-mlir's Torch dialect. docs/mlir.md says what becomes of what.
+// Writes the IR as text in torch-mlir's Torch dialect. docs/mlir.md describes the translation.
 #pragma once
 
 #include "core/base/atomic_file.h"
@@ -8,14 +8,16 @@
 
 namespace twinlens::mlir {
 
-// Names the node that cannot be expressed, and says why.
+// Thrown if the dialect cannot express a node. The message names the node and the reason.
 class Refusal : public Error {
  public:
   using Error::Error;
 };
 
-// With `part`, only those nodes and the constants behind them. A Refusal comes before the sink
-// has been given anything.
+// Writes the model to `sink` as an MLIR module. Given `part`, it writes only those nodes and the
+// constants and sizes that they need. With `weights_as_arguments`, weights become parameters of the
+// function instead of embedded data. If a node cannot be expressed, it throws before writing
+// anything.
 void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& part,
                 bool weights_as_arguments, const Sink& sink, const Progress& progress);
 

@@ -1,4 +1,4 @@
-// One operator: its name in the dialect, its operands and its results.
+// Writes one operator: its name in the dialect, its operands and its results.
 #include <fmt/format.h>
 #include <algorithm>
 #include <numeric>
@@ -15,7 +15,7 @@ std::string dotted(std::string op, const std::string& overload) {
   return overload.empty() ? op : op + '.' + overload;
 }
 
-// As the dialect names it, and not in place.
+// The dialect's name for the node's operator. An in-place operator gets its out-of-place name.
 std::string name_for(const Node& node, bool is_in_place) {
   if (node.op == "aten::sym_size" || node.op == "aten::sym_numel") {
     return dotted("aten::" + node.op.substr(10), node.overload);
@@ -30,7 +30,7 @@ std::string name_for(const Node& node, bool is_in_place) {
   return dotted(op, node.overload);
 }
 
-// "aten.add.Scalar" for "aten.add.Tensor".
+// The overload that takes a scalar: "aten.add.Scalar" for "aten.add.Tensor".
 std::string scalar_overload(std::string name) {
   const std::size_t at = name.find(".Tensor");
   return at == std::string::npos ? name + ".Scalar" : name.replace(at, 7, ".Scalar");
@@ -38,6 +38,7 @@ std::string scalar_overload(std::string name) {
 
 bool is_tensor(const Ssa& value) { return value.type.starts_with("!torch.vtensor"); }
 
+// The dialect's element type for a list, from the schema's type `wanted` or else from the items.
 std::string element_for(std::string_view wanted, const Ssas& items) {
   if (wanted == "Tensor") return "vtensor";
   if (wanted == "Tensor?") return "optional<vtensor>";
@@ -51,6 +52,7 @@ std::string element_for(std::string_view wanted, const Ssas& items) {
              : items[0].type.substr(std::string_view("!torch.").size());
 }
 
+// The dialect's type for a result that has no recorded tensor type, from its type in the schema.
 std::string number_type(std::string_view schema_type, const Graph& graph, const Node& node) {
   if (schema_type.ends_with("[]")) {
     return "!torch.list<" + element_for(schema_type.substr(0, schema_type.size() - 2), {}) + '>';
@@ -160,7 +162,8 @@ void FunctionWriter::write_operator(NodeId id) {
   bind_results(node, results);
 }
 
-// As one operator that returns its own results, and then what it would have changed.
+// Writes an auto_functionalized node as a call of the wrapped operator, which returns its own
+// results and then the new contents of the tensors that it would change in place.
 void FunctionWriter::write_functionalized(const Node& node) {
   Node inner;
   const auto* target =

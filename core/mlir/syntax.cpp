@@ -42,7 +42,7 @@ constexpr auto dialect_lines = std::to_array<std::string_view>({
 #include "core/mlir/dialect_operators.inc"
 });
 
-// Coordinates for every axis, the first sorted.
+// The sparse_tensor encoding of a COO tensor with `rank` axes.
 std::string coordinate_encoding(std::size_t rank) {
   std::vector<std::string> axes;
   std::vector<std::string> levels;
@@ -58,6 +58,8 @@ std::string coordinate_encoding(std::size_t rank) {
       fmt::join(axes, ", "), fmt::join(levels, ", "));
 }
 
+// Spells a number unchanged, and a symbol as "s" followed by its index in `symbols`. Appends a new
+// symbol.
 std::string term(const std::string& word, std::vector<std::string>& symbols) {
   if (word.find_first_not_of("-0123456789") == std::string::npos) return word;
   const auto index = std::ranges::find(symbols, word) - symbols.begin();
@@ -65,7 +67,7 @@ std::string term(const std::string& word, std::vector<std::string>& symbols) {
   return fmt::format("s{}", index);
 }
 
-// From "2*s0" or "FloorDiv((s0+1),2)".
+// Converts a size such as "2*s0" or "FloorDiv((s0+1),2)" to an affine expression, if it is one.
 std::optional<std::string> affine(std::string_view size, std::vector<std::string>& symbols) {
   const std::map<std::string_view, const char*> functions{{"FloorDiv", ") floordiv ("},
                                                           {"CeilDiv", ") ceildiv ("},

@@ -1,5 +1,6 @@
-// The dialect's tensors are values, so an operator in place becomes one that is not. What it gives
-// is scattered back through the views that it wrote through, and other views are taken again.
+// Translates in-place writes. The dialect's tensors are immutable, so an in-place operator becomes
+// its out-of-place form. If it wrote through a view, its result is scattered back into the view's
+// base, and other views of that base are recomputed when they are next read.
 #include <algorithm>
 #include "core/base/error.h"
 #include "core/mlir/function_writer.h"
@@ -24,6 +25,8 @@ ValueId base_of(const Graph& graph, const Node& node) {
   return shares ? base : none;
 }
 
+// Whether the node's result is its whole operand with the same shape, and not a partial or reshaped
+// view.
 bool is_same_tensor(const Node& view) {
   const Metatype type = view.info.metatype;
   return view.arguments[0].is_written ? type != Metatype::Reshaping
@@ -64,7 +67,8 @@ void FunctionWriter::require_sure_alias(const Node& view) const {
   }
 }
 
-// A view whose memory was written since is taken again.
+// The MLIR value for a value of the graph. A stored tensor is written on first use, and a view is
+// recomputed if its memory has been written since.
 Ssa FunctionWriter::value(ValueId id) {
   const auto found = bindings_.find(id);
   if (found == bindings_.end()) {
@@ -80,7 +84,7 @@ Ssa FunctionWriter::value(ValueId id) {
   return bindings_.at(id).ssa;
 }
 
-// The view's base, with `part` in the view's place.
+// A copy of the view's base in which the viewed elements are replaced by `part`.
 Ssa FunctionWriter::scattered(const Node& view, const Ssa& part) {
   require_sure_alias(view);
   if (is_same_tensor(view)) return part;
@@ -115,7 +119,7 @@ void FunctionWriter::overwrite(NodeId writer, ValueId target, const Ssa& content
   if (depth_ > 0 && bindings_.at(root).ssa.name.starts_with("%arg")) {
     fail("it changes a tensor from outside its branch or loop");
   }
-  // Through another name that exists already.
+  // Whether an existing alias of the target is read after this write.
   const auto is_read_later = [&](ValueId id) {
     return id != target && (id == root || graph_.values[id].producer < writer) &&
            last_reads_.contains(id) && last_reads_.at(id) > writer;
@@ -132,7 +136,7 @@ void FunctionWriter::overwrite(NodeId writer, ValueId target, const Ssa& content
   if (changed.back().first == root) {
     ++versions_[root];
   } else {
-    bases_.erase(target);  // From here on it is a tensor of its own.
+    bases_.erase(target);  // No alias sees the write, so the target becomes its own root.
     families_[target] = families_[root];
   }
   for (const auto& [id, ssa] : changed) bindings_[id] = {ssa, versions_[root_of(id)]};

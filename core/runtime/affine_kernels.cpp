@@ -1,8 +1,9 @@
-// torchao's operators, which it defines in Python only. Like those in quantized_kernels.cpp, they
-// equal PyTorch's bit for bit.
+// torchao's affine quantization operators, which torchao defines only in Python. Like those in
+// quantized_kernels.cpp, their results equal PyTorch's bit for bit.
 //
-// A tensor is tiled by blocks, each with its own scale. Here every axis is split in two, which
-// block and where in it, so that the scales broadcast.
+// A tensor is divided into blocks, each with its own scale. So that the scales broadcast, every
+// axis is split in two: the index of the block, and the position within the block. Each kernel
+// takes its arguments in the order of its schema in `make_kernel_table`.
 #include <ATen/ops/full_like.h>
 
 #include "core/base/error.h"
@@ -14,6 +15,7 @@ namespace {
 using at::Tensor;
 using c10::IValue;
 
+// The shapes needed to treat a tensor as a grid of blocks.
 struct Tiling {
   Tiling(const Tensor& x, c10::IntArrayRef block) {
     if (std::ssize(block) != x.dim()) fail("its block size does not fit the tensor");
@@ -28,13 +30,14 @@ struct Tiling {
     }
   }
 
-  std::vector<std::int64_t> counts;
-  std::vector<std::int64_t> split;
-  std::vector<std::int64_t> for_scales;
-  std::vector<std::int64_t> inner_axes;
-  std::vector<std::int64_t> reduced;  // The counts, without the axes that are one whole block.
+  std::vector<std::int64_t> counts;      // The number of blocks along each axis.
+  std::vector<std::int64_t> split;       // The tensor's shape with every axis split in two.
+  std::vector<std::int64_t> for_scales;  // The shape in which scales broadcast against `split`.
+  std::vector<std::int64_t> inner_axes;  // The axes of `split` that run within a block.
+  std::vector<std::int64_t> reduced;     // `counts` without the axes that one block spans.
 };
 
+// The lowest and the highest level: `low` and `high` if given, otherwise the range of `dtype`.
 std::pair<std::int64_t, std::int64_t> limits(const IValue& dtype, const IValue& low,
                                              const IValue& high) {
   const c10::ScalarType type = dtype.toScalarType();
@@ -90,7 +93,7 @@ Stack choose_qparams(const Stack& s) {
         s[8].isNone() ? at::kInt : s[8].toScalarType());
   } else if (mapping == "SYMMETRIC") {
     scale = most.maximum(least.neg()).div(steps / 2).clamp_min(least_scale);
-  } else {  // No clipping: each end has its own number of levels.
+  } else {  // SYMMETRIC_NO_CLIPPING_ERR: the scale fits both the lowest and the highest level.
     scale = least.div(static_cast<double>(low))
                 .fmax(most.div(static_cast<double>(high)))
                 .clamp_min(least_scale);
@@ -111,7 +114,8 @@ Stack choose_float8_scale(const Stack& s) {
   return {scale.to(at::kFloat)};
 }
 
-// One scale for each block, repeated so that it broadcasts.
+// Repeats each block's scale for every element of the block, so that the scales broadcast against
+// `x`.
 Tensor spread_over(Tensor scale, const Tensor& x) {
   for (std::int64_t axis = 0; scale.dim() == x.dim() && axis < x.dim(); ++axis) {
     if (scale.size(axis) > 1) {

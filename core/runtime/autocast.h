@@ -1,13 +1,15 @@
-// An autocast region holds no casts: LibTorch makes them, while this is on.
+// Runs operators under torch.autocast. An exported autocast region contains no cast nodes; LibTorch
+// inserts the casts at run time.
 #pragma once
 
 #include "core/graph/types.h"
 
 namespace twinlens {
 
+// Enables CPU autocast on this thread while the object lives.
 class AutocastScope {
  public:
-  // Unknown leaves it off.
+  // `dtype` is the type to cast to. Unknown leaves autocast off.
   explicit AutocastScope(DType dtype);
   ~AutocastScope();
   AutocastScope(const AutocastScope&) = delete;

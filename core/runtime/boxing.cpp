@@ -24,9 +24,12 @@ c10::IValue box_option(const Option& option) {
   }
   if (option.name == "strided") return c10::kStrided;
   if (option.name == "sparse_coo") return c10::kSparse;
-  return c10::Device(c10::kCPU);  // Whichever device the model was exported on.
+  // Any other option is a device. Models run on the CPU, whichever device they were exported on.
+  return c10::Device(c10::kCPU);
 }
 
+// Boxes an argument as the schema's `type`. `fixed_length` is N for a list such as int[N], and
+// otherwise 0.
 c10::IValue box(const Argument& argument, c10::TypePtr type, std::size_t fixed_length,
                 const Lookup& lookup) {
   if (const auto optional = type->cast<c10::OptionalType>()) {
@@ -110,7 +113,8 @@ c10::IValue box_leaf(const Leaf& leaf, DType declared, DType float_type) {
       declared = view.is_floating_point() ? float_type : stored->dtype;
     }
     if (view.is_sparse()) return view.to(scalar_type(declared), false, true);
-    // A copy, since the model may write to it. Dense, since an exported view may rely on that.
+    // Copy the tensor, since the model may write to it. Make the copy dense, since a view operator
+    // in the exported graph may rely on that.
     const bool channels_last = view.dim() == 4 && !view.is_contiguous() &&
                                view.is_contiguous(c10::MemoryFormat::ChannelsLast);
     return view.to(scalar_type(declared), false, true,

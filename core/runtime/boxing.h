@@ -1,4 +1,5 @@
-// Converts between the IR's arguments and LibTorch's boxed values.
+// Converts between the IR's arguments and c10::IValue, the "boxed" form in which LibTorch passes
+// any value to an operator.
 #pragma once
 
 #include <functional>
@@ -8,23 +9,31 @@
 
 namespace twinlens {
 
+// Returns the current content of one of the graph's values.
 using Lookup = std::function<c10::IValue(ValueId)>;
 
-// As it stands, with no schema to say what type is wanted.
+// Boxes an argument with its own type, without converting it to a type that a schema expects.
 c10::IValue box_plain(const Argument& argument, const Lookup& lookup);
-// The same for each element of a list.
+
+// Applies `box_plain` to each element of a list argument.
 Stack box_each(const Argument& list, const Lookup& lookup);
+
+// Boxes a weight. The result may share the file's read-only memory.
 c10::IValue box_stored(const StoredTensor& stored);
-// A tensor is copied, in the declared type or, if that is unknown and it is floating, in
-// `float_type`.
+
+// Boxes one input of a sample. A tensor is copied and converted to the `declared` type. If that
+// type is Unknown, a floating-point tensor is converted to `float_type`.
 c10::IValue box_leaf(const Leaf& leaf, DType declared, DType float_type);
-// A plain value, or a list of them. `type` tells which integers are types, layouts or formats.
+
+// Converts a boxed plain value, or a list of them, to an argument. LibTorch boxes element types,
+// layouts and memory formats as integers, so `type` says what an integer means.
 Argument unbox(const c10::IValue& value, c10::TypePtr type);
 
-// The node's arguments in the order and the types that the kernel takes.
+// Boxes the node's arguments in the order and with the types of the kernel's schema, filling in
+// defaults. Throws Error for an unknown or missing argument.
 Stack box_arguments(const Node& node, const Kernel& kernel, const Lookup& lookup);
 
-// With each list replaced by its elements, as a node lists its results.
+// Replaces each list among a kernel's results by its elements, to match `Node::results`.
 Stack flattened(Stack results);
 
 }  // namespace twinlens

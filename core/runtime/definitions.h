@@ -7,11 +7,15 @@
 
 namespace twinlens {
 
+// A table of operators implemented in C++, looked up by name and overload.
 class Definitions {
  public:
+  // An operator's implementation. It takes the arguments in schema order, and returns the results.
   using Function = Stack (*)(const Stack&);
 
+  // Adds an operator. `schema` is in PyTorch's notation: "ns::name(Tensor x) -> Tensor".
   void add(const std::string& schema, Function function);
+  // The kernel for the node's operator, if the table has one. The kernel points into the table.
   std::optional<Kernel> find(const Node& node) const;
 
  private:

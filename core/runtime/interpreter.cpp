@@ -35,14 +35,14 @@ bool is_true(const IValue& value) {
   return value.isTensor() ? value.toTensor().is_nonzero() : value.toScalar().toBool();
 }
 
-// Null for what has none.
+// Identifies a tensor's storage. Null if the value is not a tensor with a storage.
 const void* storage_of(const IValue& value) {
   const bool has_one =
       value.isTensor() && value.toTensor().defined() && value.toTensor().has_storage();
   return has_one ? value.toTensor().storage().unsafeGetStorageImpl() : nullptr;
 }
 
-// Gives each tensor memory of its own, but those that shared a storage still share one.
+// Replaces each tensor by a copy. Tensors that shared a storage share the copy of that storage.
 void unshare(const std::vector<IValue*>& values) {
   std::unordered_map<const void*, c10::Storage> copies;
   for (IValue* value : values) {
@@ -59,15 +59,15 @@ void unshare(const std::vector<IValue*>& values) {
   }
 }
 
-// What every sample and every fork shares.
+// The state that an interpreter shares with its forks, and keeps between samples.
 struct Shared {
   const Model& model;
   Program program;
   Progress progress;
-  std::size_t cache_room;
-  std::vector<IValue> kept;  // Never written.
+  std::size_t cache_room;    // The bytes of decoded weights that the cache can still take.
+  std::vector<IValue> kept;  // Constants, by ValueId. No operator may write to them.
   std::unordered_set<const void*> kept_storages;
-  std::mutex mutex;  // For the three above.
+  std::mutex mutex;  // Guards the three members above.
 };
 
 }  // namespace
@@ -106,7 +106,8 @@ class Interpreter::Machine {
       const DType declared = graph().values[graph().inputs[at]].type.value_or(TensorType()).dtype;
       values_[graph().inputs[at]] = box_leaf(sample.at(at), declared, model.float_type);
     }
-    // Names that share a storage in the file, such as tied weights, share one copy of it.
+    // Stored tensors that the model writes to get a fresh copy for each sample. Tensors that share
+    // a storage in the file, such as tied weights, share the copy.
     std::unordered_map<const char*, Bytes> copies;
     for (const ValueId id : program().written) {
       if (graph().values[id].is_stored()) {
@@ -121,7 +122,8 @@ class Interpreter::Machine {
       own.storage = copy->second;
       values_[id] = view_of(own);
     }
-    // So that a model with random operators gives the same report each time.
+    // Seed by the sample's index, so that a model with random operators gives the same report each
+    // time.
     at::Generator generator = at::detail::getDefaultCPUGenerator();
     const std::scoped_lock lock(generator.mutex());
     generator.set_current_seed(index);
@@ -174,6 +176,8 @@ class Interpreter::Machine {
     return results;
   }
 
+  // The content of a value, or None if it is not available. A constant is computed on demand; only
+  // the requested constant is cached, and not the intermediate steps.
   IValue fetch(ValueId id) {
     if (!values_[id].isNone()) return values_[id];
     const Value& value = graph().values[id];
@@ -195,6 +199,7 @@ class Interpreter::Machine {
   }
 
  private:
+  // Counts and limits the depth of recursion in `fetch`.
   struct Descent {
     explicit Descent(int& counter) : depth(&counter) {
       if (*depth >= deepest_decoding) {
@@ -211,6 +216,7 @@ class Interpreter::Machine {
     return shared_->kept[id];
   }
 
+  // Caches the value if the cache has room for `bytes` more, and returns the value.
   IValue keep(ValueId id, const IValue& value, std::size_t bytes) {
     const std::scoped_lock lock(shared_->mutex);
     if (!shared_->kept[id].isNone() || bytes > shared_->cache_room) return value;
@@ -238,7 +244,8 @@ class Interpreter::Machine {
     }
   }
 
-  // From the outside in, since an inner guard exists only where the outer ones hold.
+  // Whether the guards of all regions around the node let it run. The outermost is checked first,
+  // since an inner guard is only computed if the outer ones hold.
   bool is_reached(const Node& node) {
     if (node.region == none) return true;
     const std::vector<const Region*> regions = graph().regions_of(node);
@@ -249,6 +256,8 @@ class Interpreter::Machine {
     });
   }
 
+  // If the loop's condition holds, stores the next carried values, jumps back to the loop's start
+  // and returns true.
   bool goes_round(NodeId id) {
     const Node& node = graph().nodes[id];
     if (!is_true(box_plain(node.arguments[0].argument, lookup()))) return false;
@@ -261,6 +270,7 @@ class Interpreter::Machine {
     return true;
   }
 
+  // Runs `work`, and rethrows a failure as an error that names the model and the node.
   template <typename Work>
   std::invoke_result_t<Work> naming_failures(const Node& node, Work work) {
     try {
@@ -275,6 +285,7 @@ class Interpreter::Machine {
     }
   }
 
+  // The operands' shapes, the module and the source line of a node, for an error message.
   std::string circumstances(const Node& node) const {
     std::string text;
     for (const ValueId id : node.operands()) {
@@ -303,7 +314,8 @@ class Interpreter::Machine {
     });
   }
 
-  // The nodes of control flow only choose among their operands.
+  // Runs a control-flow node, which returns one of its list arguments: a loop's initial or carried
+  // values, or the results of the arm that a branch took.
   Stack pass_on(const Node& node) {
     std::size_t chosen = node.op == loop_start_operator ? 0 : 1;
     if (node.op == branch_operator && !is_true(box_plain(node.arguments[0].argument, lookup()))) {
@@ -316,7 +328,8 @@ class Interpreter::Machine {
     for (const ValueId id : written_operands(node)) {
       const IValue value = fetch(id);
       if (storage_of(value) == nullptr) continue;
-      // Reached only through an alias that neither the schemas nor the registry declare.
+      // A cached weight is only written through an alias that neither the operator's schema nor the
+      // registry declares.
       if (const std::scoped_lock lock(shared_->mutex);
           shared_->kept_storages.contains(storage_of(value))) {
         fail("it would overwrite a weight");
@@ -329,8 +342,8 @@ class Interpreter::Machine {
   std::vector<IValue> values_;
   Hooks hooks_;
   Overrides overrides_;
-  std::size_t next_ = 0;
-  int rounds_ = 0;
+  std::size_t next_ = 0;  // The position of the next node in the schedule.
+  int rounds_ = 0;        // The iterations of all loops in the current sample.
   int decoding_depth_ = 0;
 };
 

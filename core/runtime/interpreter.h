@@ -13,51 +13,64 @@
 
 namespace twinlens {
 
+// Runs one model on one sample at a time: call `start`, then `step` or `finish`. Each value is
+// freed after its last use. The model must outlive the interpreter.
 class Interpreter {
  public:
+  // Callbacks that observe a run. Either may be empty.
   struct Hooks {
-    // Each tensor as it is produced, model inputs included.
+    // Called with each tensor as it is produced, including the model's inputs.
     std::function<void(ValueId, const at::Tensor&)> produced;
-    // Each tensor that an operator is about to change in place.
+    // Called with each tensor that an operator is about to change in place.
     std::function<void(const at::Tensor&)> overwriting;
   };
-  // What to compute in a node's place. It may ask the interpreter for tensors that are at hand.
+  // Computes a node's results instead of the node's operator. It may call `tensor` to get its
+  // operands.
   using Override = std::function<std::vector<at::Tensor>(Interpreter&)>;
+  // Replacements for some nodes and constants, which change a run without changing the graph.
   struct Overrides {
     std::unordered_map<NodeId, Override> nodes;
     std::unordered_map<ValueId, std::function<at::Tensor()>> constants;
   };
 
-  // Decoded weights are kept between samples up to `cache_bytes`; the rest are decoded at each use.
+  // Up to `cache_bytes` of decoded (for example, dequantized) weights are cached between samples.
+  // The rest are decoded at each use. `progress` is checked for cancellation before each operator.
   Interpreter(const Model& model, Progress progress, std::size_t cache_bytes);
   Interpreter(Interpreter&& other) noexcept;
   Interpreter& operator=(Interpreter&& other) noexcept;
   ~Interpreter();
 
-  // At the same place in the same sample, but free to go its own way, also on another thread. It
-  // has no hooks.
+  // An independent copy, paused at the same node of the same sample, which may run on another
+  // thread. The copy keeps the overrides and shares the weight cache, but has no hooks.
   Interpreter fork() const;
 
-  // The nodes whose operator cannot be run. Whatever depends on them is skipped.
+  // The nodes whose operator is unknown or not allowed. Nodes that depend on them are skipped.
   const std::vector<NodeId>& unrunnable() const;
+  // Whether a run computes the value, which it does unless the value depends on an unrunnable node.
   bool can_produce(ValueId value) const;
-  // A constant, or a value that is at hand. Undefined if it is neither, or no tensor.
+  // The tensor of a constant, or of a value that has been computed and not yet freed. Returns an
+  // undefined tensor for any other value.
   at::Tensor tensor(ValueId value);
-  // A number, or a tensor of one, that is the same for every sample.
+  // The argument as a number, if it is a numeric literal, a constant number or a constant tensor
+  // with one element.
   std::optional<double> number(const Argument& argument);
 
-  // Begins a sample, from the state saved in the file.
+  // Begins a run on `sample`, with buffers reset to their content in the file. The sample's `index`
+  // seeds the random number generator.
   void start(const Sample& sample, std::size_t index, Hooks hooks = {});
+  // Replaces the overrides for all later steps.
   void set_overrides(Overrides overrides);
-  // What the next step would run; `none` at the end.
+  // The node that the next step would run; `none` at the end of the run.
   NodeId next_node() const;
   // Runs the next node, or returns false at the end. Throws Error, naming the node.
   bool step();
-  // Runs to the end. An output that could not be produced is undefined.
+  // Runs the remaining nodes, and returns the model's outputs. An output that could not be produced
+  // is an undefined tensor.
   std::vector<at::Tensor> finish();
 
-  // Runs only these nodes, in this order, on the given values and on the sizes of the current
-  // sample. The run in progress is not disturbed.
+  // Runs only `nodes`, in that order, with the `given` tensors substituted, and returns the
+  // `wanted` values. Other operands, such as dynamic sizes, come from the current run, which is not
+  // disturbed.
   std::vector<at::Tensor> evaluate(const std::vector<NodeId>& nodes,
                                    const std::vector<std::pair<ValueId, at::Tensor>>& given,
                                    const std::vector<ValueId>& wanted);

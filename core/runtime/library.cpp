@@ -16,8 +16,10 @@
 namespace twinlens {
 namespace {
 
-// A model may compute, and do nothing else. Other namespaces reach the network or the profiler;
-// these operators reach files, the terminal or other threads; and most of prim:: runs other code.
+// A model may only compute. So aten:: and quantized:: are allowed, except for these operators,
+// which access files, the terminal, other threads or autograd. Other namespaces access the network
+// or the profiler, and most of prim:: runs other code, so only `harmless_primitives` are allowed
+// there.
 constexpr auto refused =
     std::to_array<std::string_view>({"aten::from_file", "aten::save", "aten::_print", "aten::warn",
                                      "aten::wait", "aten::backward", "aten::set_grad_enabled"});
@@ -26,7 +28,7 @@ constexpr auto harmless_primitives =
                                      "is_cpu", "is_cuda", "is_nested", "is_quantized", "is_sparse",
                                      "layout", "max", "min", "requires_grad", "shape", "type"});
 
-// Like the dispatcher that it mirrors, this belongs to the process.
+// The operators that `load_library` added. The list is global because LibTorch's dispatcher is.
 struct UserOperators {
   std::mutex mutex;
   std::unordered_set<std::string> names;
@@ -99,7 +101,9 @@ std::string use_quantized_engine(const std::string& name) {
 std::size_t kernel_threads() { return static_cast<std::size_t>(at::get_num_threads()); }
 
 void use_kernel_threads(std::size_t count) {
-  at::get_num_threads();  // A thread's first call takes over the last count that any thread set.
+  // A thread's first call initialises its count from the last count that any thread set. Trigger
+  // that first, or it could later overwrite the count set here.
+  at::get_num_threads();
   at::set_num_threads(static_cast<int>(count));
 }
 

@@ -7,21 +7,30 @@
 
 namespace twinlens {
 
-// Runs the library's code, and lets models use the operators that it registers. Throws Error.
+// Loads a shared library of custom operators, which runs its initialisers, and lets models use the
+// operators that it registers. Throws Error.
 void load_library(const std::filesystem::path& path);
-// Whether a model may use this operator of LibTorch's.
+
+// Whether a model may call this LibTorch operator, such as "aten::add". Operators that access
+// files, the network or the terminal are refused.
 bool is_allowed(const std::string& op);
-// Takes aten::save from TorchScript, whose code could reach it under another name for `torch`.
-// name.
+
+// Removes aten::save, which writes files, from TorchScript's operators. A check of the source code
+// alone would miss a call through an alias of `torch`.
 void withdraw_saving();
 
-// The kernels behind TorchScript's quantized operators: "x86", "qnnpack" and so on.
+// The names of the available backends for TorchScript's quantized operators, such as "x86" and
+// "qnnpack".
 std::vector<std::string> quantized_engines();
-// An empty name stands for the default. Returns the engine's name, or throws Error.
+
+// Selects the named backend for the whole process, or the default backend if `name` is empty.
+// Returns the backend's name. Throws Error if there is no such backend.
 std::string use_quantized_engine(const std::string& name);
 
-// For the operators that the calling thread runs.
+// How many threads LibTorch uses within each operator that the calling thread runs.
 std::size_t kernel_threads();
+
+// Sets how many threads LibTorch uses within each operator that the calling thread runs.
 void use_kernel_threads(std::size_t count);
 
 }  // namespace twinlens

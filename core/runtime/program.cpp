@@ -5,7 +5,7 @@
 namespace twinlens {
 namespace {
 
-// Returns, for each node, whether it cannot be run.
+// Fills in each node's instruction. Returns, for each node, whether it lacks a kernel.
 std::vector<bool> resolve(const Graph& graph, Program& program) {
   std::vector<bool> unrunnable(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
@@ -25,7 +25,8 @@ std::vector<bool> resolve(const Graph& graph, Program& program) {
   return unrunnable;
 }
 
-// Returns whether it has to be done again: a loop that cannot go round must not start either.
+// Marks the nodes that depend on skipped nodes as skipped. If a loop's end is skipped, so is the
+// whole loop, and the function returns true to ask for another pass.
 bool spread_skips(const Graph& graph, std::vector<bool>& skipped, Program& program) {
   bool again = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
@@ -45,7 +46,8 @@ bool spread_skips(const Graph& graph, std::vector<bool>& skipped, Program& progr
   return again;
 }
 
-// An output that a skipped node should have changed in place is not the model's output.
+// If a skipped node would have written in place, any output that is written in place may be wrong.
+// Marks those outputs as blocked.
 void block_unfinished_outputs(const Graph& graph, const std::vector<bool>& skipped,
                               Program& program) {
   bool write_skipped = false;
@@ -64,7 +66,7 @@ void find_last_uses(const Graph& graph, Program& program) {
   for (const NodeId id : program.schedule) {
     for (const ValueId value : graph.needs(graph.nodes[id])) last_use[value] = id;
     for (const ValueId value : graph.nodes[id].results) last_use[value] = id;
-    // What a loop reads from before it, each round reads again.
+    // A value from before a loop is read in every iteration, so it lives until the loop ends.
     const NodeId start = program.instructions[id].loop_start;
     for (NodeId inner = start; inner < id; ++inner) {
       for (const ValueId value : graph.needs(graph.nodes[inner])) {

@@ -26,6 +26,7 @@ at::Scalar scalar(const IValue& value) {
   return value.isTensor() ? value.toTensor().item() : value.toScalar();
 }
 
+// Converts float16 and bfloat16 to float32, and leaves other types unchanged.
 Tensor widened(const Tensor& x) {
   const bool narrow = x.scalar_type() == at::kHalf || x.scalar_type() == at::kBFloat16;
   return narrow ? x.to(at::kFloat) : x;
@@ -35,16 +36,16 @@ c10::ScalarType type_or_float(const IValue& value) {
   return value.isNone() ? at::kFloat : value.toScalarType();
 }
 
-// One number for each channel, shaped to broadcast along that axis of `x`.
+// Reshapes per-channel `parameters` so that they broadcast along `axis` of `x`.
 Tensor along_axis(const Tensor& parameters, const Tensor& x, const IValue& axis) {
   std::vector<std::int64_t> shape(static_cast<std::size_t>(x.dim()), 1);
   shape.at(static_cast<std::size_t>(c10::maybe_wrap_dim(axis.toInt(), x.dim()))) = -1;
   return parameters.reshape(shape);
 }
 
-// The usual case in one pass each. Adding and taking off 1.5 * 2^23 rounds to the nearest even
-// integer, for all that the clamp lets through. Signed or not, a level is its integer's lowest
-// byte.
+// The fast path that quantizes float32 to 8 bits in one pass. Adding and then subtracting 1.5 *
+// 2^23 rounds any clamped value to the nearest integer, with ties to even. The integer's lowest
+// byte is the level, for both int8 and uint8.
 TWINLENS_VECTORISED void round_to_bytes(const float* x, std::uint8_t* levels, std::int64_t count,
                                         float inverse, int zero_point, int low, int high) {
   constexpr float shift = 12582912;
@@ -69,6 +70,7 @@ template <typename Level>
   }
 }
 
+// The fast path that dequantizes int8 or uint8 to float32 in one pass.
 TWINLENS_VECTORISED void scale_bytes(const void* levels, bool is_signed, float* x,
                                      std::int64_t count, float scale, int zero_point) {
   if (is_signed) {
@@ -80,6 +82,7 @@ TWINLENS_VECTORISED void scale_bytes(const void* levels, bool is_signed, float* 
 
 bool is_byte(c10::ScalarType type) { return type == at::kByte || type == at::kChar; }
 
+// Whether a zero point or a limit is an integer small enough for the fast paths to be exact.
 bool is_small(const IValue& number) {
   return scalar(number).isIntegral(false) && std::abs(scalar(number).toDouble()) < 1024;
 }
@@ -115,7 +118,8 @@ Stack dequantize_per_tensor(const Stack& s) {
                 x.numel(), static_cast<float>(scalar(s[1]).toDouble()), scalar(s[2]).toInt());
     return {std::move(x)};
   }
-  // Not in place: only a new result is rounded once from single precision, in a narrow type.
+  // The multiplication is not in place. In float16 and bfloat16, only the out-of-place form
+  // computes in float32 and rounds once, as PyTorch's version does.
   return {levels.to(type_or_float(s[6]), false, true).sub_(scalar(s[2])).mul(scalar(s[1]))};
 }
 
@@ -153,7 +157,8 @@ Stack dequantize_per_token(const Stack& s) {
   return {s[0].toTensor().sub(s[2].toTensor()).mul(s[1].toTensor()).to(s.back().toScalarType())};
 }
 
-// A group is a token of its own: a row of `group_size` elements with one scale.
+// Runs a per-group operator through its per-token kernel, by treating each group of `group_size`
+// elements as one row.
 template <Stack (*PerToken)(const Stack&)>
 Stack per_group(const Stack& s) {
   const Tensor& x = s[0].toTensor();

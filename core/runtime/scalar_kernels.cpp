@@ -1,5 +1,5 @@
-// Python's arithmetic on sizes, which a graph with dynamic shapes carries along, and its
-// containers.
+// Kernels for plain Python values: the arithmetic on sizes in a graph with dynamic shapes, and
+// lists and tuples.
 
 #include <cmath>
 #include <unordered_map>
@@ -16,7 +16,8 @@ using Function = std::function<IValue(const Stack&)>;
 double real(const IValue& value) { return value.toScalar().toDouble(); }
 std::int64_t whole(const IValue& value) { return value.toScalar().toLong(); }
 
-// Stays in integers where both operands are.
+// Wraps a binary operation. It computes in doubles if either operand is a float, and otherwise in
+// integers.
 template <typename Operation>
 Function binary(Operation operation) {
   return [operation](const Stack& s) -> IValue {
@@ -40,7 +41,7 @@ Function rounding(Round round) {
   };
 }
 
-// Unlike in C++, the result has the divisor's sign.
+// Python's `%`. Unlike in C++, the result has the divisor's sign.
 template <typename Number>
 Number modulo(Number a, Number b) {
   if (b == 0) fail("division by zero");
@@ -74,7 +75,8 @@ std::int64_t power_of_two(std::int64_t exponent) {
   return std::int64_t{1} << exponent;
 }
 
-// The elements' type, as TorchScript spells it, then the elements.
+// Builds a typed list. The arguments are the element type, as TorchScript spells it, and the
+// elements.
 IValue make_list(const Stack& s) {
   const std::unordered_map<std::string, c10::TypePtr> types{
       {"Tensor", c10::TensorType::get()},
@@ -88,7 +90,8 @@ IValue make_list(const Stack& s) {
   return list;
 }
 
-// As a list, whose elements become the node's results.
+// Checks that a tuple or list has the expected length, and returns its elements as a list. The
+// interpreter turns them into the node's results.
 IValue unpack(const Stack& s) {
   const c10::impl::GenericList list(c10::AnyType::get());
   const auto elements =

@@ -1,4 +1,4 @@
-// Operators' signatures as LibTorch knows them, in plain values.
+// Exposes operator schemas and a few other LibTorch facts to code that includes no LibTorch header.
 #pragma once
 
 #include <optional>
@@ -9,21 +9,25 @@
 
 namespace twinlens {
 
-// Every argument in order, each holding its default (`is_default`) if it has one. Absent for an
-// operator that has no schema.
+// The arguments that the node's operator declares, in order. An argument with a default holds that
+// default and has `is_default` set. Returns nothing if the operator has no schema.
 std::optional<std::vector<NamedArgument>> schema_arguments(const Node& node);
 
-// As TorchScript spells them: "Tensor?", "int[]". Both are empty for an operator without a schema.
+// The types in an operator's schema, as TorchScript spells them: "Tensor?", "int[]".
 struct SchemaTypes {
   std::vector<std::string> arguments;
   std::vector<std::string> results;
 };
+
+// The argument and result types of the node's operator. Both are empty if it has no schema.
 SchemaTypes schema_types(const Node& node);
 
-// The integer that stands for an element type, a layout or a memory format; absent for a device.
+// LibTorch's integer code for an element type, a layout or a memory format. Returns nothing for a
+// device.
 std::optional<std::int64_t> enum_number(const Argument& argument);
 
-// Its elements in row-major order: the file's own bytes, where they lie so.
+// The tensor's elements in row-major order. They are not copied if they are already stored that
+// way.
 Bytes dense_bytes(const StoredTensor& tensor);
 
 }  // namespace twinlens

@@ -88,12 +88,13 @@ at::Tensor view_of(const StoredTensor& stored) {
     storage = at::from_blob(
         const_cast<char*>(bytes.data()), {count}, [owner = stored.storage.owner](void*) {},
         options);
-  } else {  // An archive that was zipped again loses its alignment.
+  } else {  // The data is misaligned, as in an archive that was zipped again, so copy it.
     storage = at::empty({count}, options);
     std::memcpy(storage.data_ptr(), bytes.data(), storage.nbytes());
   }
   at::Tensor view = storage.as_strided(stored.sizes, stored.strides, stored.offset);
   if (!stored.is_big_endian) return view;
+  // Swap the byte order. A complex number's two parts are swapped separately.
   const auto word = static_cast<std::int64_t>(view.is_complex() ? width / 2 : width);
   return view.contiguous()
       .reshape({-1})

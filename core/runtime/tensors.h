@@ -7,16 +7,22 @@
 
 namespace twinlens {
 
+// LibTorch's equivalent of an element type. Throws Error for Unknown.
 c10::ScalarType scalar_type(DType dtype);
+
+// The IR's equivalent of a LibTorch element type, or Unknown if there is none.
 DType dtype_of(c10::ScalarType type);
 
-// Shares the file's memory, which is read-only: clone it before an operator can write to it.
+// A LibTorch tensor over the stored bytes. It usually shares the file's read-only memory, so clone
+// it before an operator can write to it.
 at::Tensor view_of(const StoredTensor& stored);
 
-// Keeps a dense tensor alive, and describes it.
+// Describes a strided LibTorch tensor as a StoredTensor, which shares its memory and keeps it
+// alive.
 StoredTensor stored_from(const at::Tensor& tensor);
 
-// Drops LibTorch's warnings on this thread, which speak of C++ and not of the user's model.
+// Suppresses LibTorch's warnings on this thread while the object lives. They concern LibTorch's C++
+// code and not the user's model.
 class QuietScope {
  public:
   QuietScope() : guard_(&handler_) {}

@@ -1,8 +1,9 @@
-// Operators whose first argument is another operator.
+// Higher-order operators that take another operator as an argument.
 //
-// auto_functionalized runs one that writes in place, on copies, and returns the copies after its
-// results. Version 2 passes the tensors that own the memory, and says which view of them is meant.
-// with_effects runs one as it is, and passes a token on.
+// auto_functionalized runs an in-place operator on copies of the tensors that it writes, and
+// returns the copies after the operator's own results. auto_functionalized_v2 receives the base
+// tensors that own the memory, with arguments that describe which view of a base to pass.
+// with_effects runs the operator unchanged, and passes an ordering token through.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -30,6 +31,8 @@ std::vector<std::int64_t> integers(const IValue& list) {
   return result;
 }
 
+// Rebuilds the view, or list of views, of `bases` that the arguments starting with `prefix`
+// describe.
 IValue view_described(const Named& given, const std::string& prefix, const IValue& bases) {
   const auto field = [&](const char* name) {
     return given.contains(prefix + name) ? given.at(prefix + name) : IValue();
@@ -53,7 +56,8 @@ IValue view_described(const Named& given, const std::string& prefix, const IValu
                     field("_slice_end").toInt());
 }
 
-// Values that are already boxed go through the usual binding, as operands.
+// Calls the kernel with boxed arguments by name. They are wrapped as the operands of a temporary
+// node, so that `box_arguments` orders and converts them and fills in the defaults.
 Stack call(const Kernel& kernel, const Named& given) {
   Stack operands;
   const auto as_argument = [&](const auto& self, const IValue& value) -> Argument {
@@ -75,6 +79,7 @@ Stack call(const Kernel& kernel, const Named& given) {
   return stack;
 }
 
+// Runs auto_functionalized, or auto_functionalized_v2 if `by_bases`.
 Stack functionalized(const Kernel& kernel, Named given, bool by_bases) {
   Stack copies;
   if (by_bases) copies.push_back(copy_of(given.at("_all_bases")));

@@ -21,7 +21,7 @@ namespace {
 constexpr std::int64_t size_without_example = 8;
 constexpr std::int64_t most_resized_pixels = 1 << 28;
 
-// The rows of the smallest embedding that the input indexes, or 0 if it indexes none.
+// The number of rows of the smallest embedding that the input indexes, or 0 if it indexes none.
 std::int64_t vocabulary_of(const Graph& graph, ValueId input) {
   std::vector<bool> holds_ids(graph.values.size());
   holds_ids[input] = true;
@@ -43,6 +43,8 @@ std::int64_t vocabulary_of(const Graph& graph, ValueId input) {
   return rows;
 }
 
+// Concrete sizes for an input that has no example. A dynamic size becomes `size_without_example`,
+// clamped to its range.
 std::vector<std::int64_t> sizes_for(const TensorType& type, const Model& model) {
   std::vector<std::int64_t> sizes;
   for (const Dim& dim : type.shape) {

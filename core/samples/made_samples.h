@@ -1,4 +1,4 @@
-// Samples that are computed instead of being read as they lie.
+// Samples that are computed and not read directly: from images, at random, or by batching.
 #pragma once
 
 #include <span>
@@ -9,15 +9,17 @@
 
 namespace twinlens {
 
-// Resized, cropped in the centre and normalised as torchvision would: a batch of one.
-// Throws Error, without the file's name.
+// Turns an image into a batch of one for the model: resized, centre-cropped and normalised as
+// torchvision does. Throws Error, without the file's name, if the model does not take images.
 Sample picture_sample(const Pixels& pixels, const PictureRecipe& recipe, const Model& model);
 
-// Real numbers are standard normal, and token ids uniform over their embedding's rows. Masks are
-// all ones. Other integers may be offsets or lengths, so they are those of the example inputs.
+// The random sample number `index` for this seed. Floats are standard normal, and token ids are
+// uniform over their embedding's rows. Masks are all ones, except that a floating-point mask keeps
+// its example value. Other integers may be offsets or lengths, so they keep their example values.
 Sample random_sample(const Model& model, std::uint64_t seed, std::size_t index);
 
-// Along the first axis.
+// Joins samples into one batch along the first axis. Throws Error, starting with `name`, if their
+// other axes differ.
 Sample concatenated(std::span<const Sample> pieces, const std::string& name);
 
 }  // namespace twinlens

@@ -27,6 +27,8 @@ std::string leaf_text(const Leaf& leaf) {
   return std::holds_alternative<StoredTensor>(leaf) ? "a tensor" : "None";
 }
 
+// Appends the leaf to the sample. If the export made this input a constant, checks that the leaf
+// equals the constant instead.
 void assign(Sample& sample, const Slot& slot, const Leaf& leaf) {
   if (slot.value != none) {
     sample.push_back(leaf);
@@ -38,6 +40,7 @@ void assign(Sample& sample, const Slot& slot, const Leaf& leaf) {
   }
 }
 
+// Follows the slot's path from one argument down to a leaf. Null if there is no such leaf.
 const Saved* descend(const Saved* saved, const Slot& slot) {
   for (std::size_t at = 1; saved != nullptr && at < slot.path.size(); ++at) {
     saved = saved->child(slot.path[at]);
@@ -45,6 +48,8 @@ const Saved* descend(const Saved* saved, const Slot& slot) {
   return saved != nullptr && saved->kind == Saved::Kind::Leaf ? saved : nullptr;
 }
 
+// Finds the slot's leaf in a file's content. If the model takes `one_argument`, the content may
+// also be that argument itself.
 const Saved* find_leaf(const Saved& saved, const Slot& slot, bool one_argument) {
   const bool by_name = saved.kind == Saved::Kind::Dict;
   const Saved* argument = saved.child(by_name ? slot.path.at(0) : std::to_string(slot.position));
@@ -56,6 +61,7 @@ bool holds_dict(const Saved& saved) {
   return saved.kind == Saved::Kind::Dict || std::ranges::any_of(saved.children, holds_dict);
 }
 
+// Checks the leaves of one sample, and that each dynamic size is the same in all of them.
 class SampleCheck {
  public:
   SampleCheck(const Model& model, const std::string& name) : model_(model), name_(name) {}
@@ -142,7 +148,7 @@ Sample bind_in_order(const Saved& saved, const Model& model) {
 }
 
 Sample bind_sample(const Saved& saved, const Model& model) {
-  // One tensor for one input cannot be mistaken, whatever it is called.
+  // If the file has one leaf and the model has one input, the leaf's key does not matter.
   const bool is_single = saved.children.size() == 1 &&
                          saved.children[0].kind == Saved::Kind::Leaf &&
                          model.input_slots.size() == 1;

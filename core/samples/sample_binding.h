@@ -1,4 +1,4 @@
-// Fits what a sample file holds to the inputs that a model takes.
+// Maps the content of a sample file to a model's inputs, and checks that it fits them.
 #pragma once
 
 #include <string>
@@ -8,17 +8,20 @@
 
 namespace twinlens {
 
-// A tensor, a tuple or list of arguments, or a dict by argument name. Throws Error, without the
-// file's name.
+// Maps a tensor, a tuple or list of arguments, or a dict keyed by argument name to the model's
+// inputs. Throws Error, without the file's name, if the arguments do not fit.
 Sample bind_sample(const Saved& saved, const Model& model);
 
-// Takes the leaves in order, whatever they are nested in. Throws like `bind_sample`.
+// Maps the leaves of `saved` to the model's inputs by position, ignoring keys and nesting. Throws
+// like `bind_sample`.
 Sample bind_in_order(const Saved& saved, const Model& model);
 
-// Throws Error, starting with `name`, unless kinds, shapes and size ranges fit the model.
+// Throws Error, starting with the sample's `name`, unless the sample's types and shapes fit the
+// model's inputs and the ranges of its dynamic sizes.
 void check_sample(const Sample& sample, const Model& model, const std::string& name);
 
-// The reference's sample, in the order of a candidate's inputs and checked against them.
+// Reorders a sample of the reference for the candidate's inputs, and checks it against them. Throws
+// Error if the two models take different inputs.
 Sample sample_for(const Model& candidate, const Model& reference, const Sample& sample,
                   const std::string& name);
 

@@ -49,14 +49,15 @@ Saved read_tensors(const Bytes& bytes, Kind kind) {
   return read_npz(archive);
 }
 
-// A broken file with such a name is an error, where another would be a stray.
+// Whether the file has a sample format's extension. In a folder, such a file is an error if it is
+// unreadable, while other unreadable files are skipped.
 bool is_named_like_sample(const fs::path& file) {
   constexpr auto suffixes = std::to_array<std::string_view>(
       {".pt", ".pth", ".npy", ".npz", ".safetensors", ".jpg", ".jpeg", ".png"});
   return std::ranges::count(suffixes, file.extension().string()) > 0;
 }
 
-// The model's batch, where all its tensor inputs start with one axis.
+// The model's batch dimension: the first axis, if all its tensor inputs have the same one.
 std::optional<Dim> batch_axis(const Graph& graph) {
   std::optional<Dim> batch;
   for (const ValueId input : graph.inputs) {
@@ -70,7 +71,7 @@ std::optional<Dim> batch_axis(const Graph& graph) {
   return batch;
 }
 
-// The length of the first axis, where every tensor has the same; else 0.
+// The length of the first axis, if it is the same for every tensor in the sample; otherwise 0.
 std::int64_t rows_of(const Sample& sample) {
   std::int64_t rows = 0;
   for (const Leaf& leaf : sample) {
@@ -85,7 +86,7 @@ std::int64_t rows_of(const Sample& sample) {
   return rows;
 }
 
-// Whether every tensor has so many more axes than the model takes.
+// Whether every tensor in the sample has exactly `more` more axes than its model input.
 bool ranks_differ_by(const Sample& sample, const Graph& graph, std::ptrdiff_t more) {
   for (std::size_t at = 0; at < sample.size(); ++at) {
     const auto* tensor = std::get_if<StoredTensor>(&sample[at]);
@@ -107,7 +108,7 @@ Sample each_tensor(Sample sample, Change change) {
   return sample;
 }
 
-// Whether it has the model's shapes, but for the length of its first axis.
+// Whether the sample has the shapes of the model's inputs, except for the length of the first axis.
 bool has_rows_for(const Sample& sample, const Graph& graph) {
   if (rows_of(sample) == 0 || !ranks_differ_by(sample, graph, 0)) return false;
   for (std::size_t at = 0; at < sample.size(); ++at) {
@@ -198,7 +199,8 @@ void SampleSet::list_folder() {
   for (const fs::path& file : files_) stamps_.push_back(stamp_of(file));
 }
 
-// One file may be a stack of samples, or a whole data set.
+// Splits a single file into samples. The file may stack samples along an extra first axis, or hold
+// more rows than the model's batch.
 void SampleSet::plan_file() {
   const Sample& whole = only_file_.emplace(read_file(0));
   const std::int64_t rows = rows_of(whole);
@@ -227,7 +229,8 @@ void SampleSet::plan_file() {
   }
 }
 
-// Files with fewer rows than the model's fixed batch are gathered.
+// Makes one sample of each file, except that files with fewer rows than the model's fixed batch
+// size are combined into batches.
 void SampleSet::plan_folder(const Progress& progress) {
   const std::int64_t batch = batch_axis(model_.graph).value_or(Dim()).size;
   std::vector<Part> gathered;
@@ -252,7 +255,7 @@ void SampleSet::plan_folder(const Progress& progress) {
   }
   if (held == 0) return;
   if (plan_.empty()) {
-    plan_.push_back(gathered);  // Reading it says what is wrong.
+    plan_.push_back(gathered);  // Keep the short batch: reading it reports the wrong shape.
   } else {
     warnings_.push_back(short_batch_warning(source_.path, held, batch));
   }
@@ -277,6 +280,7 @@ Sample SampleSet::read_file(std::size_t file) const {
     if (kind == Kind::Picture) return picture_sample(decode_(bytes.view), source_.pictures, model_);
     Sample sample = bind_sample(read_tensors(bytes, kind), model_);
     if (!ranks_differ_by(sample, model_.graph, -1)) return sample;
+    // The tensors have one axis too few, so try adding a batch axis.
     const Sample batched = each_tensor(sample, [](StoredTensor& tensor) {
       tensor.sizes.insert(tensor.sizes.begin(), 1);
       tensor.strides.insert(tensor.strides.begin(), 0);

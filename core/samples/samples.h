@@ -13,26 +13,31 @@
 
 namespace twinlens {
 
-// Every method throws Error, naming the file, the cause and the remedy.
+// The list of samples that a `SampleSource` describes. The model must outlive the set. Methods
+// throw Error, naming the file, the cause and the remedy.
 class SampleSet {
  public:
-  // Samples are fitted to `model`'s inputs, and cut or gathered into its batches.
+  // Lists the samples. Files are split or combined to fit the batch size of `model`.
   SampleSet(const Model& model, SampleSource source, PictureDecoder decode,
             const Progress& progress);
 
   std::size_t size() const { return plan_.size(); }
+  // The sample's name for messages, such as "inputs.npy (batch 3)".
   std::string name(std::size_t index) const;
-  // A leaf for each of the model's inputs, checked against their types.
+  // Reads one sample, and checks it against the model's inputs.
   Sample read(std::size_t index) const;
-  // A sample is mapped, so what was computed from it counts only if its files are as they were.
+  // Throws Error if the sample's files have changed on disk. Samples are memory-mapped, so call
+  // this after using one: a change would make the results invalid.
   void require_unchanged(std::size_t index) const;
+  // Whether the samples are images, judged by the first file.
   bool has_pictures() const { return has_pictures_; }
+  // Warnings for the user, for example about files or rows that were left out.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  // Some rows of one file.
+  // A range of rows, along the first axis, of the tensors in one file.
   struct Part {
-    std::size_t file = 0;
+    std::size_t file = 0;  // An index into `files_`.
     std::int64_t first = 0;
     std::int64_t rows = 0;  // 0 for the whole file.
   };
@@ -47,13 +52,13 @@ class SampleSet {
   PictureDecoder decode_;
   std::vector<std::filesystem::path> files_;
   std::vector<FileStamp> stamps_;
-  std::vector<std::vector<Part>> plan_;  // For each sample.
-  std::optional<Sample> only_file_;
+  std::vector<std::vector<Part>> plan_;  // For each sample, the rows that it is made of.
+  std::optional<Sample> only_file_;      // The parsed content, if the source is a single file.
   bool has_pictures_ = false;
   std::vector<std::string> warnings_;
 };
 
-// By content: a folder, or a file of tensors, arrays or one picture.
+// Whether `path` is a folder, or a file whose content is tensors, arrays or an image.
 bool holds_samples(const std::filesystem::path& path);
 
 }  // namespace twinlens

@@ -30,12 +30,13 @@ Value value_of(std::string name, const c10::TypePtr& type) {
   return value;
 }
 
-// None where the object has no such method.
+// Calls a method that takes no arguments. Returns None if the object has no such method.
 IValue ask(const IValue& object, const std::string& method) {
   torch::jit::Function* function = object.toObjectRef().type()->findMethod(method);
   return function != nullptr ? (*function)({object}) : IValue();
 }
 
+// Appends the tensors in `value`, looking inside tuples, lists and packed parameters.
 void collect_tensors(const IValue& value, std::vector<at::Tensor>& tensors) {
   if (value.isTensor() && value.toTensor().defined()) tensors.push_back(value.toTensor());
   if (value.isCustomClass()) {
@@ -136,7 +137,7 @@ void Emitter::describe_packed(const Known& packed, Node& node) {
   const IValue object = packed.constant.value_or(IValue());
   if (!object.isCustomClass()) return;
   model_.uses_quantized_engine = true;
-  // A convolution in one dimension is packed as one in two.
+  // PyTorch packs a 1-D convolution as a 2-D one, so the extra axis is removed below.
   const bool is_flat = node.op.find("1d") != std::string::npos;
   const auto describe = [&](const char* name, Argument argument) {
     node.arguments.push_back({name, std::move(argument), true});

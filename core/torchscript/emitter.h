@@ -1,4 +1,4 @@
-// Writes the IR for a TorchScript program, as the evaluator works through it.
+// Builds the IR for a TorchScript program while torchscript.cpp partially evaluates the program.
 #pragma once
 
 #include <ATen/core/ivalue.h>
@@ -9,37 +9,48 @@
 
 namespace twinlens::script {
 
-// What is known about a TorchScript value before a run: one of the first three.
+// What is known about a TorchScript value before the model runs. It is one of three things: a
+// constant, a value that the graph computes at run time, or a container of such items.
 struct Known {
   std::optional<c10::IValue> constant;
-  ValueId value = none;
-  std::vector<Known> items;  // A tuple, list or dict of known length.
+  ValueId value = none;      // The graph's value, if it is computed at run time.
+  std::vector<Known> items;  // The items of a tuple, list or dict of known length.
 
-  std::vector<std::string> keys;  // For a dict.
-  std::string path;               // For an attribute: "stem.0.weight".
-  bool is_optional = false;       // A value that may turn out to be None.
-  bool is_size = false;           // A value that comes from shapes alone.
+  std::vector<std::string> keys;  // A dict's keys, one for each item.
+  std::string path;               // A module attribute's path: "stem.0.weight".
+  bool is_optional = false;       // The run-time value may be None.
+  bool is_size = false;           // The run-time value is computed from sizes and numbers.
 
+  // Whether this is a container, with its content in `items`.
   bool is_sequence() const { return !constant && value == none; }
-  // Lists and tuples become sequences.
+  // Wraps a constant. A list or a tuple becomes a container of constants.
   static Known of(const c10::IValue& constant, const std::string& path = {});
 };
 
+// Adds nodes, inputs and weights to a model, and gives them unique names.
 class Emitter {
  public:
   Model& model() { return model_; }
-  // `type` is what the operator's schema asks for, if it has one.
+  // Converts a partial value to a node's argument. Constant tensors and objects become stored
+  // values of the model. `type` is the type that the operator's schema expects, if it has a schema.
   Argument argument(const Known& known, const c10::TypePtr& type = c10::AnyType::get());
-  // Names the node, gives it results of these types, and adds it.
+  // Adds the node with one result for each of `types`, and returns the results. An unnamed node is
+  // named after its operator. `on_sizes` marks the node as size arithmetic.
   std::vector<Known> add(Node node, c10::ArrayRef<c10::TypePtr> types, bool on_sizes);
+  // Adds a model input of this TorchScript type.
   Known add_input(const std::string& name, const c10::TypePtr& type);
+  // Returns `stem`, with a numeric suffix if that name is already taken.
   std::string unique_name(const std::string& stem);
-  // Adds, as descriptive arguments, the weights and settings inside a packed argument.
+  // If `packed` is a quantized operator's packed parameters, adds the weights and settings inside
+  // it to the node as descriptive arguments. See `NamedArgument::is_descriptive`.
   void describe_packed(const Known& packed, Node& node);
+  // Sets `Model::float_type` to the floating-point type that most of the weights' bytes have.
   void choose_float_type();
 
  private:
+  // The stored value for a constant tensor or object, which is added on first use.
   ValueId stored(const c10::IValue& value, const std::string& path);
+  // Stores the weight, and returns it as floats: a quantized weight gets a dequantize node.
   Argument decoded(const at::Tensor& weight, const std::string& path);
 
   Model model_;

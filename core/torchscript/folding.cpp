@@ -10,7 +10,8 @@ namespace {
 namespace jit = torch::jit;
 using c10::IValue;
 
-// Absent unless it is made of plain values only.
+// The partial value as an IValue, if it is a constant other than a tensor or an object, or a list
+// of such constants.
 std::optional<IValue> plain_value(const Known& known, const c10::TypePtr& type) {
   if (known.constant) {
     return known.constant->isTensor() || known.constant->isObject() ? std::nullopt : known.constant;
@@ -101,7 +102,7 @@ std::optional<Knowns> folded(const jit::Node* node, const Knowns& operands) {
   try {
     node->getOperator().getOperation(node)(stack);
   } catch (const std::exception&) {
-    return std::nullopt;  // Perhaps in a branch that no sample takes.
+    return std::nullopt;  // Leave the error to run time: no sample may ever reach this node.
   }
   Knowns results;
   for (const IValue& result : stack) results.push_back(Known::of(result));

@@ -9,11 +9,12 @@
 namespace twinlens {
 namespace {
 
-// Operators and namespaces, however they are reached.
+// Operators and namespaces that are refused wherever their names appear.
 constexpr auto always_refused = std::to_array<std::string_view>(
     {"from_file", "_print", "c10d", "_c10d_functional", "_c10d_functional_autograd",
      "c10d_functional", "symm_mem", "inductor", "dist_rpc", "rpc_async", "rpc_sync", "rpc_remote"});
-// These are also ordinary names, and are operators only after "torch." or "ops.<namespace>.".
+// These words are also ordinary identifiers, so they are refused only after "torch", "aten" or
+// "ops".
 constexpr auto refused_operators = std::to_array<std::string_view>({"save", "profiler"});
 
 bool is_letter(char character) {

@@ -1,10 +1,12 @@
+// Checks TorchScript source code for unsafe operators before LibTorch loads it.
 #pragma once
 
 #include "core/formats/zip_archive.h"
 
 namespace twinlens {
 
-// Throws Error if the archive's code names an operator that reaches outside the model.
+// Throws Error if the archive's code names an operator that accesses files, the network, the
+// terminal or the profiler.
 void screen_source(ZipArchive& archive);
 
 }  // namespace twinlens

@@ -34,6 +34,8 @@ std::vector<c10::TypePtr> types_of(at::ArrayRef<jit::Value*> values) {
   return types;
 }
 
+// Walks TorchScript's graph. It folds the nodes whose results are constant, and adds the others to
+// the IR.
 class Evaluator {
  public:
   Model read(const jit::Module& module) {
@@ -55,10 +57,11 @@ class Evaluator {
   }
 
  private:
+  // The module and the region that new nodes are added to. See the fields of `Node`.
   struct Place {
     std::string module;
     std::string scope;
-    std::string prefix;
+    std::string prefix;  // Starts the names of nodes inside a branch or a loop.
     std::size_t region = none;
   };
 
@@ -71,6 +74,7 @@ class Evaluator {
     return value.isDouble() ? Leaf(value.toDouble()) : Leaf();
   }
 
+  // Adds the model inputs for one argument of `forward`. A tuple gets one input for each element.
   Known input(const Slot& slot, const c10::TypePtr& type) {
     if (type->kind() == c10::TypeKind::ListType || type->kind() == c10::TypeKind::DictType) {
       fail(
@@ -107,6 +111,7 @@ class Evaluator {
     }
   }
 
+  // Inlines a call of `function`, and returns its result.
   Known call(jit::Function& function, const Knowns& arguments) {
     if (!function.isGraphFunction()) {
       unsupported("calls " + function.name() + " on a packed object");
@@ -225,6 +230,7 @@ class Evaluator {
     return emitter_.add(std::move(node), types, false);
   }
 
+  // Adds an operator that could not be folded to the IR.
   Knowns emit(jit::Node* source, const Knowns& operands) {
     const c10::FunctionSchema* schema = source->maybeSchema();
     Node node =
@@ -249,7 +255,8 @@ class Evaluator {
       emitter_.describe_packed(operand, node);
       for (const Known& item : operand.items) emitter_.describe_packed(item, node);
     }
-    // Tracing wraps sizes in tensors, and computes with those.
+    // Tracing wraps sizes in scalar tensors, so tensor operators on them are really size
+    // arithmetic.
     const auto is_number = [](const Known& known) {
       return known.is_size || (known.constant && (!known.constant->isTensor() ||
                                                   known.constant->toTensor().dim() == 0));
@@ -258,7 +265,8 @@ class Evaluator {
                           std::ranges::all_of(operands, is_number) &&
                           (source->kind() == jit::prim::NumToTensor ||
                            source->input(0)->type()->kind() == c10::TypeKind::TensorType);
-    // A list that is only unpacked is the node's several results, as in an exported graph.
+    // If the returned list is only unpacked, its elements become the node's results, as in an
+    // exported graph.
     const bool is_split = source->outputs().size() == 1 && source->output()->uses().size() == 1 &&
                           source->output()->uses()[0].user->kind() == jit::prim::ListUnpack;
     node.keeps_lists = !is_split;
@@ -271,13 +279,15 @@ class Evaluator {
     return list;
   }
 
+  // The elements of a tuple or list. For a run-time value, this adds a node that unpacks it.
   Knowns unpacked(const Known& known, c10::ArrayRef<c10::TypePtr> types) {
     if (known.is_sequence()) return known.items;
     return add(nullptr, "twinlens::unpack",
                {{"sequence", emitter_.argument(known)}, {"count", {std::ssize(types)}}}, types);
   }
 
-  // A sequence as one value of the graph.
+  // Turns a container into one run-time value, by adding a node that builds the list or tuple.
+  // Returns other values unchanged.
   Known materialised(const Known& known, c10::TypePtr type) {
     if (!known.is_sequence()) return known;
     if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
@@ -301,7 +311,8 @@ class Evaluator {
     return {std::move(list)};
   }
 
-  // Runs `work` inside a region of the control node.
+  // Runs `work` so that the nodes it adds go into a new region, named `arm`, of the branch or loop
+  // `control`.
   template <typename Work>
   void inside(Node& control, const std::string& arm, Region region, Work work) {
     const Place outer = place_;
@@ -317,6 +328,7 @@ class Evaluator {
     place_ = outer;
   }
 
+  // Evaluates prim::If. A constant condition selects one arm; otherwise both arms become regions.
   Knowns branch(jit::Node* source, const Known& condition) {
     if (condition.constant) {
       return run(
@@ -336,11 +348,14 @@ class Evaluator {
     return types.empty() ? Knowns() : emitter_.add(std::move(node), types, false);
   }
 
-  // Its operands: the most rounds, whether to start, and what is carried. Its body takes the
-  // round's number and what is carried, and gives whether to go on and what is carried.
+  // Evaluates prim::Loop, unrolling it while it is short and its condition is constant.
+  //
+  // The operands are the maximum trip count, the initial condition and the loop-carried values. The
+  // body takes the iteration number and the carried values, and returns the next condition and the
+  // next carried values.
   Knowns loop(jit::Node* source, const Knowns& operands) {
     jit::Block* body = source->blocks()[0];
-    Knowns state = operands;
+    Knowns state = operands;  // The iteration number, the condition, then the carried values.
     state[0] = Known::of(0);
     const IValue rounds = operands[0].constant.value_or(IValue());
     const auto step = [&](const Known& next_round) {

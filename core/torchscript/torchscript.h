@@ -7,8 +7,11 @@
 
 namespace twinlens {
 
-// Loading runs the file's own __setstate__ code. That code is screened first for operators that
-// reach files or the network, but this is no sandbox. Throws Error, without the file's name.
+// Reads a TorchScript model. `file` holds the bytes of `archive`. Throws Error, without the file's
+// name.
+//
+// Loading runs the file's own __setstate__ code. That code is first checked for operators that
+// access files or the network, but the check is not a sandbox.
 Model read_torchscript(ZipArchive& archive, const Bytes& file);
 
 }  // namespace twinlens
