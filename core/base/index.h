@@ -13,7 +13,7 @@ inline constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
 
 // One of the two models: the reference is the original, and the candidate is the changed copy. The
 // enum is unscoped and has fixed values because it indexes `Sides`.
-enum Side : std::uint8_t { Reference, Candidate };
+enum Side : std::uint8_t { Reference = 0, Candidate = 1 };
 
 // Both sides, for use in a range-based for loop.
 inline constexpr std::array both_sides{Reference, Candidate};

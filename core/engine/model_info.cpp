@@ -109,7 +109,7 @@ class Describer {
                   .metatype = std::string(metatype_name(about.metatype)),
                   .module = node.module,
                   .scope = node.scope,
-                  .source = node.source,
+                  .source = node.source.text(),
                   .source_code = node.source_code};
     if (node.role == Role::Quantizer) info.kind = NodeKind::Quantizer;
     if (node.role == Role::ShapeArithmetic || node.role == Role::Assertion) {

@@ -247,7 +247,7 @@ void GraphReader::read_metadata(simdjson::simdjson_result<Json> metadata, Node& 
   node.module = module->second;
   const auto [line, is_new_line] = lines_.try_emplace(text_or_empty(metadata["stack_trace"]));
   if (is_new_line) line->second = read_stack_trace(line->first);
-  node.source = line->second.place;
+  node.source = line->second.location;
   node.source_code = line->second.code;
   read_call(text_or_empty(metadata["torch_fn"]), node);
 }

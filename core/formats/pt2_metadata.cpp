@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "core/base/number_text.h"
+
 namespace twinlens::pt2 {
 namespace {
 
@@ -89,7 +91,8 @@ SourceLine read_stack_trace(std::string_view trace) {
     found_users = is_users;
     // Keep only the file's name: reports are shared, and the folders belong to the exporting
     // machine.
-    source.place = std::string(file.substr(file.find_last_of("/\\") + 1)) + ':' + std::string(line);
+    source.location = {std::string(file.substr(file.find_last_of("/\\") + 1)),
+                       number_in<std::size_t>(line)};
     source.code = trace.starts_with(file_mark) ? "" : take_until(trace, "\n");
   }
   return source;

@@ -14,7 +14,7 @@ std::string read_module_stack(std::string_view stack, Graph& graph);
 
 // One line of a model's Python code: where it is, and its text.
 struct SourceLine {
-  std::string place;  // "file.py:12"
+  SourceLocation location;
   std::string code;
 };
 

@@ -103,6 +103,15 @@ struct Region {
   bool repeats = false;  // The region is a loop's condition or body.
 };
 
+// A line of a model's Python code.
+struct SourceLocation {
+  std::string file;                 // The file's name, without its folders.
+  std::optional<std::size_t> line;  // Absent if the model's file does not record the location.
+
+  // "file.py:12" for display, or empty if the location is unknown.
+  std::string text() const { return line ? file + ':' + std::to_string(*line) : ""; }
+};
+
 // One call of an operator.
 struct Node {
   std::string name;
@@ -112,7 +121,7 @@ struct Node {
   std::vector<ValueId> results;
 
   std::string module;         // The path of the innermost module, as named_modules() spells it.
-  std::string source;         // The place in the model's Python code that made the call.
+  SourceLocation source;      // The place in the model's Python code that made the call.
   std::string source_code;    // The text of that line of Python, if the file records it.
   std::size_t region = none;  // The innermost region around the node, in `Graph::regions`.
   // For nodes of control flow and inside regions: the module path with the branches, loops and arms

@@ -27,8 +27,7 @@ std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& sizes,
 
 void check_extent(const StoredTensor& tensor, std::string_view what) {
   const auto negative = [](std::int64_t number) { return number < 0; };
-  if (tensor.dtype == DType::Unknown ||
-      (tensor.dtype >= DType::QUInt8 && !is_floating(tensor.dtype))) {
+  if (tensor.dtype == DType::Unknown || is_quantized_dtype(tensor.dtype)) {
     fail<Damaged>("{} has an unknown element type", what);
   }
   if (tensor.sizes.size() != tensor.strides.size() || tensor.offset < 0 ||

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include "core/base/enum_names.h"
 
 namespace twinlens {
 namespace {
@@ -49,6 +49,10 @@ std::string declaration(const Value& value) {
 
 }  // namespace
 
+std::string_view declaration_keyword(ValueKind kind) {
+  return kind == ValueKind::Result ? "input" : enum_name(kind);
+}
+
 std::string argument_text(const Graph& graph, const Argument& argument) {
   return std::visit(ArgumentSpeller{graph}, argument.content);
 }
@@ -57,8 +61,7 @@ std::string graph_text(const Graph& graph) {
   std::string text;
   for (const Value& value : graph.values) {
     if (value.is_stored() || graph.nodes.at(value.producer).is_input()) {
-      text += fmt::format("{} {}\n", kind_words.at(static_cast<std::size_t>(value.kind)),
-                          declaration(value));
+      text += fmt::format("{} {}\n", declaration_keyword(value.kind), declaration(value));
     }
   }
   const auto result = [&](ValueId id) { return declaration(graph.values[id]); };

@@ -1,4 +1,4 @@
-// The IR as text, a line for each value that comes in and for each node:
+// A text form of the IR, with a line for each input, stored value, node and output:
 //
 //   input %x: float32[1,3,8,8]
 //   parameter %w: float32[4,3,1,1]
@@ -9,14 +9,12 @@
 #include <string>
 #include <string_view>
 
-#include <array>
 #include "core/graph/graph.h"
 
 namespace twinlens {
 
-// In the order of ValueKind.
-inline constexpr std::array<std::string_view, 4> kind_words{"input", "parameter", "buffer",
-                                                            "constant"};
+// The word that declares a value of this kind. The only results that are declared are the inputs.
+std::string_view declaration_keyword(ValueKind kind);
 
 // One argument as the text form spells it, such as "%x", "[1, 1]" or "None".
 std::string argument_text(const Graph& graph, const Argument& argument);

@@ -1,9 +1,13 @@
+#include "core/graph/text.h"
+
 #include <fmt/format.h>
+#include <magic_enum/magic_enum.hpp>
+
 #include <cctype>
 #include <unordered_map>
+
 #include "core/base/error.h"
 #include "core/base/number_text.h"
-#include "core/graph/text.h"
 
 namespace twinlens {
 namespace {
@@ -117,10 +121,10 @@ class Parser {
       argument().collect_values(graph_.outputs);
       return;
     }
-    for (std::size_t kind = 0; kind < kind_words.size(); ++kind) {
-      if (keyword != kind_words.at(kind)) continue;
+    for (const ValueKind kind : magic_enum::enum_values<ValueKind>()) {
+      if (keyword != declaration_keyword(kind)) continue;
       Value value = declared();
-      value.kind = static_cast<ValueKind>(kind);
+      value.kind = kind;
       if (value.is_stored()) value.stored_name = value.name;
       define(value.is_stored() ? graph_.add_value(value) : graph_.add_input(value));
       return;

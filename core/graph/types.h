@@ -48,7 +48,15 @@ DType dtype_named(std::string_view name);
 
 // The size of one element in bytes; 0 for Unknown.
 std::size_t element_size(DType dtype);
-constexpr bool is_floating(DType dtype) { return dtype >= DType::Float8E4M3FN; }
+
+// Whether the type is floating-point, of any width. Unlike in PyTorch, complex types count too.
+bool is_floating(DType dtype);
+
+// Whether the type is complex32, complex64 or complex128.
+bool is_complex(DType dtype);
+
+// Whether the type belongs to PyTorch's quantized tensors, as qint8 does and int8 does not.
+bool is_quantized_dtype(DType dtype);
 
 // The size of one axis of a tensor: either fixed, or dynamic and given by an expression.
 struct Dim {

@@ -9,6 +9,12 @@
 #include "core/runtime/schema.h"
 
 namespace twinlens::mlir {
+namespace {
+
+// MLIR reads a location's line as a 32-bit number.
+constexpr std::size_t max_line_number = 999'999'999;
+
+}  // namespace
 
 std::string names_of(const Ssas& values) {
   return fmt::format("{}", fmt::join(values | std::views::transform(&Ssa::name), ", "));
@@ -25,14 +31,10 @@ std::string typed(const Ssas& values) {
 void Code::set_origin(const Node* node) {
   location_.clear();
   if (node == nullptr) return;
-  const std::size_t colon = node->source.rfind(':');
-  const std::string line = node->source.substr(colon + 1);
-  const bool has_place = colon != std::string::npos && !line.empty() && line.size() < 10 &&
-                         line.find_first_not_of("0123456789") == std::string::npos;
-  location_ = fmt::format(
-      " loc({}{})", string_literal(node->name),
-      has_place ? fmt::format("({}:{}:0)", string_literal(node->source.substr(0, colon)), line)
-                : "");
+  const auto& [file, number] = node->source;
+  const bool has_line = number && *number <= max_line_number;
+  location_ = fmt::format(" loc({}{})", string_literal(node->name),
+                          has_line ? fmt::format("({}:{}:0)", string_literal(file), *number) : "");
 }
 
 Ssa Code::fresh(std::string type) { return {fmt::format("%{}", count_++), std::move(type)}; }

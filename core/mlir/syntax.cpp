@@ -74,8 +74,8 @@ std::optional<std::string> affine(std::string_view size, std::vector<std::string
                                                           {"Mod", ") mod ("},
                                                           {"PythonMod", ") mod ("}};
   std::string text;
-  std::vector<const char*>
-      open;  // For each bracket, what a comma inside it becomes; null if plain.
+  // For each open bracket, the text that replaces a comma inside it; null for a plain bracket.
+  std::vector<const char*> open;
   for (std::size_t at = 0; at < size.size();) {
     const std::size_t end = std::min(size.find_first_of("()+*,", at), size.size());
     const std::string word(size.substr(at, end - at));

@@ -294,7 +294,7 @@ class Interpreter::Machine {
       text += (text.empty() ? " on " : ", ") + shape_text(value.toTensor().sizes());
     }
     if (!node.module.empty()) text += ", in " + node.module;
-    if (!node.source.empty()) text += ", " + node.source;
+    if (node.source.line) text += ", " + node.source.text();
     return text;
   }
 

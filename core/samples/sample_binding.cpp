@@ -27,12 +27,22 @@ std::string leaf_text(const Leaf& leaf) {
   return std::holds_alternative<StoredTensor>(leaf) ? "a tensor" : "None";
 }
 
+// The leaf as a setting, under whose equality 2 equals 2.0. Absent for a tensor.
+std::optional<SettingValue> plain_value(const Leaf& leaf) {
+  if (const auto* flag = std::get_if<bool>(&leaf)) return SettingValue{*flag};
+  if (const auto* whole = std::get_if<std::int64_t>(&leaf)) return SettingValue{*whole};
+  if (const auto* real = std::get_if<double>(&leaf)) return SettingValue{*real};
+  if (const auto* text = std::get_if<std::string>(&leaf)) return SettingValue{*text};
+  if (std::holds_alternative<StoredTensor>(leaf)) return std::nullopt;
+  return SettingValue();
+}
+
 // Appends the leaf to the sample. If the export made this input a constant, checks that the leaf
 // equals the constant instead.
 void assign(Sample& sample, const Slot& slot, const Leaf& leaf) {
   if (slot.value != none) {
     sample.push_back(leaf);
-  } else if (leaf_text(leaf) != leaf_text(slot.fixed)) {
+  } else if (plain_value(leaf) != plain_value(slot.fixed)) {
     fail(
         "input \"{}\" is {}, but the model was exported with it fixed at {}. Leave it out, or "
         "export the model again.",
@@ -78,7 +88,7 @@ class SampleCheck {
     const bool widens =
         tensor->dtype != DType::Bool && !is_floating(tensor->dtype) && type->dtype == DType::Int64;
     const bool casts = is_floating(tensor->dtype) && is_floating(type->dtype) &&
-                       (tensor->dtype < DType::Complex32 || type->dtype >= DType::Complex32);
+                       (!is_complex(tensor->dtype) || is_complex(type->dtype));
     if (tensor->dtype != type->dtype && !widens && !casts) {
       refuse(fmt::format("holds {}", dtype_name(tensor->dtype)), dtype_name(type->dtype),
              "Preprocess it as you do for the model, then save it.");

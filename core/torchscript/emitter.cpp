@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "core/runtime/boxing.h"
 #include "core/runtime/tensors.h"
@@ -159,7 +160,6 @@ void Emitter::describe_packed(const Known& packed, Node& node) {
   }
 }
 
-// That of most of the weights.
 void Emitter::choose_float_type() {
   std::map<DType, std::size_t> bytes;
   for (const auto& [id, tensor] : model_.state) {
@@ -167,8 +167,12 @@ void Emitter::choose_float_type() {
       bytes[tensor.dtype] += tensor.storage.view.size();
     }
   }
-  const auto most =
-      std::ranges::max_element(bytes, {}, [](const auto& entry) { return entry.second; });
+  // A tie goes to a real type, then to the narrower type, then to float16 over bfloat16.
+  const auto most = std::ranges::max_element(bytes, {}, [](const auto& entry) {
+    const auto [dtype, total] = entry;
+    return std::tuple(total, !is_complex(dtype), -static_cast<int>(element_size(dtype)),
+                      dtype == DType::Float16);
+  });
   if (most != bytes.end()) model_.float_type = most->first;
 }
 

@@ -10,6 +10,13 @@ namespace {
 namespace jit = torch::jit;
 using c10::IValue;
 
+// Whether the type is a tensor, or a list, tuple, dict or optional with a tensor in it.
+bool contains_tensor(const c10::TypePtr& type) {
+  if (type->kind() == c10::TypeKind::ClassType) return false;
+  return type->kind() == c10::TypeKind::TensorType ||
+         std::ranges::any_of(type->containedTypes(), contains_tensor);
+}
+
 // The partial value as an IValue, if it is a constant other than a tensor or an object, or a list
 // of such constants.
 std::optional<IValue> plain_value(const Known& known, const c10::TypePtr& type) {
@@ -88,7 +95,7 @@ std::optional<Knowns> folded(const jit::Node* node, const Knowns& operands) {
   if (schema == nullptr || schema->is_mutable() || node->hasSideEffects() ||
       !is_allowed(schema->name()) ||
       std::ranges::any_of(node->outputs(), [](const jit::Value* output) {
-        return output->type()->str().find("Tensor") != std::string::npos;
+        return contains_tensor(output->type());
       })) {
     return std::nullopt;
   }

@@ -216,8 +216,7 @@ class Evaluator {
         source != nullptr ? source->sourceRange().findSourceRangeThatGenerated() : std::nullopt;
     if (const auto place = python ? python->file_line_col() : std::nullopt) {
       const std::string& file = std::get<0>(*place);
-      node.source =
-          file.substr(file.find_last_of("/\\") + 1) + ':' + std::to_string(std::get<1>(*place));
+      node.source = {file.substr(file.find_last_of("/\\") + 1), std::get<1>(*place)};
     }
     return node;
   }
