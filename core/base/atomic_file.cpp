@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void refuse(const fs::path& path, int code) {
+[[noreturn]] void fail_to_write(const fs::path& path, int code) {
   fail("{}: cannot be written ({}). Choose another place.", path.string(),
        std::generic_category().message(code));
 }
@@ -31,21 +31,21 @@ bool is_stream(const fs::path& path) {
 void write_content(const fs::path& path, int flags, const fs::path& shown,
                    const std::function<void(const Sink&)>& produce) {
   const int file = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
-  if (file < 0) refuse(shown, errno);
+  if (file < 0) fail_to_write(shown, errno);
   try {
     produce([&](std::string_view content) {
       while (!content.empty()) {
         const ssize_t written = ::write(file, content.data(), content.size());
-        if (written < 0 && errno != EINTR) refuse(shown, errno);
+        if (written < 0 && errno != EINTR) fail_to_write(shown, errno);
         content.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
       }
     });
-    if (::fsync(file) != 0 && errno != EINVAL) refuse(shown, errno);
+    if (::fsync(file) != 0 && errno != EINVAL) fail_to_write(shown, errno);
   } catch (...) {
     ::close(file);
     throw;
   }
-  if (::close(file) != 0) refuse(shown, errno);
+  if (::close(file) != 0) fail_to_write(shown, errno);
 }
 
 }  // namespace
@@ -53,9 +53,9 @@ void write_content(const fs::path& path, int flags, const fs::path& shown,
 void check_writable(const fs::path& path) {
   if (is_stream(path)) return;
   std::error_code ignored;
-  if (fs::is_directory(path, ignored)) refuse(path, EISDIR);
+  if (fs::is_directory(path, ignored)) fail_to_write(path, EISDIR);
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  if (::access(folder.c_str(), W_OK) != 0) refuse(path, errno);
+  if (::access(folder.c_str(), W_OK) != 0) fail_to_write(path, errno);
 }
 
 void check_not_an_input(const fs::path& path, std::span<const fs::path> inputs) {
@@ -84,7 +84,7 @@ void stream_file(const fs::path& path, const std::function<void(const Sink&)>& p
   const fs::path& target = resolved.empty() ? path : resolved;
   const Draft draft(target.parent_path() / fmt::format(".twinlens-{}.part", ::gettid()));
   write_content(draft.path(), O_CREAT | O_TRUNC | O_NOFOLLOW, path, produce);
-  if (::rename(draft.path().c_str(), target.c_str()) != 0) refuse(path, errno);
+  if (::rename(draft.path().c_str(), target.c_str()) != 0) fail_to_write(path, errno);
 }
 
 }  // namespace twinlens

@@ -13,13 +13,13 @@ namespace twinlens {
 namespace {
 
 // How NumPy and safetensors spell one element type. "-" marks a type that NumPy lacks.
-struct Code {
+struct TypeCode {
   std::string_view numpy;
   std::string_view safetensors;
   DType dtype;
 };
 
-constexpr auto codes = std::to_array<Code>({
+constexpr auto type_codes = std::to_array<TypeCode>({
     {"b1", "BOOL", DType::Bool},
     {"u1", "U8", DType::UInt8},
     {"u2", "U16", DType::UInt16},
@@ -39,9 +39,9 @@ constexpr auto codes = std::to_array<Code>({
     {"-", "F8_E5M2", DType::Float8E5M2},
 });
 
-DType dtype_for(std::string_view code, std::string_view Code::*column) {
-  const auto* row = std::ranges::find(codes, code, column);
-  if (row == codes.end()) {
+DType dtype_for(std::string_view code, std::string_view TypeCode::*column) {
+  const auto* row = std::ranges::find(type_codes, code, column);
+  if (row == type_codes.end()) {
     fail("it holds an array of \"{}\", which are no numbers. Save a numeric array.", code);
   }
   return row->dtype;
@@ -62,8 +62,8 @@ std::string_view take_header(std::string_view& bytes, std::size_t width) {
 
 // Finds the value of `key` in a .npy header, which is a Python dict literal. The value runs from
 // the first character in `starts` up to, but not including, the next character in `ends`.
-std::string_view field(std::string_view header, std::string_view key, const char* starts,
-                       const char* ends) {
+std::string_view header_field(std::string_view header, std::string_view key, const char* starts,
+                              const char* ends) {
   const std::size_t colon = header.find(':', header.find(key));
   const std::size_t start = header.find_first_of(starts, colon);
   if (start == std::string_view::npos) fail<Damaged>("its header has no \"{}\"", key);
@@ -78,33 +78,34 @@ bool is_safetensors(std::string_view bytes) {
   return bytes.size() > 9 && bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
 }
 
-Saved read_npy(const Bytes& bytes) {
+SavedValue read_npy(const Bytes& bytes) {
   if (!is_npy(bytes.view)) fail<Damaged>("an array in it has no header");
   std::string_view data = bytes.view.substr(8);
   const std::string_view header = take_header(data, bytes.view[6] == 1 ? 2 : 4);
-  const std::string_view type = field(header, "descr", "'[", "']").substr(1);
-  StoredTensor tensor{.dtype = dtype_for(type.substr(type.empty() ? 0 : 1), &Code::numpy),
+  const std::string_view type = header_field(header, "descr", "'[", "']").substr(1);
+  StoredTensor tensor{.dtype = dtype_for(type.substr(type.empty() ? 0 : 1), &TypeCode::numpy),
                       .storage = {bytes.owner, data},
                       .is_big_endian = type.starts_with('>')};
-  const std::string_view shape = field(header, "shape", "(", ")");
+  const std::string_view shape = header_field(header, "shape", "(", ")");
   for (std::size_t at = shape.find_first_of("-0123456789"); at != std::string_view::npos;) {
     const auto [end, status] =
         std::from_chars(shape.begin() + at, shape.end(), tensor.sizes.emplace_back());
     if (status != std::errc()) fail<Damaged>("its shape is impossible");
     at = shape.find_first_of("-0123456789", static_cast<std::size_t>(end - shape.begin()));
   }
-  tensor.strides = dense_strides(tensor.sizes, field(header, "fortran_order", "TF", "e") == "Tru");
+  tensor.strides =
+      dense_strides(tensor.sizes, header_field(header, "fortran_order", "TF", "e") == "Tru");
   check_extent(tensor, "its array");
   return {.leaf = std::move(tensor)};
 }
 
-Saved read_npz(ZipArchive& archive) {
+SavedValue read_npz(ZipArchive& archive) {
   // numpy.savez names its positional arguments arr_0, arr_1 and so on.
   const bool by_position = std::ranges::all_of(
       archive.names(), [](const std::string& name) { return name.starts_with("arr_"); });
-  Saved result{.kind = by_position ? Saved::Kind::Sequence : Saved::Kind::Dict};
+  SavedValue result{.kind = by_position ? SavedValue::Kind::Sequence : SavedValue::Kind::Dict};
   for (const std::string& name : archive.names()) {
-    Saved array = read_npy(archive.read(name));
+    SavedValue array = read_npy(archive.read(name));
     array.key =
         by_position ? std::to_string(result.children.size()) : name.substr(0, name.rfind('.'));
     result.children.push_back(std::move(array));
@@ -112,10 +113,10 @@ Saved read_npz(ZipArchive& archive) {
   return result;
 }
 
-Saved read_safetensors(const Bytes& bytes) {
+SavedValue read_safetensors(const Bytes& bytes) {
   std::string_view data = bytes.view;
   const std::string_view header = take_header(data, 8);
-  Saved result{.kind = Saved::Kind::Dict};
+  SavedValue result{.kind = SavedValue::Kind::Dict};
   try {
     simdjson::dom::parser parser;
     for (const auto [name, entry] :
@@ -124,7 +125,7 @@ Saved read_safetensors(const Bytes& bytes) {
       const std::uint64_t begin = entry["data_offsets"].at(0);
       const std::uint64_t end = entry["data_offsets"].at(1);
       if (begin > end || end > data.size()) fail<Damaged>("\"{}\" lies beyond its end", name);
-      StoredTensor tensor{.dtype = dtype_for(entry["dtype"], &Code::safetensors),
+      StoredTensor tensor{.dtype = dtype_for(entry["dtype"], &TypeCode::safetensors),
                           .storage = {bytes.owner, data.substr(begin, end - begin)}};
       for (const std::int64_t size : entry["shape"]) tensor.sizes.push_back(size);
       tensor.strides = dense_strides(tensor.sizes);

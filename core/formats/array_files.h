@@ -15,12 +15,12 @@ bool is_npy(std::string_view bytes);
 bool is_safetensors(std::string_view bytes);
 
 // Reads a .npy file as one tensor.
-Saved read_npy(const Bytes& bytes);
+SavedValue read_npy(const Bytes& bytes);
 
 // Reads a .npz file as a dict of tensors, or as a sequence if its arrays were saved without names.
-Saved read_npz(ZipArchive& archive);
+SavedValue read_npz(ZipArchive& archive);
 
 // Reads a safetensors file as a dict of tensors.
-Saved read_safetensors(const Bytes& bytes);
+SavedValue read_safetensors(const Bytes& bytes);
 
 }  // namespace twinlens

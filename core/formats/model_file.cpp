@@ -13,8 +13,8 @@ namespace twinlens {
 namespace {
 
 // Throws the Error for a file that is not a model. `what` says what the file is instead.
-[[noreturn]] void refuse_foreign(std::string_view what,
-                                 std::string_view remedy = "Save the model with:") {
+[[noreturn]] void refuse_other_format(std::string_view what,
+                                      std::string_view remedy = "Save the model with:") {
   fail(
       "is {}, not a model saved by torch.export or TorchScript. {}\n"
       "  torch.export.save(torch.export.export(model.eval(), example_inputs), \"model.pt2\")",
@@ -26,15 +26,16 @@ namespace {
     return std::ranges::count(pickle.objects, text, &Pickle::Object::text) > 0;
   };
   if (has("_modules")) {
-    refuse_foreign("a pickled module, which needs its Python classes",
-                   "Where you have those, run:\n  model = torch.load(path, weights_only=False)");
+    refuse_other_format(
+        "a pickled module, which needs its Python classes",
+        "Where you have those, run:\n  model = torch.load(path, weights_only=False)");
   }
   if (!pickle.objects[pickle.root].entries.empty()) {
-    refuse_foreign(
+    refuse_other_format(
         "a state_dict or a checkpoint, which holds weights and no graph",
         "Build the model in Python, then run:\n  model.load_state_dict(torch.load(path))");
   }
-  refuse_foreign("a torch.save of tensors", "Give samples with --inputs. For a model:");
+  refuse_other_format("a torch.save of tensors", "Give samples with --inputs. For a model:");
 }
 
 [[noreturn]] void refuse_plain_file(std::string_view bytes) {
@@ -43,15 +44,15 @@ namespace {
     fail("is a Git LFS pointer, not the model itself. Fetch the model with: git lfs pull");
   }
   if (is_safetensors(bytes)) {
-    refuse_foreign(
+    refuse_other_format(
         "a safetensors checkpoint, which holds weights and no graph",
         "Build the model in Python, then run:\n  safetensors.torch.load_model(model, path)");
   }
   if (bytes.size() > 2 && bytes[0] == '\x08' && (bytes[2] == '\x12' || bytes[2] == '\x3a')) {
-    refuse_foreign("an ONNX file", "Save the PyTorch model that it came from with:");
+    refuse_other_format("an ONNX file", "Save the PyTorch model that it came from with:");
   }
-  if (bytes.starts_with('\x80')) refuse_foreign("a Python pickle");
-  refuse_foreign("a file of another kind");
+  if (bytes.starts_with('\x80')) refuse_other_format("a Python pickle");
+  refuse_other_format("a file of another kind");
 }
 
 [[noreturn]] void refuse_archive(ZipArchive& archive) {
@@ -62,21 +63,21 @@ namespace {
   };
 
   if (mentions("data/aotinductor/")) {
-    refuse_foreign("an AOTInductor package of compiled code",
-                   "Save the program that was compiled with:");
+    refuse_other_format("an AOTInductor package of compiled code",
+                        "Save the program that was compiled with:");
   }
   if (const auto folder = archive.folder_holding("data.pkl")) {
     refuse_pickle(parse_pickle(archive.read(*folder + "data.pkl").view));
   }
   if (mentions(".npy")) {
-    refuse_foreign("a NumPy archive", "Give samples with --inputs. For a model:");
+    refuse_other_format("a NumPy archive", "Give samples with --inputs. For a model:");
   }
   if (archive.folder_holding("archive_format") || archive.folder_holding(".data/version")) {
     fail(
         "holds no graph, as happens when torch.export.save fails part-way. Save it again, and "
         "look for an error from Python.");
   }
-  refuse_foreign("a zip archive of something else");
+  refuse_other_format("a zip archive of something else");
 }
 
 }  // namespace

@@ -59,14 +59,14 @@ enum class Opcode : std::uint8_t {
 
 // Runs pickle's stack machine. `push_literal`, `assemble` and `update_stack_or_memo` each handle
 // one group of opcodes, and return false for an opcode of another group.
-class Machine {
+class PickleParser {
  public:
-  explicit Machine(std::string_view bytes) : rest_(bytes) {}
+  explicit PickleParser(std::string_view bytes) : rest_(bytes) {}
 
   Pickle run() {
     for (auto code = static_cast<Opcode>(number(1)); code != Opcode::Stop;
          code = static_cast<Opcode>(number(1))) {
-      if (!push_literal(code) && !assemble(code) && !keep_books(code)) {
+      if (!push_literal(code) && !assemble(code) && !update_stack_or_memo(code)) {
         fail<Damaged>("its pickle uses the unknown opcode {:#04x}", static_cast<int>(code));
       }
     }
@@ -111,10 +111,11 @@ class Machine {
   bool push(Pickle::Object object) {
     // Limit the total memory. A call copies its name and arguments, and a small pickle can reuse
     // the same large ones many times through the memo.
-    spent_ += sizeof(object) + object.text.size() + (sizeof(std::size_t) * object.items.size());
-    if (spent_ > most_bytes) {
+    bytes_used_ +=
+        sizeof(object) + object.text.size() + (sizeof(std::size_t) * object.items.size());
+    if (bytes_used_ > max_bytes) {
       fail("its pickle describes more than {} MB of objects, which is the limit. Save fewer.",
-           most_bytes >> 20U);
+           max_bytes >> 20U);
     }
     stack_.push_back(pickle_.objects.size());
     pickle_.objects.push_back(std::move(object));
@@ -240,7 +241,7 @@ class Machine {
     }
   }
 
-  bool keep_books(Opcode code) {
+  bool update_stack_or_memo(Opcode code) {
     switch (code) {
       case Opcode::Proto:
       case Opcode::Frame:
@@ -271,10 +272,10 @@ class Machine {
     }
   }
 
-  static constexpr std::size_t most_bytes = std::size_t{256} << 20U;
+  static constexpr std::size_t max_bytes = std::size_t{256} << 20U;
 
   std::string_view rest_;
-  std::size_t spent_ = 0;
+  std::size_t bytes_used_ = 0;
   Pickle pickle_;
   std::vector<std::size_t> stack_;
   std::vector<std::size_t> marks_;
@@ -283,6 +284,6 @@ class Machine {
 
 }  // namespace
 
-Pickle parse_pickle(std::string_view bytes) { return Machine(bytes).run(); }
+Pickle parse_pickle(std::string_view bytes) { return PickleParser(bytes).run(); }
 
 }  // namespace twinlens

@@ -23,9 +23,9 @@ Json parse(simdjson::dom::parser& parser, std::string_view text) {
 
 // Looks up the archive's weights, or its constants, by name. From PyTorch 2.9 on, they are a folder
 // of raw storages with a JSON table of the tensors. Earlier versions use one torch.save of a dict.
-class Payloads {
+class StoredTensors {
  public:
-  Payloads(ZipArchive& archive, const std::string& root, std::string_view kind)
+  StoredTensors(ZipArchive& archive, const std::string& root, std::string_view kind)
       : archive_(archive), folder_(fmt::format("{}data/{}/", root, kind)) {
     const std::string table = fmt::format("{}model_{}_config.json", folder_, kind);
     const std::string oldest =
@@ -33,7 +33,7 @@ class Payloads {
     for (const std::string& name : {folder_ + "model.pt", oldest}) {
       if (archive.contains(table) || !archive.contains(name)) continue;
       const Bytes bytes = archive.read(name);
-      if (!bytes.view.empty()) pickled_ = read_torch_save(bytes, Objects::AsDicts);
+      if (!bytes.view.empty()) pickled_ = read_torch_save(bytes, PythonObjects::AsDicts);
       return;
     }
     const Json config = parse(parser_, archive.read(table).view)["config"];
@@ -45,12 +45,13 @@ class Payloads {
   }
 
   // Returns the named tensor or, for a tensor subclass, a dict of its attributes.
-  Saved read(std::string_view name) {
-    if (const Saved* saved = pickled_.child(name)) return *saved;
+  SavedValue read(std::string_view name) {
+    if (const SavedValue* saved = pickled_.child(name)) return *saved;
     if (!contains(name)) fail<Damaged>("the weight \"{}\" is missing", name);
     const Json entry = entries_.at(name);
     const Bytes bytes = archive_.read(folder_ + pt2::text(entry["path_name"]));
-    if (static_cast<bool>(entry["use_pickle"])) return read_torch_save(bytes, Objects::AsDicts);
+    if (static_cast<bool>(entry["use_pickle"]))
+      return read_torch_save(bytes, PythonObjects::AsDicts);
     const Json meta = entry["tensor_meta"];
     StoredTensor tensor{.dtype = pt2::read_dtype(meta["dtype"]),
                         .offset = meta["storage_offset"]["as_int"],
@@ -66,7 +67,7 @@ class Payloads {
   std::string folder_;
   simdjson::dom::parser parser_;
   std::unordered_map<std::string_view, Json> entries_;
-  Saved pickled_;
+  SavedValue pickled_;
 };
 
 // The keys of a dict in a pytree spec, whose `context` holds them as a JSON list. Empty if the
@@ -87,12 +88,12 @@ std::vector<std::string> keys_of(Json spec) {
 }
 
 // Appends a slot for each leaf of the pytree `spec`. Their paths extend the path of `parent`.
-void add_slots(Json spec, const Slot& parent, std::vector<Slot>& slots) {
+void add_slots(Json spec, const InputSlot& parent, std::vector<InputSlot>& slots) {
   if (spec["type"].is_null()) slots.push_back(parent);
   const std::vector<std::string> keys = keys_of(spec);
   std::size_t index = 0;
   for (const Json child : spec["children_spec"]) {
-    Slot slot = parent;
+    InputSlot slot = parent;
     slot.path.push_back(index < keys.size() ? keys[index] : std::to_string(index));
     add_slots(child, slot, slots);
     ++index;
@@ -100,14 +101,14 @@ void add_slots(Json spec, const Slot& parent, std::vector<Slot>& slots) {
 }
 
 // The leaves of forward's (args, kwargs), in the order of the graph's inputs.
-std::vector<Slot> read_slots(Json signature) {
+std::vector<InputSlot> read_slots(Json signature) {
   simdjson::dom::parser parser;
   const Json halves = parse(parser, signature["in_spec"]).at(1)["children_spec"];
   std::vector<std::string> names;
   if (signature["forward_arg_names"].is_array()) {
     for (const Json name : signature["forward_arg_names"]) names.push_back(pt2::text(name));
   }
-  std::vector<Slot> slots;
+  std::vector<InputSlot> slots;
   std::size_t position = 0;
   for (const Json spec : halves.at(0)["children_spec"]) {
     const std::string name = position < names.size() ? names[position] : std::to_string(position);
@@ -147,7 +148,7 @@ class ProgramReader {
     }
     graph_.read_nodes();
     for (const Json spec : module_["signature"]["output_specs"]) {
-      const auto [kind, body] = pt2::only_field(spec);
+      const auto [kind, body] = pt2::split_union(spec);
       if (kind.ends_with("_mutation")) read_write_back(kind, body);
       if (kind != "user_output" && kind != "loss_output") continue;
       const ValueId id = kind == "user_output" ? graph_.argument(body["arg"]).value()
@@ -159,7 +160,7 @@ class ProgramReader {
 
  private:
   void read_input(Json spec) {
-    const auto [kind, body] = pt2::only_field(spec);
+    const auto [kind, body] = pt2::split_union(spec);
     if (kind == "parameter") {
       read_stored(body, ValueKind::Parameter, "parameter_name");
     } else if (kind == "buffer") {
@@ -170,7 +171,7 @@ class ProgramReader {
       if (next_slot_ == model_.input_slots.size()) {
         fail<Damaged>("its inputs do not fit its signature");
       }
-      Slot& slot = model_.input_slots[next_slot_++];
+      InputSlot& slot = model_.input_slots[next_slot_++];
       const Json argument = body[kind == "user_input" ? "arg" : "value"];
       slot.value = graph_.declare_input(argument);
       if (slot.value == none) slot.fixed = constant_leaf(graph_.argument(argument));
@@ -178,7 +179,7 @@ class ProgramReader {
       graph_.declare_stored(body["arg"]["name"], "token",
                             {.leaf = StoredTensor{DType::Float32, {0}, {1}}});
     } else {
-      graph_.declare_foreign(body["arg"]["name"], "python::" + std::string(kind));
+      graph_.declare_python_only(body["arg"]["name"], "python::" + std::string(kind));
     }
   }
 
@@ -205,8 +206,8 @@ class ProgramReader {
   }
 
   Json module_;
-  Payloads weights_;
-  Payloads constants_;
+  StoredTensors weights_;
+  StoredTensors constants_;
   Model model_;
   pt2::GraphReader graph_;
   std::size_t next_slot_ = 0;

@@ -68,7 +68,7 @@ std::string_view referenced_name(std::string_view kind, Json body) {
   if (kind == "as_tensor" || kind == "as_custom_obj") return body["name"].get_string().value();
   if (kind == "as_name") return body.get_string().value();
   if (!is_nested_union(kind)) return {};
-  const auto [inner_kind, inner] = only_field(body);
+  const auto [inner_kind, inner] = split_union(body);
   return referenced_name(inner_kind, inner);
 }
 
@@ -89,7 +89,7 @@ TensorType read_type(Json meta) {
   TensorType type{.dtype = read_dtype(meta["dtype"]),
                   .is_sparse = read_option(layouts, meta["layout"]).name == "sparse_coo"};
   for (const Json size : meta["sizes"]) {
-    const auto [kind, body] = only_field(size);
+    const auto [kind, body] = split_union(size);
     type.shape.push_back(kind == "as_int" ? Dim{body} : Dim{0, size_expression(body["expr_str"])});
   }
   return type;
@@ -101,7 +101,7 @@ std::string_view text_or_empty(simdjson::simdjson_result<Json> json) {
 
 }  // namespace
 
-simdjson::dom::key_value_pair only_field(Json json) {
+simdjson::dom::key_value_pair split_union(Json json) {
   const simdjson::dom::object fields = json;
   if (fields.size() != 1) fail<Damaged>("an entry of its graph has {} kinds", fields.size());
   return *fields.begin();
@@ -118,7 +118,7 @@ GraphReader::GraphReader(Json json, Model& model)
     : json_(json),
       model_(model),
       graph_(model.graph),
-      inner_names_(std::make_shared<std::unordered_set<std::string>>()) {
+      subgraph_node_names_(std::make_shared<std::unordered_set<std::string>>()) {
   const simdjson::dom::object tensors = json["tensor_values"];
   tensor_types_.reserve(tensors.size());
   names_.reserve(tensors.size());
@@ -128,14 +128,14 @@ GraphReader::GraphReader(Json json, Model& model)
 }
 
 Value GraphReader::typed_value(std::string_view name) {
-  Value value{.name = name.empty() ? "" : place_.prefix + std::string(name)};
+  Value value{.name = name.empty() ? "" : context_.prefix + std::string(name)};
   if (const auto meta = tensor_types_.find(name); meta != tensor_types_.end()) {
     value.type = read_type(meta->second);
   }
   return value;
 }
 
-ValueId GraphReader::remember(std::string_view name, ValueId id) {
+ValueId GraphReader::register_name(std::string_view name, ValueId id) {
   if (!name.empty() && !names_.emplace(name, Argument{ValueRef{id}}).second) {
     fail<Damaged>("its graph defines \"{}\" twice", name);
   }
@@ -143,33 +143,34 @@ ValueId GraphReader::remember(std::string_view name, ValueId id) {
 }
 
 ValueId GraphReader::declare(std::string_view name) {
-  return remember(name, graph_.add_value(typed_value(name)));
+  return register_name(name, graph_.add_value(typed_value(name)));
 }
 
 ValueId GraphReader::declare_input(Json argument) {
   const std::string_view name = referenced_name(argument);
-  return name.empty() ? none : remember(name, graph_.add_input(typed_value(name)));
+  return name.empty() ? none : register_name(name, graph_.add_input(typed_value(name)));
 }
 
-void GraphReader::declare_stored(std::string_view name, std::string stored_name, Saved content) {
+void GraphReader::declare_stored(std::string_view name, std::string stored_name,
+                                 SavedValue content) {
   if (const auto* tensor = std::get_if<StoredTensor>(&content.leaf)) {
-    remember(name, model_.add_stored({.name = std::string(name),
-                                      .kind = ValueKind::Parameter,
-                                      .stored_name = std::move(stored_name)},
-                                     *tensor));
+    register_name(name, model_.add_stored({.name = std::string(name),
+                                           .kind = ValueKind::Parameter,
+                                           .stored_name = std::move(stored_name)},
+                                          *tensor));
   } else {
     subclasses_.emplace(name, Subclass{std::move(stored_name), std::move(content)});
   }
 }
 
-void GraphReader::declare_foreign(std::string_view name, std::string_view op) {
+void GraphReader::declare_python_only(std::string_view name, std::string_view op) {
   graph_.add_node({.name = std::string(name), .op = std::string(op), .results = {declare(name)}});
 }
 
 Argument GraphReader::named(std::string_view name) {
   // The node reads a tensor subclass as a whole, which only works with the subclass's Python code.
   if (subclasses_.contains(name) && !names_.contains(name)) {
-    declare_foreign(name, "python::tensor_subclass");
+    declare_python_only(name, "python::tensor_subclass");
   }
   const auto found = names_.find(name);
   if (found == names_.end()) fail<Damaged>("its graph reads \"{}\" before defining it", name);
@@ -177,11 +178,11 @@ Argument GraphReader::named(std::string_view name) {
 }
 
 Argument GraphReader::argument(Json json) {
-  const auto [kind, body] = only_field(json);
-  return payload(kind, body);
+  const auto [kind, body] = split_union(json);
+  return argument_of_kind(kind, body);
 }
 
-Argument GraphReader::payload(std::string_view kind, Json body) {
+Argument GraphReader::argument_of_kind(std::string_view kind, Json body) {
   if (const auto name = referenced_name(kind, body); !name.empty()) return named(name);
   if (is_nested_union(kind)) return argument(body);
   if (kind == "as_none") return {};
@@ -212,14 +213,14 @@ Argument GraphReader::payload(std::string_view kind, Json body) {
         "Export the model without the operator that takes it.",
         kind);
   }
-  for (const Json item : body) list.push_back(payload(element, item));
+  for (const Json item : body) list.push_back(argument_of_kind(element, item));
   return {std::move(list)};
 }
 
 std::vector<std::string_view> result_names(Json node) {
   std::vector<std::string_view> names;
   for (const Json output : node["outputs"]) {
-    const auto [kind, body] = only_field(output);
+    const auto [kind, body] = split_union(output);
     const std::string_view element = element_kind(kind);
     if (element.empty()) {
       names.push_back(referenced_name(kind, body));
@@ -231,7 +232,7 @@ std::vector<std::string_view> result_names(Json node) {
 }
 
 std::string_view referenced_name(Json argument) {
-  const auto [kind, body] = only_field(argument);
+  const auto [kind, body] = split_union(argument);
   return referenced_name(kind, body);
 }
 
@@ -253,19 +254,19 @@ void GraphReader::read_metadata(simdjson::simdjson_result<Json> metadata, Node& 
 }
 
 Node GraphReader::begin_node(Json json) {
-  Node node{.name = std::string(text_or_empty(json["name"])), .region = place_.region};
+  Node node{.name = std::string(text_or_empty(json["name"])), .region = context_.region};
   set_operator(node, json["target"]);
   // Up to PyTorch 2.9, nodes have no name of their own.
   if (node.name.empty() && !result_names(json).empty()) node.name = result_names(json)[0];
   if (node.name.empty()) node.name = "node_" + std::to_string(graph_.nodes.size());
   read_metadata(json["metadata"], node);
-  if (place_.prefix.empty()) return node;
+  if (context_.prefix.empty()) return node;
 
-  node.name = place_.prefix + node.name;
+  node.name = context_.prefix + node.name;
   // Two arms of one branch may use one name.
-  while (!inner_names_->insert(node.name).second) node.name += '\'';
-  if (node.module.empty()) node.module = place_.module;
-  node.scope = scope_within(place_.scope, place_.module, node.module);
+  while (!subgraph_node_names_->insert(node.name).second) node.name += '\'';
+  if (node.module.empty()) node.module = context_.module;
+  node.scope = scope_within(context_.scope, context_.module, node.module);
   if (const auto type = graph_.module_classes.find(node.module);
       type != graph_.module_classes.end()) {
     graph_.module_classes.emplace(node.scope, type->second);
@@ -276,22 +277,22 @@ Node GraphReader::begin_node(Json json) {
 void GraphReader::unwrap_subclass(Json json) {
   const std::string attribute = text(json["inputs"].at(1)["arg"]["as_string"]);
   const auto outer = subclasses_.find(referenced_name(json["inputs"].at(0)["arg"]));
-  const Saved* inner =
+  const SavedValue* inner =
       outer != subclasses_.end() ? outer->second.content.child(attribute) : nullptr;
   if (inner == nullptr) {
-    declare_foreign(result_names(json).at(0), "python::tensor_subclass");
+    declare_python_only(result_names(json).at(0), "python::tensor_subclass");
   } else {
     declare_stored(result_names(json).at(0), outer->second.stored_name + '.' + attribute, *inner);
   }
 }
 
 void GraphReader::read_nodes() {
-  make_room(graph_, simdjson::dom::array(json_["nodes"]).size());
+  reserve_nodes(graph_, simdjson::dom::array(json_["nodes"]).size());
   for (const Json json : json_["nodes"]) {
     Node node = begin_node(json);
     if (node.op == "export::access_subclass_inner_tensor") {
       unwrap_subclass(json);
-    } else if (!read_control(json, node)) {
+    } else if (!read_control_flow(json, node)) {
       for (const Json input : json["inputs"]) {
         node.arguments.push_back({text(input["name"]), argument(input["arg"])});
       }

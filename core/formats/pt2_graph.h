@@ -22,7 +22,7 @@ inline std::string text(Json json) { return std::string(std::string_view(json));
 
 // Splits a union into its kind and its content. The schema writes a union as an object with one
 // field, such as {"as_int": 3}.
-simdjson::dom::key_value_pair only_field(Json json);
+simdjson::dom::key_value_pair split_union(Json json);
 
 // The element type for one of the schema's ScalarType codes; Unknown for an unknown code.
 DType read_dtype(Json code);
@@ -45,10 +45,10 @@ class GraphReader {
   ValueId declare_input(Json argument);
   // Adds a weight that the graph calls `name` and the state dict calls `stored_name`. `content` is
   // a tensor, or a tensor subclass with tensors inside, which torchao's quantize_() produces.
-  void declare_stored(std::string_view name, std::string stored_name, Saved content);
+  void declare_stored(std::string_view name, std::string stored_name, SavedValue content);
   // Adds a value that only Python could supply, produced by a placeholder node with the operator
   // `op`. Nodes that read the value cannot run.
-  void declare_foreign(std::string_view name, std::string_view op);
+  void declare_python_only(std::string_view name, std::string_view op);
   // The argument that a declared name stands for. Throws Damaged if the name is not declared.
   Argument named(std::string_view name);
   // Converts one argument from JSON.
@@ -60,10 +60,10 @@ class GraphReader {
   // A weight that is a tensor subclass. Its inner tensors are declared when a node accesses them.
   struct Subclass {
     std::string stored_name;
-    Saved content;
+    SavedValue content;
   };
   // The position of a subgraph in the model. The main graph has the default values.
-  struct Place {
+  struct SubgraphContext {
     std::string prefix;  // Starts the names of the subgraph's nodes and values.
     std::size_t region = none;
     std::string module;
@@ -72,9 +72,9 @@ class GraphReader {
 
   // A value with its full name and its recorded type, not yet added to the graph.
   Value typed_value(std::string_view name);
-  ValueId remember(std::string_view name, ValueId id);
+  ValueId register_name(std::string_view name, ValueId id);
   // Converts an argument that is already split into its kind and its content.
-  Argument payload(std::string_view kind, Json body);
+  Argument argument_of_kind(std::string_view kind, Json body);
   void declare_results(Json json, Node& node);
   void read_metadata(simdjson::simdjson_result<Json> metadata, Node& node);
   // A node with its name, operator and metadata, but no arguments or results yet.
@@ -84,7 +84,7 @@ class GraphReader {
 
   // Reads a node that has subgraphs; returns false for any other node. This method and those below
   // are in pt2_regions.cpp.
-  bool read_control(Json json, Node& node);
+  bool read_control_flow(Json json, Node& node);
   void read_branch(Json json, Node& node);
   void read_loop(Json json, Node& node);
   void read_wrapper(Json json, const Node& node);
@@ -98,9 +98,9 @@ class GraphReader {
   Json json_;
   Model& model_;
   Graph& graph_;
-  Place place_;
+  SubgraphContext context_;
   // The node names used in subgraphs so far. Nested readers share the set.
-  std::shared_ptr<std::unordered_set<std::string>> inner_names_;
+  std::shared_ptr<std::unordered_set<std::string>> subgraph_node_names_;
   std::unordered_map<std::string_view, Json> tensor_types_;
   std::unordered_map<std::string_view, Argument> names_;
   std::unordered_map<std::string_view, Subclass> subclasses_;

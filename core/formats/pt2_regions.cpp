@@ -19,7 +19,7 @@ Argument::List joined(Argument::List first, const Argument::List& second) {
 
 }  // namespace
 
-bool GraphReader::read_control(Json json, Node& node) {
+bool GraphReader::read_control_flow(Json json, Node& node) {
   if (node.op == branch_operator) {
     read_branch(json, node);
   } else if (node.op == loop_operator) {
@@ -47,9 +47,9 @@ Argument::List GraphReader::inline_graph(Json argument, const Argument::List& op
                                          const Region& region) {
   const Json json = argument["as_graph"]["graph"];
   GraphReader inner(json, model_);
-  inner.place_ = {parent.name + '/', graph_.add_region(region), parent.module,
-                  enter_scope(parent, arm)};
-  inner.inner_names_ = inner_names_;
+  inner.context_ = {parent.name + '/', graph_.add_region(region), parent.module,
+                    enter_scope(parent, arm)};
+  inner.subgraph_node_names_ = subgraph_node_names_;
   // A subgraph may reuse its parent's names for other values, so its inputs are bound by position.
   std::size_t position = 0;
   for (const Json input : json["inputs"]) {

@@ -15,9 +15,9 @@ using Object = Pickle::Object;
 
 // Limits on the tree. A pickle can contain a cycle, or refer to one list so often that the expanded
 // tree would not fit in memory.
-constexpr int deepest_nesting = 64;
-constexpr std::size_t most_objects = 1'000'000;
-constexpr std::size_t most_copied_bytes = std::size_t{256} << 20U;
+constexpr int max_nesting = 64;
+constexpr std::size_t max_objects = 1'000'000;
+constexpr std::size_t max_copied_bytes = std::size_t{256} << 20U;
 
 constexpr auto storage_classes = std::to_array<std::pair<std::string_view, DType>>({
     {"torch.BoolStorage", DType::Bool},
@@ -36,15 +36,15 @@ constexpr auto storage_classes = std::to_array<std::pair<std::string_view, DType
 
 // Converts a parsed pickle to a `SavedValue`, recognising the calls that PyTorch uses to rebuild
 // tensors.
-class Builder {
+class SavedValueBuilder {
  public:
-  Builder(ZipArchive& archive, std::string folder, Objects objects)
+  SavedValueBuilder(ZipArchive& archive, std::string folder, PythonObjects objects)
       : objects_(objects),
         archive_(archive),
         folder_(std::move(folder)),
         pickle_(parse_pickle(archive.read(folder_ + "data.pkl").view)) {}
 
-  Saved build() { return build(pickle_.objects[pickle_.root], 0); }
+  SavedValue build() { return build(pickle_.objects[pickle_.root], 0); }
 
  private:
   // The element or argument of `parent` at `index`. Throws Damaged unless it has the given kind.
@@ -57,9 +57,9 @@ class Builder {
 
   // Enforces the limit on copied bytes. Every reference to a string or a list of sizes copies it.
   void count_copy(std::size_t bytes) {
-    if (copied_ += bytes; copied_ > most_copied_bytes) {
+    if (copied_ += bytes; copied_ > max_copied_bytes) {
       fail("it holds more than {} MB of texts and sizes, which is the limit. Save fewer.",
-           most_copied_bytes >> 20U);
+           max_copied_bytes >> 20U);
     }
   }
 
@@ -102,8 +102,8 @@ class Builder {
     return result;
   }
 
-  Saved sequence(const Object& object, int depth) {
-    Saved result{.kind = Saved::Kind::Sequence};
+  SavedValue sequence(const Object& object, int depth) {
+    SavedValue result{.kind = SavedValue::Kind::Sequence};
     for (const std::size_t index : object.items) {
       result.children.push_back(build(pickle_.objects[index], depth + 1));
       result.children.back().key = std::to_string(result.children.size() - 1);
@@ -111,8 +111,8 @@ class Builder {
     return result;
   }
 
-  Saved dict(const Object& object, int depth) {
-    Saved result{.kind = Saved::Kind::Dict};
+  SavedValue dict(const Object& object, int depth) {
+    SavedValue result{.kind = SavedValue::Kind::Dict};
     for (std::size_t at = 0; at < object.entries.size(); at += 2) {
       const Object& key = pickle_.objects[object.entries[at]];
       result.children.push_back(build(pickle_.objects[object.entries[at + 1]], depth + 1));
@@ -141,7 +141,7 @@ class Builder {
     }
     StoredTensor result{.sizes = integers(item(item(parts, 2, Kind::Call), 0, Kind::Sequence))};
     for (const std::size_t at : {0, 1}) {
-      const Saved part = build(item(parts, at, Kind::Call), depth + 1);
+      const SavedValue part = build(item(parts, at, Kind::Call), depth + 1);
       if (!std::holds_alternative<StoredTensor>(part.leaf)) {
         fail<Damaged>("a tensor in it is described wrongly");
       }
@@ -154,17 +154,17 @@ class Builder {
   // Reads a tensor subclass. The call's arguments are a function that rebuilds the tensor, the
   // class, that function's arguments, and the attributes. A wrapper subclass keeps all its data in
   // the attributes.
-  Saved subclass(const Object& call, int depth) {
+  SavedValue subclass(const Object& call, int depth) {
     const Object inner{.kind = Kind::Call,
                        .text = item(call, 0, Kind::Global).text,
                        .items = item(call, 2, Kind::Sequence).items};
-    if (!inner.text.ends_with("_wrapper_subclass") || objects_ == Objects::Refused) {
+    if (!inner.text.ends_with("_wrapper_subclass") || objects_ == PythonObjects::Refused) {
       return build(inner, depth + 1);
     }
     return dict(item(call, 3, Kind::Dict), depth);
   }
 
-  Saved called(const Object& call, int depth) {
+  SavedValue call_result(const Object& call, int depth) {
     const std::string& name = call.text;
     if (name == "torch._utils._rebuild_tensor_v2") return {.leaf = tensor(call, false)};
     if (name == "torch._utils._rebuild_tensor_v3") return {.leaf = tensor(call, true)};
@@ -175,8 +175,8 @@ class Builder {
     if (name == "torch._tensor._rebuild_from_type_v2") return subclass(call, depth);
     if (name == "collections.OrderedDict" || !call.entries.empty()) return dict(call, depth);
     if (const Object* inner = wrapped_dict(call)) return dict(*inner, depth);
-    if (objects_ == Objects::AsDicts) {
-      return call.state == none ? Saved() : dict(pickle_.objects[call.state], depth);
+    if (objects_ == PythonObjects::AsDicts) {
+      return call.state == none ? SavedValue() : dict(pickle_.objects[call.state], depth);
     }
     const bool library_object = name.starts_with("torch.") || name.starts_with("numpy.");
     if (library_object || call.state != none) {
@@ -188,10 +188,10 @@ class Builder {
     return sequence(call, depth);  // A named tuple.
   }
 
-  Saved build(const Object& object, int depth) {
-    if (depth > deepest_nesting || ++built_ > most_objects) {
-      fail<Damaged>("it nests deeper than {} levels or holds more than {} objects", deepest_nesting,
-                    most_objects);
+  SavedValue build(const Object& object, int depth) {
+    if (depth > max_nesting || ++built_ > max_objects) {
+      fail<Damaged>("it nests deeper than {} levels or holds more than {} objects", max_nesting,
+                    max_objects);
     }
     switch (object.kind) {
       case Kind::None:
@@ -207,13 +207,13 @@ class Builder {
       case Kind::Dict:
         return dict(object, depth);
       case Kind::Call:
-        return called(object, depth);
+        return call_result(object, depth);
       default:
         return {.leaf = text(object)};
     }
   }
 
-  Objects objects_;
+  PythonObjects objects_;
   ZipArchive& archive_;
   std::string folder_;
   Pickle pickle_;
@@ -223,17 +223,17 @@ class Builder {
 
 }  // namespace
 
-const Saved* Saved::child(std::string_view child_key) const {
-  const auto found = std::ranges::find(children, child_key, &Saved::key);
+const SavedValue* SavedValue::child(std::string_view child_key) const {
+  const auto found = std::ranges::find(children, child_key, &SavedValue::key);
   return found == children.end() ? nullptr : &*found;
 }
 
-void Saved::flatten(std::vector<Leaf>& leaves) const {
+void SavedValue::flatten(std::vector<Leaf>& leaves) const {
   if (kind == Kind::Leaf) leaves.push_back(leaf);
-  for (const Saved& each : children) each.flatten(leaves);
+  for (const SavedValue& each : children) each.flatten(leaves);
 }
 
-Saved read_torch_save(const Bytes& bytes, Objects objects) {
+SavedValue read_torch_save(const Bytes& bytes, PythonObjects objects) {
   const auto refuse = [] {
     fail("it was not written by torch.save. Save each sample with torch.save(tensor, path).");
   };
@@ -245,7 +245,7 @@ Saved read_torch_save(const Bytes& bytes, Objects objects) {
   if (archive.contains(root + "byteorder") && archive.read(root + "byteorder").view == "big") {
     fail("it was saved on a big-endian computer. Load and save it again on this one.");
   }
-  return Builder(archive, root, objects).build();
+  return SavedValueBuilder(archive, root, objects).build();
 }
 
 }  // namespace twinlens

@@ -11,25 +11,25 @@
 namespace twinlens {
 
 // The content of a data file as a tree: tensors and plain values, nested in sequences and dicts.
-struct Saved {
+struct SavedValue {
   enum class Kind : std::uint8_t { Leaf, Sequence, Dict };
 
   Kind kind = Kind::Leaf;
   std::string key;  // The key in the parent dict, or the index in the parent sequence in decimal.
   Leaf leaf;        // The content, if `kind` is Leaf.
-  std::vector<Saved> children;
+  std::vector<SavedValue> children;
 
   // The child with this key, or null if there is none.
-  const Saved* child(std::string_view child_key) const;
+  const SavedValue* child(std::string_view child_key) const;
   // Appends all leaves of the tree to `leaves`, depth first.
   void flatten(std::vector<Leaf>& leaves) const;
 };
 
 // Whether an instance of a Python class is an error, or is read as a dict of its attributes.
-enum class Objects : std::uint8_t { Refused, AsDicts };
+enum class PythonObjects : std::uint8_t { Refused, AsDicts };
 
 // Reads a file that torch.save wrote, without running any code in it. Throws Damaged for a
 // malformed file, and Error for unsupported content. Neither names the file.
-Saved read_torch_save(const Bytes& bytes, Objects objects = Objects::Refused);
+SavedValue read_torch_save(const Bytes& bytes, PythonObjects objects = PythonObjects::Refused);
 
 }  // namespace twinlens

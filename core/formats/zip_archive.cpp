@@ -13,11 +13,11 @@ namespace twinlens {
 namespace {
 
 // Deflate cannot exceed this compression ratio, so an entry that claims a higher one is damaged.
-constexpr zip_uint64_t best_compression = 1040;
+constexpr zip_uint64_t max_compression_ratio = 1040;
 // Together, an archive's entries may decompress to `max_growth` times the archive's size plus
 // `unpack_allowance` bytes.
-constexpr zip_uint64_t most_growth = 20;
-constexpr zip_uint64_t unpacked_anyway = zip_uint64_t{1} << 30U;
+constexpr zip_uint64_t max_growth = 20;
+constexpr zip_uint64_t unpack_allowance = zip_uint64_t{1} << 30U;
 
 // libzip does not say where an entry's data starts. It reads through this source, which notes the
 // position of each read.
@@ -29,7 +29,8 @@ struct Source {
 };
 
 // The callback through which libzip reads a `Source`.
-zip_int64_t serve(void* opaque, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+zip_int64_t source_callback(void* opaque, void* data, zip_uint64_t length,
+                            zip_source_cmd_t command) {
   Source& source = *static_cast<Source*>(opaque);
   switch (command) {
     case ZIP_SOURCE_OPEN:
@@ -87,7 +88,7 @@ struct ZipArchive::State {
 ZipArchive::ZipArchive(Bytes bytes) : state_(std::make_unique<State>()) {
   state_->bytes = std::move(bytes);
   state_->source.bytes = state_->bytes.view;
-  zip_source_t* source = zip_source_function_create(serve, &state_->source, nullptr);
+  zip_source_t* source = zip_source_function_create(source_callback, &state_->source, nullptr);
   state_->archive.reset(zip_open_from_source(source, ZIP_RDONLY, nullptr));
   if (!state_->archive) {
     zip_source_free(source);
@@ -132,7 +133,7 @@ Bytes ZipArchive::read(const std::string& name) {
     if (!holds) fail<Damaged>("the entry {} cannot be unpacked", name);
   };
   require(file && zip_stat_index(state_->archive.get(), index, 0, &status) == 0);
-  require(status.size / best_compression <= whole.size());
+  require(status.size / max_compression_ratio <= whole.size());
   if (status.size == 0) return {nullptr, ""};
 
   char byte = 0;
@@ -143,11 +144,11 @@ Bytes ZipArchive::read(const std::string& name) {
     return state_->entries[name] = {state_->bytes.owner, whole.substr(start, status.size)};
   }
   if (state_->unpacked += status.size;
-      state_->unpacked > unpacked_anyway + (most_growth * whole.size())) {
+      state_->unpacked > unpack_allowance + (max_growth * whole.size())) {
     fail(
         "it unpacks to more than 1 GB plus {} times its size, which is the limit. Save it without "
         "compression.",
-        most_growth);
+        max_growth);
   }
   headers_only.reset();
   std::string content(status.size, '\0');

@@ -5,14 +5,14 @@
 namespace twinlens {
 namespace {
 
-constexpr std::size_t most_nodes = 2'000'000;
+constexpr std::size_t max_nodes = 2'000'000;
 
 }  // namespace
 
-void make_room(Graph& graph, std::size_t nodes) {
+void reserve_nodes(Graph& graph, std::size_t nodes) {
   const std::size_t total = graph.nodes.size() + nodes;
-  if (total > most_nodes) {
-    fail("has more than {} nodes, which is the limit. Export a part of the model.", most_nodes);
+  if (total > max_nodes) {
+    fail("has more than {} nodes, which is the limit. Export a part of the model.", max_nodes);
   }
   if (total > graph.nodes.capacity()) graph.nodes.reserve(total + (total / 2));
 }

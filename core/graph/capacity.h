@@ -6,6 +6,6 @@
 namespace twinlens {
 
 // Reserves memory for `nodes` more nodes. Throws Error if the graph would exceed the node limit.
-void make_room(Graph& graph, std::size_t nodes);
+void reserve_nodes(Graph& graph, std::size_t nodes);
 
 }  // namespace twinlens

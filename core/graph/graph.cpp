@@ -68,7 +68,7 @@ ValueId Graph::add_value(Value value) {
 }
 
 NodeId Graph::add_node(Node node) {
-  make_room(*this, 1);
+  reserve_nodes(*this, 1);
   for (const ValueId result : node.results) values.at(result).producer = nodes.size();
   nodes.push_back(std::move(node));
   return nodes.size() - 1;

@@ -59,6 +59,8 @@ struct NamedArgument {
   // The argument is never passed to the operator. It exposes a weight or a setting that is hidden
   // inside one of TorchScript's packed parameters.
   bool is_descriptive = false;
+
+  // Filled in by `prepare`, from the operator's schema.
   bool is_default = false;  // The argument holds the schema's default.
   bool is_written = false;  // The operator changes this tensor in place.
   // The operator writes to this tensor, but no other node reads it, so the operator gets a copy.
@@ -80,11 +82,15 @@ enum class Role : std::uint8_t {
 // Model inputs are nodes with this operator, so that they can be paired like any other.
 inline constexpr std::string_view input_operator = "twinlens::input";
 
-// Subgraphs lie inline, so that their nodes are matched, measured and drawn like any other.
+// The operators of control flow. Subgraphs are inlined in the list of nodes, as regions, so that
+// their nodes are matched, measured and drawn like any other. The nodes come in this order:
 //
-//   branch  the nodes of each arm, guarded; then `branch_operator`(condition, if_true, if_false)
-//   loop    `loop_start_operator`(initial); the condition's nodes; the body's, guarded; then
-//           `loop_operator`(condition, carried, next), which goes back or gives what is carried
+//   branch  the nodes of each arm, guarded by the condition; then
+//           `branch_operator`(condition, if_true, if_false), which returns one arm's results.
+//   loop    `loop_start_operator`(initial), which produces the loop-carried values; the condition's
+//           nodes; the body's nodes, guarded by the condition; then
+//           `loop_operator`(condition, carried, next), which starts another iteration with `next`
+//           if the condition holds, and otherwise returns `carried`.
 inline constexpr std::string_view branch_operator = "higher_order::cond";
 inline constexpr std::string_view loop_start_operator = "twinlens::loop_start";
 inline constexpr std::string_view loop_operator = "higher_order::while_loop";
@@ -97,8 +103,8 @@ struct Region {
   // `expected`.
   ValueId guard = none;
   bool expected = true;
-  // The type that autocast converts to. Unknown turns autocast off, and no value keeps the
-  // enclosing region's setting.
+  // The type that autocast converts to; Unknown turns autocast off. If absent, the enclosing
+  // region's setting applies.
   std::optional<DType> autocast;
   bool repeats = false;  // The region is a loop's condition or body.
 };
@@ -165,7 +171,7 @@ inline bool is_control_flow(const Node& node) {
   return node.op == branch_operator || node.op == loop_start_operator || node.op == loop_operator;
 }
 
-// Where a value comes from. A Result is produced by a node, which includes model inputs. The other
+// Where a value comes from. A Result is produced by a node, as model inputs also are. The other
 // kinds are tensors stored in the model's file.
 enum class ValueKind : std::uint8_t { Result, Parameter, Buffer, Constant };
 
@@ -177,6 +183,7 @@ struct Value {
   NodeId producer = none;          // `none` for a stored value.
   std::string stored_name;         // A stored value's key in the state dict.
 
+  // Filled in by `prepare`.
   bool is_written = false;   // Some operator changes this value's memory in place.
   bool is_constant = false;  // The value is the same for every sample.
 

@@ -4,7 +4,7 @@
 
 namespace twinlens {
 
-std::string Slot::name() const {
+std::string InputSlot::name() const {
   std::string text;
   for (const std::string& key : path) text += text.empty() ? key : '[' + key + ']';
   return text;

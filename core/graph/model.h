@@ -21,14 +21,14 @@ using Leaf = std::variant<std::monostate, StoredTensor, bool, std::int64_t, doub
 using Sample = std::vector<Leaf>;
 
 // Describes where one leaf sits in forward's arguments, and which graph input receives it.
-struct Slot {
+struct InputSlot {
   std::size_t position = 0;  // The position of the argument that contains the leaf.
   // That argument's name, then the keys and indices that lead down to the leaf.
   std::vector<std::string> path;
   ValueId value = none;  // The graph input, or `none` if the export made the leaf a constant.
   Leaf fixed;            // That constant, if `value` is `none`.
 
-  std::optional<Leaf> fallback;  // Used if a sample omits the leaf.
+  std::optional<Leaf> default_value;  // Used if a sample omits the leaf.
 
   // The path as messages show it, such as "batch[ids]".
   std::string name() const;
@@ -46,7 +46,7 @@ struct Model {
   std::string format;  // For display only: "torch.export, PyTorch 2.14.1".
   Graph graph;
   std::unordered_map<ValueId, StoredTensor> state;  // The data of each stored value.
-  std::vector<Slot> input_slots;  // One for each leaf of forward's arguments, in order.
+  std::vector<InputSlot> input_slots;  // One for each leaf of forward's arguments, in order.
   // A functionalized graph returns new contents instead of changing tensors in place. Each entry
   // holds an input or buffer that the model changes, and the value with its new content.
   std::vector<std::pair<ValueId, ValueId>> write_backs;
@@ -61,8 +61,9 @@ struct Model {
   ValueId add_stored(Value value, StoredTensor tensor);
 };
 
-// For each input of `to`, the position of the same input in `from`, or `none`. Names decide where
-// both models use the same ones, since keyword arguments are flattened in call order.
+// For each input of `to`, the position of the same input in `from`, or `none`. Inputs are matched
+// by name if `from` has all the names of `to`, since two exports may order keyword arguments
+// differently. Otherwise they are matched by position.
 std::vector<std::size_t> corresponding_inputs(const Graph& from, const Graph& to);
 
 }  // namespace twinlens

@@ -33,7 +33,7 @@ enum class Metatype : std::uint8_t {
   Cast,
   Identity,  // Returns its operand's values unchanged, as clone and detach do.
   Quantize,  // Quantizes, dequantizes or computes quantization parameters.
-  Control,   // Control flow, such as a branch or a loop.
+  Control,   // Control flow, higher-order operators, and lists and tuples.
   Shape,     // Reads or computes tensor sizes.
   Assertion,
 };

@@ -17,7 +17,7 @@ std::string joined(const Items& items, std::string_view separator, Spell spell) 
   return text;
 }
 
-struct ArgumentSpeller {
+struct ArgumentFormatter {
   const Graph& graph;
 
   std::string operator()(std::monostate /*none*/) const { return "None"; }
@@ -54,7 +54,7 @@ std::string_view declaration_keyword(ValueKind kind) {
 }
 
 std::string argument_text(const Graph& graph, const Argument& argument) {
-  return std::visit(ArgumentSpeller{graph}, argument.content);
+  return std::visit(ArgumentFormatter{graph}, argument.content);
 }
 
 std::string graph_text(const Graph& graph) {

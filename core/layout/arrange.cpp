@@ -16,7 +16,7 @@ constexpr double edge_gap = 12;  // The vertical gap next to a piece's first and
 
 // A piece is shifted to line up with a wire from the previous piece, unless that moves it this far
 // from the centre line.
-constexpr double most_drift = 200;
+constexpr double max_drift = 200;
 
 // The vertical extent of one layer. Its boxes start at `top + above`.
 struct Band {
@@ -26,9 +26,9 @@ struct Band {
 };
 
 // Joins laid-out pieces into one arrangement, from the top down.
-class Stacker {
+class PieceStacker {
  public:
-  explicit Stacker(const std::vector<Box>& boxes) : boxes_(boxes) {
+  explicit PieceStacker(const std::vector<Box>& boxes) : boxes_(boxes) {
     result_.corners.resize(boxes.size());
   }
 
@@ -38,23 +38,23 @@ class Stacker {
     const std::vector<Band> bands = stack_bands(piece, xs);
     for (std::size_t vertex = 0; vertex < xs.size(); ++vertex) {
       const Band& band = band_of(piece, bands, vertex);
-      if (const std::size_t box = piece.spots[vertex].box; box != none) {
+      if (const std::size_t box = piece.vertex_infos[vertex].box; box != none) {
         result_.corners[box] = {xs[vertex] - (boxes_[box].width / 2), band.top + band.above};
       }
     }
     const std::map<std::size_t, double> arriving = std::move(result_.outlets);
     const double previous_bottom = result_.height;
     result_.outlets.clear();
-    for (std::size_t edge = 0; edge < piece.spans.size(); ++edge) {
+    for (std::size_t edge = 0; edge < piece.edge_infos.size(); ++edge) {
       add_wires(piece, xs, bands, edge);
       const auto [from, to, weight] = piece.graph.edges[edge];
-      const Piece::Span& span = piece.spans[edge];
-      if (piece.graph.vertices[to].layer == piece.last_layer) result_.outlets[span.net] = xs[to];
+      const Piece::EdgeInfo& info = piece.edge_infos[edge];
+      if (piece.graph.vertices[to].layer == piece.last_layer) result_.outlets[info.net] = xs[to];
       if (piece.graph.vertices[from].layer != 0) continue;
       if (is_first) {
-        result_.inlets[span.net] = xs[from];
+        result_.inlets[info.net] = xs[from];
       } else {
-        add_wire({arriving.at(span.net), previous_bottom}, {xs[from], bands[0].top}, span);
+        add_wire({arriving.at(info.net), previous_bottom}, {xs[from], bands[0].top}, info);
       }
     }
     result_.height = bands.back().bottom;
@@ -81,10 +81,10 @@ class Stacker {
 
   // For each lane that enters the piece, its horizontal distance to the same net's lane at the
   // bottom of the previous piece.
-  std::vector<double> jogs(const Piece& piece, const std::vector<double>& xs) const {
+  std::vector<double> lane_shifts(const Piece& piece, const std::vector<double>& xs) const {
     std::vector<double> result;
     for (std::size_t vertex = 0; vertex < xs.size(); ++vertex) {
-      const auto outlet = result_.outlets.find(piece.spots[vertex].net);
+      const auto outlet = result_.outlets.find(piece.vertex_infos[vertex].net);
       if (piece.graph.vertices[vertex].layer == 0 && outlet != result_.outlets.end()) {
         result.push_back(outlet->second - xs[vertex]);
       }
@@ -102,8 +102,8 @@ class Stacker {
       right = std::max(right, xs[vertex] + half);
     }
     double shift = std::round(-(left + right) / 2);
-    const std::vector<double> follow = jogs(piece, xs);
-    if (!follow.empty() && std::abs(follow.back() - shift) < most_drift) shift = follow.back();
+    const std::vector<double> follow = lane_shifts(piece, xs);
+    if (!follow.empty() && std::abs(follow.back() - shift) < max_drift) shift = follow.back();
     for (double& x : xs) x += shift;
     left_ = std::min(left_, left + shift);
     right_ = std::max(right_, right + shift);
@@ -112,14 +112,15 @@ class Stacker {
   std::vector<Band> stack_bands(const Piece& piece, const std::vector<double>& xs) const {
     std::vector<Band> bands(static_cast<std::size_t>(piece.last_layer) + 1);
     std::vector<double> heights(bands.size());
-    for (std::size_t vertex = 0; vertex < piece.spots.size(); ++vertex) {
-      if (piece.spots[vertex].box == none) continue;
-      const Box& box = boxes_[piece.spots[vertex].box];
+    for (std::size_t vertex = 0; vertex < piece.vertex_infos.size(); ++vertex) {
+      if (piece.vertex_infos[vertex].box == none) continue;
+      const Box& box = boxes_[piece.vertex_infos[vertex].box];
       const auto layer = static_cast<std::size_t>(piece.graph.vertices[vertex].layer);
       bands[layer].above = std::max(bands[layer].above, box.above);
       heights[layer] = std::max(heights[layer], box.height + box.below);
     }
-    const bool bends = std::ranges::any_of(jogs(piece, xs), [](double jog) { return jog != 0; });
+    const bool bends =
+        std::ranges::any_of(lane_shifts(piece, xs), [](double shift) { return shift != 0; });
     double y = result_.height + (bends ? gap_down : 0);
     for (std::size_t layer = 0; layer < bands.size(); ++layer) {
       if (layer > 0) y += layer == 1 || layer + 1 == bands.size() ? edge_gap : gap_down;
@@ -129,8 +130,8 @@ class Stacker {
     return bands;
   }
 
-  void add_wire(Point from, Point to, const Piece::Span& span) {
-    if (to.y > from.y) result_.wires.push_back({from, to, span.net, span.sides});
+  void add_wire(Point from, Point to, const Piece::EdgeInfo& info) {
+    if (to.y > from.y) result_.wires.push_back({from, to, info.net, info.sides});
   }
 
   // Draws one edge: down from the source to the end of its band, across the gap between bands, and
@@ -138,21 +139,21 @@ class Stacker {
   void add_wires(const Piece& piece, const std::vector<double>& xs, const std::vector<Band>& bands,
                  std::size_t edge) {
     const auto [from, to, weight] = piece.graph.edges[edge];
-    const Piece::Span& span = piece.spans[edge];
-    const Point leaves{xs[from] + span.from_offset, band_of(piece, bands, from).bottom};
-    const Point enters{xs[to] + span.to_offset, band_of(piece, bands, to).top};
-    const std::size_t source = piece.spots[from].box;
-    const std::size_t target = piece.spots[to].box;
+    const Piece::EdgeInfo& info = piece.edge_infos[edge];
+    const Point leaves{xs[from] + info.from_offset, band_of(piece, bands, from).bottom};
+    const Point enters{xs[to] + info.to_offset, band_of(piece, bands, to).top};
+    const std::size_t source = piece.vertex_infos[from].box;
+    const std::size_t target = piece.vertex_infos[to].box;
     const Point start{
         leaves.x, source == none ? leaves.y : result_.corners[source].y + boxes_[source].height};
     const Point end{enters.x,
                     target == none ? band_of(piece, bands, to).bottom : result_.corners[target].y};
     if (start.x == end.x) {
-      add_wire(start, end, span);
+      add_wire(start, end, info);
     } else {
-      add_wire(start, leaves, span);
-      add_wire(leaves, enters, span);
-      add_wire(enters, end, span);
+      add_wire(start, leaves, info);
+      add_wire(leaves, enters, info);
+      add_wire(enters, end, info);
     }
     result_.wires.back().arrives_at = target;
   }
@@ -167,13 +168,13 @@ class Stacker {
 
 Arrangement Arranger::arrange(const std::vector<Box>& boxes, const std::vector<Link>& links,
                               const Progress& progress) {
-  Stacker stacker(boxes);
+  PieceStacker stacker(boxes);
   bool is_first = true;
   for (const Piece& piece : cut_into_pieces(boxes, links)) {
     progress.check();
-    auto known = known_.find(piece.graph);
-    if (known == known_.end()) {
-      known = known_.emplace(piece.graph, horizontal_positions(piece.graph, gap_across)).first;
+    auto known = cache_.find(piece.graph);
+    if (known == cache_.end()) {
+      known = cache_.emplace(piece.graph, horizontal_positions(piece.graph, gap_across)).first;
     }
     stacker.add(piece, untangled(piece, known->second), is_first);
     is_first = false;

@@ -75,7 +75,7 @@ class Arranger {
                       const Progress& progress = {});
 
  private:
-  std::map<LayeredGraph, std::vector<double>> known_;
+  std::map<LayeredGraph, std::vector<double>> cache_;
 };
 
 }  // namespace twinlens

@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::size_t stack_bytes = std::size_t{64} << 20U;
 // Past this many vertices, straightening the edges takes longer than it is worth.
-constexpr std::size_t most_to_straighten = 600;
+constexpr std::size_t max_vertices_to_straighten = 600;
 
 std::string inches(int points) { return fmt::format("{:.4f}", points / 72.0); }
 
@@ -40,7 +40,7 @@ std::vector<double> run_dot(const LayeredGraph& source, int gap) {
   };
   declare(AGRAPH, "splines", "none");
   declare(AGRAPH, "nodesep", inches(gap));
-  if (source.vertices.size() > most_to_straighten) declare(AGRAPH, "nslimit", "1");
+  if (source.vertices.size() > max_vertices_to_straighten) declare(AGRAPH, "nslimit", "1");
   declare(AGNODE, "shape", "box");
   declare(AGNODE, "label", "");
   declare(AGNODE, "fixedsize", "true");
@@ -74,7 +74,7 @@ std::vector<double> run_dot(const LayeredGraph& source, int gap) {
 
 // Runs dot under a lock, on a thread with a large stack and the C locale. Graphviz has global
 // state, recurses deeply, and parses numbers in the current locale.
-std::vector<double> run_dot_apart(const LayeredGraph& graph, int gap) {
+std::vector<double> run_dot_isolated(const LayeredGraph& graph, int gap) {
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
   using Task = std::packaged_task<std::vector<double>()>;
@@ -119,7 +119,7 @@ bool is_valid(const LayeredGraph& graph, const std::vector<double>& positions) {
 }  // namespace
 
 std::vector<double> horizontal_positions(const LayeredGraph& graph, int gap) {
-  std::vector<double> positions = run_dot_apart(graph, gap);
+  std::vector<double> positions = run_dot_isolated(graph, gap);
   if (!is_valid(graph, positions)) {
     fail(
         "Graphviz could not lay out the graph. Check that its dot plugin is installed: "

@@ -9,9 +9,9 @@ namespace {
 
 // Limits on a piece's size, since dot's run time grows with the boxes and with the lanes that pass
 // them. The first `min_boxes` boxes are considered however many lanes there are.
-constexpr std::size_t most_boxes = 100;
-constexpr int most_vertices = 400;
-constexpr std::size_t boxes_anyway = 10;
+constexpr std::size_t max_boxes = 100;
+constexpr int max_vertices = 400;
+constexpr std::size_t min_boxes = 10;
 constexpr int lane_width = 2;
 // Edge weights. dot keeps consecutive lanes straightest, then the main chain of boxes, and lets a
 // skip connection bend away from the chain.
@@ -64,8 +64,8 @@ std::vector<std::size_t> piece_ends(const std::vector<Net>& nets, std::size_t bo
   std::vector<std::size_t> ends;
   for (std::size_t begin = 0;; begin = ends.back()) {
     std::size_t size = 0;
-    for (int vertices = 0; begin + size < box_count && size < most_boxes &&
-                           (vertices < most_vertices || size < boxes_anyway);
+    for (int vertices = 0; begin + size < box_count && size < max_boxes &&
+                           (vertices < max_vertices || size < min_boxes);
          ++size) {
       vertices += crossing[begin + size];
     }
@@ -127,21 +127,21 @@ class PieceBuilder {
     return layers;
   }
 
-  std::size_t add_vertex(int layer, int width, Piece::Spot spot) {
+  std::size_t add_vertex(int layer, int width, Piece::VertexInfo info) {
     piece_.graph.vertices.push_back({layer, width});
-    piece_.spots.push_back(spot);
-    return piece_.spots.size() - 1;
+    piece_.vertex_infos.push_back(info);
+    return piece_.vertex_infos.size() - 1;
   }
 
-  void add_edge(std::size_t from, std::size_t to, Piece::Span span) {
+  void add_edge(std::size_t from, std::size_t to, Piece::EdgeInfo info) {
     const auto passes = [&](std::size_t vertex) {
-      return piece_.spots[vertex].box == none && layer_of(vertex) != 0 &&
+      return piece_.vertex_infos[vertex].box == none && layer_of(vertex) != 0 &&
              layer_of(vertex) != piece_.last_layer;
     };
     int weight = passes(from) || passes(to) ? shortcut_weight : chain_weight;
     if (passes(from) && passes(to)) weight = lane_weight;
     piece_.graph.edges.push_back({from, to, weight});
-    piece_.spans.push_back(span);
+    piece_.edge_infos.push_back(info);
   }
 
   // Adds the net's lanes and edges, layer by layer, until it has reached all its readers or the

@@ -12,12 +12,12 @@ namespace twinlens {
 // for the nets that enter and leave the piece.
 struct Piece {
   // What a vertex stands for: a box, or one net's lane.
-  struct Spot {
+  struct VertexInfo {
     std::size_t box = none;  // The box's index in the level; `none` for a lane.
     std::size_t net = 0;     // The lane's net; unused for a box.
   };
   // What an edge stands for. The fields mean the same as in `Link`.
-  struct Span {
+  struct EdgeInfo {
     std::size_t net = 0;
     Sides<bool> sides{};
     double from_offset = 0;
@@ -25,8 +25,8 @@ struct Piece {
   };
 
   LayeredGraph graph;
-  std::vector<Spot> spots;  // For each vertex.
-  std::vector<Span> spans;  // For each edge.
+  std::vector<VertexInfo> vertex_infos;  // For each vertex.
+  std::vector<EdgeInfo> edge_infos;      // For each edge.
   int last_layer = 0;
 };
 

@@ -38,9 +38,9 @@ class Untangler {
         std::size_t& left = layer[at - 1];
         std::size_t& right = layer[at];
         if (piece_.graph.vertices[left].width != piece_.graph.vertices[right].width) continue;
-        const int mended = crossings(behind[left], behind[right]);
-        if (mended == 0) continue;
-        const int before = mended + crossings(ahead[left], ahead[right]);
+        const int crossings_behind = crossings(behind[left], behind[right]);
+        if (crossings_behind == 0) continue;
+        const int before = crossings_behind + crossings(ahead[left], ahead[right]);
         std::swap(xs_[left], xs_[right]);
         const int after =
             crossings(behind[left], behind[right]) + crossings(ahead[left], ahead[right]);
@@ -61,10 +61,10 @@ class Untangler {
   int crossings(const std::vector<std::size_t>& some,
                 const std::vector<std::size_t>& others) const {
     const auto top = [&](std::size_t edge) {
-      return xs_[piece_.graph.edges[edge].from] + piece_.spans[edge].from_offset;
+      return xs_[piece_.graph.edges[edge].from] + piece_.edge_infos[edge].from_offset;
     };
     const auto bottom = [&](std::size_t edge) {
-      return xs_[piece_.graph.edges[edge].to] + piece_.spans[edge].to_offset;
+      return xs_[piece_.graph.edges[edge].to] + piece_.edge_infos[edge].to_offset;
     };
     int count = 0;
     for (const std::size_t a : some) {
@@ -85,10 +85,10 @@ class Untangler {
 }  // namespace
 
 std::vector<double> untangled(const Piece& piece, std::vector<double> xs) {
-  const auto is_off_centre = [](const Piece::Span& span) {
-    return span.from_offset != 0 || span.to_offset != 0;
+  const auto is_off_centre = [](const Piece::EdgeInfo& info) {
+    return info.from_offset != 0 || info.to_offset != 0;
   };
-  if (std::ranges::none_of(piece.spans, is_off_centre)) return xs;
+  if (std::ranges::none_of(piece.edge_infos, is_off_centre)) return xs;
   for (const bool upwards : {true, false}) {
     std::vector<double> tried = xs;
     if (Untangler(piece, tried).sweep(upwards) > 0) xs = std::move(tried);

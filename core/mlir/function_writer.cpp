@@ -39,34 +39,34 @@ std::string FunctionWriter::type_of(ValueId id) const {
 }
 
 void FunctionWriter::add_parameter(ValueId id, const std::string& type, bool is_mutable) {
-  Ssa parameter{fmt::format("%arg{}", parameters_.size()), type};
+  MlirValue parameter{fmt::format("%arg{}", parameters_.size()), type};
   if (!is_mutable) {
     bind(id, parameters_.emplace_back(parameter));
     return;
   }
   parameter.type.erase(parameter.type.find("vtensor"), 1);
   mutables_.emplace_back(id, parameters_.emplace_back(parameter));
-  bind(id, code_.define(fmt::format("torch.copy.to_vtensor {} : {}", parameter.name, type), type));
+  bind(id, body_.define(fmt::format("torch.copy.to_vtensor {} : {}", parameter.name, type), type));
 }
 
 // Records the MLIR value for a value of the graph, and binds its dynamic sizes to symbols. Symbols
 // are declared only in the main function, where they dominate every use.
-void FunctionWriter::bind(ValueId id, const Ssa& ssa) {
-  bindings_[id] = {ssa, versions_[root_of(id)]};
+void FunctionWriter::bind(ValueId id, const MlirValue& mlir_value) {
+  bindings_[id] = {mlir_value, versions_[root_of(id)]};
   const Shape& shape = shape_of(graph_.values[id]);
   std::vector<std::string> names;
   const std::optional<std::string> map = depth_ > 0 || std::ranges::all_of(shape, &Dim::is_fixed)
                                              ? std::nullopt
                                              : shape_map(shape, names);
   if (!map) return;
-  Ssas symbols;
+  MlirValues symbols;
   for (const std::string& name : names) {
     const auto [entry, is_new] = symbols_.try_emplace(name);
     if (is_new) {
       const auto found = module_.model.size_ranges.find(name);
       const SizeRange range =
           found != module_.model.size_ranges.end() ? found->second : SizeRange();
-      entry->second = code_.define(
+      entry->second = body_.define(
           fmt::format("torch.symbolic_int {} {{min_val = {}, max_val = {}}} : {}",
                       string_literal(name), range.low,
                       range.high.value_or(std::numeric_limits<std::int64_t>::max()), int_type),
@@ -74,17 +74,17 @@ void FunctionWriter::bind(ValueId id, const Ssa& ssa) {
     }
     symbols.push_back(entry->second);
   }
-  code_.line(fmt::format("torch.bind_symbolic_shape {}, [{}], {} : {}", ssa.name, names_of(symbols),
-                         *map, ssa.type));
+  body_.line(fmt::format("torch.bind_symbolic_shape {}, [{}], {} : {}", mlir_value.name,
+                         names_of(symbols), *map, mlir_value.type));
 }
 
-void FunctionWriter::bind_results(const Node& node, const Ssas& results) {
+void FunctionWriter::bind_results(const Node& node, const MlirValues& results) {
   for (std::size_t at = 0; at < std::min(results.size(), node.results.size()); ++at) {
     bind(node.results[at], results[at]);
   }
 }
 
-Ssa FunctionWriter::literal(ValueId id) {
+MlirValue FunctionWriter::literal(ValueId id) {
   const StoredTensor& tensor = module_.model.state.at(id);
   if (tensor.boxed) {
     fail("its weight {} is packed or carries its scale, which only TorchScript can do",
@@ -94,7 +94,7 @@ Ssa FunctionWriter::literal(ValueId id) {
   for (const std::int64_t size : tensor.sizes) builtin += fmt::format("{}x", size);
   const bool is_empty = std::ranges::count(tensor.sizes, 0) > 0;
   if (!is_empty) module_.resources.insert(id);
-  return code_.define(
+  return body_.define(
       fmt::format("torch.vtensor.literal({} : tensor<{}{}>) : {}",
                   is_empty ? "dense<>" : "dense_resource<" + resource_name(id) + '>', builtin,
                   element_type(tensor.dtype), type_of(id)),
@@ -105,23 +105,23 @@ std::vector<std::string> FunctionWriter::write(const std::string& head, Nodes no
                                                const Argument::List& results) {
   find_aliases(nodes, results);
   write_nodes(nodes);
-  code_.set_origin(nullptr);
-  Ssas returned;
+  body_.set_location(nullptr);
+  MlirValues returned;
   for (const Argument& result : results) returned.push_back(operand(result, ""));
   const auto& write_backs = module_.model.write_backs;
   for (const auto& [id, parameter] : mutables_) {
     const auto given = std::ranges::find(write_backs, id, &std::pair<ValueId, ValueId>::first);
-    const Ssa content = value(given != write_backs.end() ? given->second : id);
-    code_.line(fmt::format("torch.overwrite.tensor.contents {} overwrites {} : {}, {}",
+    const MlirValue content = value(given != write_backs.end() ? given->second : id);
+    body_.line(fmt::format("torch.overwrite.tensor.contents {} overwrites {} : {}, {}",
                            content.name, parameter.name, content.type, parameter.type));
   }
-  code_.line("return" + typed(returned));
-  const auto declared = parameters_ | std::views::transform([](const Ssa& each) {
+  body_.line("return" + names_and_types(returned));
+  const auto declared = parameters_ | std::views::transform([](const MlirValue& each) {
                           return each.name + ": " + each.type;
                         });
   module_.functions += fmt::format("  func.func {}({}) -> ({}) {{\n{}  }}\n", head,
-                                   fmt::join(declared, ", "), types_of(returned), code_.text());
-  const auto types = returned | std::views::transform(&Ssa::type);
+                                   fmt::join(declared, ", "), types_of(returned), body_.text());
+  const auto types = returned | std::views::transform(&MlirValue::type);
   return {types.begin(), types.end()};
 }
 
@@ -143,7 +143,7 @@ void FunctionWriter::write_nodes(Nodes nodes) {
     if (controls_around(graph_, node).size() > depth_ && at + 1 < nodes.size()) continue;
     const Nodes inside = nodes.subspan(first_inside, at - first_inside);
     first_inside = at + 1;
-    code_.set_origin(&node);
+    body_.set_location(&node);
     try {
       if (node.op == branch_operator) {
         write_branch(node, inside);
@@ -164,7 +164,7 @@ void FunctionWriter::write_nodes(Nodes nodes) {
 }
 
 FunctionWriter::Callee FunctionWriter::outline(Nodes nodes, const Argument::List& carried,
-                                               const Ssas& carried_values,
+                                               const MlirValues& carried_values,
                                                const Argument::List& results) {
   FunctionWriter inner(module_, depth_ + 1);
   Callee callee{fmt::format("@subgraph_{}", module_.function_count++)};
@@ -180,11 +180,11 @@ FunctionWriter::Callee FunctionWriter::outline(Nodes nodes, const Argument::List
   return callee;
 }
 
-Ssas FunctionWriter::invoke(const Callee& callee, Ssas arguments) {
+MlirValues FunctionWriter::invoke(const Callee& callee, MlirValues arguments) {
   arguments.insert(arguments.end(), callee.captured.begin(), callee.captured.end());
-  Ssas results;
-  for (const std::string& type : callee.result_types) results.push_back(code_.fresh(type));
-  code_.line(fmt::format("{}{}func.call {}({}) : ({}) -> ({})", names_of(results),
+  MlirValues results;
+  for (const std::string& type : callee.result_types) results.push_back(body_.new_value(type));
+  body_.line(fmt::format("{}{}func.call {}({}) : ({}) -> ({})", names_of(results),
                          results.empty() ? "" : " = ", callee.name, names_of(arguments),
                          types_of(arguments), types_of(results)));
   return results;
@@ -196,36 +196,37 @@ void FunctionWriter::write_branch(const Node& node, Nodes inside) {
   });
   const std::array arms{outline({inside.begin(), second}, {}, {}, list_at(node, 1)),
                         outline({second, inside.end()}, {}, {}, list_at(node, 2))};
-  const Ssa condition = code_.converted(operand(node.arguments[0].argument, "bool"), bool_type);
-  Ssas results;
+  const MlirValue condition =
+      body_.converted(operand(node.arguments[0].argument, "bool"), bool_type);
+  MlirValues results;
   for (std::size_t at = 0; at < node.results.size(); ++at) {
-    results.push_back(code_.fresh(graph_.values[node.results[at]].type
-                                      ? type_of(node.results[at])
-                                      : arms[0].result_types.at(at)));
+    results.push_back(body_.new_value(graph_.values[node.results[at]].type
+                                          ? type_of(node.results[at])
+                                          : arms[0].result_types.at(at)));
   }
-  code_.bare_line(fmt::format("{} = torch.prim.If {} -> ({}) {{", names_of(results), condition.name,
+  body_.bare_line(fmt::format("{} = torch.prim.If {} -> ({}) {{", names_of(results), condition.name,
                               types_of(results)));
   for (const Callee& arm : arms) {
-    code_.indent(1);
-    code_.line("torch.prim.If.yield" + typed(code_.cast(invoke(arm, {}), results)));
-    code_.indent(-1);
-    if (&arm == arms.data()) code_.bare_line("} else {");
+    body_.indent(1);
+    body_.line("torch.prim.If.yield" + names_and_types(body_.cast(invoke(arm, {}), results)));
+    body_.indent(-1);
+    if (&arm == arms.data()) body_.bare_line("} else {");
   }
-  code_.line("}");
+  body_.line("}");
   bind_results(node, results);
 }
 
 void FunctionWriter::write_loop(const Node& node, Nodes inside) {
-  Ssas initial;
+  MlirValues initial;
   for (const Argument& each : list_at(graph_.nodes[graph_.start_of(node)], 0)) {
     initial.push_back(operand(each, ""));
   }
-  Ssas carried;
-  Ssas results;
+  MlirValues carried;
+  MlirValues results;
   for (std::size_t at = 0; at < initial.size(); ++at) {
     const ValueId id = node.results.at(at);
-    carried.push_back(code_.fresh(graph_.values[id].type ? type_of(id) : initial[at].type));
-    results.push_back(code_.fresh(carried.back().type));
+    carried.push_back(body_.new_value(graph_.values[id].type ? type_of(id) : initial[at].type));
+    results.push_back(body_.new_value(carried.back().type));
   }
   const auto first_of_body = std::ranges::find_if(inside, [&](NodeId id) {
     return controls_around(graph_, graph_.nodes[id])[depth_]->guard != none;
@@ -234,23 +235,24 @@ void FunctionWriter::write_loop(const Node& node, Nodes inside) {
                                    {node.arguments[0].argument});
   const Callee body =
       outline({first_of_body, inside.end()}, list_at(node, 1), carried, list_at(node, 2));
-  const auto goes_on = [&](const Ssas& state) {
-    return code_.converted(invoke(condition, state).at(0), bool_type).name;
+  const auto goes_on = [&](const MlirValues& state) {
+    return body_.converted(invoke(condition, state).at(0), bool_type).name;
   };
 
-  initial = code_.cast(initial, carried);
+  initial = body_.cast(initial, carried);
   const std::string starts = goes_on(initial);
-  const Ssa most = code_.integer(std::numeric_limits<std::int64_t>::max());
-  code_.bare_line(fmt::format("{} = torch.prim.Loop {}, {}, init({}) {{", names_of(results),
+  const MlirValue most = body_.integer(std::numeric_limits<std::int64_t>::max());
+  body_.bare_line(fmt::format("{} = torch.prim.Loop {}, {}, init({}) {{", names_of(results),
                               most.name, starts, names_of(initial)));
-  std::string header = "^round(" + code_.fresh(int_type).name + ": " + int_type;
-  for (const Ssa& each : carried) header += ", " + each.name + ": " + each.type;
-  code_.bare_line(header + "):");
-  code_.indent(1);
-  const Ssas next = code_.cast(invoke(body, carried), carried);
-  code_.line(fmt::format("torch.prim.Loop.condition {}, iter({})", goes_on(next), typed(next)));
-  code_.indent(-1);
-  code_.line(fmt::format("}} : ({0}, {1}, {2}) -> ({2})", int_type, bool_type, types_of(results)));
+  std::string header = "^round(" + body_.new_value(int_type).name + ": " + int_type;
+  for (const MlirValue& each : carried) header += ", " + each.name + ": " + each.type;
+  body_.bare_line(header + "):");
+  body_.indent(1);
+  const MlirValues next = body_.cast(invoke(body, carried), carried);
+  body_.line(
+      fmt::format("torch.prim.Loop.condition {}, iter({})", goes_on(next), names_and_types(next)));
+  body_.indent(-1);
+  body_.line(fmt::format("}} : ({0}, {1}, {2}) -> ({2})", int_type, bool_type, types_of(results)));
   bind_results(node, results);
 }
 

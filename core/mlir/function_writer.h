@@ -6,7 +6,7 @@
 #include <set>
 #include "core/base/progress.h"
 #include "core/graph/model.h"
-#include "core/mlir/code.h"
+#include "core/mlir/body_builder.h"
 #include "core/runtime/schema.h"
 
 namespace twinlens::mlir {
@@ -55,13 +55,13 @@ class FunctionWriter {
  private:
   // The MLIR value that currently stands for a value of the graph.
   struct Binding {
-    Ssa ssa;
+    MlirValue mlir_value;
     std::size_t version = 0;  // How many writes to the tensor's memory it reflects.
   };
   // A function made from a branch's arm, or from a loop's condition or body.
   struct Callee {
     std::string name;
-    Ssas captured;  // The caller's values that are passed after the loop-carried ones.
+    MlirValues captured;  // The caller's values that are passed after the loop-carried ones.
     std::vector<std::string> result_types;
   };
 
@@ -70,48 +70,48 @@ class FunctionWriter {
   void write_loop(const Node& node, Nodes inside);
   // Writes `nodes` as a separate function. Its parameters are the `carried` values, with the types
   // of `carried_values`, followed by whatever else the nodes read.
-  Callee outline(Nodes nodes, const Argument::List& carried, const Ssas& carried_values,
+  Callee outline(Nodes nodes, const Argument::List& carried, const MlirValues& carried_values,
                  const Argument::List& results);
-  Ssas invoke(const Callee& callee, Ssas arguments);
+  MlirValues invoke(const Callee& callee, MlirValues arguments);
 
-  void bind(ValueId id, const Ssa& ssa);
-  void bind_results(const Node& node, const Ssas& results);
+  void bind(ValueId id, const MlirValue& mlir_value);
+  void bind_results(const Node& node, const MlirValues& results);
   // Writes a stored tensor as a constant.
-  Ssa literal(ValueId id);
+  MlirValue literal(ValueId id);
 
   void write_operator(NodeId id);
-  Ssas call_operator(const Node& node);
+  MlirValues call_operator(const Node& node);
   void write_functionalized(const Node& node);
   // The MLIR value for an argument. `wanted` is its type in the schema, or empty if unknown.
-  Ssa operand(const Argument& argument, std::string_view wanted);
-  Ssas results_of(const Node& node, const std::string& name, const Ssas& operands,
-                  const SchemaTypes& types);
+  MlirValue operand(const Argument& argument, std::string_view wanted);
+  MlirValues results_of(const Node& node, const std::string& name, const MlirValues& operands,
+                        const SchemaTypes& types);
 
   void find_aliases(Nodes nodes, const Argument::List& results);
   // The tensor that owns the value's memory, found by following views to their bases.
   ValueId root_of(ValueId id) const;
-  Ssa value(ValueId id);
+  MlirValue value(ValueId id);
   // Records that the node `writer` gives `target` new content, and updates the bases of `target` if
   // they or their other views are read later.
-  void overwrite(NodeId writer, ValueId target, const Ssa& content);
-  Ssa scattered(const Node& view, const Ssa& part);
+  void overwrite(NodeId writer, ValueId target, const MlirValue& content);
+  MlirValue scattered(const Node& view, const MlirValue& part);
   // Throws Error for an operator such as reshape, which returns a view or a copy depending on
   // strides.
-  void require_sure_alias(const Node& view) const;
+  void require_definite_view(const Node& view) const;
 
   MlirModule& module_;
   const Graph& graph_;
   std::size_t depth_;
-  Code code_;
-  Ssas parameters_;
-  std::vector<std::pair<ValueId, Ssa>> mutables_;
+  BodyBuilder body_;
+  MlirValues parameters_;
+  std::vector<std::pair<ValueId, MlirValue>> mutables_;
   std::unordered_map<ValueId, Binding> bindings_;
-  std::map<std::string, Ssa> symbols_;
+  std::map<std::string, MlirValue> symbols_;
 
   // For each view or in-place result, the value whose memory it shares.
   std::unordered_map<ValueId, ValueId> bases_;
   // For each root tensor, the values that share its memory.
-  std::unordered_map<ValueId, std::vector<ValueId>> families_;
+  std::unordered_map<ValueId, std::vector<ValueId>> aliases_;
   // For each root tensor, the number of writes to it so far.
   std::unordered_map<ValueId, std::size_t> versions_;
   // The last node that reads each value; `none` if the value is needed when the function returns.

@@ -12,8 +12,8 @@ constexpr std::size_t bytes_at_once = std::size_t{1} << 20U;
 
 // The chosen nodes and, transitively, the producers of those operands that `wanted` accepts. Input
 // nodes are left out.
-std::vector<NodeId> closure(const Graph& graph, std::vector<bool> chosen,
-                            const std::function<bool(const Node&, ValueId)>& wanted) {
+std::vector<NodeId> with_dependencies(const Graph& graph, std::vector<bool> chosen,
+                                      const std::function<bool(const Node&, ValueId)>& wanted) {
   std::vector<NodeId> nodes;
   for (NodeId id = graph.nodes.size(); id-- > 0;) {
     const Node& node = graph.nodes[id];
@@ -49,13 +49,13 @@ std::vector<NodeId> whole_model(const Model& model) {
       chosen[id] = true;
     }
   }
-  return closure(graph, chosen, [](const Node&, ValueId) { return true; });
+  return with_dependencies(graph, chosen, [](const Node&, ValueId) { return true; });
 }
 
 std::vector<NodeId> part_of(const Graph& graph, const std::vector<NodeId>& part) {
   std::vector<bool> chosen(graph.nodes.size());
   for (const NodeId id : part) chosen[id] = true;
-  return closure(graph, chosen, [&](const Node& reader, ValueId id) {
+  return with_dependencies(graph, chosen, [&](const Node& reader, ValueId id) {
     const Value& value = graph.values[id];
     const Node& producer = graph.nodes[value.producer];
     // Include size arithmetic, so that its results get their true types. A size that is read from a

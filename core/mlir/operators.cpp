@@ -36,10 +36,10 @@ std::string scalar_overload(std::string name) {
   return at == std::string::npos ? name + ".Scalar" : name.replace(at, 7, ".Scalar");
 }
 
-bool is_tensor(const Ssa& value) { return value.type.starts_with("!torch.vtensor"); }
+bool is_tensor(const MlirValue& value) { return value.type.starts_with("!torch.vtensor"); }
 
 // The dialect's element type for a list, from the schema's type `wanted` or else from the items.
-std::string element_for(std::string_view wanted, const Ssas& items) {
+std::string element_for(std::string_view wanted, const MlirValues& items) {
   if (wanted == "Tensor") return "vtensor";
   if (wanted == "Tensor?") return "optional<vtensor>";
   if (wanted == "Scalar") return "number";
@@ -70,26 +70,28 @@ std::string number_type(std::string_view schema_type, const Graph& graph, const 
 
 }  // namespace
 
-Ssa FunctionWriter::operand(const Argument& argument, std::string_view wanted) {
+MlirValue FunctionWriter::operand(const Argument& argument, std::string_view wanted) {
   if (wanted.ends_with('?')) wanted.remove_suffix(1);
   if (argument.value() != none) {
-    const Ssa ssa = value(argument.value());
-    return wanted == "float" && ssa.type == int_type ? code_.converted(ssa, float_type) : ssa;
+    const MlirValue mlir_value = value(argument.value());
+    return wanted == "float" && mlir_value.type == int_type
+               ? body_.converted(mlir_value, float_type)
+               : mlir_value;
   }
   const auto* list = argument.get<Argument::List>();
   if (list == nullptr && (!wanted.ends_with(']') || !argument.number())) {
-    return code_.constant(argument, wanted);
+    return body_.constant(argument, wanted);
   }
   const std::string_view element = wanted.substr(0, wanted.rfind('['));
-  Ssas items;
+  MlirValues items;
   for (const Argument& item : list != nullptr ? *list : Argument::List{argument}) {
     items.push_back(operand(item, element));
   }
-  return code_.list(items, element_for(element, items));
+  return body_.list(items, element_for(element, items));
 }
 
-Ssas FunctionWriter::results_of(const Node& node, const std::string& name, const Ssas& operands,
-                                const SchemaTypes& types) {
+MlirValues FunctionWriter::results_of(const Node& node, const std::string& name,
+                                      const MlirValues& operands, const SchemaTypes& types) {
   const bool is_split = !node.keeps_lists && types.results == std::vector<std::string>{"Tensor[]"};
   std::vector<std::string> result_types;
   for (std::size_t at = 0; at < node.results.size(); ++at) {
@@ -102,38 +104,38 @@ Ssas FunctionWriter::results_of(const Node& node, const std::string& name, const
       result_types.emplace_back(int_type);
     }
   }
-  if (!is_split) return code_.call(name, operands, result_types);
-  const Ssa list = code_.call_one(name, operands, "!torch.list<vtensor>");
-  Ssas parts;
-  for (const std::string& type : result_types) parts.push_back(code_.fresh(type));
-  code_.line(fmt::format("{} = torch.prim.ListUnpack{} -> {}", names_of(parts), typed({list}),
-                         types_of(parts)));
+  if (!is_split) return body_.call(name, operands, result_types);
+  const MlirValue list = body_.call_one(name, operands, "!torch.list<vtensor>");
+  MlirValues parts;
+  for (const std::string& type : result_types) parts.push_back(body_.new_value(type));
+  body_.line(fmt::format("{} = torch.prim.ListUnpack{} -> {}", names_of(parts),
+                         names_and_types({list}), types_of(parts)));
   return parts;
 }
 
-Ssas FunctionWriter::call_operator(const Node& node) {
+MlirValues FunctionWriter::call_operator(const Node& node) {
   const SchemaTypes types = schema_types(node);
   std::string name = name_for(
       node, node.op.ends_with('_') && !node.arguments.empty() && node.arguments[0].is_written);
-  Ssas operands;
+  MlirValues operands;
   for (const NamedArgument& named : node.arguments) {
     if (named.is_descriptive) continue;
     const std::string wanted =
         operands.size() < types.arguments.size() ? types.arguments[operands.size()] : "";
-    Ssa& added = operands.emplace_back(operand(named.argument, wanted));
+    MlirValue& added = operands.emplace_back(operand(named.argument, wanted));
     if (wanted != "Tensor" || is_tensor(added) || added.type == "!torch.none") continue;
     if (operands.size() == 2 && is_in_dialect(scalar_overload(name), types.arguments.size())) {
       name = scalar_overload(name);
     } else {
       const char* whole =
           added.type == bool_type ? "!torch.vtensor<[],i1>" : "!torch.vtensor<[],si64>";
-      added = code_.call_one("prim.NumToTensor.Scalar", {added},
+      added = body_.call_one("prim.NumToTensor.Scalar", {added},
                              added.type == float_type ? "!torch.vtensor<[],f64>" : whole);
     }
   }
-  if (name == "aten.clone" && operands.size() == 1) operands.push_back(code_.constant({}, ""));
+  if (name == "aten.clone" && operands.size() == 1) operands.push_back(body_.constant({}, ""));
   if (node.info.metatype == Metatype::Shape && !node.op.starts_with("aten::")) {
-    return {write_arithmetic(code_, node.op, operands)};
+    return {write_arithmetic(body_, node.op, operands)};
   }
   return results_of(node, name, operands, types);
 }
@@ -157,7 +159,7 @@ void FunctionWriter::write_operator(NodeId id) {
                       node.arguments[0].argument.value() == none || node.results.empty())) {
     fail("it changes its operands, and has no form that does not");
   }
-  const Ssas results = call_operator(node);
+  const MlirValues results = call_operator(node);
   if (written > 0) overwrite(id, node.arguments[0].argument.value(), results.at(0));
   bind_results(node, results);
 }
@@ -176,7 +178,7 @@ void FunctionWriter::write_functionalized(const Node& node) {
   const Argument* bases = node.argument("_all_bases");
   std::vector<std::size_t> places(types.results.size());
   std::iota(places.begin(), places.end(), 0);
-  Ssas operands;
+  MlirValues operands;
   for (const NamedArgument& slot : *slots) {
     const Argument* given = node.argument(slot.name);
     std::size_t index = places.size() - types.results.size();
@@ -197,7 +199,7 @@ void FunctionWriter::write_functionalized(const Node& node) {
   std::vector<std::string> result_types(places.size());
   std::ranges::transform(places, result_types.begin(),
                          [&](std::size_t place) { return type_of(node.results.at(place)); });
-  const Ssas results = code_.call(dotted(inner.op, inner.overload), operands, result_types);
+  const MlirValues results = body_.call(dotted(inner.op, inner.overload), operands, result_types);
   for (std::size_t at = 0; at < places.size(); ++at) bind(node.results[places[at]], results[at]);
 }
 

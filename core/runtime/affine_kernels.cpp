@@ -7,7 +7,7 @@
 #include <ATen/ops/full_like.h>
 
 #include "core/base/error.h"
-#include "core/runtime/definitions.h"
+#include "core/runtime/kernel_table.h"
 
 namespace twinlens {
 namespace {
@@ -116,7 +116,7 @@ Stack choose_float8_scale(const Stack& s) {
 
 // Repeats each block's scale for every element of the block, so that the scales broadcast against
 // `x`.
-Tensor spread_over(Tensor scale, const Tensor& x) {
+Tensor expand_scales(Tensor scale, const Tensor& x) {
   for (std::int64_t axis = 0; scale.dim() == x.dim() && axis < x.dim(); ++axis) {
     if (scale.size(axis) > 1) {
       scale = scale.repeat_interleave(x.size(axis) / scale.size(axis), axis);
@@ -129,7 +129,7 @@ Stack quantize_float8(const Stack& s) {
   const Tensor& x = s[0].toTensor();
   const c10::ScalarType type = s[2].isNone() ? at::kFloat8_e4m3fn : s[2].toScalarType();
   return {x.to(at::kFloat)
-              .div(spread_over(s[1].toTensor(), x))
+              .div(expand_scales(s[1].toTensor(), x))
               .clamp(-largest_float8(type), largest_float8(type))
               .to(type)};
 }
@@ -137,12 +137,12 @@ Stack quantize_float8(const Stack& s) {
 Stack dequantize_float8(const Stack& s) {
   const Tensor& x = s[0].toTensor();
   return {x.to(at::kFloat)
-              .mul(spread_over(s[1].toTensor(), x))
+              .mul(expand_scales(s[1].toTensor(), x))
               .to(s[2].isNone() ? at::kFloat : s[2].toScalarType())};
 }
 
-Definitions make_definitions() {
-  Definitions all;
+KernelTable make_kernel_table() {
+  KernelTable all;
   const std::string tiled = "(Tensor input, int[] block_size, Tensor scale, Tensor? zero_point, ";
   const std::string range = ", Scalar? quant_min=None, Scalar? quant_max=None";
   all.add("torchao::quantize_affine" + tiled + "ScalarType output_dtype" + range + ") -> Tensor",
@@ -177,8 +177,8 @@ Definitions make_definitions() {
 
 std::optional<Kernel> find_affine_kernel(const Node& node) {
   if (!node.op.starts_with("torchao::")) return std::nullopt;
-  static const Definitions definitions = make_definitions();
-  return definitions.find(node);
+  static const KernelTable table = make_kernel_table();
+  return table.find(node);
 }
 
 }  // namespace twinlens

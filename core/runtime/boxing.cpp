@@ -31,7 +31,7 @@ c10::IValue box_option(const Option& option) {
 // Boxes an argument as the schema's `type`. `fixed_length` is N for a list such as int[N], and
 // otherwise 0.
 c10::IValue box(const Argument& argument, c10::TypePtr type, std::size_t fixed_length,
-                const Lookup& lookup) {
+                const ValueLookup& lookup) {
   if (const auto optional = type->cast<c10::OptionalType>()) {
     if (argument.get<std::monostate>() != nullptr) return {};
     type = optional->getElementType();
@@ -94,7 +94,7 @@ Argument unbox(const c10::IValue& value, c10::TypePtr type) {
   return {std::move(list)};
 }
 
-Stack box_each(const Argument& list, const Lookup& lookup) {
+Stack box_each(const Argument& list, const ValueLookup& lookup) {
   Stack values;
   for (const Argument& item : std::get<Argument::List>(list.content)) {
     values.push_back(box_plain(item, lookup));
@@ -127,7 +127,7 @@ c10::IValue box_leaf(const Leaf& leaf, DType declared, DType float_type) {
   return {};
 }
 
-c10::IValue box_plain(const Argument& argument, const Lookup& lookup) {
+c10::IValue box_plain(const Argument& argument, const ValueLookup& lookup) {
   if (argument.value() != none) return lookup(argument.value());
   if (const auto* flag = argument.get<bool>()) return *flag;
   if (const auto* whole = argument.get<std::int64_t>()) return *whole;
@@ -142,7 +142,7 @@ c10::IValue box_plain(const Argument& argument, const Lookup& lookup) {
   return list;
 }
 
-Stack box_arguments(const Node& node, const Kernel& kernel, const Lookup& lookup) {
+Stack box_arguments(const Node& node, const Kernel& kernel, const ValueLookup& lookup) {
   Stack stack;
   if (kernel.schema == nullptr) {
     for (const NamedArgument& named : node.arguments) {
@@ -158,13 +158,13 @@ Stack box_arguments(const Node& node, const Kernel& kernel, const Lookup& lookup
   }
   for (const c10::Argument& slot : slots) {
     const auto given = std::ranges::find(node.arguments, slot.name(), &NamedArgument::name);
-    const std::optional<c10::IValue>& fallback = slot.default_value();
+    const std::optional<c10::IValue>& default_value = slot.default_value();
     if (given != node.arguments.end() && !given->is_default) {
       const auto length = static_cast<std::size_t>(slot.N().value_or(0));
       stack.push_back(box(given->argument, slot.type(), length, lookup));
       if (given->is_scratch) stack.back() = stack.back().toTensor().clone();
-    } else if (fallback) {
-      stack.push_back(*fallback);
+    } else if (default_value) {
+      stack.push_back(*default_value);
     } else {
       fail("the argument \"{}\" is missing", slot.name());
     }

@@ -10,13 +10,13 @@
 namespace twinlens {
 
 // Returns the current content of one of the graph's values.
-using Lookup = std::function<c10::IValue(ValueId)>;
+using ValueLookup = std::function<c10::IValue(ValueId)>;
 
 // Boxes an argument with its own type, without converting it to a type that a schema expects.
-c10::IValue box_plain(const Argument& argument, const Lookup& lookup);
+c10::IValue box_plain(const Argument& argument, const ValueLookup& lookup);
 
 // Applies `box_plain` to each element of a list argument.
-Stack box_each(const Argument& list, const Lookup& lookup);
+Stack box_each(const Argument& list, const ValueLookup& lookup);
 
 // Boxes a weight. The result may share the file's read-only memory.
 c10::IValue box_stored(const StoredTensor& stored);
@@ -31,7 +31,7 @@ Argument unbox(const c10::IValue& value, c10::TypePtr type);
 
 // Boxes the node's arguments in the order and with the types of the kernel's schema, filling in
 // defaults. Throws Error for an unknown or missing argument.
-Stack box_arguments(const Node& node, const Kernel& kernel, const Lookup& lookup);
+Stack box_arguments(const Node& node, const Kernel& kernel, const ValueLookup& lookup);
 
 // Replaces each list among a kernel's results by its elements, to match `Node::results`.
 Stack flattened(Stack results);

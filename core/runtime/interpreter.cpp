@@ -22,8 +22,8 @@ namespace {
 
 using c10::IValue;
 
-constexpr int most_loop_rounds = 100'000;
-constexpr int deepest_decoding = 200;
+constexpr int max_loop_iterations = 100'000;
+constexpr int max_decoding_depth = 200;
 
 // A failure that already names its node.
 class NodeError : public Error {
@@ -60,24 +60,24 @@ void unshare(const std::vector<IValue*>& values) {
 }
 
 // The state that an interpreter shares with its forks, and keeps between samples.
-struct Shared {
+struct SharedState {
   const Model& model;
   Program program;
   Progress progress;
-  std::size_t cache_room;    // The bytes of decoded weights that the cache can still take.
-  std::vector<IValue> kept;  // Constants, by ValueId. No operator may write to them.
-  std::unordered_set<const void*> kept_storages;
+  std::size_t cache_bytes_left;  // The bytes of decoded weights that the cache can still take.
+  std::vector<IValue> cached;    // Constants, by ValueId. No operator may write to them.
+  std::unordered_set<const void*> cached_storages;
   std::mutex mutex;  // Guards the three members above.
 };
 
 }  // namespace
 
-class Interpreter::Machine {
+class Interpreter::Impl {
  public:
-  Machine(const Model& model, Progress progress, std::size_t cache_bytes)
-      : shared_(std::make_shared<Shared>(model, Program(model.graph), std::move(progress),
-                                         cache_bytes,
-                                         std::vector<IValue>(model.graph.values.size()))),
+  Impl(const Model& model, Progress progress, std::size_t cache_bytes)
+      : shared_(std::make_shared<SharedState>(model, Program(model.graph), std::move(progress),
+                                              cache_bytes,
+                                              std::vector<IValue>(model.graph.values.size()))),
         values_(model.graph.values.size()) {}
 
   const Program& program() const { return shared_->program; }
@@ -87,19 +87,19 @@ class Interpreter::Machine {
     return next_ < program().schedule.size() ? program().schedule[next_] : none;
   }
 
-  std::unique_ptr<Machine> fork() const {
-    auto twin = std::make_unique<Machine>(*this);
-    twin->hooks_ = {};
+  std::unique_ptr<Impl> fork() const {
+    auto copy = std::make_unique<Impl>(*this);
+    copy->hooks_ = {};
     std::vector<IValue*> written;
-    for (const ValueId id : program().written) written.push_back(&twin->values_[id]);
+    for (const ValueId id : program().written) written.push_back(&copy->values_[id]);
     unshare(written);
-    return twin;
+    return copy;
   }
 
   void start(const Sample& sample, std::size_t index, Hooks hooks) {
     hooks_ = std::move(hooks);
     next_ = 0;
-    rounds_ = 0;
+    iterations_ = 0;
     std::ranges::fill(values_, IValue());
     const Model& model = shared_->model;
     for (std::size_t at = 0; at < graph().inputs.size(); ++at) {
@@ -135,17 +135,17 @@ class Interpreter::Machine {
     ++next_;
     const Node& node = graph().nodes[id];
     if (is_reached(node)) {
-      if (node.op == loop_operator && naming_failures(node, [&] { return goes_round(id); })) {
+      if (node.op == loop_operator && with_node_in_errors(node, [&] { return repeat_loop(id); })) {
         return true;
       }
       if (const auto other = overrides_.nodes.find(id); other != overrides_.nodes.end()) {
         const std::vector<at::Tensor> results =
-            naming_failures(node, [&] { return other->second(self); });
+            with_node_in_errors(node, [&] { return other->second(self); });
         store(node, {results.begin(), results.end()});
       } else if (!node.is_input()) {
         store(node, run(id));
       }
-      announce(node);
+      notify_produced(node);
     }
     for (const ValueId value : program().instructions[id].last_uses) values_[value] = IValue();
     return true;
@@ -185,47 +185,48 @@ class Interpreter::Machine {
     if (const auto other = overrides_.constants.find(id); other != overrides_.constants.end()) {
       return other->second();
     }
-    if (IValue known = kept(id); !known.isNone()) return known;
-    if (value.is_stored()) return keep(id, box_stored(shared_->model.state.at(id)), 0);
+    if (IValue known = cached(id); !known.isNone()) return known;
+    if (value.is_stored()) return add_to_cache(id, box_stored(shared_->model.state.at(id)), 0);
 
     const Node& node = graph().nodes[value.producer];
-    const Descent descent(decoding_depth_);
+    const DepthGuard guard(decoding_depth_);
     const Stack results = run(value.producer);
     const IValue& result = results.at(
         static_cast<std::size_t>(std::ranges::find(node.results, id) - node.results.begin()));
     return decoding_depth_ == 1
-               ? keep(id, result, storage_of(result) != nullptr ? result.toTensor().nbytes() : 0)
+               ? add_to_cache(id, result,
+                              storage_of(result) != nullptr ? result.toTensor().nbytes() : 0)
                : result;
   }
 
  private:
   // Counts and limits the depth of recursion in `fetch`.
-  struct Descent {
-    explicit Descent(int& counter) : depth(&counter) {
-      if (*depth >= deepest_decoding) {
-        fail("a weight is decoded in more than {} steps", deepest_decoding);
+  struct DepthGuard {
+    explicit DepthGuard(int& counter) : depth(&counter) {
+      if (*depth >= max_decoding_depth) {
+        fail("a weight is decoded in more than {} steps", max_decoding_depth);
       }
       ++*depth;
     }
-    ~Descent() { --*depth; }
+    ~DepthGuard() { --*depth; }
     int* depth;
   };
 
-  IValue kept(ValueId id) const {
+  IValue cached(ValueId id) const {
     const std::scoped_lock lock(shared_->mutex);
-    return shared_->kept[id];
+    return shared_->cached[id];
   }
 
   // Caches the value if the cache has room for `bytes` more, and returns the value.
-  IValue keep(ValueId id, const IValue& value, std::size_t bytes) {
+  IValue add_to_cache(ValueId id, const IValue& value, std::size_t bytes) {
     const std::scoped_lock lock(shared_->mutex);
-    if (!shared_->kept[id].isNone() || bytes > shared_->cache_room) return value;
-    shared_->cache_room -= bytes;
-    if (storage_of(value) != nullptr) shared_->kept_storages.insert(storage_of(value));
-    return shared_->kept[id] = value;
+    if (!shared_->cached[id].isNone() || bytes > shared_->cache_bytes_left) return value;
+    shared_->cache_bytes_left -= bytes;
+    if (storage_of(value) != nullptr) shared_->cached_storages.insert(storage_of(value));
+    return shared_->cached[id] = value;
   }
 
-  Lookup lookup() {
+  ValueLookup lookup() {
     return [this](ValueId id) { return fetch(id); };
   }
 
@@ -235,7 +236,7 @@ class Interpreter::Machine {
     }
   }
 
-  void announce(const Node& node) {
+  void notify_produced(const Node& node) {
     for (const ValueId result : node.results) {
       const IValue value = values_[result];
       if (hooks_.produced && value.isTensor() && value.toTensor().defined()) {
@@ -249,7 +250,7 @@ class Interpreter::Machine {
   bool is_reached(const Node& node) {
     if (node.region == none) return true;
     const std::vector<const Region*> regions = graph().regions_of(node);
-    return naming_failures(node, [&] {
+    return with_node_in_errors(node, [&] {
       return std::ranges::all_of(std::views::reverse(regions), [&](const Region* region) {
         return region->guard == none || is_true(fetch(region->guard)) == region->expected;
       });
@@ -258,13 +259,14 @@ class Interpreter::Machine {
 
   // If the loop's condition holds, stores the next carried values, jumps back to the loop's start
   // and returns true.
-  bool goes_round(NodeId id) {
+  bool repeat_loop(NodeId id) {
     const Node& node = graph().nodes[id];
     if (!is_true(box_plain(node.arguments[0].argument, lookup()))) return false;
-    if (++rounds_ > most_loop_rounds) fail("it loops more than {} times", most_loop_rounds);
+    if (++iterations_ > max_loop_iterations)
+      fail("it loops more than {} times", max_loop_iterations);
     const NodeId start = program().instructions[id].loop_start;
     store(graph().nodes[start], box_each(node.arguments[2].argument, lookup()));
-    announce(graph().nodes[start]);
+    notify_produced(graph().nodes[start]);
     next_ = static_cast<std::size_t>(std::ranges::upper_bound(program().schedule, start) -
                                      program().schedule.begin());
     return true;
@@ -272,7 +274,7 @@ class Interpreter::Machine {
 
   // Runs `work`, and rethrows a failure as an error that names the model and the node.
   template <typename Work>
-  std::invoke_result_t<Work> naming_failures(const Node& node, Work work) {
+  std::invoke_result_t<Work> with_node_in_errors(const Node& node, Work work) {
     try {
       return work();
     } catch (const Cancelled&) {
@@ -281,15 +283,15 @@ class Interpreter::Machine {
       throw;
     } catch (const std::exception& problem) {
       fail<NodeError>("{}: node \"{}\" ({}{}) failed: {}", shared_->model.path, node.name, node.op,
-                      circumstances(node), explain(problem));
+                      error_context(node), explain(problem));
     }
   }
 
   // The operands' shapes, the module and the source line of a node, for an error message.
-  std::string circumstances(const Node& node) const {
+  std::string error_context(const Node& node) const {
     std::string text;
     for (const ValueId id : node.operands()) {
-      const IValue value = values_[id].isNone() ? kept(id) : values_[id];
+      const IValue value = values_[id].isNone() ? cached(id) : values_[id];
       if (!value.isTensor() || !value.toTensor().defined()) continue;
       text += (text.empty() ? " on " : ", ") + shape_text(value.toTensor().sizes());
     }
@@ -301,12 +303,12 @@ class Interpreter::Machine {
   Stack run(NodeId id) {
     const Node& node = graph().nodes[id];
     const Program::Instruction& instruction = program().instructions[id];
-    return naming_failures(node, [&]() -> Stack {
+    return with_node_in_errors(node, [&]() -> Stack {
       shared_->progress.check();
       const c10::NoGradGuard no_grad;
       const QuietScope quiet;
-      if (!instruction.kernel) return pass_on(node);
-      announce_writes(node);
+      if (!instruction.kernel) return run_control_flow(node);
+      notify_writes(node);
       Stack stack = box_arguments(node, *instruction.kernel, lookup());
       const AutocastScope autocast(instruction.autocast);
       instruction.kernel->call(stack);
@@ -316,7 +318,7 @@ class Interpreter::Machine {
 
   // Runs a control-flow node, which returns one of its list arguments: a loop's initial or carried
   // values, or the results of the arm that a branch took.
-  Stack pass_on(const Node& node) {
+  Stack run_control_flow(const Node& node) {
     std::size_t chosen = node.op == loop_start_operator ? 0 : 1;
     if (node.op == branch_operator && !is_true(box_plain(node.arguments[0].argument, lookup()))) {
       chosen = 2;
@@ -324,76 +326,72 @@ class Interpreter::Machine {
     return box_each(node.arguments.at(chosen).argument, lookup());
   }
 
-  void announce_writes(const Node& node) {
+  void notify_writes(const Node& node) {
     for (const ValueId id : written_operands(node)) {
       const IValue value = fetch(id);
       if (storage_of(value) == nullptr) continue;
       // A cached weight is only written through an alias that neither the operator's schema nor the
       // registry declares.
       if (const std::scoped_lock lock(shared_->mutex);
-          shared_->kept_storages.contains(storage_of(value))) {
+          shared_->cached_storages.contains(storage_of(value))) {
         fail("it would overwrite a weight");
       }
       if (hooks_.overwriting) hooks_.overwriting(value.toTensor());
     }
   }
 
-  std::shared_ptr<Shared> shared_;
+  std::shared_ptr<SharedState> shared_;
   std::vector<IValue> values_;
   Hooks hooks_;
   Overrides overrides_;
   std::size_t next_ = 0;  // The position of the next node in the schedule.
-  int rounds_ = 0;        // The iterations of all loops in the current sample.
+  int iterations_ = 0;    // The iterations of all loops in the current sample.
   int decoding_depth_ = 0;
 };
 
 Interpreter::Interpreter(const Model& model, Progress progress, std::size_t cache_bytes)
-    : machine_(std::make_unique<Machine>(model, std::move(progress), cache_bytes)) {}
-Interpreter::Interpreter(std::unique_ptr<Machine> machine) : machine_(std::move(machine)) {}
+    : impl_(std::make_unique<Impl>(model, std::move(progress), cache_bytes)) {}
+Interpreter::Interpreter(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Interpreter::Interpreter(Interpreter&&) noexcept = default;
 Interpreter& Interpreter::operator=(Interpreter&&) noexcept = default;
 Interpreter::~Interpreter() = default;
 
-Interpreter Interpreter::fork() const { return Interpreter(machine_->fork()); }
+Interpreter Interpreter::fork() const { return Interpreter(impl_->fork()); }
 
-const std::vector<NodeId>& Interpreter::unrunnable() const {
-  return machine_->program().unrunnable;
-}
+const std::vector<NodeId>& Interpreter::unrunnable() const { return impl_->program().unrunnable; }
 
-bool Interpreter::can_produce(ValueId value) const { return !machine_->program().blocked[value]; }
+bool Interpreter::can_produce(ValueId value) const { return !impl_->program().blocked[value]; }
 
 at::Tensor Interpreter::tensor(ValueId value) {
-  const IValue result = can_produce(value) ? machine_->fetch(value) : IValue();
+  const IValue result = can_produce(value) ? impl_->fetch(value) : IValue();
   return result.isTensor() ? result.toTensor() : at::Tensor();
 }
 
 std::optional<double> Interpreter::number(const Argument& argument) {
   const ValueId id = argument.value();
   if (id == none) return argument.number();
-  if (!machine_->graph().values[id].is_constant || !can_produce(id)) return std::nullopt;
-  const IValue value = machine_->fetch(id);
+  if (!impl_->graph().values[id].is_constant || !can_produce(id)) return std::nullopt;
+  const IValue value = impl_->fetch(id);
   if (value.isTensor() && value.toTensor().numel() == 1) return value.toTensor().item().toDouble();
   return value.isScalar() ? std::optional(value.toScalar().toDouble()) : std::nullopt;
 }
 
 void Interpreter::start(const Sample& sample, std::size_t index, Hooks hooks) {
-  machine_->start(sample, index, std::move(hooks));
+  impl_->start(sample, index, std::move(hooks));
 }
 
-void Interpreter::set_overrides(Overrides overrides) {
-  machine_->set_overrides(std::move(overrides));
-}
+void Interpreter::set_overrides(Overrides overrides) { impl_->set_overrides(std::move(overrides)); }
 
-NodeId Interpreter::next_node() const { return machine_->next_node(); }
+NodeId Interpreter::next_node() const { return impl_->next_node(); }
 
-bool Interpreter::step() { return machine_->step(*this); }
+bool Interpreter::step() { return impl_->step(*this); }
 
 std::vector<at::Tensor> Interpreter::finish() {
   while (step()) {
   }
   std::vector<at::Tensor> tensors;
-  tensors.reserve(machine_->graph().outputs.size());
-  for (const ValueId output : machine_->graph().outputs) tensors.push_back(tensor(output));
+  tensors.reserve(impl_->graph().outputs.size());
+  for (const ValueId output : impl_->graph().outputs) tensors.push_back(tensor(output));
   return tensors;
 }
 
@@ -401,7 +399,7 @@ std::vector<at::Tensor> Interpreter::evaluate(
     const std::vector<NodeId>& nodes, const std::vector<std::pair<ValueId, at::Tensor>>& given,
     const std::vector<ValueId>& wanted) {
   std::vector<at::Tensor> tensors;
-  for (const IValue& result : machine_->evaluate(nodes, given, wanted)) {
+  for (const IValue& result : impl_->evaluate(nodes, given, wanted)) {
     tensors.push_back(result.isTensor() ? result.toTensor() : at::Tensor());
   }
   return tensors;

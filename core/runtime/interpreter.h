@@ -76,10 +76,10 @@ class Interpreter {
                                    const std::vector<ValueId>& wanted);
 
  private:
-  class Machine;
-  explicit Interpreter(std::unique_ptr<Machine> machine);
+  class Impl;
+  explicit Interpreter(std::unique_ptr<Impl> impl);
 
-  std::unique_ptr<Machine> machine_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace twinlens

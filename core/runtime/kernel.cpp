@@ -11,7 +11,7 @@ std::optional<Kernel> find_kernel(const Node& node) {
        {find_quantized_kernel, find_affine_kernel, find_scalar_kernel, find_wrapping_kernel}) {
     if (auto kernel = find(node)) return kernel;
   }
-  if (!is_allowed(node.op)) return std::nullopt;
+  if (!is_operator_allowed(node.op)) return std::nullopt;
   if (const auto handle = c10::Dispatcher::singleton().findSchema({node.op, node.overload})) {
     return Kernel{&handle->schema(), [op = *handle](Stack& stack) { op.callBoxed(stack); }};
   }

@@ -41,7 +41,7 @@ UserOperators& user_operators() {
 
 }  // namespace
 
-bool is_allowed(const std::string& op) {
+bool is_operator_allowed(const std::string& op) {
   if (op.starts_with("aten::") || op.starts_with("quantized::")) {
     return std::ranges::count(refused, op) == 0;
   }
@@ -50,7 +50,7 @@ bool is_allowed(const std::string& op) {
   return user_operators().names.contains(op);
 }
 
-void withdraw_saving() {
+void deregister_save_operator() {
   static std::once_flag once;
   std::call_once(once, [] {
     for (const auto& op : std::vector(torch::jit::getAllOperatorsFor(c10::Symbol::aten("save")))) {

@@ -13,11 +13,11 @@ void load_library(const std::filesystem::path& path);
 
 // Whether a model may call this LibTorch operator, such as "aten::add". Operators that access
 // files, the network or the terminal are refused.
-bool is_allowed(const std::string& op);
+bool is_operator_allowed(const std::string& op);
 
 // Removes aten::save, which writes files, from TorchScript's operators. A check of the source code
 // alone would miss a call through an alias of `torch`.
-void withdraw_saving();
+void deregister_save_operator();
 
 // The names of the available backends for TorchScript's quantized operators, such as "x86" and
 // "qnnpack".

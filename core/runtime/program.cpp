@@ -27,7 +27,7 @@ std::vector<bool> resolve(const Graph& graph, Program& program) {
 
 // Marks the nodes that depend on skipped nodes as skipped. If a loop's end is skipped, so is the
 // whole loop, and the function returns true to ask for another pass.
-bool spread_skips(const Graph& graph, std::vector<bool>& skipped, Program& program) {
+bool propagate_skips(const Graph& graph, std::vector<bool>& skipped, Program& program) {
   bool again = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
@@ -94,7 +94,7 @@ void find_last_uses(const Graph& graph, Program& program) {
 Program::Program(const Graph& graph)
     : instructions(graph.nodes.size()), blocked(graph.values.size()) {
   std::vector<bool> skipped = resolve(graph, *this);
-  while (spread_skips(graph, skipped, *this)) {
+  while (propagate_skips(graph, skipped, *this)) {
   }
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Role role = graph.nodes[id].role;

@@ -14,7 +14,7 @@
 #include <cmath>
 #include "core/base/error.h"
 #include "core/base/vectorised.h"
-#include "core/runtime/definitions.h"
+#include "core/runtime/kernel_table.h"
 
 namespace twinlens {
 namespace {
@@ -87,14 +87,14 @@ bool is_small(const IValue& number) {
   return scalar(number).isIntegral(false) && std::abs(scalar(number).toDouble()) < 1024;
 }
 
-bool lies_densely(const Tensor& x) {
+bool is_dense(const Tensor& x) {
   return x.layout() == at::kStrided && !x.is_neg() && x.is_non_overlapping_and_dense();
 }
 
 Stack quantize_per_tensor(const Stack& s) {
   const Tensor x = widened(s[0].toTensor());
   const double inverse = 1.0 / scalar(s[1]).toDouble();
-  if (x.scalar_type() == at::kFloat && is_byte(s[5].toScalarType()) && lies_densely(x) &&
+  if (x.scalar_type() == at::kFloat && is_byte(s[5].toScalarType()) && is_dense(x) &&
       is_small(s[2]) && is_small(s[3]) && is_small(s[4])) {
     Tensor levels = x.new_empty_strided(x.sizes(), x.strides(), s[5].toScalarType());
     round_to_bytes(x.const_data_ptr<float>(), static_cast<std::uint8_t*>(levels.data_ptr()),
@@ -111,7 +111,7 @@ Stack quantize_per_tensor(const Stack& s) {
 
 Stack dequantize_per_tensor(const Stack& s) {
   const Tensor& levels = s[0].toTensor();
-  if (type_or_float(s[6]) == at::kFloat && is_byte(levels.scalar_type()) && lies_densely(levels) &&
+  if (type_or_float(s[6]) == at::kFloat && is_byte(levels.scalar_type()) && is_dense(levels) &&
       is_small(s[2])) {
     Tensor x = levels.new_empty_strided(levels.sizes(), levels.strides(), at::kFloat);
     scale_bytes(levels.const_data_ptr(), levels.scalar_type() == at::kChar, x.data_ptr<float>(),
@@ -212,12 +212,12 @@ Stack convert_element_type(const Stack& s) {
   return {s[0].toTensor().to(s[1].toScalarType(), false, true)};
 }
 
-Definitions make_definitions() {
-  Definitions definitions;
+KernelTable make_kernel_table() {
+  KernelTable table;
   const auto define = [&](const std::string& name, const std::string& rest,
-                          Definitions::Function function, const char* returns = "Tensor") {
-    definitions.add("quantized_decomposed::" + name + "(Tensor input, " + rest + ") -> " + returns,
-                    function);
+                          KernelTable::Function function, const char* returns = "Tensor") {
+    table.add("quantized_decomposed::" + name + "(Tensor input, " + rest + ") -> " + returns,
+              function);
   };
   const std::string range = "int quant_min, int quant_max";
   const std::string typed = range + ", ScalarType dtype";
@@ -255,15 +255,15 @@ Definitions make_definitions() {
        {"choose_qparams_per_token_asymmetric", "_choose_qparams_per_token_asymmetric_impl"}) {
     define(name, "ScalarType dtype", choose_qparams_per_token_asymmetric, both);
   }
-  return definitions;
+  return table;
 }
 
 }  // namespace
 
 std::optional<Kernel> find_quantized_kernel(const Node& node) {
   if (!node.op.starts_with("quantized_decomposed::")) return std::nullopt;
-  static const Definitions definitions = make_definitions();
-  return definitions.find(node);
+  static const KernelTable table = make_kernel_table();
+  return table.find(node);
 }
 
 }  // namespace twinlens

@@ -10,13 +10,14 @@ std::optional<std::vector<NamedArgument>> schema_arguments(const Node& node) {
   if (!kernel || kernel->schema == nullptr) return std::nullopt;
   std::vector<NamedArgument> arguments;
   for (const c10::Argument& slot : kernel->schema->arguments()) {
-    const std::optional<c10::IValue>& fallback = slot.default_value();
+    const std::optional<c10::IValue>& default_value = slot.default_value();
     const c10::AliasInfo* alias = slot.alias_info();
-    arguments.push_back({.name = slot.name(),
-                         .argument = fallback ? unbox(*fallback, slot.real_type()) : Argument(),
-                         .is_default = fallback.has_value(),
-                         .is_written = alias != nullptr && alias->isWrite(),
-                         .is_aliased = alias != nullptr});
+    arguments.push_back(
+        {.name = slot.name(),
+         .argument = default_value ? unbox(*default_value, slot.real_type()) : Argument(),
+         .is_default = default_value.has_value(),
+         .is_written = alias != nullptr && alias->isWrite(),
+         .is_aliased = alias != nullptr});
   }
   return arguments;
 }

@@ -16,7 +16,7 @@ namespace twinlens {
 namespace {
 
 using c10::IValue;
-using Named = std::map<std::string, IValue>;
+using ArgumentsByName = std::map<std::string, IValue>;
 
 IValue copy_of(const IValue& value) {
   if (!value.isList()) return value.isTensor() ? value.toTensor().clone() : value;
@@ -33,14 +33,14 @@ std::vector<std::int64_t> integers(const IValue& list) {
 
 // Rebuilds the view, or list of views, of `bases` that the arguments starting with `prefix`
 // describe.
-IValue view_described(const Named& given, const std::string& prefix, const IValue& bases) {
+IValue rebuild_view(const ArgumentsByName& given, const std::string& prefix, const IValue& bases) {
   const auto field = [&](const char* name) {
     return given.contains(prefix + name) ? given.at(prefix + name) : IValue();
   };
   if (!field("_length").isNone()) {
     const c10::impl::GenericList views(c10::TensorType::get());
     for (std::int64_t at = 0; at < field("_length").toInt(); ++at) {
-      views.push_back(view_described(given, fmt::format("{}_{}", prefix, at), bases));
+      views.push_back(rebuild_view(given, fmt::format("{}_{}", prefix, at), bases));
     }
     return views;
   }
@@ -58,7 +58,7 @@ IValue view_described(const Named& given, const std::string& prefix, const IValu
 
 // Calls the kernel with boxed arguments by name. They are wrapped as the operands of a temporary
 // node, so that `box_arguments` orders and converts them and fills in the defaults.
-Stack call(const Kernel& kernel, const Named& given) {
+Stack call(const Kernel& kernel, const ArgumentsByName& given) {
   Stack operands;
   const auto as_argument = [&](const auto& self, const IValue& value) -> Argument {
     if (value.isNone()) return {};
@@ -80,13 +80,13 @@ Stack call(const Kernel& kernel, const Named& given) {
 }
 
 // Runs auto_functionalized, or auto_functionalized_v2 if `by_bases`.
-Stack functionalized(const Kernel& kernel, Named given, bool by_bases) {
+Stack functionalized(const Kernel& kernel, ArgumentsByName given, bool by_bases) {
   Stack copies;
   if (by_bases) copies.push_back(copy_of(given.at("_all_bases")));
   for (const c10::Argument& slot : kernel.schema->arguments()) {
     if (slot.alias_info() == nullptr || !slot.alias_info()->isWrite()) continue;
     IValue& value = given[slot.name()];
-    value = by_bases ? view_described(given, '_' + slot.name(), copies[0])
+    value = by_bases ? rebuild_view(given, '_' + slot.name(), copies[0])
                      : copies.emplace_back(copy_of(value));
   }
   Stack results = call(kernel, given);
@@ -119,7 +119,7 @@ std::optional<Kernel> find_wrapping_kernel(const Node& node) {
     names.push_back(by_position ? slots[names.size()].name() : node.arguments[at].name);
   }
   return Kernel{nullptr, [=, wrapped = *kernel](Stack& stack) {
-                  Named given;
+                  ArgumentsByName given;
                   for (std::size_t at = 0; at < names.size(); ++at) {
                     given[names[at]] = stack.at(position + 1 + at);
                   }

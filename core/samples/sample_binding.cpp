@@ -13,7 +13,7 @@ namespace {
 
 std::string inputs_of(const Model& model) {
   std::string names;
-  for (const Slot& slot : model.input_slots) {
+  for (const InputSlot& slot : model.input_slots) {
     if (slot.value != none) names += (names.empty() ? "" : ", ") + slot.name();
   }
   return fmt::format("{} ({})", counted(model.graph.inputs.size(), "input"), names);
@@ -39,7 +39,7 @@ std::optional<SettingValue> plain_value(const Leaf& leaf) {
 
 // Appends the leaf to the sample. If the export made this input a constant, checks that the leaf
 // equals the constant instead.
-void assign(Sample& sample, const Slot& slot, const Leaf& leaf) {
+void assign(Sample& sample, const InputSlot& slot, const Leaf& leaf) {
   if (slot.value != none) {
     sample.push_back(leaf);
   } else if (plain_value(leaf) != plain_value(slot.fixed)) {
@@ -51,24 +51,25 @@ void assign(Sample& sample, const Slot& slot, const Leaf& leaf) {
 }
 
 // Follows the slot's path from one argument down to a leaf. Null if there is no such leaf.
-const Saved* descend(const Saved* saved, const Slot& slot) {
+const SavedValue* descend(const SavedValue* saved, const InputSlot& slot) {
   for (std::size_t at = 1; saved != nullptr && at < slot.path.size(); ++at) {
     saved = saved->child(slot.path[at]);
   }
-  return saved != nullptr && saved->kind == Saved::Kind::Leaf ? saved : nullptr;
+  return saved != nullptr && saved->kind == SavedValue::Kind::Leaf ? saved : nullptr;
 }
 
 // Finds the slot's leaf in a file's content. If the model takes `one_argument`, the content may
 // also be that argument itself.
-const Saved* find_leaf(const Saved& saved, const Slot& slot, bool one_argument) {
-  const bool by_name = saved.kind == Saved::Kind::Dict;
-  const Saved* argument = saved.child(by_name ? slot.path.at(0) : std::to_string(slot.position));
-  const Saved* found = descend(argument, slot);
+const SavedValue* find_leaf(const SavedValue& saved, const InputSlot& slot, bool one_argument) {
+  const bool by_name = saved.kind == SavedValue::Kind::Dict;
+  const SavedValue* argument =
+      saved.child(by_name ? slot.path.at(0) : std::to_string(slot.position));
+  const SavedValue* found = descend(argument, slot);
   return found == nullptr && one_argument ? descend(&saved, slot) : found;
 }
 
-bool holds_dict(const Saved& saved) {
-  return saved.kind == Saved::Kind::Dict || std::ranges::any_of(saved.children, holds_dict);
+bool holds_dict(const SavedValue& saved) {
+  return saved.kind == SavedValue::Kind::Dict || std::ranges::any_of(saved.children, holds_dict);
 }
 
 // Checks the leaves of one sample, and that each dynamic size is the same in all of them.
@@ -76,11 +77,11 @@ class SampleCheck {
  public:
   SampleCheck(const Model& model, const std::string& name) : model_(model), name_(name) {}
 
-  void check(const Slot& slot, const Leaf& leaf) {
+  void check(const InputSlot& slot, const Leaf& leaf) {
     input_ = slot.name();
     const auto& type = model_.graph.values[slot.value].type;
     const auto* tensor = std::get_if<StoredTensor>(&leaf);
-    if (slot.fallback && std::holds_alternative<std::monostate>(leaf)) return;
+    if (slot.default_value && std::holds_alternative<std::monostate>(leaf)) return;
     if (type.has_value() != (tensor != nullptr)) {
       refuse("is " + leaf_text(leaf), type ? "a tensor" : "a number", "Save it as that.");
     }
@@ -137,12 +138,13 @@ class SampleCheck {
 
 }  // namespace
 
-Sample bind_in_order(const Saved& saved, const Model& model) {
+Sample bind_in_order(const SavedValue& saved, const Model& model) {
   std::vector<Leaf> leaves;
   saved.flatten(leaves);
   if (leaves.size() == model.graph.inputs.size()) return leaves;
-  while (leaves.size() < model.input_slots.size() && model.input_slots[leaves.size()].fallback) {
-    leaves.push_back(model.input_slots[leaves.size()].fallback.value_or(Leaf()));
+  while (leaves.size() < model.input_slots.size() &&
+         model.input_slots[leaves.size()].default_value) {
+    leaves.push_back(model.input_slots[leaves.size()].default_value.value_or(Leaf()));
   }
   if (leaves.size() != model.input_slots.size()) {
     fail(
@@ -157,19 +159,19 @@ Sample bind_in_order(const Saved& saved, const Model& model) {
   return sample;
 }
 
-Sample bind_sample(const Saved& saved, const Model& model) {
+Sample bind_sample(const SavedValue& saved, const Model& model) {
   // If the file has one leaf and the model has one input, the leaf's key does not matter.
   const bool is_single = saved.children.size() == 1 &&
-                         saved.children[0].kind == Saved::Kind::Leaf &&
+                         saved.children[0].kind == SavedValue::Kind::Leaf &&
                          model.input_slots.size() == 1;
   if (!holds_dict(saved) || is_single) return bind_in_order(saved, model);
   const bool one_argument = model.input_slots.empty() || model.input_slots.back().position == 0;
   Sample sample;
-  for (const Slot& slot : model.input_slots) {
-    if (const Saved* found = find_leaf(saved, slot, one_argument)) {
+  for (const InputSlot& slot : model.input_slots) {
+    if (const SavedValue* found = find_leaf(saved, slot, one_argument)) {
       assign(sample, slot, found->leaf);
-    } else if (slot.fallback) {
-      assign(sample, slot, *slot.fallback);
+    } else if (slot.default_value) {
+      assign(sample, slot, *slot.default_value);
     } else if (slot.value != none) {
       fail("it has no entry \"{}\", but {} takes {}. Use those names as keys, or save a tuple.",
            slot.name(), model.path, inputs_of(model));
@@ -181,7 +183,7 @@ Sample bind_sample(const Saved& saved, const Model& model) {
 void check_sample(const Sample& sample, const Model& model, const std::string& name) {
   SampleCheck check(model, name);
   std::size_t at = 0;
-  for (const Slot& slot : model.input_slots) {
+  for (const InputSlot& slot : model.input_slots) {
     if (slot.value != none) check.check(slot, sample.at(at++));
   }
 }
@@ -190,12 +192,12 @@ Sample sample_for(const Model& candidate, const Model& reference, const Sample& 
                   const std::string& name) {
   const std::vector<std::size_t> positions = corresponding_inputs(reference.graph, candidate.graph);
   Sample result;
-  for (const Slot& slot : candidate.input_slots) {
+  for (const InputSlot& slot : candidate.input_slots) {
     if (slot.value == none) continue;
     if (positions[result.size()] != none) {
       result.push_back(sample.at(positions[result.size()]));
-    } else if (slot.fallback) {
-      result.push_back(*slot.fallback);
+    } else if (slot.default_value) {
+      result.push_back(*slot.default_value);
     } else {
       break;
     }

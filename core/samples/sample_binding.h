@@ -10,11 +10,11 @@ namespace twinlens {
 
 // Maps a tensor, a tuple or list of arguments, or a dict keyed by argument name to the model's
 // inputs. Throws Error, without the file's name, if the arguments do not fit.
-Sample bind_sample(const Saved& saved, const Model& model);
+Sample bind_sample(const SavedValue& saved, const Model& model);
 
 // Maps the leaves of `saved` to the model's inputs by position, ignoring keys and nesting. Throws
 // like `bind_sample`.
-Sample bind_in_order(const Saved& saved, const Model& model);
+Sample bind_in_order(const SavedValue& saved, const Model& model);
 
 // Throws Error, starting with the sample's `name`, unless the sample's types and shapes fit the
 // model's inputs and the ranges of its dynamic sizes.

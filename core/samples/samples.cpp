@@ -9,7 +9,7 @@
 #include "core/base/printable.h"
 #include "core/formats/array_files.h"
 #include "core/formats/mapped_file.h"
-#include "core/samples/made_samples.h"
+#include "core/samples/generated_samples.h"
 #include "core/samples/sample_binding.h"
 
 namespace twinlens {
@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t most_samples = 10'000'000;
+constexpr std::int64_t max_samples = 10'000'000;
 
 enum class Kind : std::uint8_t { Other, Torch, Npy, Npz, Safetensors, Picture };
 
@@ -36,7 +36,7 @@ Kind kind_of(const Bytes& bytes) {
   return !archive.names().empty() && archive.names()[0].ends_with(".npy") ? Kind::Npz : Kind::Other;
 }
 
-Saved read_tensors(const Bytes& bytes, Kind kind) {
+SavedValue read_tensors(const Bytes& bytes, Kind kind) {
   if (kind == Kind::Torch) return read_torch_save(bytes);
   if (kind == Kind::Npy) return read_npy(bytes);
   if (kind == Kind::Safetensors) return read_safetensors(bytes);
@@ -100,10 +100,10 @@ bool ranks_differ_by(const Sample& sample, const Graph& graph, std::ptrdiff_t mo
   return true;
 }
 
-template <typename Change>
-Sample each_tensor(Sample sample, Change change) {
+template <typename Transform>
+Sample transform_tensors(Sample sample, Transform transform) {
   for (Leaf& leaf : sample) {
-    if (auto* tensor = std::get_if<StoredTensor>(&leaf)) change(*tensor);
+    if (auto* tensor = std::get_if<StoredTensor>(&leaf)) transform(*tensor);
   }
   return sample;
 }
@@ -146,7 +146,7 @@ SampleSet::SampleSet(const Model& model, SampleSource source, PictureDecoder dec
     : model_(model), source_(std::move(source)), decode_(std::move(decode)) {
   std::error_code ignored;
   if (source_.random_count > 0) {
-    plan_.resize(source_.random_count);
+    samples_.resize(source_.random_count);
     warnings_.emplace_back(
         "The samples are random. Quantizers are calibrated for real data, so these figures may be "
         "far from real ones.");
@@ -157,16 +157,16 @@ SampleSet::SampleSet(const Model& model, SampleSource source, PictureDecoder dec
           "the arguments of one forward call.",
           model.path);
     }
-    plan_ = {{Part()}};
+    samples_ = {{FileRows()}};
   } else if (fs::is_directory(source_.path, ignored)) {
     list_folder();
-    plan_folder(progress);
+    batch_folder(progress);
   } else {
     files_ = {source_.path};
     stamps_ = {stamp_of(source_.path)};
-    plan_file();
+    split_file();
   }
-  if (source_.limit > 0 && plan_.size() > source_.limit) plan_.resize(source_.limit);
+  if (source_.limit > 0 && samples_.size() > source_.limit) samples_.resize(source_.limit);
   has_pictures_ = !files_.empty() && kind_of(map_file(files_[0])) == Kind::Picture;
 }
 
@@ -201,7 +201,7 @@ void SampleSet::list_folder() {
 
 // Splits a single file into samples. The file may stack samples along an extra first axis, or hold
 // more rows than the model's batch.
-void SampleSet::plan_file() {
+void SampleSet::split_file() {
   const Sample& whole = only_file_.emplace(read_file(0));
   const std::int64_t rows = rows_of(whole);
   const std::optional<Dim> axis = batch_axis(model_.graph);
@@ -213,36 +213,36 @@ void SampleSet::plan_file() {
     step = range != model_.size_ranges.end() ? range->second.high.value_or(0) : axis->size;
   }
   if (step <= 0 || rows < step) {
-    plan_ = {{Part()}};
+    samples_ = {{FileRows()}};
     return;
   }
-  if (rows / step > most_samples) {
+  if (rows / step > max_samples) {
     fail("{}: holds more than {} samples, which is the limit. Save fewer.", source_.path.string(),
-         most_samples);
+         max_samples);
   }
   for (std::int64_t first = 0; first < rows; first += step) {
-    plan_.push_back({{0, first, std::min(step, rows - first)}});
+    samples_.push_back({{0, first, std::min(step, rows - first)}});
   }
   if (rows % step != 0 && axis && axis->is_fixed()) {
-    plan_.pop_back();
+    samples_.pop_back();
     warnings_.push_back(short_batch_warning(source_.path, rows % step, step));
   }
 }
 
 // Makes one sample of each file, except that files with fewer rows than the model's fixed batch
 // size are combined into batches.
-void SampleSet::plan_folder(const Progress& progress) {
+void SampleSet::batch_folder(const Progress& progress) {
   const std::int64_t batch = batch_axis(model_.graph).value_or(Dim()).size;
-  std::vector<Part> gathered;
+  std::vector<FileRows> gathered;
   std::int64_t held = 0;
   for (std::size_t file = 0;
-       file < files_.size() && (source_.limit == 0 || plan_.size() < source_.limit); ++file) {
+       file < files_.size() && (source_.limit == 0 || samples_.size() < source_.limit); ++file) {
     progress.report("Checking the samples");
     const Sample sample = batch > 1 ? read_file(file) : Sample();
     const std::int64_t rows =
         batch > 1 && has_rows_for(sample, model_.graph) ? rows_of(sample) : batch;
     if (rows >= batch) {
-      plan_.push_back({{file}});
+      samples_.push_back({{file}});
       continue;
     }
     for (std::int64_t first = 0; first < rows;) {
@@ -250,12 +250,12 @@ void SampleSet::plan_folder(const Progress& progress) {
       gathered.push_back({file, first, taken});
       first += taken;
       held = (held + taken) % batch;
-      if (held == 0) plan_.push_back(std::exchange(gathered, {}));
+      if (held == 0) samples_.push_back(std::exchange(gathered, {}));
     }
   }
   if (held == 0) return;
-  if (plan_.empty()) {
-    plan_.push_back(gathered);  // Keep the short batch: reading it reports the wrong shape.
+  if (samples_.empty()) {
+    samples_.push_back(gathered);  // Keep the short batch: reading it reports the wrong shape.
   } else {
     warnings_.push_back(short_batch_warning(source_.path, held, batch));
   }
@@ -264,10 +264,11 @@ void SampleSet::plan_folder(const Progress& progress) {
 std::string SampleSet::name(std::size_t index) const {
   if (source_.random_count > 0) return fmt::format("random sample {}", index + 1);
   if (files_.empty()) return model_.path + " (its example inputs)";
-  if (only_file_ && plan_[index][0].rows > 0) {
+  if (only_file_ && samples_[index][0].rows > 0) {
     return fmt::format("{} (batch {})", files_[0].string(), index + 1);
   }
-  return files_[plan_[index][0].file].string() + (plan_[index].size() > 1 ? " (and the next)" : "");
+  return files_[samples_[index][0].file].string() +
+         (samples_[index].size() > 1 ? " (and the next)" : "");
 }
 
 Sample SampleSet::read_file(std::size_t file) const {
@@ -281,7 +282,7 @@ Sample SampleSet::read_file(std::size_t file) const {
     Sample sample = bind_sample(read_tensors(bytes, kind), model_);
     if (!ranks_differ_by(sample, model_.graph, -1)) return sample;
     // The tensors have one axis too few, so try adding a batch axis.
-    const Sample batched = each_tensor(sample, [](StoredTensor& tensor) {
+    const Sample batched = transform_tensors(sample, [](StoredTensor& tensor) {
       tensor.sizes.insert(tensor.sizes.begin(), 1);
       tensor.strides.insert(tensor.strides.begin(), 0);
     });
@@ -295,7 +296,7 @@ Sample SampleSet::read_file(std::size_t file) const {
 
 void SampleSet::require_unchanged(std::size_t index) const {
   if (files_.empty()) return;
-  for (const Part& part : plan_.at(index)) {
+  for (const FileRows& part : samples_.at(index)) {
     if (stamp_of(files_[part.file]) != stamps_[part.file]) {
       fail("{}: has changed on disk during the run. Run again once it is saved.",
            files_[part.file].string());
@@ -306,10 +307,10 @@ void SampleSet::require_unchanged(std::size_t index) const {
 Sample SampleSet::read(std::size_t index) const {
   std::vector<Sample> pieces;
   if (source_.random_count > 0) pieces.push_back(random_sample(model_, source_.seed, index));
-  for (const Part& part : plan_.at(index)) {
+  for (const FileRows& part : samples_.at(index)) {
     const Sample whole = read_file(part.file);
     const bool is_stack = ranks_differ_by(whole, model_.graph, 1);
-    pieces.push_back(part.rows == 0 ? whole : each_tensor(whole, [&](StoredTensor& tensor) {
+    pieces.push_back(part.rows == 0 ? whole : transform_tensors(whole, [&](StoredTensor& tensor) {
       tensor.offset += part.first * tensor.strides[0];
       tensor.sizes[0] = part.rows;
       if (!is_stack) return;

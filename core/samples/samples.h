@@ -21,7 +21,7 @@ class SampleSet {
   SampleSet(const Model& model, SampleSource source, PictureDecoder decode,
             const Progress& progress);
 
-  std::size_t size() const { return plan_.size(); }
+  std::size_t size() const { return samples_.size(); }
   // The sample's name for messages, such as "inputs.npy (batch 3)".
   std::string name(std::size_t index) const;
   // Reads one sample, and checks it against the model's inputs.
@@ -36,15 +36,15 @@ class SampleSet {
 
  private:
   // A range of rows, along the first axis, of the tensors in one file.
-  struct Part {
+  struct FileRows {
     std::size_t file = 0;  // An index into `files_`.
     std::int64_t first = 0;
     std::int64_t rows = 0;  // 0 for the whole file.
   };
 
   void list_folder();
-  void plan_file();
-  void plan_folder(const Progress& progress);
+  void split_file();
+  void batch_folder(const Progress& progress);
   Sample read_file(std::size_t file) const;
 
   const Model& model_;
@@ -52,8 +52,8 @@ class SampleSet {
   PictureDecoder decode_;
   std::vector<std::filesystem::path> files_;
   std::vector<FileStamp> stamps_;
-  std::vector<std::vector<Part>> plan_;  // For each sample, the rows that it is made of.
-  std::optional<Sample> only_file_;      // The parsed content, if the source is a single file.
+  std::vector<std::vector<FileRows>> samples_;  // For each sample, the rows that it is made of.
+  std::optional<Sample> only_file_;  // The parsed content, if the source is a single file.
   bool has_pictures_ = false;
   std::vector<std::string> warnings_;
 };

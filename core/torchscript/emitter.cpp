@@ -32,7 +32,7 @@ Value value_of(std::string name, const c10::TypePtr& type) {
 }
 
 // Calls a method that takes no arguments. Returns None if the object has no such method.
-IValue ask(const IValue& object, const std::string& method) {
+IValue call_getter(const IValue& object, const std::string& method) {
   torch::jit::Function* function = object.toObjectRef().type()->findMethod(method);
   return function != nullptr ? (*function)({object}) : IValue();
 }
@@ -41,8 +41,8 @@ IValue ask(const IValue& object, const std::string& method) {
 void collect_tensors(const IValue& value, std::vector<at::Tensor>& tensors) {
   if (value.isTensor() && value.toTensor().defined()) tensors.push_back(value.toTensor());
   if (value.isCustomClass()) {
-    const IValue unpacked = ask(value, "unpack");
-    collect_tensors(unpacked.isNone() ? ask(value, "__getstate__") : unpacked, tensors);
+    const IValue unpacked = call_getter(value, "unpack");
+    collect_tensors(unpacked.isNone() ? call_getter(value, "__getstate__") : unpacked, tensors);
   }
   if (!value.isTuple() && !value.isList()) return;
   for (const IValue& item :
@@ -53,9 +53,9 @@ void collect_tensors(const IValue& value, std::vector<at::Tensor>& tensors) {
 
 }  // namespace
 
-Known Known::of(const IValue& constant, const std::string& path) {
+PartialValue PartialValue::of(const IValue& constant, const std::string& path) {
   if (!constant.isTuple() && !constant.isList()) return {.constant = constant, .path = path};
-  Known sequence;
+  PartialValue sequence;
   for (const IValue& item :
        constant.isTuple() ? constant.toTupleRef().elements().asArrayRef() : constant.toListRef()) {
     sequence.items.push_back(
@@ -88,23 +88,24 @@ ValueId Emitter::stored(const IValue& value, const std::string& path) {
                                std::move(tensor));
 }
 
-Argument Emitter::argument(const Known& known, const c10::TypePtr& type) {
-  if (known.value != none) return {ValueRef{known.value}};
-  if (const auto& constant = known.constant) {
+Argument Emitter::argument(const PartialValue& partial, const c10::TypePtr& type) {
+  if (partial.value != none) return {ValueRef{partial.value}};
+  if (const auto& constant = partial.constant) {
     if (constant->isTensor() && !constant->toTensor().defined()) return {};
     const bool is_plain =
         !constant->isTensor() && !constant->isObject() && !constant->isGenericDict();
-    return is_plain ? unbox(*constant, type) : Argument{ValueRef{stored(*constant, known.path)}};
+    return is_plain ? unbox(*constant, type) : Argument{ValueRef{stored(*constant, partial.path)}};
   }
   Argument::List list;
-  for (const Known& item : known.items) list.push_back(argument(item));
+  for (const PartialValue& item : partial.items) list.push_back(argument(item));
   return {std::move(list)};
 }
 
-std::vector<Known> Emitter::add(Node node, c10::ArrayRef<c10::TypePtr> types, bool on_sizes) {
+std::vector<PartialValue> Emitter::add(Node node, c10::ArrayRef<c10::TypePtr> types,
+                                       bool on_sizes) {
   if (node.name.empty()) node.name = unique_name(node.op.substr(node.op.rfind(':') + 1));
   node.on_sizes = on_sizes || (!types.empty() && std::ranges::none_of(types, holds_tensors));
-  std::vector<Known> results;
+  std::vector<PartialValue> results;
   for (const c10::TypePtr& type : types) {
     const std::string name =
         types.size() == 1 ? node.name : node.name + '.' + std::to_string(results.size());
@@ -117,7 +118,7 @@ std::vector<Known> Emitter::add(Node node, c10::ArrayRef<c10::TypePtr> types, bo
   return results;
 }
 
-Known Emitter::add_input(const std::string& name, const c10::TypePtr& type) {
+PartialValue Emitter::add_input(const std::string& name, const c10::TypePtr& type) {
   return {.value = model_.graph.add_input(value_of(unique_name(name), type)),
           .is_optional = type->kind() == c10::TypeKind::OptionalType};
 }
@@ -125,7 +126,7 @@ Known Emitter::add_input(const std::string& name, const c10::TypePtr& type) {
 Argument Emitter::decoded(const at::Tensor& weight, const std::string& path) {
   const ValueId levels = stored(weight, path);
   if (!weight.is_quantized()) return {ValueRef{levels}};
-  const Known values = add(
+  const PartialValue values = add(
       {.op = "aten::dequantize", .overload = "self", .arguments = {{"self", {ValueRef{levels}}}}},
       {c10::TensorType::get()}, false)[0];
   TensorType type = model_.graph.values[levels].type.value_or(TensorType());
@@ -134,7 +135,7 @@ Argument Emitter::decoded(const at::Tensor& weight, const std::string& path) {
   return {ValueRef{values.value}};
 }
 
-void Emitter::describe_packed(const Known& packed, Node& node) {
+void Emitter::describe_packed(const PartialValue& packed, Node& node) {
   const IValue object = packed.constant.value_or(IValue());
   if (!object.isCustomClass()) return;
   model_.uses_quantized_engine = true;
@@ -154,9 +155,9 @@ void Emitter::describe_packed(const Known& packed, Node& node) {
     }
   }
   for (const char* setting : {"stride", "padding", "dilation", "groups"}) {
-    Known known = Known::of(ask(object, setting));
-    if (is_flat && known.items.size() == 2) known.items.erase(known.items.begin());
-    if (!known.constant || !known.constant->isNone()) describe(setting, argument(known));
+    PartialValue partial = PartialValue::of(call_getter(object, setting));
+    if (is_flat && partial.items.size() == 2) partial.items.erase(partial.items.begin());
+    if (!partial.constant || !partial.constant->isNone()) describe(setting, argument(partial));
   }
 }
 

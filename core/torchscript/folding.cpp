@@ -19,14 +19,15 @@ bool contains_tensor(const c10::TypePtr& type) {
 
 // The partial value as an IValue, if it is a constant other than a tensor or an object, or a list
 // of such constants.
-std::optional<IValue> plain_value(const Known& known, const c10::TypePtr& type) {
-  if (known.constant) {
-    return known.constant->isTensor() || known.constant->isObject() ? std::nullopt : known.constant;
+std::optional<IValue> plain_value(const PartialValue& partial, const c10::TypePtr& type) {
+  if (partial.constant) {
+    return partial.constant->isTensor() || partial.constant->isObject() ? std::nullopt
+                                                                        : partial.constant;
   }
   const auto list_type = type->cast<c10::ListType>();
-  if (!known.is_sequence() || !list_type) return std::nullopt;
+  if (!partial.is_sequence() || !list_type) return std::nullopt;
   c10::impl::GenericList list(list_type->getElementType());
-  for (const Known& item : known.items) {
+  for (const PartialValue& item : partial.items) {
     const std::optional<IValue> value = plain_value(item, list_type->getElementType());
     if (!value) return std::nullopt;
     list.push_back(*value);
@@ -50,15 +51,15 @@ bool is_written_to(const jit::Value* list) {
   });
 }
 
-Known attribute(const Known& owner, const std::string& name) {
+PartialValue fold_attribute(const PartialValue& owner, const std::string& name) {
   const IValue object = owner.constant.value_or(IValue());
   if (!object.isObject()) unsupported("reads an attribute of an object that it makes as it runs");
-  return Known::of(object.toObjectRef().getAttr(name),
-                   owner.path.empty() ? name : owner.path + '.' + name);
+  return PartialValue::of(object.toObjectRef().getAttr(name),
+                          owner.path.empty() ? name : owner.path + '.' + name);
 }
 
-Known dict(jit::Node* node, const Knowns& operands) {
-  Known result;
+PartialValue fold_dict(jit::Node* node, const PartialValues& operands) {
+  PartialValue result;
   for (std::size_t at = 0; at < operands.size(); at += 2) {
     const IValue key = operands[at].constant.value_or(IValue());
     if (!key.isString() || is_written_to(node->output())) unsupported("fills a dict as it runs");
@@ -68,17 +69,18 @@ Known dict(jit::Node* node, const Knowns& operands) {
   return result;
 }
 
-std::optional<Known> inspected(const jit::Node* node, const Knowns& operands) {
+std::optional<PartialValue> fold_query(const jit::Node* node, const PartialValues& operands) {
   const c10::Symbol kind = node->kind();
   if (operands.empty()) return std::nullopt;
-  const Known& first = operands[0];
+  const PartialValue& first = operands[0];
   const std::optional<IValue> second = operands.back().constant;
   if ((kind == jit::aten::__is__ || kind == jit::aten::__isnot__) && !first.is_optional && second &&
       second->isNone()) {
-    return Known::of((first.constant && first.constant->isNone()) == (kind == jit::aten::__is__));
+    return PartialValue::of((first.constant && first.constant->isNone()) ==
+                            (kind == jit::aten::__is__));
   }
   if (!first.is_sequence()) return std::nullopt;
-  if (kind == jit::aten::len) return Known::of(std::ssize(first.items));
+  if (kind == jit::aten::len) return PartialValue::of(std::ssize(first.items));
   if ((kind != jit::prim::TupleIndex && kind != jit::aten::__getitem__) || !second) {
     return std::nullopt;
   }
@@ -90,10 +92,10 @@ std::optional<Known> inspected(const jit::Node* node, const Knowns& operands) {
   return first.items[static_cast<std::size_t>(index)];
 }
 
-std::optional<Knowns> folded(const jit::Node* node, const Knowns& operands) {
+std::optional<PartialValues> fold_operator(const jit::Node* node, const PartialValues& operands) {
   const c10::FunctionSchema* schema = node->maybeSchema();
   if (schema == nullptr || schema->is_mutable() || node->hasSideEffects() ||
-      !is_allowed(schema->name()) ||
+      !is_operator_allowed(schema->name()) ||
       std::ranges::any_of(node->outputs(), [](const jit::Value* output) {
         return contains_tensor(output->type());
       })) {
@@ -111,8 +113,8 @@ std::optional<Knowns> folded(const jit::Node* node, const Knowns& operands) {
   } catch (const std::exception&) {
     return std::nullopt;  // Leave the error to run time: no sample may ever reach this node.
   }
-  Knowns results;
-  for (const IValue& result : stack) results.push_back(Known::of(result));
+  PartialValues results;
+  for (const IValue& result : stack) results.push_back(PartialValue::of(result));
   return results;
 }
 

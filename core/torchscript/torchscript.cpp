@@ -17,7 +17,7 @@
 #include "core/runtime/tensors.h"
 #include "core/torchscript/emitter.h"
 #include "core/torchscript/folding.h"
-#include "core/torchscript/screening.h"
+#include "core/torchscript/unsafe_code.h"
 
 namespace twinlens::script {
 namespace {
@@ -25,8 +25,8 @@ namespace {
 namespace jit = torch::jit;
 using c10::IValue;
 
-constexpr std::int64_t most_unrolled = 256;
-constexpr std::size_t most_steps = 20'000'000;
+constexpr std::int64_t max_unrolled = 256;
+constexpr std::size_t max_steps = 20'000'000;
 
 std::vector<c10::TypePtr> types_of(at::ArrayRef<jit::Value*> values) {
   std::vector<c10::TypePtr> types;
@@ -36,17 +36,17 @@ std::vector<c10::TypePtr> types_of(at::ArrayRef<jit::Value*> values) {
 
 // Walks TorchScript's graph. It folds the nodes whose results are constant, and adds the others to
 // the IR.
-class Evaluator {
+class PartialEvaluator {
  public:
   Model read(const jit::Module& module) {
     const auto forward = module.find_method("forward");
     if (!forward) unsupported("has no forward method");
-    Knowns arguments{Known::of(module._ivalue())};
+    PartialValues arguments{PartialValue::of(module._ivalue())};
     for (const c10::Argument& argument :
          c10::ArrayRef(forward->function().getSchema().arguments()).slice(1)) {
-      Slot slot{.position = arguments.size() - 1, .path = {argument.name()}};
-      if (const std::optional<IValue>& fallback = argument.default_value()) {
-        slot.fallback = leaf_of(*fallback);
+      InputSlot slot{.position = arguments.size() - 1, .path = {argument.name()}};
+      if (const std::optional<IValue>& default_value = argument.default_value()) {
+        slot.default_value = leaf_of(*default_value);
       }
       arguments.push_back(input(slot, argument.type()));
     }
@@ -58,7 +58,7 @@ class Evaluator {
 
  private:
   // The module and the region that new nodes are added to. See the fields of `Node`.
-  struct Place {
+  struct Context {
     std::string module;
     std::string scope;
     std::string prefix;  // Starts the names of nodes inside a branch or a loop.
@@ -75,7 +75,7 @@ class Evaluator {
   }
 
   // Adds the model inputs for one argument of `forward`. A tuple gets one input for each element.
-  Known input(const Slot& slot, const c10::TypePtr& type) {
+  PartialValue input(const InputSlot& slot, const c10::TypePtr& type) {
     if (type->kind() == c10::TypeKind::ListType || type->kind() == c10::TypeKind::DictType) {
       fail(
           "takes \"{}\" as a list or a dict, and does not say what is in it. Save it with "
@@ -83,92 +83,93 @@ class Evaluator {
           slot.name());
     }
     if (type->kind() != c10::TypeKind::TupleType) {
-      Known known = emitter_.add_input(slot.path[0], type);
-      emitter_.model().input_slots.emplace_back(slot).value = known.value;
-      return known;
+      PartialValue partial = emitter_.add_input(slot.path[0], type);
+      emitter_.model().input_slots.emplace_back(slot).value = partial.value;
+      return partial;
     }
-    Known tuple;
+    PartialValue tuple;
     for (const c10::TypePtr& element : type->containedTypes()) {
-      Slot inner = slot;
+      InputSlot inner = slot;
       inner.path.push_back(std::to_string(tuple.items.size()));
       tuple.items.push_back(input(inner, element));
     }
     return tuple;
   }
 
-  void add_outputs(const Known& known, const c10::TypePtr& type) {
+  void add_outputs(const PartialValue& partial, const c10::TypePtr& type) {
     const bool is_tuple = type->kind() == c10::TypeKind::TupleType;
-    if (is_tuple || known.is_sequence()) {
-      const Knowns items = unpacked(known, type->containedTypes());
+    if (is_tuple || partial.is_sequence()) {
+      const PartialValues items = unpacked(partial, type->containedTypes());
       for (std::size_t at = 0; at < items.size(); ++at) {
         add_outputs(items[at], is_tuple ? type->containedType(at) : type->containedTypes().back());
       }
     } else if (type->kind() == c10::TypeKind::ListType || type->kind() == c10::TypeKind::DictType) {
       unsupported("returns a list or a dict that it fills as it runs");
-    } else if (const ValueId id = emitter_.argument(known).value();
+    } else if (const ValueId id = emitter_.argument(partial).value();
                id != none && graph().values[id].type) {
       graph().outputs.push_back(id);
     }
   }
 
   // Inlines a call of `function`, and returns its result.
-  Known call(jit::Function& function, const Knowns& arguments) {
+  PartialValue call(jit::Function& function, const PartialValues& arguments) {
     if (!function.isGraphFunction()) {
       unsupported("calls " + function.name() + " on a packed object");
     }
-    const auto outer = std::exchange(knowns_, {});
-    Known result = run(jit::toGraphFunction(function).graph()->block(), arguments).at(0);
-    knowns_ = outer;
+    const auto outer = std::exchange(partials_, {});
+    PartialValue result = run(jit::toGraphFunction(function).graph()->block(), arguments).at(0);
+    partials_ = outer;
     return result;
   }
 
-  Known call_method(const jit::Node* node, const Knowns& operands) {
+  PartialValue call_method(const jit::Node* node, const PartialValues& operands) {
     const IValue self = operands.at(0).constant.value_or(IValue());
     if (!self.isObject()) unsupported("calls a method of an object that it makes as it runs");
     const auto type = self.toObjectRef().type();
-    const Place outer = place_;
-    if (type->is_module()) place_.module = operands[0].path;
-    if (!outer.scope.empty()) place_.scope = scope_within(outer.scope, outer.module, place_.module);
-    if (const auto& name = type->name(); name && !place_.module.empty()) {
-      graph().module_classes.emplace(place_.module, name->name());
+    const Context outer = context_;
+    if (type->is_module()) context_.module = operands[0].path;
+    if (!outer.scope.empty())
+      context_.scope = scope_within(outer.scope, outer.module, context_.module);
+    if (const auto& name = type->name(); name && !context_.module.empty()) {
+      graph().module_classes.emplace(context_.module, name->name());
     }
-    Known result = call(type->getMethod(node->s(jit::attr::name)), operands);
-    place_ = outer;
+    PartialValue result = call(type->getMethod(node->s(jit::attr::name)), operands);
+    context_ = outer;
     return result;
   }
 
-  Knowns run(jit::Block* block, const Knowns& arguments) {
-    const auto bind = [&](at::ArrayRef<jit::Value*> values, const Knowns& knowns) {
-      for (std::size_t at = 0; at < values.size(); ++at) knowns_[values[at]] = knowns.at(at);
+  PartialValues run(jit::Block* block, const PartialValues& arguments) {
+    const auto bind = [&](at::ArrayRef<jit::Value*> values, const PartialValues& partials) {
+      for (std::size_t at = 0; at < values.size(); ++at) partials_[values[at]] = partials.at(at);
     };
     const auto look_up = [&](at::ArrayRef<jit::Value*> values) {
-      Knowns knowns;
-      for (const jit::Value* value : values) knowns.push_back(knowns_.at(value));
-      return knowns;
+      PartialValues partials;
+      for (const jit::Value* value : values) partials.push_back(partials_.at(value));
+      return partials;
     };
     bind(block->inputs(), arguments);
     for (jit::Node* node : block->nodes()) {
-      if (++steps_ > most_steps) {
-        unsupported(fmt::format("unrolls to more than {} steps", most_steps));
+      if (++steps_ > max_steps) {
+        unsupported(fmt::format("unrolls to more than {} steps", max_steps));
       }
       bind(node->outputs(), evaluate(node, look_up(node->inputs())));
     }
     return look_up(block->outputs());
   }
 
-  Knowns evaluate(jit::Node* node, const Knowns& operands) {
+  PartialValues evaluate(jit::Node* node, const PartialValues& operands) {
     switch (node->kind()) {
       case jit::prim::Constant:
-        return {Known::of(jit::toIValue(node->output()).value_or(IValue()))};
+        return {PartialValue::of(jit::toIValue(node->output()).value_or(IValue()))};
       case jit::prim::Uninitialized:
-        return {Known::of({})};
+        return {PartialValue::of({})};
       case jit::prim::unchecked_cast:
         return operands;
       case jit::prim::Print:
       case jit::aten::warn:
         return {};
       case jit::prim::GetAttr:
-        return {attribute(operands[0], node->s(jit::attr::name))};
+        return {fold_attribute(operands[0], node->s(jit::attr::name))};
       case jit::prim::SetAttr:
         unsupported("sets the attribute " + node->s(jit::attr::name));
       case jit::prim::CallMethod:
@@ -181,9 +182,9 @@ class Evaluator {
       case jit::prim::ListConstruct:
         return {is_written_to(node->output())
                     ? materialised({.items = operands}, node->output()->type())
-                    : Known{.items = operands}};
+                    : PartialValue{.items = operands}};
       case jit::prim::DictConstruct:
-        return {dict(node, operands)};
+        return {fold_dict(node, operands)};
       case jit::prim::TupleUnpack:
       case jit::prim::ListUnpack:
         return unpacked(operands[0], types_of(node->outputs()));
@@ -200,18 +201,18 @@ class Evaluator {
       default:
         break;
     }
-    if (const auto known = inspected(node, operands)) return {*known};
-    if (const auto known = folded(node, operands)) return *known;
+    if (const auto partial = fold_query(node, operands)) return {*partial};
+    if (const auto partial = fold_operator(node, operands)) return *partial;
     return emit(node, operands);
   }
 
   Node begin_node(const jit::Node* source, std::string_view op) {
     Node node{.op = std::string(op),
-              .module = place_.module,
-              .region = place_.region,
-              .scope = place_.scope,
+              .module = context_.module,
+              .region = context_.region,
+              .scope = context_.scope,
               .keeps_lists = true};
-    node.name = emitter_.unique_name(place_.prefix + node.op.substr(node.op.rfind(':') + 1));
+    node.name = emitter_.unique_name(context_.prefix + node.op.substr(node.op.rfind(':') + 1));
     const auto python =
         source != nullptr ? source->sourceRange().findSourceRangeThatGenerated() : std::nullopt;
     if (const auto place = python ? python->file_line_col() : std::nullopt) {
@@ -221,8 +222,8 @@ class Evaluator {
     return node;
   }
 
-  Knowns add(const jit::Node* source, std::string_view op, std::vector<NamedArgument> arguments,
-             c10::ArrayRef<c10::TypePtr> types) {
+  PartialValues add(const jit::Node* source, std::string_view op,
+                    std::vector<NamedArgument> arguments, c10::ArrayRef<c10::TypePtr> types) {
     Node node = begin_node(source, op);
     node.arguments = std::move(arguments);
     node.keeps_lists = op != "twinlens::unpack";
@@ -230,7 +231,7 @@ class Evaluator {
   }
 
   // Adds an operator that could not be folded to the IR.
-  Knowns emit(jit::Node* source, const Knowns& operands) {
+  PartialValues emit(jit::Node* source, const PartialValues& operands) {
     const c10::FunctionSchema* schema = source->maybeSchema();
     Node node =
         begin_node(source, schema != nullptr ? schema->name() : source->kind().toQualString());
@@ -250,15 +251,15 @@ class Evaluator {
                is_tuple ? materialised(operands[at], source->input(at)->type()) : operands[at],
                slot.real_type())});
     }
-    for (const Known& operand : operands) {
+    for (const PartialValue& operand : operands) {
       emitter_.describe_packed(operand, node);
-      for (const Known& item : operand.items) emitter_.describe_packed(item, node);
+      for (const PartialValue& item : operand.items) emitter_.describe_packed(item, node);
     }
     // Tracing wraps sizes in scalar tensors, so tensor operators on them are really size
     // arithmetic.
-    const auto is_number = [](const Known& known) {
-      return known.is_size || (known.constant && (!known.constant->isTensor() ||
-                                                  known.constant->toTensor().dim() == 0));
+    const auto is_number = [](const PartialValue& partial) {
+      return partial.is_size || (partial.constant && (!partial.constant->isTensor() ||
+                                                      partial.constant->toTensor().dim() == 0));
     };
     const bool on_sizes = !operands.empty() && operands[0].is_size &&
                           std::ranges::all_of(operands, is_number) &&
@@ -271,41 +272,42 @@ class Evaluator {
     node.keeps_lists = !is_split;
     const std::vector<c10::TypePtr> types =
         types_of((is_split ? source->output()->uses()[0].user : source)->outputs());
-    Knowns results = emitter_.add(std::move(node), types, on_sizes);
+    PartialValues results = emitter_.add(std::move(node), types, on_sizes);
     if (!is_split) return results;
-    Knowns list(1);
+    PartialValues list(1);
     list[0].items = std::move(results);
     return list;
   }
 
   // The elements of a tuple or list. For a run-time value, this adds a node that unpacks it.
-  Knowns unpacked(const Known& known, c10::ArrayRef<c10::TypePtr> types) {
-    if (known.is_sequence()) return known.items;
+  PartialValues unpacked(const PartialValue& partial, c10::ArrayRef<c10::TypePtr> types) {
+    if (partial.is_sequence()) return partial.items;
     return add(nullptr, "twinlens::unpack",
-               {{"sequence", emitter_.argument(known)}, {"count", {std::ssize(types)}}}, types);
+               {{"sequence", emitter_.argument(partial)}, {"count", {std::ssize(types)}}}, types);
   }
 
   // Turns a container into one run-time value, by adding a node that builds the list or tuple.
   // Returns other values unchanged.
-  Known materialised(const Known& known, c10::TypePtr type) {
-    if (!known.is_sequence()) return known;
+  PartialValue materialised(const PartialValue& partial, c10::TypePtr type) {
+    if (!partial.is_sequence()) return partial;
     if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
     const bool is_list = type->kind() == c10::TypeKind::ListType;
     if (!is_list && type->kind() != c10::TypeKind::TupleType) {
       unsupported("passes a dict through a branch or a loop");
     }
     const Argument items = materialised_list(
-        known.items, is_list ? std::vector(known.items.size(), type->containedType(0))
-                             : type->containedTypes().vec());
+        partial.items, is_list ? std::vector(partial.items.size(), type->containedType(0))
+                               : type->containedTypes().vec());
     if (!is_list) return add(nullptr, "twinlens::tuple", {{"items", items}}, {type})[0];
     return add(nullptr, "twinlens::list",
                {{"of", {type->containedType(0)->str()}}, {"items", items}}, {type})[0];
   }
 
-  Argument materialised_list(const Knowns& knowns, const std::vector<c10::TypePtr>& types) {
+  Argument materialised_list(const PartialValues& partials,
+                             const std::vector<c10::TypePtr>& types) {
     Argument::List list;
-    for (std::size_t at = 0; at < knowns.size(); ++at) {
-      list.push_back(emitter_.argument(materialised(knowns[at], types.at(at))));
+    for (std::size_t at = 0; at < partials.size(); ++at) {
+      list.push_back(emitter_.argument(materialised(partials[at], types.at(at))));
     }
     return {std::move(list)};
   }
@@ -313,22 +315,22 @@ class Evaluator {
   // Runs `work` so that the nodes it adds go into a new region, named `arm`, of the branch or loop
   // `control`.
   template <typename Work>
-  void inside(Node& control, const std::string& arm, Region region, Work work) {
-    const Place outer = place_;
+  void in_region(Node& control, const std::string& arm, Region region, Work work) {
+    const Context outer = context_;
     const std::string around = outer.scope.empty() ? outer.module : outer.scope;
     control.scope =
         (around.empty() ? "" : around + '.') + control.name.substr(control.name.rfind('/') + 1);
     region.parent = outer.region;
-    place_ = {outer.module, control.scope + '.' + arm, control.name + '/',
-              graph().add_region(region)};
+    context_ = {outer.module, control.scope + '.' + arm, control.name + '/',
+                graph().add_region(region)};
     graph().module_classes.emplace(control.scope, control.op == branch_operator ? "if" : "loop");
-    graph().module_classes.emplace(place_.scope, "subgraph");
+    graph().module_classes.emplace(context_.scope, "subgraph");
     work();
-    place_ = outer;
+    context_ = outer;
   }
 
   // Evaluates prim::If. A constant condition selects one arm; otherwise both arms become regions.
-  Knowns branch(jit::Node* source, const Known& condition) {
+  PartialValues branch(jit::Node* source, const PartialValue& condition) {
     if (condition.constant) {
       return run(
           source->blocks()[condition.constant->isBool() && condition.constant->toBool() ? 0 : 1],
@@ -339,12 +341,12 @@ class Evaluator {
     node.arguments.push_back({"condition", emitter_.argument(condition)});
     for (const bool arm : {true, false}) {
       const char* name = arm ? "if_true" : "if_false";
-      inside(node, name, {.guard = condition.value, .expected = arm}, [&] {
+      in_region(node, name, {.guard = condition.value, .expected = arm}, [&] {
         node.arguments.push_back(
             {name, materialised_list(run(source->blocks()[arm ? 0 : 1], {}), types)});
       });
     }
-    return types.empty() ? Knowns() : emitter_.add(std::move(node), types, false);
+    return types.empty() ? PartialValues() : emitter_.add(std::move(node), types, false);
   }
 
   // Evaluates prim::Loop, unrolling it while it is short and its condition is constant.
@@ -352,22 +354,23 @@ class Evaluator {
   // The operands are the maximum trip count, the initial condition and the loop-carried values. The
   // body takes the iteration number and the carried values, and returns the next condition and the
   // next carried values.
-  Knowns loop(jit::Node* source, const Knowns& operands) {
+  PartialValues loop(jit::Node* source, const PartialValues& operands) {
     jit::Block* body = source->blocks()[0];
-    Knowns state = operands;  // The iteration number, the condition, then the carried values.
-    state[0] = Known::of(0);
+    PartialValues state =
+        operands;  // The iteration number, the condition, then the carried values.
+    state[0] = PartialValue::of(0);
     const IValue rounds = operands[0].constant.value_or(IValue());
-    const auto step = [&](const Known& next_round) {
+    const auto step = [&](const PartialValue& next_round) {
       state.erase(state.begin() + 1);
       state = run(body, state);
       state.insert(state.begin(), next_round);
     };
     for (std::int64_t round = 0;
-         rounds.isInt() && rounds.toInt() <= most_unrolled && state[1].constant; ++round) {
+         rounds.isInt() && rounds.toInt() <= max_unrolled && state[1].constant; ++round) {
       if (round >= rounds.toInt() || !state[1].constant.value_or(false).toBool()) {
         return {state.begin() + 2, state.end()};
       }
-      step(Known::of(round + 1));
+      step(PartialValue::of(round + 1));
     }
 
     std::vector<c10::TypePtr> types = types_of(source->outputs());
@@ -375,29 +378,30 @@ class Evaluator {
     Node node = begin_node(source, loop_operator);
     state = add(source, loop_start_operator, {{"initial", materialised_list(state, types)}}, types);
     const Argument carried = materialised_list(state, types);
-    const auto compute = [&](const char* op, const Known& a, const Known& b,
+    const auto compute = [&](const char* op, const PartialValue& a, const PartialValue& b,
                              const c10::TypePtr& type) {
       return add(nullptr, op, {{"a", emitter_.argument(a)}, {"b", emitter_.argument(b)}},
                  {type})[0];
     };
-    Known goes;
-    inside(node, "condition", {.repeats = true}, [&] {
-      goes = compute("_operator::and_", compute("_operator::lt", state[0], operands[0], types[1]),
-                     state[1], types[1]);
+    PartialValue continues;
+    in_region(node, "condition", {.repeats = true}, [&] {
+      continues =
+          compute("_operator::and_", compute("_operator::lt", state[0], operands[0], types[1]),
+                  state[1], types[1]);
     });
-    inside(node, "body", {.guard = goes.value, .repeats = true}, [&] {
-      step(compute("_operator::add", state[0], Known::of(1), types[0]));
-      node.arguments = {{"condition", emitter_.argument(goes)},
+    in_region(node, "body", {.guard = continues.value, .repeats = true}, [&] {
+      step(compute("_operator::add", state[0], PartialValue::of(1), types[0]));
+      node.arguments = {{"condition", emitter_.argument(continues)},
                         {"carried", carried},
                         {"next", materialised_list(state, types)}};
     });
-    const Knowns results = emitter_.add(std::move(node), types, false);
+    const PartialValues results = emitter_.add(std::move(node), types, false);
     return {results.begin() + 2, results.end()};
   }
 
   Emitter emitter_;
-  std::unordered_map<const jit::Value*, Known> knowns_;
-  Place place_;
+  std::unordered_map<const jit::Value*, PartialValue> partials_;
+  Context context_;
   std::size_t steps_ = 0;
 };
 
@@ -407,12 +411,12 @@ class Evaluator {
 namespace twinlens {
 
 Model read_torchscript(ZipArchive& archive, const Bytes& file) {
-  screen_source(archive);
-  withdraw_saving();
+  reject_unsafe_code(archive);
+  deregister_save_operator();
   const QuietScope quiet;
   try {
     std::istringstream stream{std::string(file.view)};
-    Model model = script::Evaluator().read(torch::jit::load(stream, c10::Device(c10::kCPU)));
+    Model model = script::PartialEvaluator().read(torch::jit::load(stream, c10::Device(c10::kCPU)));
     model.format = "TorchScript";
     return model;
   } catch (const Error&) {

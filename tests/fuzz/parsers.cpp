@@ -76,7 +76,7 @@ bool parses(std::string_view parser, std::string_view bytes) {
     if (parser == "pt2") read_program(view);
     if (parser == "pickle") {
       read_torch_save(Bytes::holding(archive_around(bytes)),
-                      static_cast<Objects>(bytes.size() % 2));
+                      static_cast<PythonObjects>(bytes.size() % 2));
     }
     if (parser == "npy") read_npy(view);
     if (parser == "safetensors") read_safetensors(view);

@@ -1,4 +1,4 @@
-#include "core/samples/made_samples.h"
+#include "core/samples/generated_samples.h"
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/_upsample_bilinear2d_aa.h>
@@ -19,7 +19,7 @@ namespace twinlens {
 namespace {
 
 constexpr std::int64_t size_without_example = 8;
-constexpr std::int64_t most_resized_pixels = 1 << 28;
+constexpr std::int64_t max_resized_pixels = 1 << 28;
 
 // The number of rows of the smallest embedding that the input indexes, or 0 if it indexes none.
 std::int64_t vocabulary_of(const Graph& graph, ValueId input) {
@@ -81,7 +81,7 @@ Sample picture_sample(const Pixels& pixels, const PictureRecipe& recipe, const M
   const auto scaled = [&](std::int64_t length) {
     return static_cast<std::int64_t>((static_cast<double>(length) * scale) + 1e-6);
   };
-  if (scaled(pixels.height) * scaled(pixels.width) > most_resized_pixels) {
+  if (scaled(pixels.height) * scaled(pixels.width) > max_resized_pixels) {
     fail("it is too long and thin to resize. Crop it first.");
   }
 

@@ -43,7 +43,7 @@ void FunctionWriter::find_aliases(Nodes nodes, const Argument::List& results) {
     if (base == none || !graph_.values[base].is_written) continue;
     for (const ValueId result : node.results) {
       bases_[result] = base;
-      families_[root_of(base)].push_back(result);
+      aliases_[root_of(base)].push_back(result);
     }
   }
   std::vector<ValueId> lasting;
@@ -57,7 +57,7 @@ ValueId FunctionWriter::root_of(ValueId id) const {
   return id;
 }
 
-void FunctionWriter::require_sure_alias(const Node& view) const {
+void FunctionWriter::require_definite_view(const Node& view) const {
   for (const char* op :
        {"aten::reshape", "aten::reshape_as", "aten::flatten", "aten::contiguous", "aten::ravel"}) {
     if (view.op == op) {
@@ -69,7 +69,7 @@ void FunctionWriter::require_sure_alias(const Node& view) const {
 
 // The MLIR value for a value of the graph. A stored tensor is written on first use, and a view is
 // recomputed if its memory has been written since.
-Ssa FunctionWriter::value(ValueId id) {
+MlirValue FunctionWriter::value(ValueId id) {
   const auto found = bindings_.find(id);
   if (found == bindings_.end()) {
     if (!graph_.values[id].is_stored()) {
@@ -78,31 +78,32 @@ Ssa FunctionWriter::value(ValueId id) {
     bind(id, literal(id));
   } else if (bases_.contains(id) && found->second.version != versions_[root_of(id)]) {
     const Node& view = graph_.nodes[graph_.values[id].producer];
-    require_sure_alias(view);
-    bind_results(view, is_same_tensor(view) ? Ssas{value(bases_.at(id))} : call_operator(view));
+    require_definite_view(view);
+    bind_results(view,
+                 is_same_tensor(view) ? MlirValues{value(bases_.at(id))} : call_operator(view));
   }
-  return bindings_.at(id).ssa;
+  return bindings_.at(id).mlir_value;
 }
 
 // A copy of the view's base in which the viewed elements are replaced by `part`.
-Ssa FunctionWriter::scattered(const Node& view, const Ssa& part) {
-  require_sure_alias(view);
+MlirValue FunctionWriter::scattered(const Node& view, const MlirValue& part) {
+  require_definite_view(view);
   if (is_same_tensor(view)) return part;
-  const Ssa base = value(view.arguments[0].argument.value());
+  const MlirValue base = value(view.arguments[0].argument.value());
   const std::string name = view.op.substr(view.op.rfind(':') + 1);
-  Ssas operands{base, part};
+  MlirValues operands{base, part};
   if (name == "transpose" || name == "t") {
     operands = {part};
   } else if (view.info.canonical == "aten::reshape" || name == "squeeze" || name == "unsqueeze") {
-    Ssas sizes;
+    MlirValues sizes;
     for (std::int64_t axis = 0;
          const Dim& dim : shape_of(graph_.values[view.arguments[0].argument.value()])) {
       sizes.push_back(dim.is_fixed()
-                          ? code_.integer(dim.size)
-                          : code_.call_one("aten.size.int", {base, code_.integer(axis)}, int_type));
+                          ? body_.integer(dim.size)
+                          : body_.call_one("aten.size.int", {base, body_.integer(axis)}, int_type));
       ++axis;
     }
-    return code_.call_one("aten.reshape", {part, code_.list(sizes, "int")}, base.type);
+    return body_.call_one("aten.reshape", {part, body_.list(sizes, "int")}, base.type);
   } else if (name != "slice" && name != "select" && name != "diagonal") {
     fail("it writes through the view \"{}\", which cannot be undone", view.name);
   }
@@ -110,13 +111,13 @@ Ssa FunctionWriter::scattered(const Node& view, const Ssa& part) {
     operands.push_back(operand(named.argument, "int"));
   }
   const std::string undoing = name == "transpose" ? "transpose.int" : name;
-  return code_.call_one("aten." + (name.starts_with('t') ? undoing : name + "_scatter"), operands,
+  return body_.call_one("aten." + (name.starts_with('t') ? undoing : name + "_scatter"), operands,
                         base.type);
 }
 
-void FunctionWriter::overwrite(NodeId writer, ValueId target, const Ssa& content) {
+void FunctionWriter::overwrite(NodeId writer, ValueId target, const MlirValue& content) {
   const ValueId root = root_of(target);
-  if (depth_ > 0 && bindings_.at(root).ssa.name.starts_with("%arg")) {
+  if (depth_ > 0 && bindings_.at(root).mlir_value.name.starts_with("%arg")) {
     fail("it changes a tensor from outside its branch or loop");
   }
   // Whether an existing alias of the target is read after this write.
@@ -125,8 +126,8 @@ void FunctionWriter::overwrite(NodeId writer, ValueId target, const Ssa& content
            last_reads_.contains(id) && last_reads_.at(id) > writer;
   };
   const bool reshapes = graph_.nodes[writer].info.metatype == Metatype::Reshaping;
-  std::vector<std::pair<ValueId, Ssa>> changed{{target, content}};
-  if (is_read_later(root) || std::ranges::any_of(families_[root], is_read_later)) {
+  std::vector<std::pair<ValueId, MlirValue>> changed{{target, content}};
+  if (is_read_later(root) || std::ranges::any_of(aliases_[root], is_read_later)) {
     if (reshapes) fail("it changes the shape of a tensor that is read again");
     for (ValueId id = target; id != root; id = bases_.at(id)) {
       changed.emplace_back(bases_.at(id), scattered(graph_.nodes[graph_.values[id].producer],
@@ -137,9 +138,9 @@ void FunctionWriter::overwrite(NodeId writer, ValueId target, const Ssa& content
     ++versions_[root];
   } else {
     bases_.erase(target);  // No alias sees the write, so the target becomes its own root.
-    families_[target] = families_[root];
+    aliases_[target] = aliases_[root];
   }
-  for (const auto& [id, ssa] : changed) bindings_[id] = {ssa, versions_[root_of(id)]};
+  for (const auto& [id, mlir_value] : changed) bindings_[id] = {mlir_value, versions_[root_of(id)]};
 }
 
 }  // namespace twinlens::mlir

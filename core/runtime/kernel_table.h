@@ -8,7 +8,7 @@
 namespace twinlens {
 
 // A table of operators implemented in C++, looked up by name and overload.
-class Definitions {
+class KernelTable {
  public:
   // An operator's implementation. It takes the arguments in schema order, and returns the results.
   using Function = Stack (*)(const Stack&);

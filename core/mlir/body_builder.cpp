@@ -1,4 +1,4 @@
-#include "core/mlir/code.h"
+#include "core/mlir/body_builder.h"
 
 #include <fmt/ranges.h>
 #include <bit>
@@ -16,19 +16,19 @@ constexpr std::size_t max_line_number = 999'999'999;
 
 }  // namespace
 
-std::string names_of(const Ssas& values) {
-  return fmt::format("{}", fmt::join(values | std::views::transform(&Ssa::name), ", "));
+std::string names_of(const MlirValues& values) {
+  return fmt::format("{}", fmt::join(values | std::views::transform(&MlirValue::name), ", "));
 }
 
-std::string types_of(const Ssas& values) {
-  return fmt::format("{}", fmt::join(values | std::views::transform(&Ssa::type), ", "));
+std::string types_of(const MlirValues& values) {
+  return fmt::format("{}", fmt::join(values | std::views::transform(&MlirValue::type), ", "));
 }
 
-std::string typed(const Ssas& values) {
+std::string names_and_types(const MlirValues& values) {
   return values.empty() ? "" : ' ' + names_of(values) + " : " + types_of(values);
 }
 
-void Code::set_origin(const Node* node) {
+void BodyBuilder::set_location(const Node* node) {
   location_.clear();
   if (node == nullptr) return;
   const auto& [file, number] = node->source;
@@ -37,22 +37,24 @@ void Code::set_origin(const Node* node) {
                           has_line ? fmt::format("({}:{}:0)", string_literal(file), *number) : "");
 }
 
-Ssa Code::fresh(std::string type) { return {fmt::format("%{}", count_++), std::move(type)}; }
+MlirValue BodyBuilder::new_value(std::string type) {
+  return {fmt::format("%{}", count_++), std::move(type)};
+}
 
-void Code::bare_line(const std::string& text) {
+void BodyBuilder::bare_line(const std::string& text) {
   text_.append(2 * static_cast<std::size_t>(depth_), ' ').append(text) += '\n';
 }
 
-Ssa Code::define(const std::string& text, std::string type) {
-  Ssa value = fresh(std::move(type));
+MlirValue BodyBuilder::define(const std::string& text, std::string type) {
+  MlirValue value = new_value(std::move(type));
   line(value.name + " = " + text);
   return value;
 }
 
-Ssas Code::call(const std::string& name, const Ssas& operands,
-                const std::vector<std::string>& result_types) {
-  Ssas results;
-  for (const std::string& type : result_types) results.push_back(fresh(type));
+MlirValues BodyBuilder::call(const std::string& name, const MlirValues& operands,
+                             const std::vector<std::string>& result_types) {
+  MlirValues results;
+  for (const std::string& type : result_types) results.push_back(new_value(type));
   const std::string start = results.empty() ? "" : names_of(results) + " = ";
   if (is_in_dialect(name, operands.size())) {
     line(fmt::format("{}torch.{} {} : {}{}", start, name, names_of(operands), types_of(operands),
@@ -65,18 +67,18 @@ Ssas Code::call(const std::string& name, const Ssas& operands,
   return results;
 }
 
-Ssa Code::integer(std::int64_t number) {
+MlirValue BodyBuilder::integer(std::int64_t number) {
   return define(fmt::format("torch.constant.int {}", number), int_type);
 }
 
-Ssa Code::list(const Ssas& items, std::string_view element) {
+MlirValue BodyBuilder::list(const MlirValues& items, std::string_view element) {
   const std::string type = fmt::format("!torch.list<{}>", element);
   return define(fmt::format("torch.prim.ListConstruct {} : ({}) -> {}", names_of(items),
                             types_of(items), type),
                 type);
 }
 
-Ssa Code::constant(const Argument& argument, std::string_view wanted) {
+MlirValue BodyBuilder::constant(const Argument& argument, std::string_view wanted) {
   const std::optional<double> number = argument.number();
   if (const auto* flag = argument.get<bool>(); flag != nullptr || (number && wanted == "bool")) {
     return define(fmt::format("torch.constant.bool {}", flag != nullptr ? *flag : number != 0.0),
@@ -105,7 +107,7 @@ Ssa Code::constant(const Argument& argument, std::string_view wanted) {
                 "!torch.Device");
 }
 
-Ssa Code::converted(const Ssa& number, const std::string& type) {
+MlirValue BodyBuilder::converted(const MlirValue& number, const std::string& type) {
   if (number.type == type) return number;
   if (type == float_type) return call_one("aten.Float.Scalar", {number}, type);
   const std::string from = number.type.substr(std::string_view("!torch.").size());
@@ -116,12 +118,13 @@ Ssa Code::converted(const Ssa& number, const std::string& type) {
   return call_one("aten.Int." + from, {number}, type);
 }
 
-Ssas Code::cast(Ssas values, const Ssas& counterparts) {
+MlirValues BodyBuilder::cast(MlirValues values, const MlirValues& counterparts) {
   for (std::size_t at = 0; at < values.size(); ++at) {
     const std::string& type = counterparts.at(at).type;
     if (values[at].type == type) continue;
     values[at] = define(
-        fmt::format("torch.tensor_static_info_cast{} to {}", typed({values[at]}), type), type);
+        fmt::format("torch.tensor_static_info_cast{} to {}", names_and_types({values[at]}), type),
+        type);
   }
   return values;
 }

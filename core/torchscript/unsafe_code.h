@@ -7,6 +7,6 @@ namespace twinlens {
 
 // Throws Error if the archive's code names an operator that accesses files, the network, the
 // terminal or the profiler.
-void screen_source(ZipArchive& archive);
+void reject_unsafe_code(ZipArchive& archive);
 
 }  // namespace twinlens

@@ -1,4 +1,4 @@
-#include "core/torchscript/screening.h"
+#include "core/torchscript/unsafe_code.h"
 
 #include <algorithm>
 #include <array>
@@ -21,7 +21,7 @@ bool is_letter(char character) {
   return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
 }
 
-void screen(std::string_view code) {
+void check_source(std::string_view code) {
   std::string_view previous;
   while (!code.empty()) {
     code.remove_prefix(
@@ -43,13 +43,13 @@ void screen(std::string_view code) {
 
 }  // namespace
 
-void screen_source(ZipArchive& archive) {
+void reject_unsafe_code(ZipArchive& archive) {
   for (const std::string& name : archive.names()) {
     // LibTorch finds entries whatever their case.
     std::string lower = name;
     std::ranges::transform(lower, lower.begin(),
                            [](unsigned char letter) { return std::tolower(letter); });
-    if (lower.ends_with(".py")) screen(archive.read(name).view);
+    if (lower.ends_with(".py")) check_source(archive.read(name).view);
   }
 }
 
