@@ -1,4 +1,4 @@
-// Turns pairs and leftover nodes into blocks, in the order in which they run.
+// Turns pairs and unmatched nodes into blocks, sorts them into execution order, and links them.
 
 #include <algorithm>
 #include <numeric>
@@ -46,6 +46,7 @@ class BlockBuilder {
     return outline_.model(side).nodes[index];
   }
 
+  // Adds rows that put the two models' nodes side by side, and pads the shorter list with `none`.
   static void append_rows(Block& block, const Sides<std::vector<std::size_t>>& nodes) {
     for (std::size_t at = 0; at < std::max(nodes[Reference].size(), nodes[Candidate].size());
          ++at) {
@@ -69,7 +70,7 @@ class BlockBuilder {
         if (outline_.presentation.unfold_quantizers) {
           (on_input ? before : after)[side].push_back(id);
         } else if (outline_.quantizer_of_node[side][id] != none) {
-          (on_input ? block.mark_above : block.mark_below)[side] =
+          (on_input ? block.quantizer_above : block.quantizer_below)[side] =
               outline_.quantizer_of_node[side][id];
         }
       }
@@ -94,7 +95,7 @@ class BlockBuilder {
     return blocks_.size() - 1;
   }
 
-  // The nodes of one quantizer share a block.
+  // Adds a block for each unmatched node of one model. The nodes of one quantizer share a block.
   void add_unmatched(Side side) {
     std::unordered_map<std::size_t, std::size_t> block_of_quantizer;
     for (const std::size_t id : outline_.comparison().unmatched[side]) {
@@ -113,8 +114,8 @@ class BlockBuilder {
     }
   }
 
-  // Where a module has lost as many operators of a metatype as it has gained, each shares a card's
-  // place with its successor. They stay unmatched.
+  // Where a module has lost as many operators of a metatype as it has gained, each removed operator
+  // shares a block with the added one that replaces it. They still count as unmatched.
   void join_replacements() {
     std::map<std::pair<std::string_view, std::string_view>, Sides<std::vector<std::size_t>>> kinds;
     for (std::size_t at = outline_.comparison().pairs.size(); at < blocks_.size(); ++at) {
@@ -126,28 +127,29 @@ class BlockBuilder {
       if (members[Reference].size() != members[Candidate].size()) continue;
       for (std::size_t at = 0; at < members[Reference].size(); ++at) {
         Block& block = blocks_[members[Reference][at]];
-        Block& successor = blocks_[members[Candidate][at]];
-        block.nodes[Candidate] = {block.rows[0][Candidate] = successor.nodes[Candidate][0]};
+        Block& replacement = blocks_[members[Candidate][at]];
+        block.nodes[Candidate] = {block.rows[0][Candidate] = replacement.nodes[Candidate][0]};
         block.name += " → " + node(Candidate, block.nodes[Candidate][0]).name;
         block.change = Change::Changed;
         block.sides[Candidate] = true;
-        successor.sides[Candidate] = false;
+        replacement.sides[Candidate] = false;
       }
     }
     std::erase_if(blocks_, [](const Block& block) { return block.sides == Sides<bool>{}; });
   }
 
-  // These are never matched; those with the same name only share a row, to save room.
+  // Adds blocks for shape and assertion nodes. These nodes are never matched, but two with the same
+  // name and operator share a block to save room.
   void add_auxiliary() {
     std::unordered_map<std::string_view, std::size_t> by_name;
     for (const Side side : both_sides) {
       for (std::size_t id = 0; id < outline_.model(side).nodes.size(); ++id) {
         const NodeInfo& info = node(side, id);
         if (info.kind != NodeKind::Auxiliary) continue;
-        const auto twin = side == Candidate ? by_name.find(info.name) : by_name.end();
-        if (twin != by_name.end() &&
-            node(Reference, blocks_[twin->second].rows[0][Reference]).op == info.op) {
-          Block& block = blocks_[twin->second];
+        const auto same_name = side == Candidate ? by_name.find(info.name) : by_name.end();
+        if (same_name != by_name.end() &&
+            node(Reference, blocks_[same_name->second].rows[0][Reference]).op == info.op) {
+          Block& block = blocks_[same_name->second];
           block.nodes[side] = {block.rows[0][side] = id};
           block.sides[side] = true;
           continue;
@@ -158,6 +160,7 @@ class BlockBuilder {
     }
   }
 
+  // Fills the tables that lead from pairs and nodes to blocks.
   void index_nodes() {
     outline_.block_of_pair.resize(outline_.comparison().pairs.size());
     for (std::size_t at = 0; at < blocks_.size(); ++at) {
@@ -168,7 +171,9 @@ class BlockBuilder {
     }
   }
 
-  // A quantizer that several pairs share is listed with the first of them, but is not its result.
+  // The block that computes the node's value, or `none`. An input quantizer that several pairs
+  // share is listed with the first of them, though it is not that pair's result, so the search
+  // passes through input quantizers.
   std::size_t source_block(Side side, std::size_t id) const {
     while (on_input_[side][id]) {
       if (node(side, id).inputs.empty()) return none;
@@ -177,8 +182,11 @@ class BlockBuilder {
     return outline_.block_of_node[side][id];
   }
 
-  // The reference's order, with what only the candidate has placed right after its inputs.
+  // Sorts the blocks into the reference's execution order. A block that only the candidate has
+  // comes right after its last input.
   void sort_blocks() {
+    // A block's key is a position in the reference, then 0 or, for an added block, 1 + its position
+    // in the candidate.
     std::vector<std::pair<std::size_t, std::size_t>> keys(blocks_.size());
     for (std::size_t at = 0; at < blocks_.size(); ++at) {
       if (const Pair* pair = outline_.pair(at)) {
@@ -210,6 +218,7 @@ class BlockBuilder {
     blocks_ = std::move(sorted);
   }
 
+  // Records that, in one model, `block` reads the value of `source_node`.
   void link(Side side, std::size_t source_node, std::size_t block) {
     const std::size_t source = source_node == none ? none : source_block(side, source_node);
     if (source == none || source == block) return;
@@ -241,7 +250,8 @@ class BlockBuilder {
 
   Outline& outline_;
   std::vector<Block>& blocks_;
-  Sides<std::vector<bool>> on_input_;  // For each quantizer node: whether it precedes its pair.
+  // By node: whether it is a quantizer node that comes before its pair's operators.
+  Sides<std::vector<bool>> on_input_;
 };
 
 }  // namespace

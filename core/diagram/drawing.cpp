@@ -9,9 +9,10 @@
 namespace twinlens {
 
 Expansion expansion_for(const Outline& outline, std::size_t most_items) {
-  // A handful of closed boxes says nothing, so the next level opens even if it is large.
+  // A handful of closed cards tells the user nothing, so below this count the next level opens even
+  // if it is large.
   constexpr std::size_t fewest_items = 8;
-  std::vector<std::size_t> gained;  // By opening each depth.
+  std::vector<std::size_t> gained;  // By depth: how many more items opening that level shows.
   std::vector<bool> stays_closed;
   for (const Group& group : outline.groups) {
     stays_closed.push_back(group.is_stretch ||
@@ -93,7 +94,7 @@ Box Drawer::box_of(Item item, const Progress& progress) {
     box.height += metrics::row_height(*outline_, row);
   }
   if (!block.rows.empty()) box.height += metrics::padding;
-  if (block.mark_above != Sides<std::size_t>{none, none}) box.above = metrics::mark_room;
+  if (block.quantizer_above != Sides<std::size_t>{none, none}) box.above = metrics::mark_room;
   return box;
 }
 
@@ -104,7 +105,8 @@ const Arrangement& Drawer::arrange(std::size_t index, const Progress& progress) 
   boxes.reserve(group.children.size());
   for (const Item child : group.children) boxes.push_back(box_of(child, progress));
 
-  // A wire meets an open group where its continuation inside crosses the frame.
+  // A wire meets an open child group where the wire's continuation inside crosses the frame. This
+  // is that point's distance from the frame's centre line.
   const auto offset = [&](std::size_t position, std::size_t net, auto ports) {
     if (position == none) return 0.0;
     const Item child = group.children[position];
@@ -129,6 +131,7 @@ void Drawer::place(Item item, Point corner, Drawing& drawing) {
   drawing.tiles.push_back({item, is_frame, {corner.x, corner.y, box.width, box.height}});
   if (!is_frame) return;
   const Point origin{corner.x + metrics::frame_padding, corner.y + metrics::frame_title};
+  // Incoming wires continue straight down through the frame's title bar.
   for (const auto& [net, x] : arrangements_[item.index]->inlets) {
     Wire wire{{origin.x + x, corner.y}, {origin.x + x, origin.y}, net};
     for (const Link& link : outline_->groups[item.index].links) {
@@ -157,6 +160,7 @@ void Drawer::place_contents(std::size_t group, Point origin, Drawing& drawing) {
 }
 
 Drawing Drawer::draw(const Expansion& expansion, const Progress& progress, std::size_t root) {
+  // Opening or closing a group changes its size, so the enclosing groups' layouts are dropped.
   for (std::size_t at = 0; at < expansion.size(); ++at) {
     const bool open = expansion[at] || at == root;
     if (expansion_[at] == open) continue;

@@ -1,4 +1,5 @@
-// Places an outline: every visible block, closed module and frame, and the wires between them.
+// Lays out an outline: gives a position to every visible card and frame, and to the wires between
+// them. Coordinates are pixels at a zoom of 1, and y grows downwards.
 #pragma once
 
 #include <memory>
@@ -10,51 +11,65 @@
 
 namespace twinlens {
 
-// For each group, whether it is open.
+// For each group of an outline, whether the group is open and so shows its children.
 using Expansion = std::vector<bool>;
 
-// Opens whole levels, from the top, while no more than about `most_items` are visible.
+// Opens whole levels of modules, from the top, while no more than about `most_items` items are
+// visible.
 Expansion expansion_for(const Outline& outline, std::size_t most_items);
+// Opens the top level and the groups with these keys. Unknown keys are ignored.
 Expansion expansion_from(const Outline& outline, const std::vector<std::string>& open_keys);
+// The keys of the open groups below the top level, for saving a view or carrying it to another
+// outline.
 std::vector<std::string> open_keys(const Outline& outline, const Expansion& expansion);
 
+// Where one visible item is drawn.
 struct Tile {
   Item item;
-  bool is_frame = false;  // An open group.
+  bool is_frame = false;  // True for an open group; false for a card.
   Area area;
 };
 
+// The geometry of an outline with some groups open. Both panes are painted from one drawing.
 struct Drawing {
-  // The tile of the item, or of the closed group that hides it; null outside what was drawn.
+  // The item's placement, or that of the closed group that hides the item. Null if the item is
+  // outside the module that was drawn.
   const Tile* tile_showing(const Outline& outline, Item item) const;
-  // The innermost. A frame counts only by its title.
+  // The innermost placement under the point, or null. A frame is hit only on its title bar.
   const Tile* tile_at(Point point) const;
 
   double width = 0;
   double height = 0;
-  std::vector<Tile> tiles;  // A frame comes before what it holds.
-  std::vector<Wire> wires;  // `arrives_at` is a tile, and never a frame; `net` is the source block.
-  std::vector<std::size_t> tile_of_block;
-  std::vector<std::size_t> tile_of_group;
+  std::vector<Tile> tiles;  // A frame comes before its contents.
+  // A wire's `net` is its source block. Its `arrives_at` is the index of a card in `placements`, or
+  // `none` where the wire continues.
+  std::vector<Wire> wires;
+  std::vector<std::size_t> tile_of_block;  // Into `tiles`; `none` if the block is hidden.
+  std::vector<std::size_t> tile_of_group;  // Into `tiles`; `none` if hidden, and for group 0.
 };
 
-// Remembers each open group's arrangement, so that opening one redoes only those around it.
+// Makes drawings of one outline. It caches each open group's layout, so opening or closing a group
+// lays out only the enclosing groups again. Use it from one thread at a time.
 class Drawer {
  public:
   explicit Drawer(std::shared_ptr<const Outline> outline);
 
-  // With another `root` than 0, draws that module alone, in its frame. Throws Cancelled.
+  // Lays out the whole model or, if `root` is not 0, only that group in its frame. Throws
+  // Cancelled.
   Drawing draw(const Expansion& expansion, const Progress& progress = {}, std::size_t root = 0);
 
  private:
+  // The layout of an open group's children, from the cache if possible.
   const Arrangement& arrange(std::size_t index, const Progress& progress);
+  // The size of the item's card or frame.
   Box box_of(Item item, const Progress& progress);
+  // Adds the item to the drawing, with its contents if it is an open group.
   void place(Item item, Point corner, Drawing& drawing);
   void place_contents(std::size_t group, Point origin, Drawing& drawing);
 
   std::shared_ptr<const Outline> outline_;
-  Expansion expansion_;
-  std::vector<std::unique_ptr<Arrangement>> arrangements_;
+  Expansion expansion_;  // The expansion that `arrangements_` is valid for.
+  std::vector<std::unique_ptr<Arrangement>> arrangements_;  // By group; null until laid out.
   Arranger arranger_;
 };
 

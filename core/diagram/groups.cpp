@@ -1,4 +1,4 @@
-// Nests the blocks in their modules.
+// Nests the blocks into groups that follow the module tree.
 
 #include <algorithm>
 #include <unordered_map>
@@ -9,24 +9,27 @@
 namespace twinlens {
 namespace {
 
-constexpr std::size_t deepest_group = 32;
-constexpr std::ptrdiff_t shortest_stretch = 3;
+constexpr std::size_t deepest_group = 32;     // Modules nested deeper than this are drawn flat.
+constexpr std::ptrdiff_t fewest_to_fold = 3;  // The fewest neighbours worth folding.
 
-struct Run {
+// Consecutive blocks, from `begin` up to but excluding `end`.
+struct BlockRange {
   std::size_t begin;
   std::size_t end;
 };
 
-// Why neighbours get a group though they are no module. A transformer starts with dozens of
-// operators that only build its mask, and would otherwise fill the first screen.
-enum class Fold : std::uint8_t { None, Plumbing, Unchanged };
+// Why neighbours are folded into a synthetic group, which is not a module. For example, a
+// transformer starts with dozens of operators that only build its mask, and they would otherwise
+// fill the first screen.
+enum class Fold : std::uint8_t { None, MasksAndIndices, Unchanged };
 
+// The innermost module that contains both module paths; empty for the top level.
 std::string_view common_module(std::string_view a, std::string_view b) {
   while (!lies_in(b, a)) a = a.substr(0, a.rfind('.') == std::string_view::npos ? 0 : a.rfind('.'));
   return a;
 }
 
-// The reference's module tree groups both panes; the candidate's, if the reference has none.
+// The model whose module tree groups both panes: the reference, unless it records no modules.
 Side grouping_side(const Outline& outline) {
   const bool has_modules = std::ranges::any_of(
       outline.model(Reference).nodes,
@@ -34,9 +37,10 @@ Side grouping_side(const Outline& outline) {
   return has_modules || outline.is_alone() ? Reference : Candidate;
 }
 
-// A block with no operator on that side joins its neighbours.
+// Sets each block's module from its nodes in one model. A block with no operator in that model gets
+// the innermost module that contains its neighbours.
 void assign_modules(Outline& outline, Side side) {
-  std::vector<std::size_t> homeless;
+  std::vector<std::size_t> unassigned;
   std::string_view previous;
   for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
     Block& block = outline.blocks[at];
@@ -51,42 +55,44 @@ void assign_modules(Outline& outline, Side side) {
       module = module ? common_module(*module, path) : path;
     }
     if (!module) {
-      homeless.push_back(at);
+      unassigned.push_back(at);
       continue;
     }
-    for (const std::size_t guest : homeless) {
-      outline.blocks[guest].module = common_module(previous, *module);
+    for (const std::size_t waiting : unassigned) {
+      outline.blocks[waiting].module = common_module(previous, *module);
     }
-    homeless.clear();
+    unassigned.clear();
     previous = block.module = *module;
   }
 }
 
-class Nester {
+class GroupBuilder {
  public:
-  Nester(Outline& outline, const ModelInfo& model) : outline_(outline), model_(model) {}
+  GroupBuilder(Outline& outline, const ModelInfo& model) : outline_(outline), model_(model) {}
 
-  std::size_t add_module(std::string_view path, Run run, std::size_t depth) {
+  // Adds the group of the module at `path`, and all groups inside it. Returns the group's index.
+  std::size_t add_module(std::string_view path, BlockRange range, std::size_t depth) {
     // Modules that merely wrap one other, such as a model in a model, get no frame of their own.
-    std::string_view inner = run.begin < run.end ? outline_.blocks[run.begin].module : path;
-    for (std::size_t at = run.begin; at < run.end; ++at) {
+    std::string_view inner = range.begin < range.end ? outline_.blocks[range.begin].module : path;
+    for (std::size_t at = range.begin; at < range.end; ++at) {
       inner = common_module(inner, outline_.blocks[at].module);
     }
     const bool is_wrapper = !path.empty() && type_of(path).empty() && !type_of(inner).empty();
     const std::string_view name = is_wrapper ? inner : path;
     const std::size_t index = add_group(
-        {{std::string(name)}, std::string(path), type_of(name), depth, run.begin, run.end});
+        {{std::string(name)}, std::string(path), type_of(name), depth, range.begin, range.end});
 
-    const std::vector<Run> children = children_of(inner, run, depth);
+    const std::vector<BlockRange> children = children_of(inner, range, depth);
     for (auto child = children.begin(); child != children.end();) {
       const Fold fold = fold_of(*child);
-      const auto end =
-          std::find_if(child, children.end(), [&](Run each) { return fold_of(each) != fold; });
+      const auto end = std::find_if(child, children.end(),
+                                    [&](BlockRange each) { return fold_of(each) != fold; });
       const bool is_all = index != 0 && end - child == std::ssize(children);
-      if (fold != Fold::None && end - child >= shortest_stretch && !is_all) {
-        adopt(index, {true, add_stretch(fold, inner, {child, end}, outline_.groups[index])});
+      if (fold != Fold::None && end - child >= fewest_to_fold && !is_all) {
+        add_child(index,
+                  {true, add_synthetic_group(fold, inner, {child, end}, outline_.groups[index])});
       } else {
-        adopt_all(index, inner, {child, end});
+        add_children(index, inner, {child, end});
       }
       child = end;
     }
@@ -95,14 +101,17 @@ class Nester {
 
  private:
   std::size_t add_group(Group group) {
-    if (const int run = ++runs_[group.key]; run > 1) group.key += '#' + std::to_string(run);
+    if (const int count = ++key_counts_[group.key]; count > 1) {
+      group.key += '#' + std::to_string(count);
+    }
     find_output(group);
     outline_.groups.push_back(std::move(group));
     return outline_.groups.size() - 1;
   }
 
-  std::size_t add_stretch(Fold fold, std::string_view inner, std::span<const Run> children,
-                          const Group& parent) {
+  // Adds a synthetic group around `children`, and returns its index.
+  std::size_t add_synthetic_group(Fold fold, std::string_view inner,
+                                  std::span<const BlockRange> children, const Group& parent) {
     const char* title = fold == Fold::Unchanged ? "unchanged" : "masks and indices";
     const std::string name = parent.name.empty() ? title : parent.name + '/' + title;
     const std::size_t index = add_group({{name},
@@ -112,21 +121,24 @@ class Nester {
                                          children.front().begin,
                                          children.back().end});
     outline_.groups[index].is_stretch = true;
-    adopt_all(index, inner, children);
+    add_children(index, inner, children);
     return index;
   }
 
+  // The path of the direct submodule of `inner` that contains the block.
   std::string_view child_path(std::string_view inner, std::size_t block) const {
     const std::string_view module = outline_.blocks[block].module;
     return module.substr(0, module.find('.', inner.size() + 1));
   }
 
-  std::vector<Run> children_of(std::string_view inner, Run run, std::size_t depth) const {
-    std::vector<Run> children;
-    for (std::size_t at = run.begin; at < run.end; at = children.back().end) {
+  // Splits a module's blocks into one range for each submodule, and one for each of its own blocks.
+  std::vector<BlockRange> children_of(std::string_view inner, BlockRange range,
+                                      std::size_t depth) const {
+    std::vector<BlockRange> children;
+    for (std::size_t at = range.begin; at < range.end; at = children.back().end) {
       const std::string_view path = child_path(inner, at);
       std::size_t next = at + 1;
-      while (path.size() > inner.size() && depth < deepest_group && next < run.end &&
+      while (path.size() > inner.size() && depth < deepest_group && next < range.end &&
              lies_in(outline_.blocks[next].module, path)) {
         ++next;
       }
@@ -135,16 +147,18 @@ class Nester {
     return children;
   }
 
-  void adopt_all(std::size_t group, std::string_view inner, std::span<const Run> children) {
+  void add_children(std::size_t group, std::string_view inner,
+                    std::span<const BlockRange> children) {
     const std::size_t depth = outline_.groups[group].depth + 1;
-    for (const Run child : children) {
-      adopt(group, child.end - child.begin > 1
-                       ? Item{true, add_module(child_path(inner, child.begin), child, depth)}
-                       : Item{false, child.begin});
+    for (const BlockRange child : children) {
+      add_child(group, child.end - child.begin > 1
+                           ? Item{true, add_module(child_path(inner, child.begin), child, depth)}
+                           : Item{false, child.begin});
     }
   }
 
-  bool gives_no_real_numbers(const Block& block) const {
+  // Whether the block is a pair, other than an input, whose results are all booleans or indices.
+  bool computes_mask_or_index(const Block& block) const {
     const Side side = block.sides[Reference] ? Reference : Candidate;
     return block.kind == Block::Kind::Pair && block.metatype != "input" &&
            std::ranges::all_of(block.nodes[side], [&](std::size_t id) {
@@ -156,15 +170,16 @@ class Nester {
            });
   }
 
-  Fold fold_of(Run run) const {
-    const auto blocks = std::span(outline_.blocks).subspan(run.begin, run.end - run.begin);
+  Fold fold_of(BlockRange range) const {
+    const auto blocks = std::span(outline_.blocks).subspan(range.begin, range.end - range.begin);
     const auto is_unchanged = [](const Block& block) {
       return block.change == Change::Same && block.kind != Block::Kind::Output;
     };
     if (outline_.presentation.fold_unchanged && std::ranges::all_of(blocks, is_unchanged)) {
       return Fold::Unchanged;
     }
-    return blocks.size() == 1 && gives_no_real_numbers(blocks[0]) ? Fold::Plumbing : Fold::None;
+    return blocks.size() == 1 && computes_mask_or_index(blocks[0]) ? Fold::MasksAndIndices
+                                                                   : Fold::None;
   }
 
   std::string type_of(std::string_view path) const {
@@ -172,7 +187,9 @@ class Nester {
     return found == model_.module_classes.end() ? "" : found->second;
   }
 
-  void adopt(std::size_t parent, Item item) {
+  // Appends the item to the parent's children, and updates the parent's change, sides and worst
+  // block.
+  void add_child(std::size_t parent, Item item) {
     Group& group = outline_.groups[parent];
     Member& child = item.is_group ? static_cast<Member&>(outline_.groups[item.index])
                                   : outline_.blocks[item.index];
@@ -197,7 +214,7 @@ class Nester {
 
   Outline& outline_;
   const ModelInfo& model_;
-  std::unordered_map<std::string, int> runs_;
+  std::unordered_map<std::string, int> key_counts_;  // How many groups have used each key so far.
 };
 
 }  // namespace
@@ -205,7 +222,7 @@ class Nester {
 void add_groups(Outline& outline) {
   const Side side = grouping_side(outline);
   assign_modules(outline, side);
-  Nester(outline, outline.model(side)).add_module("", {0, outline.blocks.size()}, 0);
+  GroupBuilder(outline, outline.model(side)).add_module("", {0, outline.blocks.size()}, 0);
 }
 
 }  // namespace twinlens

@@ -7,17 +7,18 @@
 
 namespace twinlens::metrics {
 
-inline constexpr double block_width = 224;
-inline constexpr double header = 24;
-inline constexpr double row = 21;
-inline constexpr double weight_line = 13;  // Added to the row of an operator that has weights.
-inline constexpr double stub_row = 16;
-inline constexpr double padding = 4;
-inline constexpr double mark_room = 16;  // On a wire: for a quantizer's mark and the shape.
-inline constexpr double closed_body = 2 * row;
-inline constexpr double frame_title = 22;
-inline constexpr double frame_padding = 12;
+inline constexpr double block_width = 224;  // Of every card.
+inline constexpr double header = 24;        // The height of a card's title line.
+inline constexpr double row = 21;           // The height of one node's row.
+inline constexpr double weight_line = 13;   // Added to the row of an operator that has weights.
+inline constexpr double stub_row = 16;      // The height of a line that names undrawn links.
+inline constexpr double padding = 4;        // Inside a card.
+inline constexpr double mark_room = 16;     // Along a wire, for a quantizer's diamond and labels.
+inline constexpr double closed_body = 2 * row;  // The height of a closed group's summary.
+inline constexpr double frame_title = 22;       // The height of an open group's title bar.
+inline constexpr double frame_padding = 12;     // Left and right of an open group's contents.
 
+// The height of one row of a block, including the line that describes a node's weight.
 inline double row_height(const Outline& outline, const Sides<std::size_t>& nodes) {
   const bool weighted = std::ranges::any_of(both_sides, [&](Side side) {
     if (nodes[side] == none) return false;
@@ -27,12 +28,14 @@ inline double row_height(const Outline& outline, const Sides<std::size_t>& nodes
   return weighted ? row + weight_line : row;
 }
 
+// The height that a card needs for its incoming stubs; the same in both panes.
 inline double stubs_above(const Member& member) {
   return member.stubs[Reference].sources.empty() && member.stubs[Candidate].sources.empty()
              ? 0
              : stub_row;
 }
 
+// The height that a card needs for its outgoing stubs; the same in both panes.
 inline double stubs_below(const Member& member) {
   return member.stubs[Reference].readers + member.stubs[Candidate].readers == 0 ? 0 : stub_row;
 }

@@ -25,30 +25,32 @@ std::vector<std::size_t> changed_blocks(const Outline& outline) {
 }
 
 std::vector<std::size_t> search_blocks(const Outline& outline,
-                                       const std::function<bool(const std::string&)>& fits,
+                                       const std::function<bool(const std::string&)>& matches,
                                        const Progress& progress) {
-  // Operators, metatypes and modules repeat, so each is judged once.
-  std::unordered_map<std::string_view, bool> judged;
-  const auto shared_fits = [&](const std::string& text) {
-    const auto [entry, is_new] = judged.try_emplace(text);
-    if (is_new) entry->second = fits(text);
+  // Many nodes share an operator, a metatype or a module, so each such text is tested only once.
+  std::unordered_map<std::string_view, bool> tested;
+  const auto cached_matches = [&](const std::string& text) {
+    const auto [entry, is_new] = tested.try_emplace(text);
+    if (is_new) entry->second = matches(text);
     return entry->second;
   };
-  const auto node_fits = [&](const ModelInfo& model, const NodeInfo& node) {
+  const auto node_matches = [&](const ModelInfo& model, const NodeInfo& node) {
     const auto type = model.module_classes.find(node.module);
-    return shared_fits(node.op) || shared_fits(node.metatype) || shared_fits(node.module) ||
-           (type != model.module_classes.end() && shared_fits(type->second)) || fits(node.name);
+    return cached_matches(node.op) || cached_matches(node.metatype) ||
+           cached_matches(node.module) ||
+           (type != model.module_classes.end() && cached_matches(type->second)) ||
+           matches(node.name);
   };
   std::vector<std::size_t> found;
   for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
     progress.check();
     const Block& block = outline.blocks[at];
-    const auto side_fits = [&](Side side) {
+    const auto side_matches = [&](Side side) {
       const ModelInfo& model = outline.model(side);
-      return std::ranges::any_of(block.nodes[side],
-                                 [&](std::size_t id) { return node_fits(model, model.nodes[id]); });
+      return std::ranges::any_of(
+          block.nodes[side], [&](std::size_t id) { return node_matches(model, model.nodes[id]); });
     };
-    if (fits(block.name) || std::ranges::any_of(both_sides, side_fits)) found.push_back(at);
+    if (matches(block.name) || std::ranges::any_of(both_sides, side_matches)) found.push_back(at);
   }
   return found;
 }

@@ -7,7 +7,7 @@
 namespace twinlens {
 namespace {
 
-Digest digest_of(const Outline& outline) {
+Digest compute_cache(const Outline& outline) {
   Digest digest{.worst_pairs = worst_first(outline.comparison()),
                 .steepest_pair = steepest_drop(outline.comparison()),
                 .parting_pair = sharp_parting(outline.comparison()),
@@ -17,17 +17,17 @@ Digest digest_of(const Outline& outline) {
   digest.any_has_local =
       digest.has_local || std::ranges::any_of(outline.report->candidates, has_local);
   for (const std::size_t pair : digest.what_if.float_pairs) {
-    digest.supposed_blocks.insert(outline.block_of_pair[pair]);
+    digest.what_if_blocks.insert(outline.block_of_pair[pair]);
   }
   for (const auto& [quantizer, rounding] : digest.what_if.quantizers) {
-    digest.supposed_blocks.insert(outline.block_of_quantizer(Candidate, quantizer));
+    digest.what_if_blocks.insert(outline.block_of_quantizer(Candidate, quantizer));
   }
   for (std::size_t block = 0; block < outline.blocks.size(); ++block) {
-    digest.standings.push_back(
+    digest.ranking_sqnrs.push_back(
         standing(digest.measurements.emplace_back(worst_result(outline.results(block)))));
     const Pair* pair = outline.pair(block);
-    digest.local_standings.push_back(pair != nullptr ? standing(if_any(pair->local))
-                                                     : std::nullopt);
+    digest.local_ranking_sqnrs.push_back(pair != nullptr ? standing(if_any(pair->local))
+                                                         : std::nullopt);
   }
   return digest;
 }
@@ -38,7 +38,7 @@ Outline::Outline(std::shared_ptr<const Report> source, const Presentation& choic
     : report(std::move(source)), presentation(choices) {
   if (presentation.candidate >= report->candidates.size()) presentation.candidate = 0;
   add_blocks(*this);
-  digest = digest_of(*this);
+  digest = compute_cache(*this);
   add_groups(*this);
   add_links(*this);
 }
@@ -74,7 +74,7 @@ std::string_view Outline::short_name(Item item) const {
     name.remove_prefix(prefix.size() + 1);
   }
   if (item.is_group) return name;
-  // Inside a subgraph, every node's name starts with the same long one.
+  // The names of a subgraph's nodes all start with the subgraph's long name, so drop that too.
   const Block& block = blocks[item.index];
   const Side side = block.sides[Reference] ? Reference : Candidate;
   if (!block.nodes[side].empty() &&

@@ -1,14 +1,19 @@
-// What is drawn for one comparison, before it has a place: blocks, the modules that group them, and
-// the links between them. Both panes draw the same outline, which is what keeps them aligned.
+// The contents of one comparison's diagram, before layout gives them positions. The reference's
+// pane and the candidate's pane draw the same outline, which keeps the two aligned.
+//
+// A *block* is the smallest thing drawn, usually one pair. A *group* is a range of blocks, usually
+// one module. An *item* is a block or a group. A block or a closed group is painted as a *card*,
+// and an open group as a *frame* around its children. A *link* between two blocks is drawn as a
+// *wire*, or else only named by a *stub*, which is a line of text on a card.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include <string_view>
 #include "core/layout/arrange.h"
 #include "core/report/annotations.h"
 #include "core/report/intervention.h"
@@ -16,137 +21,174 @@
 
 namespace twinlens {
 
-// A block or a group: what can be selected.
+// Identifies a block or a group of an outline. The user selects items.
 struct Item {
   bool is_group = false;
-  std::size_t index = 0;
+  std::size_t index = 0;  // Into `Outline::groups` or `Outline::blocks`.
 
   bool operator==(const Item&) const = default;
 };
 
-// Links that are named instead of drawn, since they run far or backwards.
+// The links of one item that are named on its card instead of drawn, because they run far, run
+// backwards or would crowd the drawing.
 struct Stubs {
-  std::vector<std::size_t> sources;  // Blocks.
-  std::size_t readers = 0;
+  std::vector<std::size_t> sources;  // The blocks that such links arrive from.
+  std::size_t readers = 0;           // How many such links leave the item.
 };
 
-// What blocks and groups have in common.
+// The fields that blocks and groups have in common.
 struct Member {
   std::string name;
-  Change change = Change::Same;  // For a group, the gravest inside.
-  Sides<bool> sides{};           // The panes that it appears in.
-  std::size_t parent = none;     // A group.
-  std::size_t position = 0;      // Among the parent's children.
+  Change change = Change::Same;  // For a group, the most severe change inside it.
+  Sides<bool> sides{};           // Which of the two models have the item.
+  std::size_t parent = none;     // The enclosing group; `none` for group 0.
+  std::size_t position = 0;      // The index among the parent's children.
   Sides<Stubs> stubs;
 };
 
-// A pair, an unmatched node, a shape or assertion node, or one of the model's outputs.
+// The nodes that share one card: a pair, an unmatched node or quantizer, or an auxiliary node
+// (shape arithmetic or an assertion). Each output of the model is a block too, with no nodes.
 struct Block : Member {
   enum class Kind : std::uint8_t { Pair, Unmatched, Auxiliary, Output };
 
+  // A block that this block reads from, and which of the two models have that link.
   struct Source {
     std::size_t block = none;
     Sides<bool> sides{};
   };
 
   Kind kind = Kind::Pair;
-  std::size_t index = none;  // Into the comparison's pairs or outputs.
+  std::size_t index = none;  // Into the comparison's pairs or outputs; `none` for other kinds.
   std::string metatype;
-  std::string_view module;
-  Sides<std::vector<std::size_t>> nodes;
-  std::vector<Sides<std::size_t>> rows;  // The nodes that are drawn, counterparts side by side.
-  // The quantizers that are folded into marks on the wires in and out, by their index.
-  Sides<std::size_t> mark_above{none, none};
-  Sides<std::size_t> mark_below{none, none};
+  std::string_view module;                // The module path that the block is grouped under.
+  Sides<std::vector<std::size_t>> nodes;  // Into each model's nodes.
+  // The card's rows, from the top. A row holds a node of each model, or `none` for a model that has
+  // no counterpart.
+  std::vector<Sides<std::size_t>> rows;
+  // The quantizers that are drawn as diamonds on the incoming and the outgoing wire, as indices
+  // into each model's quantizers; `none` where there is no diamond.
+  Sides<std::size_t> quantizer_above{none, none};
+  Sides<std::size_t> quantizer_below{none, none};
   std::vector<Source> sources;
-  std::vector<std::size_t> readers;
+  std::vector<std::size_t> readers;  // The blocks that read from this block.
 };
 
-// One unbroken run of a module's blocks, with two children or more. Group 0 is the whole model.
+// Consecutive blocks of one module, with two children or more. A module whose blocks are
+// interrupted by others gets a group for each range. Group 0 is the whole model.
 struct Group : Member {
-  std::string key;  // Its path, with "#2" and so on for the module's later runs.
-  std::string type;
-  std::size_t depth = 0;
-  std::size_t begin = 0;  // Its blocks.
-  std::size_t end = 0;
-  bool is_stretch = false;  // No module, but neighbours that are best kept closed.
+  // Identifies the group in saved views: the module's path, with "#2" and so on for its later
+  // ranges.
+  std::string key;
+  std::string type;       // The module's class; empty if unknown.
+  std::size_t depth = 0;  // How many groups enclose this group.
+  std::size_t begin = 0;  // The first block inside.
+  std::size_t end = 0;    // One past the last block inside.
+  // True if the group is not a module, but neighbours of little interest that start out closed:
+  // unchanged blocks, or operators that only compute masks and indices.
+  bool is_stretch = false;
   std::vector<Item> children;
-  std::vector<Link> links;    // Between the children's positions; a net is the source block.
-  std::size_t output = none;  // The last block that is read outside.
-  std::size_t worst = none;   // The block with the lowest SQNR.
+  // The links that are drawn as wires at this level. Their ends are positions in `children`, and
+  // their `net` is the source block.
+  std::vector<Link> links;
+  std::size_t output = none;  // The last block that a block after the group reads, or `none`.
+  std::size_t worst = none;   // The block with the lowest SQNR, or `none`.
 };
 
-// What the window would otherwise gather from every pair at each change, and be slow to answer.
+// Facts that take a pass over all pairs. They are computed once with the outline, so that the UI
+// thread only looks them up.
 struct Digest {
-  std::vector<const Measurement*> measurements;  // For each block.
-  std::vector<std::optional<double>> standings;
-  std::vector<std::optional<double>> local_standings;
-  std::vector<std::size_t> worst_pairs;
-  std::size_t steepest_pair = none;
+  std::vector<const Measurement*> measurements;            // By block; see `Outline::measurement`.
+  std::vector<std::optional<double>> ranking_sqnrs;        // By block; see `Outline::standing_of`.
+  std::vector<std::optional<double>> local_ranking_sqnrs;  // The same for the local SQNR.
+  std::vector<std::size_t> worst_pairs;                    // All pairs, from the lowest SQNR up.
+  std::size_t steepest_pair = none;  // The pair where the SQNR drops most, or `none`.
+  // The first pair that differs by more than float rounding, if its SQNR is low; otherwise `none`.
   std::size_t parting_pair = none;
-  std::size_t changes = 0;
-  bool has_local = false;
-  bool any_has_local = false;  // Of all the candidates.
-  Intervention what_if;
-  std::set<std::size_t> supposed_blocks;  // Those that it changes.
+  std::size_t changes = 0;               // How many entries the list of changes has.
+  bool has_local = false;                // Whether the shown candidate has local SQNRs.
+  bool any_has_local = false;            // Whether any candidate has local SQNRs.
+  Intervention what_if;                  // The what-if that the shown candidate was measured under.
+  std::set<std::size_t> what_if_blocks;  // The blocks that the what-if changes.
 };
 
+// The blocks, groups and links of the reference and one candidate. An outline is not changed after
+// construction, so any thread may read it.
 struct Outline {
+  // Builds the outline for the candidate that `choices` names, or for the first if there is no such
+  // candidate.
   Outline(std::shared_ptr<const Report> source, const Presentation& choices);
 
+  // The shown candidate's comparison with the reference.
   const Comparison& comparison() const { return report->comparison(presentation.candidate); }
+  // The reference, or the shown candidate.
   const ModelInfo& model(Side side) const {
     return side == Reference ? report->reference : comparison().model;
   }
+  // Whether the report holds a single model, with no candidate.
   bool is_alone() const { return report->candidates.empty(); }
+  // The item's name, parent and other fields that blocks and groups share.
   const Member& member(Item item) const;
 
-  // Null for a block that is no pair.
+  // The pair that the block shows; null if the block is of another kind, or is `none`.
   const Pair* pair(std::size_t block) const;
-  // A pair's or an output's; empty for any other block.
+  // The compared tensors of a pair or of an output; empty for any other block.
   std::span<const Result> results(std::size_t block) const;
-  // The worst of them, and its `standing`.
+  // The measurement of the block's worst result; null if nothing was measured.
   const Measurement* measurement(std::size_t block) const {
     return block == none ? nullptr : digest.measurements[block];
   }
+  // That measurement's SQNR in dB, for ranking: infinity if the tensors are equal, and minus
+  // infinity for noise with no signal or for NaNs on one side only. Absent if no SQNR applies.
   std::optional<double> standing_of(std::size_t block) const {
-    return block == none ? std::nullopt : digest.standings[block];
+    return block == none ? std::nullopt : digest.ranking_sqnrs[block];
   }
   // The first of the item's blocks, and one past the last.
   std::pair<std::size_t, std::size_t> blocks_of(Item item) const;
-  // The block whose figure stands for the item; `none` for a group that nothing reads.
+  // The block whose SQNR heads the item's card: a block itself, or a group's `output`, which may be
+  // `none`.
   std::size_t output_of(Item item) const {
     return item.is_group ? groups[item.index].output : item.index;
   }
 
-  // The block of one of the model's outputs.
+  // The block of the model's output with this index. Output blocks come last.
   std::size_t output_block(std::size_t output) const {
     return blocks.size() - comparison().outputs.size() + output;
   }
   // An item's name without the part that its parent's frame already shows.
   std::string_view short_name(Item item) const;
-  // Where a quantizer is drawn, or `none`; and the quantizers that are drawn in a block.
+  // The block that shows a model's quantizer, or `none`.
   std::size_t block_of_quantizer(Side side, std::size_t quantizer) const;
+  // The indices of a model's quantizers that have a node in the block.
   std::vector<std::size_t> quantizers_in(Side side, std::size_t block) const;
+  // A key that finds the block again after the models are reloaded. An output block has no key.
   std::optional<NodeKey> key_of(std::size_t block) const;
+  // The block that holds the key's node, if this outline shows that node.
   std::optional<std::size_t> find_block(const NodeKey& key) const;
+  // The group with this `Group::key`, if there is one.
   std::optional<std::size_t> find_group(std::string_view key) const;
-  // The same thing in this outline as `item` is in another, of the same models or of newer ones.
+  // Finds this outline's equivalent of an `item` of `other`, which is an outline of the same models
+  // or of other versions of them.
   std::optional<Item> translate(const Outline& other, Item item) const;
 
   std::shared_ptr<const Report> report;
-  Presentation presentation;
-  std::vector<Block> blocks;  // In the order in which they run.
-  std::vector<Group> groups;  // Parents first.
+  Presentation presentation;  // Which candidate is shown, and what is folded or hidden.
+  std::vector<Block> blocks;  // In execution order.
+  std::vector<Group> groups;  // A parent comes before its children.
   std::vector<std::size_t> block_of_pair;
-  Sides<std::vector<std::size_t>> block_of_node;
+  Sides<std::vector<std::size_t>> block_of_node;  // `none` for a node that is not shown.
+  // The quantizer that each node is part of; `none` for other nodes, including operators that
+  // quantize inside their kernel or have quantized weights.
   Sides<std::vector<std::size_t>> quantizer_of_node;
   Digest digest;
 };
 
-// The steps that build an outline, in order.
+// The steps of `Outline`'s constructor, in order.
+//
+// Fills `blocks`, and the tables that are indexed by pair and by node.
 void add_blocks(Outline& outline);
+// Fills `groups`, and sets each block's module and parent.
 void add_groups(Outline& outline);
+// Turns each link between blocks into wires in `Group::links`, or into stubs.
 void add_links(Outline& outline);
 
 }  // namespace twinlens

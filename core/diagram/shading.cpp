@@ -31,38 +31,84 @@ constexpr auto modes = std::to_array<ColourMode>({
     {"change", "Change"},
 });
 
-constexpr std::array<std::string_view, 6> grades{"bad",  "doubtful", "fair",
-                                                 "good", "exact",    "none"};
+std::string_view grade_tone(Grade grade) {
+  switch (grade) {
+    case Grade::Bad:
+      return "bad";
+    case Grade::Doubtful:
+      return "doubtful";
+    case Grade::Fair:
+      return "fair";
+    case Grade::Good:
+      return "good";
+    case Grade::Exact:
+      return "exact";
+    case Grade::None:
+      break;
+  }
+  return "none";
+}
 
-// Three limits part four grades, from the worst up.
+// The order in which the legend lists the grades. A group takes the earliest grade among its
+// blocks.
+constexpr std::array legend_grades{Grade::Bad,  Grade::Doubtful, Grade::Fair,
+                                   Grade::Good, Grade::Exact,    Grade::None};
+
+std::size_t legend_position(Grade grade) {
+  return static_cast<std::size_t>(std::ranges::find(legend_grades, grade) - legend_grades.begin());
+}
+
+// Grades a measured value. The three limits, from the worst to the best, separate the grades `Bad`,
+// `Doubtful`, `Fair` and `Good`.
 struct Scale {
   std::array<double, 3> limits;
   bool higher_is_better;
   const char* unit;
 
-  std::size_t grade(Number figure, bool exact) const {
-    if (!figure) return 5;
-    if (exact) return 4;
-    return static_cast<std::size_t>(std::ranges::count_if(limits, [&](double limit) {
-      return higher_is_better ? *figure >= limit : *figure < limit;
-    }));
+  Grade grade(Number value, bool exact) const {
+    if (!value) return Grade::None;
+    if (exact) return Grade::Exact;
+    constexpr std::array by_limits_met{Grade::Bad, Grade::Doubtful, Grade::Fair, Grade::Good};
+    const auto is_met = [&](double limit) {
+      return higher_is_better ? *value >= limit : *value < limit;
+    };
+    return by_limits_met.at(static_cast<std::size_t>(std::ranges::count_if(limits, is_met)));
   }
 
-  std::vector<Shade> legend() const {
+  std::string label(Grade grade) const {
     const auto under = [&](double limit) { return fmt::format("under {:g}{}", limit, unit); };
     const auto over = [&](double limit) { return fmt::format("{:g}{} or more", limit, unit); };
     const auto between = [&](double a, double b) {
       return fmt::format("{:g} to {:g}{}", std::min(a, b), std::max(a, b), unit);
     };
     const auto [worst, middle, best] = limits;
-    std::vector<Shade> shades{{higher_is_better ? under(worst) : over(worst)},
-                              {between(worst, middle)},
-                              {between(middle, best)},
-                              {higher_is_better ? over(best) : under(best)},
-                              {"exact"},
-                              {"no figure"}};
-    for (std::size_t at = 0; at < shades.size(); ++at) shades[at].tone = grades.at(at);
-    return shades;
+    switch (grade) {
+      case Grade::Bad:
+        return higher_is_better ? under(worst) : over(worst);
+      case Grade::Doubtful:
+        return between(worst, middle);
+      case Grade::Fair:
+        return between(middle, best);
+      case Grade::Good:
+        return higher_is_better ? over(best) : under(best);
+      case Grade::Exact:
+        return "exact";
+      case Grade::None:
+        break;
+    }
+    return "no figure";
+  }
+
+  std::vector<Shade> legend() const {
+    std::vector<Shade> entries;
+    entries.reserve(legend_grades.size());
+    for (const Grade each : legend_grades) {
+      // The four ranges are listed even if no block is in them, so that the scale has no gaps.
+      const bool is_range = each != Grade::Exact && each != Grade::None;
+      entries.push_back(
+          {.label = label(each), .tone = std::string(grade_tone(each)), .is_used = is_range});
+    }
+    return entries;
   }
 };
 
@@ -70,21 +116,24 @@ Scale sqnr_scale(const Bands& bands) {
   return {{bands.bad, bands.doubtful, bands.doubtful + 10}, true, " dB"};
 }
 
-using Figure = std::function<Number(std::size_t block)>;
+// Returns the value that a block is coloured by, if the block has one.
+using BlockValue = std::function<Number(std::size_t block)>;
 
-// An error has no natural scale, so its grades are the decades below the model's largest.
-Scale decades_scale(const Outline& outline, const Figure& figure) {
+// An absolute error has no natural scale, so the limits are the three powers of ten at and below
+// the model's largest error.
+Scale decades_scale(const Outline& outline, const BlockValue& value_of) {
   double largest = 0;
   for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
-    largest = std::max(largest, figure(at).value_or(0));
+    largest = std::max(largest, value_of(at).value_or(0));
   }
   const double top = largest > 0 ? std::pow(10, std::floor(std::log10(largest))) : 1;
   return {{top, top / 10, top / 100}, false, ""};
 }
 
-std::pair<Scale, Figure> scale_of(const Outline& outline, std::string_view key,
-                                  const Bands& bands) {
-  const auto field = [&outline](Number Measurement::* member) -> Figure {
+// The scale and the values of a colour mode that shows a measurement.
+std::pair<Scale, BlockValue> scale_of(const Outline& outline, std::string_view key,
+                                      const Bands& bands) {
+  const auto field = [&outline](Number Measurement::* member) -> BlockValue {
     return [&outline, member](std::size_t block) {
       const Measurement* measurement = outline.measurement(block);
       return measurement != nullptr ? measurement->*member : std::nullopt;
@@ -92,7 +141,7 @@ std::pair<Scale, Figure> scale_of(const Outline& outline, std::string_view key,
   };
   if (key == "cosine") return {{{0.9, 0.99, 0.999}, true, ""}, field(&Measurement::cosine)};
   if (key == "mse" || key == "max-error") {
-    const Figure error =
+    const BlockValue error =
         field(key == "mse" ? &Measurement::mean_squared_error : &Measurement::max_error);
     return {decades_scale(outline, error), error};
   }
@@ -106,7 +155,8 @@ std::pair<Scale, Figure> scale_of(const Outline& outline, std::string_view key,
           }};
 }
 
-// The narrow type, where an operator's weights or a quantizer have one.
+// The data type that a node is coloured by: that of its quantizer if it is part of one, else of its
+// main weight, else of its first result.
 const std::string& dtype_of(const Outline& outline, Side side, std::size_t id) {
   static const std::string no_tensor = "no tensor";
   const ModelInfo& model = outline.model(side);
@@ -131,35 +181,42 @@ bool ColourMode::applies_to(const Outline& outline) const {
 
 std::span<const ColourMode> colour_modes() { return modes; }
 
-std::string_view sqnr_tone(const Measurement* measurement, const Bands& bands) {
+Grade sqnr_grade(const Measurement* measurement, const Bands& bands) {
   const Number db = standing(measurement);
-  return grades.at(sqnr_scale(bands).grade(db, db == infinity));
+  return sqnr_scale(bands).grade(db, db == infinity);
+}
+
+std::string_view sqnr_tone(const Measurement* measurement, const Bands& bands) {
+  return grade_tone(sqnr_grade(measurement, bands));
 }
 
 Shading::Shading(const Outline& outline, std::string_view mode_key, const Bands& bands)
     : mode_(std::ranges::find(modes, mode_key, &ColourMode::key)) {
   if (mode_ == modes.end()) mode_ = modes.data();
   if (mode_->key == "metatype" || mode_->key == "dtype") {
-    shade_nodes(outline, mode_->key == "dtype");
+    colour_nodes(outline, mode_->key == "dtype");
   } else {
-    shade_blocks(outline, bands);
+    colour_blocks(outline, bands);
   }
 }
 
-void Shading::shade_nodes(const Outline& outline, bool by_dtype) {
+void Shading::colour_nodes(const Outline& outline, bool by_dtype) {
   for (const Side side : both_sides) {
     const std::vector<NodeInfo>& nodes = outline.model(side).nodes;
     for (std::size_t id = 0; id < nodes.size(); ++id) {
       const std::string& name = by_dtype ? dtype_of(outline, side, id) : nodes[id].metatype;
-      auto shade = std::ranges::find(legend_, name, &Shade::label);
-      if (shade == legend_.end()) shade = legend_.insert(shade, {name, name});
-      shade->is_used |= outline.block_of_node[side][id] != none;
-      node_shades_[side].push_back(static_cast<std::size_t>(shade - legend_.begin()));
+      auto entry = std::ranges::find(legend_, name, &Shade::tone);
+      if (entry == legend_.end()) {
+        const bool is_quantizer = !by_dtype && nodes[id].metatype == "quantize";
+        entry = legend_.insert(entry, {.label = name, .tone = name, .is_quantizer = is_quantizer});
+      }
+      entry->is_used |= outline.block_of_node[side][id] != none;
+      node_entries_[side].push_back(static_cast<std::size_t>(entry - legend_.begin()));
     }
   }
 }
 
-void Shading::shade_blocks(const Outline& outline, const Bands& bands) {
+void Shading::colour_blocks(const Outline& outline, const Bands& bands) {
   if (mode_->key == "change") {
     constexpr auto gravest = static_cast<std::size_t>(Change::Removed);
     for (std::size_t at = 0; at <= gravest; ++at) {
@@ -168,21 +225,22 @@ void Shading::shade_blocks(const Outline& outline, const Bands& bands) {
     }
     if (!outline.report->weights_compared) legend_.back().label = "same (weights only sampled)";
     for (const Block& block : outline.blocks) {
-      block_shades_.push_back(gravest - static_cast<std::size_t>(block.change));
+      block_entries_.push_back(gravest - static_cast<std::size_t>(block.change));
     }
   } else {
-    const auto [scale, figure] = scale_of(outline, mode_->key, bands);
+    const auto [scale, value_of] = scale_of(outline, mode_->key, bands);
     legend_ = scale.legend();
-    for (Shade& grade : std::span(legend_).first(4)) grade.is_used = true;  // A scale has no gaps.
     for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
-      const Number db = mode_->needs != Needs::Run ? figure(at) : outline.standing_of(at);
-      block_shades_.push_back(db == -infinity ? 0 : scale.grade(figure(at), db == infinity));
+      // In every mode, an infinite SQNR makes the block exact, and minus infinity makes it bad.
+      const Number db = mode_->needs != Needs::Run ? value_of(at) : outline.standing_of(at);
+      const Grade grade = db == -infinity ? Grade::Bad : scale.grade(value_of(at), db == infinity);
+      block_entries_.push_back(legend_position(grade));
     }
   }
-  for (const std::size_t shade : block_shades_) legend_[shade].is_used = true;
+  for (const std::size_t entry : block_entries_) legend_[entry].is_used = true;
   for (const Group& group : outline.groups) {
-    const auto inside = std::span(block_shades_).subspan(group.begin, group.end - group.begin);
-    group_shades_.push_back(inside.empty() ? 0 : std::ranges::min(inside));
+    const auto inside = std::span(block_entries_).subspan(group.begin, group.end - group.begin);
+    group_entries_.push_back(inside.empty() ? 0 : std::ranges::min(inside));
   }
 }
 

@@ -1,4 +1,7 @@
-// Sorts what is drawn into the classes of a legend. The window chooses each tone's colour.
+// Decides which legend entry each node, block and group belongs to.
+//
+// A *tone* is the key of a colour in the painter's `Theme`, such as "convolution", "int8", "added"
+// or "bad". Tones keep this folder free of actual colours.
 #pragma once
 
 #include <cstdint>
@@ -11,53 +14,72 @@
 
 namespace twinlens {
 
+// One choice of what the graphs are coloured by, such as the metatype or the SQNR.
 struct ColourMode {
-  std::string_view key;  // As the command line and reports spell it.
-  std::string_view title;
+  std::string_view key;    // As the command line and reports spell it.
+  std::string_view title;  // As menus and the legend show it.
+  // The measurements that a mode is based on: none, a comparison of the weights, a run on samples,
+  // or local SQNRs.
   enum class Needs : std::uint8_t { Nothing, Weights, Run, Local };
   Needs needs = Needs::Nothing;
 
-  // Without its figures, a mode would colour everything alike.
+  // Whether the outline's report has the measurements that this mode needs. Without them,
+  // everything would get the same colour.
   bool applies_to(const Outline& outline) const;
 };
 
+// All colour modes, in menu order.
 std::span<const ColourMode> colour_modes();
 
-// "bad", "doubtful", "fair", "good", "exact" or "none".
+// How good a measured value is. `Exact` is for equal tensors, and `None` for no value at all.
+enum class Grade : std::uint8_t { Bad, Doubtful, Fair, Good, Exact, None };
+
+// Grades a measurement's SQNR against the limits in `bands`. A null measurement gets `None`.
+Grade sqnr_grade(const Measurement* measurement, const Bands& bands);
+// The tone of the measurement's `sqnr_grade`.
 std::string_view sqnr_tone(const Measurement* measurement, const Bands& bands);
 
+// The legend of one outline in one colour mode, and the tone of everything in the outline.
 class Shading {
  public:
+  // One colour of the legend.
   struct Shade {
-    std::string label;
+    std::string label;  // The text beside the swatch.
     std::string tone;
-    bool is_used = false;
+    bool is_used = false;  // Whether the legend lists the entry.
+    // True for the metatype of quantizer nodes, which the legend may show as a diamond instead.
+    bool is_quantizer = false;
   };
 
-  // An unknown key stands for "metatype".
+  // Colours the outline by the mode with this key, or by metatype if the key is unknown.
   Shading(const Outline& outline, std::string_view mode_key, const Bands& bands);
 
+  // The mode in use, which is an element of `colour_modes()`.
   const ColourMode& mode() const { return *mode_; }
+  // All entries, including the unused ones.
   const std::vector<Shade>& legend() const { return legend_; }
-  // A metatype or a data type is a node's; a figure or a change is a whole block's.
-  bool colours_nodes() const { return block_shades_.empty(); }
+  // True if each node has its own tone (by metatype or data type), and `node_tone` applies. False
+  // if whole items have tones (by a measurement or a change), and `item_tone` applies.
+  bool colours_nodes() const { return block_entries_.empty(); }
+  // The tone of a model's node. Requires `colours_nodes()`.
   const std::string& node_tone(Side side, std::size_t node) const {
-    return legend_[node_shades_[side][node]].tone;
+    return legend_[node_entries_[side][node]].tone;
   }
-  // For a group, that of the worst block inside.
+  // The tone of a block, or of a group's worst block. Requires `!colours_nodes()`.
   const std::string& item_tone(Item item) const {
-    return legend_[(item.is_group ? group_shades_ : block_shades_)[item.index]].tone;
+    return legend_[(item.is_group ? group_entries_ : block_entries_)[item.index]].tone;
   }
 
  private:
-  void shade_nodes(const Outline& outline, bool by_dtype);
-  void shade_blocks(const Outline& outline, const Bands& bands);
+  void colour_nodes(const Outline& outline, bool by_dtype);
+  void colour_blocks(const Outline& outline, const Bands& bands);
 
   const ColourMode* mode_;
-  std::vector<Shade> legend_;  // For blocks, the worst first.
-  Sides<std::vector<std::size_t>> node_shades_;
-  std::vector<std::size_t> block_shades_;
-  std::vector<std::size_t> group_shades_;
+  std::vector<Shade> legend_;  // Where items are coloured, the worst entry comes first.
+  // These three hold indices into `legend_`.
+  Sides<std::vector<std::size_t>> node_entries_;
+  std::vector<std::size_t> block_entries_;
+  std::vector<std::size_t> group_entries_;
 };
 
 }  // namespace twinlens

@@ -4,10 +4,10 @@
 
 namespace twinlens {
 
-bool holds_what_if(const Outline& outline, Item item) {
+bool contains_what_if(const Outline& outline, Item item) {
   const auto [begin, end] = outline.blocks_of(item);
-  const auto first = outline.digest.supposed_blocks.lower_bound(begin);
-  return first != outline.digest.supposed_blocks.end() && *first < end;
+  const auto first = outline.digest.what_if_blocks.lower_bound(begin);
+  return first != outline.digest.what_if_blocks.end() && *first < end;
 }
 
 bool is_kept_in_float(const Outline& outline, Item item) {
@@ -15,15 +15,16 @@ bool is_kept_in_float(const Outline& outline, Item item) {
          outline.digest.what_if.float_pairs.contains(outline.blocks[item.index].index);
 }
 
-std::string supposed_rounding(const Outline& outline, std::size_t node, std::string_view kind) {
+const Intervention::Rounding* what_if_rounding(const Outline& outline, std::size_t node,
+                                               std::string_view kind) {
   for (const auto& [index, rounding] : outline.digest.what_if.quantizers) {
     const QuantizerInfo& info = outline.model(Candidate).quantizers[index];
     if ((kind.empty() ? info.has_own_nodes() : info.kind == kind) &&
         std::ranges::count(info.nodes, node) > 0) {
-      return rounding_text(rounding);
+      return &rounding;
     }
   }
-  return {};
+  return nullptr;
 }
 
 std::string supposed_change(const Outline& outline, std::size_t quantizer, bool is_on_input) {

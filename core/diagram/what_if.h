@@ -1,18 +1,24 @@
-// Where the what-if on show makes the candidate run otherwise than its file says.
+// Tells which parts of an outline a what-if changes. A what-if makes the candidate run differently
+// from its file, for example with a quantizer bypassed.
 #pragma once
 
 #include "core/diagram/outline.h"
 
 namespace twinlens {
 
-bool holds_what_if(const Outline& outline, Item item);
+// Whether the what-if changes the block, or any block of the group.
+bool contains_what_if(const Outline& outline, Item item);
+// Whether the item is a pair that the what-if runs with the reference's float operators.
 bool is_kept_in_float(const Outline& outline, Item item);
 
-// As `rounding_text`, for the quantizer of this kind at a node of the candidate; empty if it is as
-// in the file. With no kind, for one that has nodes of its own.
-std::string supposed_rounding(const Outline& outline, std::size_t node, std::string_view kind);
+// How the what-if changes the quantizer of this kind at a node of the candidate; null if the
+// quantizer is unchanged. An empty `kind` asks for a quantizer that has nodes of its own.
+const Intervention::Rounding* what_if_rounding(const Outline& outline, std::size_t node,
+                                               std::string_view kind);
 
-// The same for one of the candidate's quantizers, also where its own pair is kept in float.
+// Describes what the what-if does to one of the candidate's quantizers, including the effect of
+// keeping its pair in float; empty if nothing. `is_on_input` says that the quantizer rounds an
+// input of that pair.
 std::string supposed_change(const Outline& outline, std::size_t quantizer, bool is_on_input);
 
 }  // namespace twinlens

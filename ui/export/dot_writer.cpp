@@ -10,13 +10,15 @@
 namespace twinlens {
 namespace {
 
-// Inside quotes, dot still reads backslash escapes and HTML entities.
+// Joins lines into a quoted DOT string. Graphviz interprets backslashes and HTML entities inside
+// quotes, so both are escaped.
 QString quoted(const QStringList& lines) {
   QString text = lines.join('\n');
   text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\n");
   return '"' + text + '"';
 }
 
+// Writes one model's graph as a DOT cluster.
 class PaneWriter {
  public:
   PaneWriter(const Scene& scene, Side side, const std::optional<Area>& crop)
@@ -44,6 +46,7 @@ class PaneWriter {
   }
 
  private:
+  // The placement that shows the item; null if this model lacks the item, or it is cropped away.
   const Tile* shown(Item item) const {
     const Tile* tile = scene_.drawing().tile_showing(outline_, item);
     const bool cut =
@@ -57,6 +60,19 @@ class PaneWriter {
         .arg(&tile - scene_.drawing().tiles.data());
   }
 
+  // A DOT node has one colour. Where nodes are coloured one by one, a block takes the tone of its
+  // first node that is not a quantizer's.
+  std::string_view tone_of(Item item) const {
+    if (!scene_.shading->colours_nodes()) return scene_.shading->item_tone(item);
+    if (item.is_group) return "none";
+    for (const std::size_t node : outline_.blocks[item.index].nodes[side_]) {
+      if (outline_.model(side_).nodes[node].kind != NodeKind::Quantizer) {
+        return scene_.shading->node_tone(side_, node);
+      }
+    }
+    return "none";
+  }
+
   void write_item(Item item) {
     const Tile* tile = shown(item);
     if (tile == nullptr) return;
@@ -67,16 +83,11 @@ class PaneWriter {
       text_ += "    }\n";
       return;
     }
-    std::string tone = scene_.shading->colours_nodes() ? "none" : scene_.shading->item_tone(item);
     if (item.is_group) {
       lines << plain(outline_.groups[item.index].type);
     } else {
       for (const std::size_t node : outline_.blocks[item.index].nodes[side_]) {
-        const NodeInfo& info = outline_.model(side_).nodes[node];
-        lines << plain(info.op);
-        if (scene_.shading->colours_nodes() && tone == "none" && info.kind != NodeKind::Quantizer) {
-          tone = scene_.shading->node_tone(side_, node);
-        }
+        lines << plain(outline_.model(side_).nodes[node].op);
       }
       lines << plain(scene_.note_on(item.index), true);
     }
@@ -85,7 +96,7 @@ class PaneWriter {
     }
     lines.removeAll(QString());
     text_ += QString("    %1 [label=%2, fillcolor=\"%3\"];\n")
-                 .arg(id(*tile), quoted(lines), scene_.theme().tint(tone).name());
+                 .arg(id(*tile), quoted(lines), scene_.theme().tint(tone_of(item)).name());
   }
 
   const Scene& scene_;

@@ -1,4 +1,4 @@
-// The visible graphs in Graphviz's own language, for those who want to restyle them.
+// Exports the visible graphs in Graphviz's DOT language, for users who want to restyle them.
 #pragma once
 
 #include <QByteArray>
@@ -7,7 +7,8 @@
 
 namespace twinlens {
 
-// With `crop`, only the tiles that meet it.
+// Returns a DOT graph with a cluster for each pane and each open group. With `crop`, only the items
+// that intersect that area of the drawing are included.
 QByteArray to_dot(const Scene& scene, const std::optional<Area>& crop);
 
 }  // namespace twinlens

@@ -14,14 +14,15 @@ namespace twinlens {
 namespace {
 
 constexpr auto formats = std::to_array<Format>({
-    {"png", "PNG picture", true},
-    {"svg", "SVG picture", true},
-    {"pdf", "PDF document", true},
-    {"html", "HTML report", false},
-    {"csv", "CSV table", false},
-    {"dot", "Graphviz DOT", false},
+    {Format::Kind::Png, "png", "PNG picture", true},
+    {Format::Kind::Svg, "svg", "SVG picture", true},
+    {Format::Kind::Pdf, "pdf", "PDF document", true},
+    {Format::Kind::Html, "html", "HTML report", false},
+    {Format::Kind::Csv, "csv", "CSV table", false},
+    {Format::Kind::Dot, "dot", "Graphviz DOT", false},
 });
 
+// The group with this key or, failing that, this name. Throws Error if there is none.
 std::size_t module_named(const Outline& outline, const std::string& name) {
   if (const auto group = outline.find_group(name); group && *group != 0) return *group;
   const auto named = std::ranges::find(outline.groups, name, &Group::name);
@@ -35,7 +36,8 @@ std::size_t module_named(const Outline& outline, const std::string& name) {
        name, outline.groups[1].name);
 }
 
-// A drawer of its own, since the window's may be busy.
+// Lays the scene out again if the options ask for one module or for all groups open. It uses a new
+// `Drawer`, since the window may be using the scene's on another thread.
 Scene redrawn(Scene scene, const ExportOptions& options, const Progress& progress) {
   const bool expands = options.expand_all && options.subject != Subject::View;
   if (is_chart(options.subject) || (!expands && options.subject != Subject::Module)) return scene;
@@ -51,6 +53,12 @@ std::optional<Area> crop_of(const ExportOptions& options) {
   return options.subject == Subject::View ? std::optional(options.view) : std::nullopt;
 }
 
+// What the histogram counts, for one of the three subjects that are histograms.
+HistogramOf histogram_of(Subject subject) {
+  if (subject == Subject::Error) return HistogramOf::Error;
+  return subject == Subject::Weights ? HistogramOf::Weights : HistogramOf::Values;
+}
+
 std::shared_ptr<const Chart> chart_of(const Scene& scene, const ExportOptions& options) {
   const Outline& outline = scene.outline();
   if (outline.report->samples == 0 && options.subject != Subject::Weights) {
@@ -64,25 +72,34 @@ std::shared_ptr<const Chart> chart_of(const Scene& scene, const ExportOptions& o
   }
   const auto index = static_cast<std::size_t>(block - outline.blocks.begin());
   if (options.subject == Subject::Channels) return channels_chart(scene, index, options.result);
-  const auto subject = static_cast<HistogramOf>(static_cast<int>(options.subject) -
-                                                static_cast<int>(Subject::Values));
-  return histogram_chart(scene, index, options.result, subject, options.logarithmic);
+  return histogram_chart(scene, index, options.result, histogram_of(options.subject),
+                         options.logarithmic);
 }
 
 Picture picture_of(const Scene& scene, const ExportOptions& options) {
-  if (!is_chart(options.subject)) return graph_sheet(scene, crop_of(options));
+  if (!is_chart(options.subject)) return graph_picture(scene, crop_of(options));
   auto chart = chart_of(scene, options);
   if (!chart) fail("That chart has no data here. Choose another chart, or another pair.");
-  return chart_sheet(scene, std::move(chart), options.shown);
+  return chart_picture(scene, std::move(chart), options.shown);
 }
 
-QByteArray encode(const Scene& scene, const ExportOptions& options, std::string_view suffix) {
-  if (suffix == "csv") return QByteArray::fromStdString(pairs_csv(*scene.outline().report));
-  if (suffix == "dot") return to_dot(scene, crop_of(options));
-  if (suffix == "html") return to_html(scene, crop_of(options));
-  const Picture picture = picture_of(scene, options);
-  if (suffix == "png") return to_png(picture, options.scale);
-  return suffix == "svg" ? to_svg(picture) : to_pdf(picture);
+// The contents of the exported file.
+QByteArray encode(const Scene& scene, const ExportOptions& options, Format::Kind kind) {
+  switch (kind) {
+    case Format::Kind::Csv:
+      return QByteArray::fromStdString(pairs_csv(*scene.outline().report));
+    case Format::Kind::Dot:
+      return to_dot(scene, crop_of(options));
+    case Format::Kind::Html:
+      return to_html(scene, crop_of(options));
+    case Format::Kind::Png:
+      return to_png(picture_of(scene, options), options.scale);
+    case Format::Kind::Svg:
+      return to_svg(picture_of(scene, options));
+    case Format::Kind::Pdf:
+      break;
+  }
+  return to_pdf(picture_of(scene, options));
 }
 
 }  // namespace
@@ -109,7 +126,7 @@ void export_file(const Scene& scene, const ExportOptions& options,
     if (is_chart(options.subject) && !format.takes_charts) {
       fail("A chart is a picture. Use .png, .svg or .pdf.");
     }
-    bytes = encode(redrawn(scene, options, progress), options, format.suffix);
+    bytes = encode(redrawn(scene, options, progress), options, format.kind);
   } catch (const Error& error) {
     fail("{}: not written. {}", path.string(), error.what());
   }

@@ -38,7 +38,8 @@ QString inline_svg(const Picture& picture) {
   return QString::fromUtf8(svg.mid(svg.indexOf("<svg")));
 }
 
-QString chip(const Scene& scene, const Measurement* measurement) {
+// A measurement's SQNR on a pill in its grade's colour; empty if there is nothing to show.
+QString sqnr_pill(const Scene& scene, const Measurement* measurement) {
   if (headline(measurement).empty()) return {};
   const std::string_view tone = sqnr_tone(measurement, scene.bands);
   return QString(R"(<span class="chip" style="background:%1;color:%2">%3</span>)")
@@ -46,6 +47,7 @@ QString chip(const Scene& scene, const Measurement* measurement) {
            escaped(headline(measurement)));
 }
 
+// A heading and its body; nothing if the body is empty.
 QString section(const char* title, const QString& body) {
   return body.isEmpty() ? body : QString("<h2>%1</h2>\n%2\n").arg(title, body);
 }
@@ -56,8 +58,9 @@ QString outputs(const Scene& scene) {
   for (const Result& output : scene.outline().comparison().outputs) {
     const Measurement* figures = output.measured();
     if (!headline(figures).empty()) {
-      html += QString("<p>Output %1: %2 <span class=\"muted\">%3</span></p>\n")
-                  .arg(QString::number(index), chip(scene, figures), escaped(caveat(*figures)));
+      html +=
+          QString("<p>Output %1: %2 <span class=\"muted\">%3</span></p>\n")
+              .arg(QString::number(index), sqnr_pill(scene, figures), escaped(caveat(*figures)));
     }
     ++index;
   }
@@ -98,9 +101,10 @@ QString findings(const Scene& scene) {
     html += "<br>" + escaped(module);
   }
   const auto chart = recipe_chart(scene);
-  return html + "</p>" + (chart ? inline_svg(chart_sheet(scene, chart)) : QString());
+  return html + "</p>" + (chart ? inline_svg(chart_picture(scene, chart)) : QString());
 }
 
+// The table of pairs, worst first, without the columns that are empty for every pair.
 QString table(const Scene& scene) {
   const Comparison& comparison = scene.outline().comparison();
   std::vector<bool> is_filled;
@@ -122,7 +126,7 @@ QString table(const Scene& scene) {
     for (const Column& column : pair_columns()) {
       const bool is_sqnr = &column == &pair_columns()[sqnr_column];
       html += cell("td", column,
-                   is_sqnr ? chip(scene, worst_result(pair)) : escaped(column.text(pair)));
+                   is_sqnr ? sqnr_pill(scene, worst_result(pair)) : escaped(column.text(pair)));
     }
     html += "</tr>\n";
   }
@@ -141,7 +145,8 @@ QString changes(const Outline& outline) {
          rows + "</table></div>";
 }
 
-// Of the pairs where the SQNR drops most: the others mostly pass error on.
+// Histograms of the pairs where the SQNR drops most. The other pairs mostly pass on error that was
+// made earlier.
 QString histograms(const Scene& scene) {
   std::vector<std::size_t> blocks = worst_blocks(scene.outline());
   std::ranges::stable_sort(blocks, std::greater(), [&](std::size_t block) {
@@ -151,7 +156,7 @@ QString histograms(const Scene& scene) {
   QString html;
   for (const std::size_t block : blocks) {
     if (auto chart = histogram_chart(scene, block, 0, HistogramOf::Values, true)) {
-      html += inline_svg(chart_sheet(scene, std::move(chart)));
+      html += inline_svg(chart_picture(scene, std::move(chart)));
     }
   }
   return html.isEmpty() ? html : "<div class=\"charts\">" + html + "</div>";
@@ -172,10 +177,10 @@ QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
       title + "</h1>\n<p class=\"muted\">" + scene_subtitle(scene).toHtmlEscaped() + "</p>\n" +
       outputs(scene) + section("Findings", findings(scene)) + section("Notes", notes(scene)) +
       section("Changes", changes(scene.outline())) +
-      section("Along the model", depth ? inline_svg(chart_sheet(scene, depth)) : QString()) +
+      section("Along the model", depth ? inline_svg(chart_picture(scene, depth)) : QString()) +
       section(scene.outline().report->samples > 0 ? "Pairs, worst first" : "Pairs", table(scene)) +
       section("Where the SQNR drops most", histograms(scene)) +
-      section("Graphs", inline_svg(graph_sheet(scene, crop))) + "</body>\n</html>\n";
+      section("Graphs", inline_svg(graph_picture(scene, crop))) + "</body>\n</html>\n";
   return page.toUtf8();
 }
 

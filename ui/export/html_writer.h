@@ -1,4 +1,4 @@
-// One page that holds the whole comparison, with no script and nothing to fetch.
+// Exports the whole comparison as one HTML page, with no scripts and no external resources.
 #pragma once
 
 #include <QByteArray>
@@ -7,6 +7,8 @@
 
 namespace twinlens {
 
+// Returns the page, with the outputs' SQNR, findings, notes, changes, table of pairs, charts and
+// graphs. `crop` limits only the picture of the graphs.
 QByteArray to_html(const Scene& scene, const std::optional<Area>& crop);
 
 }  // namespace twinlens

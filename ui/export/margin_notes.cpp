@@ -34,21 +34,22 @@ MarginNotes::MarginNotes(const Scene& scene, const QRectF& part) {
   }
 }
 
-void MarginNotes::paint(const Brushwork& work, QPointF corner) const {
-  const Theme& theme = work.scene.theme();
+void MarginNotes::paint(const PaintContext& context, QPointF corner) const {
+  const Theme& theme = context.scene.theme();
   for (const Note& note : notes_) {
     const QRectF area = note.area.translated(corner);
     QRectF row = area.adjusted(padding + indent, padding, -padding, 0);
     row.setHeight(Lettering::line_height);
-    work.painter.setPen(QPen(theme.wire, 1));
-    work.painter.drawLine(corner + QPointF(0, note.level), QPointF(area.left(), row.center().y()));
-    work.box(area, 6, theme.window, QPen(theme.border, 1));
-    work.badge({area.left() + padding, row.top()}, note.number);
-    work.lettering.draw(work.painter, row, note.name, Face::Bold, theme.text, Qt::AlignLeft,
-                        Qt::ElideLeft);
+    context.painter.setPen(QPen(theme.wire, 1));
+    context.painter.drawLine(corner + QPointF(0, note.level),
+                             QPointF(area.left(), row.center().y()));
+    context.box(area, 6, theme.window, QPen(theme.border, 1));
+    context.note_badge({area.left() + padding, row.top()}, note.number);
+    context.lettering.draw(context.painter, row, note.name, Face::Bold, theme.text, Qt::AlignLeft,
+                           Qt::ElideLeft);
     for (const QString& line : note.lines) {
       row.translate(0, Lettering::line_height);
-      work.lettering.draw(work.painter, row, line, Face::Body, theme.text);
+      context.lettering.draw(context.painter, row, line, Face::Body, theme.text);
     }
   }
 }

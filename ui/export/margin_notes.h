@@ -1,4 +1,4 @@
-// The notes of an exported graph, each level with its card.
+// Shows the user's notes in the right margin of an exported graph.
 #pragma once
 
 #include <QStringList>
@@ -7,23 +7,25 @@
 
 namespace twinlens {
 
+// Lays out and paints the notes. Each is level with its card, or lower if an earlier note is in the
+// way.
 class MarginNotes {
  public:
-  // For the cards that meet `part` of the drawing.
+  // Lays out the notes of the cards that intersect `part`, an area of the drawing.
   MarginNotes(const Scene& scene, const QRectF& part);
 
-  // Empty where there is no note.
+  // The room that the notes need; zero if there are none.
   QSizeF size() const { return size_; }
-  // `corner` is at the panes' right edge, level with the top of the part.
-  void paint(const Brushwork& work, QPointF corner) const;
+  // Paints the notes. `corner` is on the right edge of the last pane, level with the top of `part`.
+  void paint(const PaintContext& context, QPointF corner) const;
 
  private:
   struct Note {
     int number = 0;
-    QString name;
-    QStringList lines;
-    double level = 0;  // Of its card's heading.
-    QRectF area;
+    QString name;       // The block's name.
+    QStringList lines;  // The note's text, wrapped.
+    double level = 0;   // The y of the card's title line, from the top of `part`.
+    QRectF area;        // The note's box, relative to `corner`.
   };
 
   std::vector<Note> notes_;

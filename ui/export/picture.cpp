@@ -13,10 +13,10 @@
 namespace twinlens {
 namespace {
 
-// Qt paints no further than this along a side, and reloads no image above 256 MB.
+// Qt cannot paint beyond 32,767 pixels along a side, and does not load an image above 256 MB.
 constexpr double longest_side = 32767;
 constexpr double most_pixels = 64e6;
-// PDF readers show no page larger than 200 inches, nor zoom in by more than 64.
+// PDF readers show no page larger than 200 inches (14,400 points), and zoom in at most 64 times.
 constexpr double longest_page = 14400;
 constexpr double smallest_page_scale = 1.0 / 32;
 
@@ -73,7 +73,8 @@ QByteArray to_svg(const Picture& picture) {
     generator.setTitle(picture.title);
     paint_on(generator, picture, 1);
   }
-  // For a reader who lacks the font. Text cannot hold this, since its quotes are escaped.
+  // Add fallback fonts for a viewer who lacks ours. The replacement cannot hit the picture's own
+  // text, because quotes in text are escaped.
   const QByteArray family = "font-family=\"" + Lettering::font(Face::Body).family().toUtf8();
   return QByteArray(buffer.data()).replace(family + '"', family + ", Arial, sans-serif\"");
 }

@@ -15,7 +15,7 @@ constexpr double margin = 24;
 constexpr double title_height = 52;
 constexpr double narrowest_pane = 380;
 
-// The report's warnings, wrapped.
+// The report's warnings, each broken into lines of at most `width` pixels.
 std::vector<QStringList> footnotes(const Scene& scene, double width) {
   std::vector<QStringList> warnings;
   for (const std::string& warning :
@@ -25,12 +25,13 @@ std::vector<QStringList> footnotes(const Scene& scene, double width) {
   return warnings;
 }
 
-void paint_footnotes(const Brushwork& work, const std::vector<QStringList>& warnings, QRectF row) {
-  const QColor colour = work.scene.theme().text;
+void paint_footnotes(const PaintContext& context, const std::vector<QStringList>& warnings,
+                     QRectF row) {
+  const QColor colour = context.scene.theme().text;
   for (const QStringList& lines : warnings) {
-    work.lettering.draw(work.painter, row, "!", Face::Bold, colour);
+    context.lettering.draw(context.painter, row, "!", Face::Bold, colour);
     for (const QString& line : lines) {
-      work.lettering.draw(work.painter, row.adjusted(24, 0, 0, 0), line, Face::Body, colour);
+      context.lettering.draw(context.painter, row.adjusted(24, 0, 0, 0), line, Face::Body, colour);
       row.translate(0, Lettering::line_height);
     }
   }
@@ -44,17 +45,18 @@ void paint_title(QPainter& painter, Lettering& lettering, const Theme& theme, co
   lettering.draw(painter, line.translated(0, 24), subtitle, Face::Body, theme.muted);
 }
 
-void paint_pane(const Brushwork& work, const QRectF& pane, const QRectF& part, bool cropped) {
-  const Theme& theme = work.scene.theme();
-  work.box(pane, 0, theme.canvas, QPen(theme.border, 1));
+// Paints one model's heading and, centred below it, the area `part` of its graph.
+void paint_pane(const PaintContext& context, const QRectF& pane, const QRectF& part, bool cropped) {
+  const Theme& theme = context.scene.theme();
+  context.box(pane, 0, theme.canvas, QPen(theme.border, 1));
   const QRectF heading(pane.topLeft(), QSizeF(pane.width(), heading_height));
-  work.box(heading, 0, theme.window, QPen(theme.border, 1));
-  paint_heading(work, heading);
-  work.painter.save();
-  work.painter.translate(pane.center().x() - part.center().x(), heading.bottom() - part.top());
-  if (cropped) work.painter.setClipRect(part);
-  paint_graph(work, part);
-  work.painter.restore();
+  context.box(heading, 0, theme.window, QPen(theme.border, 1));
+  paint_heading(context, heading);
+  context.painter.save();
+  context.painter.translate(pane.center().x() - part.center().x(), heading.bottom() - part.top());
+  if (cropped) context.painter.setClipRect(part);
+  paint_graph(context, part);
+  context.painter.restore();
 }
 
 }  // namespace
@@ -76,7 +78,7 @@ QString scene_subtitle(const Scene& scene) {
          plain(samples_text(*outline.report));
 }
 
-Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop) {
+Picture graph_picture(const Scene& scene, const std::optional<Area>& crop) {
   QRectF part = QRectF(0, 0, scene.drawing().width, scene.drawing().height)
                     .adjusted(-margin, -14, margin, 14);
   if (crop && part.intersects(rectangle(*crop))) part &= rectangle(*crop);
@@ -105,26 +107,27 @@ Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop) {
             paint_title(painter, lettering, theme, size, scene_title(scene), scene_subtitle(scene));
             paint_legend(&painter, lettering, scene, legend);
             for (const Side side : sides) {
-              // A picture shows what the window shows when zoomed in.
+              // A zoom of 2 turns on every detail that the window shows when zoomed in.
               paint_pane(
                   {painter, lettering, scene, side, 2},
                   QRectF(QPointF(margin + (side == Candidate ? pane.width() : 0), top), pane), part,
                   cropped);
             }
-            const Brushwork work{painter, lettering, scene, Reference, 2};
-            notes.paint(work, {margin + width, top + heading_height});
-            paint_footnotes(work, warnings, QRectF(margin, foot, width, Lettering::line_height));
+            const PaintContext context{painter, lettering, scene, Reference, 2};
+            notes.paint(context, {margin + width, top + heading_height});
+            paint_footnotes(context, warnings, QRectF(margin, foot, width, Lettering::line_height));
           }};
 }
 
-Picture chart_sheet(const Scene& scene, std::shared_ptr<const Chart> chart,
-                    std::optional<Range> shown) {
+Picture chart_picture(const Scene& scene, std::shared_ptr<const Chart> chart,
+                      std::optional<Range> shown) {
   const QSizeF size(720, 380);
   const QString title = chart->title();
   const Outline& outline = scene.outline();
-  // A recipe may rest on fewer samples than the run.
+  // The recipe may have been chosen on fewer samples than the run used, so its chart gives no
+  // count.
   const QString subtitle =
-      chart->is_of_the_file()
+      chart->ignores_what_if()
           ? plain(model_name(outline.model(Candidate)) + " against " +
                   model_name(outline.model(Reference)) + ", on the samples that chose the recipe")
           : scene_title(scene) + ", on " + plain(samples_text(*outline.report));

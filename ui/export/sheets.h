@@ -1,4 +1,4 @@
-// The pictures that Twinlens exports, each with its title.
+// Builds the pictures that Twinlens exports: the graphs or a chart, under a title and a subtitle.
 #pragma once
 
 #include <optional>
@@ -8,14 +8,17 @@
 
 namespace twinlens {
 
-// "int8.pt2 against float.pt2", and what was run.
+// Names the compared models, as in "int8.pt2 against float.pt2", or the single model.
 QString scene_title(const Scene& scene);
+// Says which samples were run and under which what-if, or that nothing was run.
 QString scene_subtitle(const Scene& scene);
 
-// Both panes with their headings, the legend and the notes. With `crop`, only that part.
-Picture graph_sheet(const Scene& scene, const std::optional<Area>& crop = {});
+// A picture of the panes with their headings, the legend, the notes and the report's warnings. With
+// `crop`, the panes show only that area of the drawing.
+Picture graph_picture(const Scene& scene, const std::optional<Area>& crop = {});
 
-Picture chart_sheet(const Scene& scene, std::shared_ptr<const Chart> chart,
-                    std::optional<Range> shown = {});
+// A picture of the chart, at a fixed size. With `shown`, it covers only that part of the x axis.
+Picture chart_picture(const Scene& scene, std::shared_ptr<const Chart> chart,
+                      std::optional<Range> shown = {});
 
 }  // namespace twinlens

@@ -13,7 +13,7 @@ std::vector<Tick> round_ticks(Range range, double most, double smallest_step) {
   for (const double factor : {5, 2, 1}) {
     if (factor * decade >= rough) step = factor * decade;
   }
-  // Enough digits to tell neighbours apart.
+  // Labels get enough digits to tell neighbouring ticks apart.
   const double peak = std::max({std::abs(range.low), std::abs(range.high), step});
   const int digits = std::clamp(static_cast<int>(std::log10(peak / step)) + 2, 4, 15);
   std::vector<Tick> ticks;

@@ -8,39 +8,40 @@
 namespace twinlens {
 namespace {
 
-// As much of the path's end as tells it from the other model's.
+// The name that the user gave the model, or else its file name. If both models have the same file
+// name, the whole path.
 QString model_label(const Outline& outline, Side side) {
   const std::string& path = outline.model(side).path;
   if (!outline.model(side).name.empty()) return plain(outline.model(side).name);
-  const bool namesakes = file_name(path) == file_name(outline.model(opposite(side)).path);
-  return plain(namesakes ? path : file_name(path));
+  const bool same_file_name = file_name(path) == file_name(outline.model(opposite(side)).path);
+  return plain(same_file_name ? path : file_name(path));
 }
 
 }  // namespace
 
-void paint_heading(const Brushwork& work, const QRectF& area) {
-  const Outline& outline = work.scene.outline();
-  const Theme& theme = work.scene.theme();
+void paint_heading(const PaintContext& context, const QRectF& area) {
+  const Outline& outline = context.scene.outline();
+  const Theme& theme = context.scene.theme();
   QRectF strip = area.adjusted(10, 0, -10, 0);
   const Comparison& comparison = outline.comparison();
   if (const Measurement* worst =
-          work.side == Candidate ? worst_result(comparison.outputs) : nullptr) {
-    strip.setRight(strip.right() - work.chip(strip, worst) - 6);
+          context.side == Candidate ? worst_result(comparison.outputs) : nullptr) {
+    strip.setRight(strip.right() - context.sqnr_pill(strip, worst) - 6);
     const QString label = comparison.outputs.size() > 1 ? "worst output" : "output";
-    strip.setRight(
-        strip.right() - 12 -
-        work.lettering.draw(work.painter, strip, label, Face::Body, theme.muted, Qt::AlignRight));
+    strip.setRight(strip.right() - 12 -
+                   context.lettering.draw(context.painter, strip, label, Face::Body, theme.muted,
+                                          Qt::AlignRight));
   }
-  work.box(QRectF(strip.left(), strip.center().y() - 5, 10, 10), 2, theme.series[work.side]);
+  context.box(QRectF(strip.left(), strip.center().y() - 5, 10, 10), 2, theme.series[context.side]);
   strip.setLeft(strip.left() + 16);
   if (!outline.is_alone()) {
     const char* candidate = comparison.hypothesis.empty() ? "Candidate" : "What if, on";
-    const QString role = work.side == Reference ? "Reference" : candidate;
+    const QString role = context.side == Reference ? "Reference" : candidate;
     strip.setLeft(strip.left() + 7 +
-                  work.lettering.draw(work.painter, strip, role, Face::Body, theme.muted));
+                  context.lettering.draw(context.painter, strip, role, Face::Body, theme.muted));
   }
-  work.lettering.draw(work.painter, strip, model_label(outline, work.side), Face::Bold, theme.text,
-                      Qt::AlignLeft, Qt::ElideLeft);
+  context.lettering.draw(context.painter, strip, model_label(outline, context.side), Face::Bold,
+                         theme.text, Qt::AlignLeft, Qt::ElideLeft);
 }
 
 double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
@@ -48,7 +49,7 @@ double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
   constexpr double line = 18;
   const Theme& theme = scene.theme();
   QPointF at = area.topLeft();
-  const auto add = [&](const QString& label, const QColor& swatch, bool is_mark) {
+  const auto add = [&](const QString& label, const QColor& swatch, bool is_diamond) {
     const double indent = swatch.isValid() ? 15 : 0;
     const double width = indent + lettering.width(label, Face::Small);
     if (at.x() + width > area.right() && at.x() > area.left()) at = {area.left(), at.y() + line};
@@ -56,7 +57,7 @@ double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
       const QPointF centre = at + QPointF(5, line / 2);
       painter->setPen(Qt::NoPen);
       painter->setBrush(swatch);
-      if (is_mark) {
+      if (is_diamond) {
         painter->drawConvexPolygon(QPolygonF{centre + QPointF(0, -5), centre + QPointF(5, 0),
                                              centre + QPointF(0, 5), centre + QPointF(-5, 0)});
       } else if (swatch.isValid()) {
@@ -69,17 +70,17 @@ double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
   };
 
   const Outline& outline = scene.outline();
-  const bool has_marks =
+  const bool has_diamonds =
       !outline.presentation.unfold_quantizers && std::ranges::any_of(both_sides, [&](Side side) {
         return !outline.model(side).quantizers.empty();
       });
   add(plain(scene.shading->mode().title), {}, false);
-  for (const Shading::Shade& shade : scene.shading->legend()) {
-    if (shade.is_used && (!has_marks || shade.label != "quantize")) {
-      add(plain(shade.label), theme.strong(shade.tone), false);
+  for (const Shading::Shade& entry : scene.shading->legend()) {
+    if (entry.is_used && (!has_diamonds || !entry.is_quantizer)) {
+      add(plain(entry.label), theme.strong(entry.tone), false);
     }
   }
-  if (has_marks) add("quantizer", theme.strong("quantize"), true);
+  if (has_diamonds) add("quantizer", theme.strong("quantize"), true);
   return at.y() + line - area.top();
 }
 

@@ -6,7 +6,7 @@
 namespace twinlens {
 namespace {
 
-// Each channel's range as a bar, in the colour of its SQNR.
+// Draws each channel's range of values as a bar, coloured by the channel's SQNR.
 class ChannelsChart : public Chart {
  public:
   ChannelsChart(const Scene& scene, const QuantizerInfo& quantizer, Channels channels)
@@ -62,6 +62,7 @@ class ChannelsChart : public Chart {
   }
 
  private:
+  // The index of the bar at `x`. One bar stands for `channels_.width` neighbouring channels.
   std::size_t entry_at(double x) const {
     return std::min(static_cast<std::size_t>(std::max(std::round(x), 0.0)) / channels_.width,
                     channels_.low.size() - 1);

@@ -11,6 +11,7 @@
 namespace twinlens {
 namespace {
 
+// Draws a dot for each pair's SQNR. Dot number n, counted from 1 in execution order, is at x = n.
 class DepthChart : public Chart {
  public:
   struct Dot {
@@ -18,13 +19,13 @@ class DepthChart : public Chart {
     double db;
   };
 
-  // Drawn thinly beside the dots: the local SQNR, or another candidate's.
+  // A second series, drawn thinly beside the dots: the local SQNR, or another candidate's SQNR.
   struct Overlay {
     QString name;
     QColor colour;
-    std::vector<const Measurement*> figures;  // For each dot.
-    std::vector<std::optional<double>> standings;
-    bool is_joined = true;
+    std::vector<const Measurement*> measurements;  // By dot; null where the series has no value.
+    std::vector<std::optional<double>> ranking_sqnrs;  // By dot: the SQNR to plot.
+    bool is_joined = true;                             // Whether a line connects the points.
   };
 
   DepthChart(const Scene& scene, std::vector<Dot> dots, std::vector<Overlay> overlays)
@@ -44,8 +45,8 @@ class DepthChart : public Chart {
     QString text =
         plain(outline_->blocks[block].name + ": " + headline(outline_->measurement(block)));
     for (const Overlay& overlay : overlays_) {
-      if (const Measurement* figure = overlay.figures[index_at(x)]) {
-        text += "; " + overlay.name + ' ' + plain(headline(figure));
+      if (const Measurement* measurement = overlay.measurements[index_at(x)]) {
+        text += "; " + overlay.name + ' ' + plain(headline(measurement));
       }
     }
     return text;
@@ -76,7 +77,8 @@ class DepthChart : public Chart {
                      Qt::AlignRight, Qt::ElideLeft);
       return;
     }
-    const QRectF room = overlays_.empty() ? plot.top_line() : paint_key(painter, lettering, plot);
+    const QRectF room =
+        overlays_.empty() ? plot.top_line() : paint_series_names(painter, lettering, plot);
     if (std::ranges::any_of(dots_,
                             [](const Dot& dot) { return std::isinf(dot.db) && dot.db > 0; })) {
       lettering.draw(painter, room, "top edge: exact", Face::Small, theme_.muted);
@@ -90,6 +92,7 @@ class DepthChart : public Chart {
            1;
   }
 
+  // The y range that fits the dots from `first` to `last`, inclusive.
   Range heights(std::size_t first, std::size_t last) const {
     Range range{0, bands_.doubtful};
     for (std::size_t at = first; at <= last; ++at) {
@@ -97,11 +100,12 @@ class DepthChart : public Chart {
         range = {std::min(range.low, dots_[at].db - 2), std::max(range.high, dots_[at].db)};
       }
     }
-    // Float rounding alone leaves over 100 dB, which would flatten all else.
+    // Overlays stretch the axis only up to this ceiling. Float rounding alone gives an SQNR above
+    // 100 dB, which would flatten the rest of the chart.
     const double ceiling = std::max(range.high, 90.0);
     for (const Overlay& overlay : overlays_) {
       for (std::size_t at = first; at <= last; ++at) {
-        const double db = overlay.standings[at].value_or(ceiling);
+        const double db = overlay.ranking_sqnrs[at].value_or(ceiling);
         if (std::isfinite(db) && db < ceiling) {
           range = {std::min(range.low, db - 2), std::max(range.high, db)};
         }
@@ -111,6 +115,7 @@ class DepthChart : public Chart {
     return range;
   }
 
+  // A dot's position in pixels. An infinite SQNR lands on the plot's edge.
   QPointF place(const Plot& plot, std::size_t at) const {
     return {std::clamp(plot.x_of(static_cast<double>(at + 1)), plot.area.left(), plot.area.right()),
             plot.y_of(std::clamp(dots_[at].db, plot.ys.low, plot.ys.high))};
@@ -138,10 +143,11 @@ class DepthChart : public Chart {
                      std::size_t last) const {
     QPolygonF line;
     for (std::size_t at = first; at <= last; ++at) {
-      const std::optional<double> db = overlay.standings[at];
+      const std::optional<double> db = overlay.ranking_sqnrs[at];
       if (!db || *db > plot.ys.high) continue;
       const QPointF point(place(plot, at).x(),
                           plot.y_of(std::clamp(*db, plot.ys.low, plot.ys.high)));
+      // Points less than two pixels apart merge into one, at their lowest SQNR.
       if (line.isEmpty() || point.x() - line.back().x() >= 2) line << point;
       line.back().setY(std::max(line.back().y(), point.y()));
     }
@@ -154,8 +160,8 @@ class DepthChart : public Chart {
     }
   }
 
-  // Returns the room that is left.
-  QRectF paint_key(QPainter& painter, Lettering& lettering, const Plot& plot) const {
+  // Paints the series' names at the right of the top line, and returns the unused part of the line.
+  QRectF paint_series_names(QPainter& painter, Lettering& lettering, const Plot& plot) const {
     QRectF line = plot.top_line();
     for (const Overlay& overlay : overlays_ | std::views::reverse) {
       line.setRight(
@@ -171,7 +177,7 @@ class DepthChart : public Chart {
         0, 0, -8 - lettering.draw(painter, line, own, Face::Small, theme_.text, Qt::AlignRight), 0);
   }
 
-  // Where dots are closer than two pixels, the worst of them stands for the rest.
+  // Where dots would be less than two pixels apart, only the one with the lowest SQNR is painted.
   void paint_dots(QPainter& painter, const Plot& plot, std::size_t first, std::size_t last) const {
     const auto stride = static_cast<std::size_t>(2 * plot.xs.span() / plot.area.width()) + 1;
     std::vector<std::size_t> shown;
@@ -204,16 +210,17 @@ class DepthChart : public Chart {
 
 std::vector<DepthChart::Overlay> overlays_for(const Scene& scene,
                                               const std::vector<DepthChart::Dot>& dots) {
+  // Other candidates borrow these metatypes' colours, which are easy to tell apart.
   static constexpr std::array tones{"pooling",       "attention", "arithmetic",
                                     "concatenation", "linear",    "resampling"};
   const Outline& outline = scene.outline();
   std::vector<DepthChart::Overlay> overlays;
   if (outline.digest.has_local) {
     DepthChart::Overlay& overlay = overlays.emplace_back("local", scene.theme().strong("fused"));
-    overlay.is_joined = false;  // One pair's own error says nothing about the next one's.
+    overlay.is_joined = false;  // Neighbouring pairs' local errors are unrelated.
     for (const DepthChart::Dot& dot : dots) {
-      overlay.figures.push_back(if_any(outline.pair(dot.block)->local));
-      overlay.standings.push_back(outline.digest.local_standings[dot.block]);
+      overlay.measurements.push_back(if_any(outline.pair(dot.block)->local));
+      overlay.ranking_sqnrs.push_back(outline.digest.local_ranking_sqnrs[dot.block]);
     }
   }
   for (std::size_t other = 0; other < outline.report->candidates.size(); ++other) {
@@ -225,8 +232,8 @@ std::vector<DepthChart::Overlay> overlays_for(const Scene& scene,
                               scene.theme().strong(tones.at(other % tones.size())));
     for (const DepthChart::Dot& dot : dots) {
       const Pair* pair = pairs[outline.blocks[dot.block].index];
-      overlay.standings.push_back(
-          standing(overlay.figures.emplace_back(pair != nullptr ? worst_result(*pair) : nullptr)));
+      overlay.ranking_sqnrs.push_back(standing(
+          overlay.measurements.emplace_back(pair != nullptr ? worst_result(*pair) : nullptr)));
     }
   }
   return overlays;

@@ -11,6 +11,7 @@
 namespace twinlens {
 namespace {
 
+// The opacity of whatever is not connected to the traced item.
 constexpr double faded = 0.25;
 
 bool is_unrelated(const Outline& outline, const Highlights& highlights, Item item) {
@@ -20,13 +21,13 @@ bool is_unrelated(const Outline& outline, const Highlights& highlights, Item ite
                              [](Relation relation) { return relation == Relation::Unrelated; });
 }
 
-bool holds_found(const Outline& outline, const Highlights& highlights, Item item) {
+bool contains_search_result(const Outline& outline, const Highlights& highlights, Item item) {
   const auto [begin, end] = outline.blocks_of(item);
   const auto first = std::ranges::lower_bound(highlights.found, begin);
   return first != highlights.found.end() && *first < end;
 }
 
-std::vector<const Tile*> tiles_in(const Drawing& drawing, const QRectF& reach) {
+std::vector<const Tile*> placements_in(const Drawing& drawing, const QRectF& reach) {
   std::vector<const Tile*> tiles;
   for (const Tile& tile : drawing.tiles) {
     if (tile.area.y <= reach.bottom() && tile.area.bottom() >= reach.top() &&
@@ -37,51 +38,52 @@ std::vector<const Tile*> tiles_in(const Drawing& drawing, const QRectF& reach) {
   return tiles;
 }
 
-void paint_frame(const Brushwork& work, const Tile& tile, const QRectF& visible) {
-  const Theme& theme = work.scene.theme();
-  const Group& group = work.scene.outline().groups[tile.item.index];
-  // A frame can be a million pixels tall, which is more than the rasteriser takes.
+void paint_frame(const PaintContext& context, const Tile& tile, const QRectF& visible) {
+  const Theme& theme = context.scene.theme();
+  const Group& group = context.scene.outline().groups[tile.item.index];
+  // A frame can be a million pixels tall, which is too much for Qt's rasteriser, so clip it first.
   const QRectF area = rectangle(tile.area) & visible.adjusted(-50, -50, 50, 50);
   const QColor fill = blend(theme.canvas, theme.muted, group.depth % 2 == 1 ? 0.07F : 0.01F);
-  work.painter.fillRect(area.adjusted(2, 2, -2, -2), fill);
-  work.box(area, 6, {}, QPen(blend(theme.canvas, theme.border, 0.8F), 1));
+  context.painter.fillRect(area.adjusted(2, 2, -2, -2), fill);
+  context.box(area, 6, {}, QPen(blend(theme.canvas, theme.border, 0.8F), 1));
 }
 
-void paint_frame_title(const Brushwork& work, const Tile& tile) {
-  const Theme& theme = work.scene.theme();
-  const Outline& outline = work.scene.outline();
+void paint_frame_title(const PaintContext& context, const Tile& tile) {
+  const Theme& theme = context.scene.theme();
+  const Outline& outline = context.scene.outline();
   const Group& group = outline.groups[tile.item.index];
   QRectF title(tile.area.x + 8, tile.area.y + 3, tile.area.width - 16, metrics::frame_title - 4);
   const QString name = "▾ " + plain(tile.area.y == 0 ? group.name : outline.short_name(tile.item));
   const QString type = plain(group.type);
   const double room = title.width();
-  const double name_width = std::min(work.lettering.width(name, Face::Body), room);
-  const double width = std::min(name_width + work.lettering.width(type, Face::Small) + 8, room);
-  // Over the wires that enter the frame, where a long title reaches them.
-  work.painter.fillRect(QRectF(title.x(), title.y() + 2, width, title.height() - 3),
-                        blend(theme.canvas, theme.muted, group.depth % 2 == 1 ? 0.07F : 0.01F));
-  work.lettering.draw(work.painter, title, name, Face::Body, theme.text, Qt::AlignLeft,
-                      Qt::ElideMiddle);
+  const double name_width = std::min(context.lettering.width(name, Face::Body), room);
+  const double width = std::min(name_width + context.lettering.width(type, Face::Small) + 8, room);
+  // Cover the incoming wires behind the title, so that they do not run through the text.
+  context.painter.fillRect(QRectF(title.x(), title.y() + 2, width, title.height() - 3),
+                           blend(theme.canvas, theme.muted, group.depth % 2 == 1 ? 0.07F : 0.01F));
+  context.lettering.draw(context.painter, title, name, Face::Body, theme.text, Qt::AlignLeft,
+                         Qt::ElideMiddle);
   title.setLeft(title.left() + name_width + 6);
-  work.lettering.draw(work.painter, title, type, Face::Small, theme.muted);
+  context.lettering.draw(context.painter, title, type, Face::Small, theme.muted);
 }
 
-void paint_wire(const Brushwork& work, const Wire& wire, const QRectF& visible, const QPen& pen) {
-  QPainter& painter = work.painter;
-  const bool has_head = wire.arrives_at != none && work.shows_text();
+void paint_wire(const PaintContext& context, const Wire& wire, const QRectF& visible,
+                const QPen& pen) {
+  QPainter& painter = context.painter;
+  const bool has_head = wire.arrives_at != none && context.shows_text();
   const QPointF from(wire.from.x, wire.from.y);
   const QPointF to(wire.to.x, wire.to.y);
   painter.setPen(pen);
   if (from.x() == to.x()) {
     painter.drawLine(QPointF(from.x(), std::max(from.y(), visible.top())),
                      QPointF(to.x(), std::min(to.y() - (has_head ? 3 : 0), visible.bottom())));
-  } else if (!work.shows_text()) {
+  } else if (!context.shows_text()) {
     painter.drawLine(from, to);
   } else {
-    // It ends straight, under the arrow's head.
+    // The curve ends vertically, just inside the arrowhead.
     const double end = to.y() - (has_head ? 5 : 0);
     QPainterPath curve(from);
-    // It keeps falling in the middle, or two that cross would seem to join.
+    // The curve never runs level in its middle, where two crossing wires would seem to join.
     const double bend = 0.35 * (end - from.y());
     curve.cubicTo(from.x(), from.y() + bend, to.x(), end - bend, to.x(), end);
     painter.strokePath(curve, pen);
@@ -93,41 +95,43 @@ void paint_wire(const Brushwork& work, const Wire& wire, const QRectF& visible, 
   painter.drawConvexPolygon(head.data(), head.size());
 }
 
-void paint_wires(const Brushwork& work, const QRectF& visible, const Highlights& highlights) {
-  const Theme& theme = work.scene.theme();
+void paint_wires(const PaintContext& context, const QRectF& visible, const Highlights& highlights) {
+  const Theme& theme = context.scene.theme();
   // Qt strokes a cosmetic hairline much faster than any other line.
-  const QPen usual(theme.wire, work.zoom < 1 ? 0 : 1.2, Qt::SolidLine, Qt::FlatCap);
+  const QPen usual(theme.wire, context.zoom < 1 ? 0 : 1.2, Qt::SolidLine, Qt::FlatCap);
   QPen unrelated = usual;
   unrelated.setColor(blend(theme.canvas, theme.wire, faded));
   const QPen traced(theme.accent, 1.8, Qt::SolidLine, Qt::FlatCap);
-  for (const Wire& wire : work.scene.drawing().wires) {
-    if (wire.to.y < visible.top() || wire.from.y > visible.bottom() || !wire.sides[work.side] ||
+  for (const Wire& wire : context.scene.drawing().wires) {
+    if (wire.to.y < visible.top() || wire.from.y > visible.bottom() || !wire.sides[context.side] ||
         std::max(wire.from.x, wire.to.x) < visible.left() ||
         std::min(wire.from.x, wire.to.x) > visible.right()) {
       continue;
     }
     if (highlights.relations.empty()) {
-      paint_wire(work, wire, visible, usual);
+      paint_wire(context, wire, visible, usual);
       continue;
     }
     const bool related = highlights.relations[wire.net] != Relation::Unrelated &&
                          (wire.arrives_at == none ||
-                          !is_unrelated(work.scene.outline(), highlights,
-                                        work.scene.drawing().tiles[wire.arrives_at].item));
-    paint_wire(work, wire, visible, related ? traced : unrelated);
+                          !is_unrelated(context.scene.outline(), highlights,
+                                        context.scene.drawing().tiles[wire.arrives_at].item));
+    paint_wire(context, wire, visible, related ? traced : unrelated);
   }
 }
 
-void paint_ring(const Brushwork& work, const QRectF& area, const QRectF& visible,
+// Outlines a hovered, selected or found item. The line stays visible when zoomed out.
+void paint_ring(const PaintContext& context, const QRectF& area, const QRectF& visible,
                 const QColor& colour, double width) {
-  const double thickness = std::max(width, width / work.zoom / 1.5);
+  const double thickness = std::max(width, width / context.zoom / 1.5);
   const QRectF ring = area.adjusted(-1.5, -1.5, 1.5, 1.5) & visible.adjusted(-50, -50, 50, 50);
-  if (!ring.isEmpty()) work.box(ring, 7, {}, QPen(colour, thickness));
+  if (!ring.isEmpty()) context.box(ring, 7, {}, QPen(colour, thickness));
 }
 
 }  // namespace
 
-void Brushwork::box(const QRectF& area, double radius, const QColor& fill, const QPen& pen) const {
+void PaintContext::box(const QRectF& area, double radius, const QColor& fill,
+                       const QPen& pen) const {
   if (!shows_small_text() && pen.style() == Qt::NoPen) {
     painter.fillRect(area, fill);
     return;
@@ -143,7 +147,7 @@ void Brushwork::box(const QRectF& area, double radius, const QColor& fill, const
   }
 }
 
-double Brushwork::chip(const QRectF& area, const Measurement* measurement) const {
+double PaintContext::sqnr_pill(const QRectF& area, const Measurement* measurement) const {
   const QString label = plain(headline(measurement));
   if (label.isEmpty()) return 0;
   const std::string_view tone = sqnr_tone(measurement, scene.bands);
@@ -157,7 +161,8 @@ double Brushwork::chip(const QRectF& area, const Measurement* measurement) const
   return width;
 }
 
-double Brushwork::tag(const QRectF& area, const QString& text, Qt::Alignment alignment) const {
+double PaintContext::what_if_tag(const QRectF& area, const QString& text,
+                                 Qt::Alignment alignment) const {
   if (!shows_text()) return 0;
   const Theme& theme = scene.theme();
   const double width = std::min(lettering.width(text, Face::Small) + 8, area.width());
@@ -168,44 +173,44 @@ double Brushwork::tag(const QRectF& area, const QString& text, Qt::Alignment ali
   return width;
 }
 
-void Brushwork::badge(QPointF corner, int number) const {
+void PaintContext::note_badge(QPointF corner, int number) const {
   const QRectF disc(corner, QSizeF(17, 17));
   box(disc, 8.5, scene.theme().text);
   lettering.draw(painter, disc, QString::number(number), Face::Small, scene.theme().canvas,
                  Qt::AlignHCenter);
 }
 
-void paint_graph(const Brushwork& work, const QRectF& visible, const Highlights& highlights) {
-  const Outline& outline = work.scene.outline();
-  const Theme& theme = work.scene.theme();
-  work.painter.setRenderHint(QPainter::Antialiasing, work.shows_text());
-  // Labels and marks reach a little beyond their tile.
+void paint_graph(const PaintContext& context, const QRectF& visible, const Highlights& highlights) {
+  const Outline& outline = context.scene.outline();
+  const Theme& theme = context.scene.theme();
+  context.painter.setRenderHint(QPainter::Antialiasing, context.shows_text());
+  // Wire labels and quantizer diamonds stick out of their card, so look a little beyond `visible`.
   const QRectF reach = visible.adjusted(-60, -metrics::mark_room, 10, metrics::mark_room);
-  const std::vector<const Tile*> tiles = tiles_in(work.scene.drawing(), reach);
+  const std::vector<const Tile*> tiles = placements_in(context.scene.drawing(), reach);
   for (const Tile* tile : tiles) {
-    if (tile->is_frame) paint_frame(work, *tile, visible);
+    if (tile->is_frame) paint_frame(context, *tile, visible);
   }
-  paint_wires(work, reach, highlights);
+  paint_wires(context, reach, highlights);
   for (const Tile* tile : tiles) {
     if (tile->is_frame) {
-      if (work.shows_text() && tile->area.y > reach.top() - metrics::frame_title) {
-        paint_frame_title(work, *tile);
+      if (context.shows_text() && tile->area.y > reach.top() - metrics::frame_title) {
+        paint_frame_title(context, *tile);
       }
       continue;
     }
     if (!highlights.relations.empty()) {
-      work.painter.setOpacity(is_unrelated(outline, highlights, tile->item) ? faded : 1);
+      context.painter.setOpacity(is_unrelated(outline, highlights, tile->item) ? faded : 1);
     }
-    paint_tile(work, *tile);
-    if (!highlights.relations.empty()) work.painter.setOpacity(1);
-    if (holds_found(outline, highlights, tile->item)) {
-      paint_ring(work, rectangle(tile->area), visible, theme.strong("embedding"), 2);
+    paint_card(context, *tile);
+    if (!highlights.relations.empty()) context.painter.setOpacity(1);
+    if (contains_search_result(outline, highlights, tile->item)) {
+      paint_ring(context, rectangle(tile->area), visible, theme.strong("embedding"), 2);
     }
   }
   for (const auto& [item, width] :
        {std::pair(highlights.hovered, 1.4), {highlights.selected, 2.8}}) {
-    const Tile* tile = item ? work.scene.drawing().tile_showing(outline, *item) : nullptr;
-    if (tile != nullptr) paint_ring(work, rectangle(tile->area), visible, theme.accent, width);
+    const Tile* tile = item ? context.scene.drawing().tile_showing(outline, *item) : nullptr;
+    if (tile != nullptr) paint_ring(context, rectangle(tile->area), visible, theme.accent, width);
   }
 }
 

@@ -1,4 +1,5 @@
-// Paints one pane. The screen, PNG, SVG and PDF all go through here.
+// Paints one pane: the graph of the reference or of the candidate. The screen, PNG, SVG and PDF all
+// use this code.
 #pragma once
 
 #include "ui/paint/lettering.h"
@@ -6,33 +7,41 @@
 
 namespace twinlens {
 
-// What a pane is painted with. The painter is already set to the drawing's coordinates.
-struct Brushwork {
+// Everything that is needed to paint one pane, with helpers for the shapes that recur. For a graph,
+// the painter must already be transformed to the drawing's coordinates.
+struct PaintContext {
   QPainter& painter;
   Lettering& lettering;
   const Scene& scene;
-  Side side;
+  Side side;    // The model whose pane is painted.
   double zoom;  // Decides the level of detail.
 
+  // Which details are large enough to read at this zoom.
   bool shows_text() const { return zoom >= 0.4; }
   bool shows_small_text() const { return zoom >= 0.55; }
   bool shows_histograms() const { return zoom >= 1.2; }
 
-  // Rounded when near enough to tell. An invalid colour leaves that part out.
+  // Paints a rectangle, with rounded corners unless the zoom is too small to see them. An invalid
+  // `fill` paints only the border.
   void box(const QRectF& area, double radius, const QColor& fill,
            const QPen& pen = Qt::NoPen) const;
-  // Against the right edge of `area`. Returns the width that it took.
-  double chip(const QRectF& area, const Measurement* measurement) const;
-  // For what only a what-if makes so, in the colour of its banner. Returns the width that it took.
-  double tag(const QRectF& area, const QString& text, Qt::Alignment alignment) const;
-  // A note's number.
-  void badge(QPointF corner, int number) const;
+  // Paints a measurement's SQNR, or what stands in for it, on a pill in its grade's colour at the
+  // right edge of `area`. Returns the pill's width, or 0 if there is nothing to show.
+  double sqnr_pill(const QRectF& area, const Measurement* measurement) const;
+  // Paints a label for something that a what-if changes, in the colour of the what-if banner.
+  // Returns the label's width.
+  double what_if_tag(const QRectF& area, const QString& text, Qt::Alignment alignment) const;
+  // Paints the number of a user's note in a disc whose top left is at `corner`.
+  void note_badge(QPointF corner, int number) const;
 };
 
-// Only what meets `visible`.
-void paint_graph(const Brushwork& work, const QRectF& visible, const Highlights& highlights = {});
+// Paints the frames, wires and cards that intersect `visible`, which is in the drawing's
+// coordinates.
+void paint_graph(const PaintContext& context, const QRectF& visible,
+                 const Highlights& highlights = {});
 
-// A block or a closed module, with the marks and labels on its wires.
-void paint_tile(const Brushwork& work, const Tile& tile);
+// Paints the card of a block or of a closed group, with the quantizer diamonds and the labels on
+// its wires.
+void paint_card(const PaintContext& context, const Tile& tile);
 
 }  // namespace twinlens

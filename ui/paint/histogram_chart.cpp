@@ -15,6 +15,25 @@ QString count_label(double count) {
   return count >= 1e3 ? QString::number(count / 1e3) + 'k' : QString::number(count);
 }
 
+// The texts that depend on what a histogram counts.
+struct HistogramTitles {
+  const char* chart_prefix;  // Followed by the block's name.
+  const char* x_axis;
+};
+
+HistogramTitles titles_of(HistogramOf subject) {
+  switch (subject) {
+    case HistogramOf::Error:
+      return {"Error of ", "candidate − reference"};
+    case HistogramOf::Weights:
+      return {"Weights of ", "weight"};
+    case HistogramOf::Values:
+      break;
+  }
+  return {"Values of ", "value"};
+}
+
+// Draws one histogram, or both models' on the same axes, with the quantizer's grid if it is known.
 class HistogramChart : public Chart {
  public:
   HistogramChart(Histogram histogram, QString title, HistogramOf subject, bool logarithmic,
@@ -53,18 +72,17 @@ class HistogramChart : public Chart {
         peak = std::max(peak, counts[bin]);
       }
     }
-    // A log axis starts at a half, so that a count of 1 shows.
+    // A logarithmic axis starts at a count of 0.5, so that a count of 1 has a visible bar.
     const Range heights{level(0), logarithmic_ ? level(peak) + 0.2 : level(peak) * 1.05};
     const Plot plot(bounds, state.shown, heights);
-    static constexpr std::array x_titles{"value", "candidate − reference", "weight"};
     plot.paint_axes(painter, lettering, theme_, round_ticks(state.shown, plot.area.width() / 55),
-                    x_titles.at(static_cast<std::size_t>(subject_)), count_ticks(plot),
+                    titles_of(subject_).x_axis, count_ticks(plot),
                     logarithmic_ ? "elements (log)" : "elements");
     for (const Side side : both_sides) paint_series(painter, plot, side, first, last);
     if (grid_) paint_grid(painter, lettering, plot, *grid_);
 
     if (!state.pointer) {
-      paint_key(painter, lettering, plot);
+      paint_series_names(painter, lettering, plot);
       return;
     }
     const std::size_t bin = bin_at(*state.pointer);
@@ -79,10 +97,12 @@ class HistogramChart : public Chart {
   }
 
  private:
+  // Whether both models have counts to draw.
   bool is_overlay() const {
     return !histogram_.counts[Reference].empty() && !histogram_.counts[Candidate].empty();
   }
 
+  // The value at the lower edge of a bin.
   double edge(std::size_t bin) const {
     return std::lerp(histogram_.low, histogram_.high,
                      static_cast<double>(bin) / static_cast<double>(bins_));
@@ -95,6 +115,7 @@ class HistogramChart : public Chart {
                : 0;
   }
 
+  // The y value at which a count is drawn.
   double level(std::uint64_t count) const {
     return logarithmic_ ? std::log10(std::max(static_cast<double>(count), 0.5))
                         : static_cast<double>(count);
@@ -136,7 +157,8 @@ class HistogramChart : public Chart {
     painter.drawPolyline(steps);
   }
 
-  // What the quantizer clips is shaded, and its levels are ticks where they can be told apart.
+  // Shades the values that the quantizer clips, and draws its levels as ticks if they are at least
+  // three pixels apart.
   void paint_grid(QPainter& painter, Lettering& lettering, const Plot& plot,
                   const QuantizerInfo::Range& grid) const {
     const QRectF& area = plot.area;
@@ -169,7 +191,7 @@ class HistogramChart : public Chart {
     }
   }
 
-  void paint_key(QPainter& painter, Lettering& lettering, const Plot& plot) const {
+  void paint_series_names(QPainter& painter, Lettering& lettering, const Plot& plot) const {
     if (!is_overlay()) return;
     QRectF line = plot.top_line();
     for (const Side side : {Candidate, Reference}) {
@@ -192,7 +214,8 @@ class HistogramChart : public Chart {
   std::size_t bins_;
 };
 
-// Of the quantizer that made the charted tensor.
+// The range and scale of the quantizer that produced the charted tensor. Absent for an error
+// histogram, and under a what-if, which may have changed the quantizer.
 std::optional<QuantizerInfo::Range> grid_of(const Outline& outline, std::size_t block,
                                             std::size_t result, HistogramOf subject) {
   if (subject == HistogramOf::Error || !outline.comparison().hypothesis.empty()) {
@@ -231,8 +254,7 @@ std::shared_ptr<const Chart> histogram_chart(const Scene& scene, std::size_t blo
   const std::optional<Histogram>& histogram =
       subject == HistogramOf::Error ? measurement->error_histogram : measurement->histogram;
   if (!histogram) return nullptr;
-  static constexpr std::array titles{"Values of ", "Error of ", "Weights of "};
-  QString title = titles.at(static_cast<std::size_t>(subject)) + plain(outline.blocks[block].name);
+  QString title = titles_of(subject).chart_prefix + plain(outline.blocks[block].name);
   if (!headline(measurement).empty()) title += ": " + plain(headline(measurement));
   return std::make_shared<HistogramChart>(*histogram, title, subject, logarithmic, scene.dark,
                                           grid_of(outline, block, result, subject));

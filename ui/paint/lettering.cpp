@@ -7,15 +7,17 @@
 #include <QPaintEngine>
 #include <QTextLayout>
 #include <QTextOption>
+#include <magic_enum/magic_enum.hpp>
 
 namespace twinlens {
 namespace {
 
-constexpr int most_lines = 20'000;
-constexpr int any_room = 0xffff;
+constexpr int most_lines = 20'000;  // The cache is emptied when it grows past this size.
+constexpr int any_room = 0xffff;    // A width in pixels that stands for no limit.
 
-// A real family, since browsers do not know the "Sans Serif" that Qt would write into an SVG.
-// These are narrow enough for long module names.
+// Picks an installed font family by its real name, because browsers do not know the alias "Sans
+// Serif" that Qt would write into an SVG. The preferred families are narrow enough for long module
+// names.
 QString family() {
   for (const char* name : {"Ubuntu", "Noto Sans", "Liberation Sans"}) {
     if (QFontDatabase::hasFamily(name)) return name;
@@ -23,30 +25,46 @@ QString family() {
   return QFontInfo(QGuiApplication::font()).family();
 }
 
-}  // namespace
+int pixel_size(Face face) {
+  switch (face) {
+    case Face::Small:
+      return 11;
+    case Face::Title:
+      return 20;
+    case Face::Body:
+    case Face::Bold:
+      break;
+  }
+  return 13;
+}
 
-Lettering::Lettering()
-    : fonts_{font(Face::Small), font(Face::Body), font(Face::Bold), font(Face::Title)} {}
+}  // namespace
 
 QFont Lettering::font(Face face) {
   static const QString name = family();
-  static constexpr std::array sizes{11, 13, 13, 20};
   QFont result(name);
-  result.setPixelSize(sizes.at(static_cast<std::size_t>(face)));
-  result.setWeight(face >= Face::Bold ? QFont::Medium : QFont::Normal);
+  result.setPixelSize(pixel_size(face));
+  result.setWeight(face == Face::Bold || face == Face::Title ? QFont::Medium : QFont::Normal);
   result.setHintingPreference(QFont::PreferNoHinting);
   result.setStyleStrategy(QFont::NoSubpixelAntialias);
   return result;
 }
 
+const QFont& Lettering::cached_font(Face face) {
+  const auto known = fonts_.find(face);
+  return known != fonts_.end() ? known->second : fonts_.emplace(face, font(face)).first->second;
+}
+
 const Lettering::Line& Lettering::shaped(const QString& text, Face face, int room,
                                          Qt::TextElideMode elision) {
-  const std::pair key(text,
-                      (((room * 4) + static_cast<int>(face)) * 4) + static_cast<int>(elision));
+  constexpr int styles = magic_enum::enum_count<Face>();
+  constexpr int elision_modes = 4;
+  const std::pair key(text, (((room * styles) + static_cast<int>(face)) * elision_modes) +
+                                static_cast<int>(elision));
   if (const auto known = lines_.constFind(key); known != lines_.constEnd()) return *known;
   if (lines_.size() > most_lines) lines_.clear();
 
-  const QFont& typeface = fonts_.at(static_cast<std::size_t>(face));
+  const QFont& typeface = cached_font(face);
   const QFontMetricsF metrics(typeface);
   Line line{metrics.elidedText(text, elision, room)};
   QTextLayout layout(line.text, typeface);
@@ -92,8 +110,8 @@ double Lettering::draw(QPainter& painter, const QRectF& box, const QString& text
   painter.setPen(colour);
   if (painter.paintEngine()->type() == QPaintEngine::Raster) {
     for (const QGlyphRun& run : line.glyphs) painter.drawGlyphRun(corner, run);
-  } else {  // Documents get text, not shapes.
-    painter.setFont(fonts_.at(static_cast<std::size_t>(face)));
+  } else {  // SVG and PDF get real text, which can be searched, instead of outlines.
+    painter.setFont(cached_font(face));
     painter.drawText(corner + QPointF(0, line.ascent), line.text);
   }
   return line.width;

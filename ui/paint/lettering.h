@@ -5,44 +5,52 @@
 #include <QGlyphRun>
 #include <QHash>
 #include <QPainter>
-#include <array>
 #include <cstdint>
+#include <map>
 
 namespace twinlens {
 
+// The text styles that graphs and charts use. Each has a fixed size and weight.
 enum class Face : std::uint8_t { Small, Body, Bold, Title };
 
-// Its sizes are in pixels and its glyphs unhinted, so a drawing keeps its shape at any zoom and in
-// any format. For one thread at a time.
+// Measures and paints text, and caches the shaped lines. Font sizes are in pixels and glyphs are
+// unhinted, so a drawing keeps its proportions at any zoom and in any file format. Use it from one
+// thread at a time.
 class Lettering {
  public:
-  Lettering();
-
+  // The font of a text style.
   static QFont font(Face face);
+  // The width of the whole text on one line, in pixels.
   double width(const QString& text, Face face);
 
-  // Body text, broken into lines of this width at most.
+  // Breaks text in the `Body` style into lines that are at most `width` pixels wide.
   static QStringList wrapped(const QString& text, double width);
+  // The distance between such lines, in pixels.
   static constexpr double line_height = 18;
 
-  // Centred vertically. Returns the width that it took.
+  // Paints one line, centred vertically in `box` and shortened with an ellipsis if it is too wide.
+  // Returns the painted width.
   double draw(QPainter& painter, const QRectF& box, const QString& text, Face face,
               const QColor& colour, Qt::Alignment alignment = Qt::AlignLeft,
               Qt::TextElideMode elision = Qt::ElideRight);
 
  private:
-  // Shaping text costs more than painting it, so it is done once.
+  // A line that is ready to paint. Shaping text costs more than painting it, so lines are cached.
   struct Line {
-    QString text;
+    QString text;  // After shortening.
     double width = 0;
-    double middle = 0;  // From the top of the glyphs' line.
+    double middle = 0;  // From the top of the line to the middle of a capital letter.
     double ascent = 0;
     QList<QGlyphRun> glyphs;
   };
 
+  // The text, shortened to `room` pixels and shaped. The next call may invalidate the result.
   const Line& shaped(const QString& text, Face face, int room, Qt::TextElideMode elision);
 
-  std::array<QFont, 4> fonts_;
+  const QFont& cached_font(Face face);
+
+  std::map<Face, QFont> fonts_;
+  // By text, and by the room, style and elision packed into one number.
   QHash<std::pair<QString, int>, Line> lines_;
 };
 

@@ -13,12 +13,13 @@ double megabytes(const Recipe::Point& point) {
   return static_cast<double>(point.weight_bytes) / 1e6;
 }
 
+// Draws the recipe search's curve and the target SQNR, and circles the chosen point.
 class RecipeChart : public Chart {
  public:
   RecipeChart(Recipe recipe, const Theme& theme) : recipe_(std::move(recipe)), theme_(theme) {}
 
   QString title() const override { return "Output SQNR against the size of the weights"; }
-  bool is_of_the_file() const override { return true; }
+  bool ignores_what_if() const override { return true; }
   double narrowest() const override { return extent().span() / 100; }
 
   Range extent() const override {

@@ -23,7 +23,8 @@ const std::string& Scene::note_on(std::size_t block) const {
   static const std::string nothing;
   if (!note_numbers.contains(block)) return nothing;
   if (const auto own = outline().key_of(block); own && notes.contains(*own)) return notes.at(*own);
-  // Another candidate may fuse the noted node into a pair that starts elsewhere.
+  // The note may be on a later node of the block: the shown candidate may fuse nodes that were
+  // separate pairs when the note was written.
   for (const auto& [key, text] : notes) {
     if (outline().find_block(key) == block) return text;
   }

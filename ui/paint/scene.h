@@ -1,4 +1,4 @@
-// All that decides how the graphs look. A copy can be painted on any thread.
+// Everything that decides how the graphs look.
 #pragma once
 
 #include <QRectF>
@@ -6,42 +6,51 @@
 #include <optional>
 #include <vector>
 
+#include "core/diagram/diagram.h"
 #include "core/diagram/navigation.h"
 #include "core/diagram/shading.h"
-#include "core/diagram/stage.h"
 #include "ui/paint/theme.h"
 
 namespace twinlens {
 
+// A diagram with its colours, notes and theme: the input of every painter and exporter. A copy can
+// be painted on any thread.
 struct Scene {
   Stage stage;
   std::shared_ptr<const Shading> shading;
-  Bands bands;
-  Notes notes;
-  std::map<std::size_t, int> note_numbers;  // By block, from 1.
-  bool dark = false;
+  Bands bands;                              // The SQNR limits between the grades.
+  Notes notes;                              // The user's notes, by node.
+  std::map<std::size_t, int> note_numbers;  // By block: the number of its note, from 1.
+  bool dark = false;                        // Whether the dark theme is used.
 
+  // Whether there is nothing to paint yet. `outline()` and `drawing()` need a scene that is not
+  // empty.
   bool is_empty() const { return stage.drawing == nullptr; }
   const Outline& outline() const { return *stage.outline; }
   const Drawing& drawing() const { return *stage.drawing; }
   const Theme& theme() const { return Theme::of(dark); }
-  // The panes: one for a model alone.
+  // The models that get a pane: both, or only the reference if there is no candidate.
   std::vector<Side> sides() const;
 
-  // Call these after changing what they depend on.
+  // Colours the scene by the mode with this key. Call it again after changing the outline or
+  // `bands`.
   void shade(std::string_view colour_by);
+  // Numbers the blocks that have notes, in execution order. Call it again after changing the
+  // outline or `notes`.
   void number_notes();
+  // The text of the block's note; empty if the block has none.
   const std::string& note_on(std::size_t block) const;
 };
 
-// What only the window shows.
+// The selection, hover, trace and search results. The window paints them, and exports do not.
 struct Highlights {
   std::optional<Item> selected;
   std::optional<Item> hovered;
   std::vector<Relation> relations;  // By block; empty when nothing is traced.
-  std::vector<std::size_t> found;   // Blocks, in order.
+  std::vector<std::size_t> found;   // The blocks that match the search, in ascending order.
 };
 
+// Converts an area of the drawing to Qt's rectangle type.
 inline QRectF rectangle(const Area& area) { return {area.x, area.y, area.width, area.height}; }
 
 }  // namespace twinlens

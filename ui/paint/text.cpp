@@ -6,7 +6,7 @@ namespace twinlens {
 
 QString plain(std::string_view text, bool keep_line_breaks) {
   QString result = QString::fromStdString(printable(text, keep_line_breaks));
-  // XML has no way to write these two.
+  // XML, and so SVG, cannot hold the code points U+FFFE and U+FFFF.
   return result.replace(QChar(0xfffe), QChar::ReplacementCharacter)
       .replace(QChar(0xffff), QChar::ReplacementCharacter);
 }

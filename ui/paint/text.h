@@ -1,4 +1,5 @@
-// Text from models and users, on its way to the screen. It must stay text wherever it lands.
+// Prepares text from models and users for display, so that it is never taken as markup or as
+// control characters.
 #pragma once
 
 #include <QString>
@@ -6,16 +7,16 @@
 
 namespace twinlens {
 
-// With control characters spelled out. For plain-text widgets and for painting.
+// Converts text for painting and for plain-text widgets, spelling control characters as `\xNN`.
 QString plain(std::string_view text, bool keep_line_breaks = false);
 
-// For rich text and HTML.
+// Converts text for rich text and HTML: like `plain`, with markup escaped and line breaks as <br>.
 QString escaped(std::string_view text);
 
-// Qt guesses whether a tooltip is rich text; this leaves it no guess.
+// Makes a tooltip that shows the text literally. Qt would otherwise guess whether it is rich text.
 QString tooltip(const QString& text);
 
-// "1×3×8×8" for "1x3x8x8".
+// Writes a shape with multiplication signs: "1×3×8×8" for "1x3x8x8".
 QString shape_label(std::string_view shape);
 
 }  // namespace twinlens

@@ -5,32 +5,68 @@
 namespace twinlens {
 namespace {
 
-constexpr QRgb grey = 0x8b939e;
+// A tone's entry in the table of colours.
+struct ToneColour {
+  QRgb rgb = 0x8b939e;      // Grey, for a tone that is not in the table.
+  bool is_neutral = false;  // A pale grey for "nothing to see", which the dark theme dims.
+};
 
-// Grades run from dark red through amber to blue, and differ in lightness too, so that they stay
-// apart with any colour vision.
-const std::unordered_map<std::string_view, QRgb>& tones() {
-  static const std::unordered_map<std::string_view, QRgb> table{
-      {"bad", 0xc8321f},           {"doubtful", 0xf2b02e},      {"fair", 0x9ccbe8},
-      {"good", 0x2a76b8},          {"exact", 0x5f6b7a},         {"none", 0xb9bfc7},
+// The colours of the grades, the changes, the metatypes and the data types. Grades run from dark
+// red through amber to blue, and differ in lightness too, so that colour-blind users can tell them
+// apart.
+const std::unordered_map<std::string_view, ToneColour>& tones() {
+  static const std::unordered_map<std::string_view, ToneColour> table{
+      {"bad", {0xc8321f}},
+      {"doubtful", {0xf2b02e}},
+      {"fair", {0x9ccbe8}},
+      {"good", {0x2a76b8}},
+      {"exact", {0x5f6b7a}},
+      {"none", {0xb9bfc7, true}},
 
-      {"removed", 0xc8321f},       {"added", 0x129a74},         {"changed", 0xf2b02e},
-      {"quantized", 0x2a76b8},     {"fused", 0x9a6fd0},         {"weights", 0xd9729f},
-      {"same", 0xb9bfc7},
+      {"removed", {0xc8321f}},
+      {"added", {0x129a74}},
+      {"changed", {0xf2b02e}},
+      {"quantized", {0x2a76b8}},
+      {"fused", {0x9a6fd0}},
+      {"weights", {0xd9729f}},
+      {"same", {0xb9bfc7, true}},
 
-      {"convolution", 0x2f74d0},   {"linear", 0x5558d9},        {"matmul", 0x8a5cd6},
-      {"embedding", 0xb350c2},     {"attention", 0xd9488f},     {"recurrent", 0xa8466b},
-      {"normalisation", 0x12a08a}, {"activation", 0xec8420},    {"pooling", 0x3f9f45},
-      {"resampling", 0x7ba428},    {"arithmetic", 0x1fa8d4},    {"reduction", 0x2d7f96},
-      {"comparison", 0x9c9440},    {"reshaping", 0x9aa5b5},     {"concatenation", 0xb5763f},
-      {"indexing", 0xb39b84},      {"creation", 0x7fa393},      {"cast", 0xa593c4},
-      {"identity", 0xc3c7cc},      {"quantize", 0xe0b400},      {"control", 0x8c5a4a},
-      {"input", 0x566273},         {"unknown", 0xe03c3c},
+      {"convolution", {0x2f74d0}},
+      {"linear", {0x5558d9}},
+      {"matmul", {0x8a5cd6}},
+      {"embedding", {0xb350c2}},
+      {"attention", {0xd9488f}},
+      {"recurrent", {0xa8466b}},
+      {"normalisation", {0x12a08a}},
+      {"activation", {0xec8420}},
+      {"pooling", {0x3f9f45}},
+      {"resampling", {0x7ba428}},
+      {"arithmetic", {0x1fa8d4}},
+      {"reduction", {0x2d7f96}},
+      {"comparison", {0x9c9440}},
+      {"reshaping", {0x9aa5b5}},
+      {"concatenation", {0xb5763f}},
+      {"indexing", {0xb39b84}},
+      {"creation", {0x7fa393}},
+      {"cast", {0xa593c4}},
+      {"identity", {0xc3c7cc, true}},
+      {"quantize", {0xe0b400}},
+      {"control", {0x8c5a4a}},
+      {"input", {0x566273}},
+      {"unknown", {0xe03c3c}},
 
-      {"float32", 0x9aa5b5},       {"float64", 0x566273},       {"float16", 0x1fa8d4},
-      {"bfloat16", 0x12a08a},      {"int8", 0xec8420},          {"uint8", 0xe0b400},
-      {"int16", 0xb5763f},         {"int32", 0x8a5cd6},         {"int64", 0x5558d9},
-      {"bool", 0xd9488f},          {"float8_e4m3fn", 0x3f9f45}, {"float8_e5m2", 0x7ba428},
+      {"float32", {0x9aa5b5}},
+      {"float64", {0x566273}},
+      {"float16", {0x1fa8d4}},
+      {"bfloat16", {0x12a08a}},
+      {"int8", {0xec8420}},
+      {"uint8", {0xe0b400}},
+      {"int16", {0xb5763f}},
+      {"int32", {0x8a5cd6}},
+      {"int64", {0x5558d9}},
+      {"bool", {0xd9488f}},
+      {"float8_e4m3fn", {0x3f9f45}},
+      {"float8_e5m2", {0x7ba428}},
   };
   return table;
 }
@@ -69,9 +105,9 @@ const Theme& Theme::of(bool dark) {
 
 QColor Theme::strong(std::string_view tone) const {
   const auto found = tones().find(tone);
-  const QColor colour(found == tones().end() ? grey : found->second);
-  const bool neutral = tone == "none" || tone == "same" || tone == "identity";
-  return dark && neutral ? blend(colour, canvas, 0.72F) : colour;
+  const ToneColour entry = found == tones().end() ? ToneColour() : found->second;
+  const QColor colour(entry.rgb);
+  return dark && entry.is_neutral ? blend(colour, canvas, 0.72F) : colour;
 }
 
 QColor Theme::tint(std::string_view tone) const {

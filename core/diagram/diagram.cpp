@@ -1,29 +1,31 @@
-#include "core/diagram/stage.h"
+#include "core/diagram/diagram.h"
 
 #include "core/diagram/metrics.h"
 
 namespace twinlens {
 namespace {
 
-// Each costs a layout.
+// How many modules are closed at most in search of a narrow drawing. Each try costs a layout.
 constexpr int most_tries = 24;
 
-// The open module whose closing does most for the width, at the deepest level that is too wide;
-// `none` if that would hide a good part of the model.
+// Picks the open module to close next: follows the widest frames inwards, and stops at the first
+// that fits by itself or has no open child. Returns `none` if closing that module would hide more
+// than half of the blocks.
 std::size_t module_to_close(const Stage& stage, double widest) {
   const Outline& outline = *stage.outline;
   std::size_t group = 0;
   for (double room = widest;; room -= 2 * metrics::frame_padding) {
-    const Tile* broadest = nullptr;
+    const Tile* widest_frame = nullptr;
     for (const Item child : outline.groups[group].children) {
       const Tile* tile = stage.drawing->tile_showing(outline, child);
-      if (tile->is_frame && (broadest == nullptr || tile->area.width > broadest->area.width)) {
-        broadest = tile;
+      if (tile->is_frame &&
+          (widest_frame == nullptr || tile->area.width > widest_frame->area.width)) {
+        widest_frame = tile;
       }
     }
-    if (broadest == nullptr) break;
-    group = broadest->item.index;
-    if (broadest->area.width <= room) break;
+    if (widest_frame == nullptr) break;
+    group = widest_frame->item.index;
+    if (widest_frame->area.width <= room) break;
   }
   const Group& chosen = outline.groups[group];
   return 2 * (chosen.end - chosen.begin) > outline.blocks.size() ? none : group;
@@ -49,7 +51,8 @@ Stage Stage::drawn_within(std::size_t most_items, double widest, const Progress&
     if (group == none) break;
     tried.expansion[group] = false;
     tried = drawn(tried.expansion, progress);
-    // Of several modules that are as wide, only the last to close makes a difference.
+    // Where several modules are equally wide, the drawing narrows only once all are closed. So keep
+    // trying, but keep a result only if it is narrower.
     if (tried.drawing->width < narrowest.drawing->width) narrowest = tried;
   }
   return narrowest;
