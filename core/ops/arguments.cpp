@@ -161,6 +161,16 @@ bool takes_weight(const Graph& graph, const Node& node, const NamedArgument& arg
   }
 }
 
+bool holds_levels(DType dtype) {
+  return is_floating(dtype) ? element_size(dtype) == 1 : dtype != DType::Unknown;
+}
+
+std::int64_t element_count(const Value& value) {
+  std::int64_t count = value.type ? 1 : 0;
+  for (const Dim& dim : shape_of(value)) count *= dim.size;
+  return count;
+}
+
 std::vector<ValueId> recurrent_weights(const Graph& graph, const Node& node) {
   std::vector<ValueId> weights;
   for (const NamedArgument& named : node.arguments) {

@@ -29,6 +29,11 @@ bool is_training(const Node& node);
 // Whether a constant passed as this argument is one of the operator's weights or biases.
 bool takes_weight(const Graph& graph, const Node& node, const NamedArgument& argument);
 
+// Whether a tensor of this type holds a quantizer's levels: integers, or floats of 8 bits.
+bool holds_levels(DType dtype);
+// The number of elements in the value's declared shape; 0 if the value is not a tensor.
+std::int64_t element_count(const Value& value);
+
 struct WeightOperand {
   ValueId value = none;
   // The axis of the output channels. For a transposed convolution, of those within a group.

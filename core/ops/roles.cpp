@@ -1,6 +1,7 @@
 #include "core/ops/roles.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/ops/arguments.h"
 #include "core/ops/mutation.h"
@@ -41,31 +42,53 @@ std::vector<bool> live_nodes(const Graph& graph,
   return live;
 }
 
-// Walks backwards, so that each node's readers are settled first.
-void find_weight_decoding(Graph& graph) {
-  std::vector<bool> read_as_data(graph.values.size());
-  for (const ValueId output : graph.outputs) {
-    if (output != none) read_as_data[output] = true;
+// How the operators that come after a value use it.
+struct Uses {
+  bool as_weight = false;     // It is an operator's weight, or is decoded into one.
+  bool as_data = false;       // It is an output, or is computed with something from the sample.
+  bool for_constant = false;  // An operator derives from it a constant that is not a weight.
+
+  // A weight stays a weight when a constant is derived from it too. Integer kernels do so: they
+  // subtract the weight's column sums to correct for the input's zero point.
+  bool is_only_weight() const { return !as_data && (as_weight || !for_constant); }
+};
+
+void record_uses(const Graph& graph, const Node& node, bool is_constant, std::vector<Uses>& uses) {
+  for (const NamedArgument& named : node.arguments) {
+    const bool is_weight = takes_weight(graph, node, named);
+    std::vector<ValueId> values;
+    named.argument.collect_values(values);
+    for (const ValueId value : values) {
+      uses[value].as_weight |= is_weight;
+      uses[value].as_data |= !is_weight && !is_constant;
+      uses[value].for_constant |= !is_weight && is_constant;
+    }
   }
-  const auto is_constant = [&](ValueId id) { return graph.values[id].is_constant; };
-  for (NodeId id = graph.nodes.size(); id-- > 0;) {
-    Node& node = graph.nodes[id];
+}
+
+// Walks backwards, so that the roles of a node's readers are known before its own.
+void find_weight_decoding(Graph& graph) {
+  std::vector<Uses> uses(graph.values.size());
+  for (const ValueId output : graph.outputs) {
+    if (output != none) uses[output].as_data = true;
+  }
+  for (Node& node : std::views::reverse(graph.nodes)) {
     if (node.role != Role::Operator) continue;
     const std::vector<ValueId> operands = node.operands();
+    const bool is_constant =
+        !node.results.empty() &&
+        std::ranges::all_of(node.results, [&](ValueId id) { return graph.values[id].is_constant; });
     const bool dequantizes_stored = node.info.trait == Trait::Dequantizes && !operands.empty() &&
                                     graph.values[operands[0]].is_stored();
-    const bool only_weights =
-        std::ranges::none_of(node.results, [&](ValueId result) { return read_as_data[result]; });
-    if (!node.results.empty() && std::ranges::all_of(node.results, is_constant) &&
-        (only_weights || dequantizes_stored)) {
-      node.role = Role::WeightDecoding;
+    const bool gives_only_weights =
+        std::ranges::all_of(node.results, [&](ValueId id) { return uses[id].is_only_weight(); });
+    if (!is_constant || (!gives_only_weights && !dequantizes_stored)) {
+      record_uses(graph, node, is_constant, uses);
       continue;
     }
-    for (const NamedArgument& named : node.arguments) {
-      if (takes_weight(graph, node, named)) continue;
-      std::vector<ValueId> values;
-      named.argument.collect_values(values);
-      for (const ValueId value : values) read_as_data[value] = true;
+    node.role = Role::WeightDecoding;
+    if (std::ranges::any_of(node.results, [&](ValueId id) { return uses[id].as_weight; })) {
+      for (const ValueId operand : operands) uses[operand].as_weight = true;
     }
   }
 }

@@ -3,15 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 #include "core/ops/arguments.h"
+#include "core/ops/weight_scale.h"
 
 namespace twinlens {
 namespace {
-
-std::int64_t elements_of(const Value& value) {
-  std::int64_t count = value.type ? 1 : 0;
-  for (const Dim& dim : shape_of(value)) count *= dim.size;
-  return count;
-}
 
 // All that lies between the file and a weight.
 struct Decoding {
@@ -37,16 +32,17 @@ struct Decoding {
       for (const ValueId operand : node.operands()) open.push_back(operand);
     }
     std::ranges::stable_sort(stored, std::greater(),
-                             [&](ValueId id) { return elements_of(graph.values[id]); });
+                             [&](ValueId id) { return element_count(graph.values[id]); });
   }
 };
-
-bool holds_levels(DType dtype) { return dtype != DType::Unknown && dtype < DType::Float16; }
 
 class EncodingFinder {
  public:
   EncodingFinder(PreparedModel& prepared, Interpreter& interpreter)
-      : prepared_(prepared), graph_(prepared.graph()), interpreter_(interpreter) {
+      : prepared_(prepared),
+        graph_(prepared.graph()),
+        readers_(find_readers(graph_)),
+        interpreter_(interpreter) {
     for (const auto& [id, tensor] : prepared.model.state) {
       by_name_.emplace(graph_.values[id].stored_name, id);
     }
@@ -62,6 +58,8 @@ class EncodingFinder {
     encoding.is_bare = decoding.only_moves;
     if (encoding.is_bare) {
       encoding.scale = sibling(levels, "scale");
+      if (encoding.scale == none)
+        encoding.scale = find_weight_scale(graph_, readers_, layer, weight);
       encoding.zero_point = sibling(levels, "zero_point");
     }
 
@@ -99,13 +97,14 @@ class EncodingFinder {
     for (std::size_t at = 1; at < decoding.stored.size() && scale == none; ++at) {
       if (is_floating(dtype_of(graph_.values[decoding.stored[at]]))) scale = decoding.stored[at];
     }
-    const std::int64_t scales = scale == none ? 1 : elements_of(graph_.values[scale]);
+    const std::int64_t scales = scale == none ? 1 : element_count(graph_.values[scale]);
     if (scales == 1) return Granularity::Tensor;
     return scales <= channels ? Granularity::Channel : Granularity::Group;
   }
 
   PreparedModel& prepared_;
   const Graph& graph_;
+  Readers readers_;
   Interpreter& interpreter_;
   std::unordered_map<std::string, ValueId> by_name_;
 };

@@ -9,7 +9,7 @@ import pytest
 import torch
 from reading import near, output_sqnrs
 
-from fixtures import networks, recipes, truth
+from fixtures import networks, recipes, schemes, truth
 
 PROGRAM = os.environ.get("TWINLENS", Path(__file__).parents[2] / "build/bin/twinlens")
 
@@ -62,6 +62,13 @@ class Twinlens:
 def twinlens(tmp_path):
     torch.manual_seed(1)
     return Twinlens(tmp_path)
+
+
+@pytest.fixture(params=schemes.CPUS)
+def each_cpu(request):
+    """Runs a test once for each CPU that torchao's dynamic int8 tells apart, on any machine."""
+    with schemes.as_on_cpu(request.param):
+        yield request.param
 
 
 @pytest.fixture(scope="session")

@@ -210,6 +210,7 @@ def test_a_recipe_holds_with_fx_mode(twinlens):
     )
 
 
+@pytest.mark.usefixtures("each_cpu")
 def test_a_recipe_is_checked_on_the_samples_that_did_not_choose_it(twinlens):
     samples = networks.rows(count=6)
     model = faults.with_outlier(networks.perceptron(16, 32, 32, 8), "2", 7)

@@ -6,6 +6,7 @@ import math
 import pytest
 import torch
 import torch.ao.quantization as eager
+import torchao.quantization as ao
 from reading import decibels, near, output_sqnrs, pair_of
 from torch import nn
 
@@ -49,6 +50,43 @@ def test_weight_sqnr_of_tensor_subclasses(twinlens, scheme):
     assert decibels(pair_of(twinlens.compare(model, candidate, samples), "0")["weight"]) == near(
         expected
     )
+
+
+def weight_sqnr(layer, quantized_layer):
+    return truth.figures([layer.weight], [quantized_layer.weight.dequantize()])["sqnr_db"]
+
+
+@pytest.mark.parametrize("form", ["exported", "decomposed"])
+@pytest.mark.parametrize("mapping", ["SYMMETRIC", "ASYMMETRIC"])
+def test_dynamic_int8_in_each_spelling(twinlens, each_cpu, mapping, form):
+    model, samples = networks.perceptron(32, 64, 16), networks.rows(32)
+    config = ao.Int8DynamicActivationInt8WeightConfig(act_mapping_type=ao.MappingType[mapping])
+    candidate = schemes.by_config(lambda: config)(model, samples)
+    files = recipes.save_pair(model, model, samples, twinlens.folder)
+    program = torch.export.export(copy.deepcopy(candidate), samples[0])
+    assert any(128 in node.args[1:2] for node in program.graph.nodes) == (each_cpu == "VNNI")
+    torch.export.save(program.run_decompositions() if form == "decomposed" else program, files[1])
+
+    (result,) = twinlens.report(*files, "--keep-float", "0")["candidates"]
+    assert result["unmatched"] == {"reference": [], "candidate": []}
+    for layer in (0, 2):
+        expected = weight_sqnr(model[layer], candidate[layer])
+        assert decibels(pair_of(result, str(layer))["weight"]) == near(expected)
+    weights = [each for each in result["quantizers"] if each["kind"] == "weight"]
+    assert [each["granularity"] for each in weights] == ["channel", "channel"]
+    candidate[0] = model[0]
+    assert output_sqnrs(result) == near(truth.output_sqnrs(model, candidate, samples))
+
+
+def test_decomposed_int8_weights(twinlens):
+    """Decomposing renames the scale, so only data flow tells which tensor it is."""
+    model, samples = networks.perceptron(32, 16), networks.rows(32)
+    candidate = schemes.EXPORTED["int8 weights"](model, samples)
+    files = recipes.save_pair(model, model, samples, twinlens.folder)
+    program = torch.export.export(copy.deepcopy(candidate), samples[0])
+    torch.export.save(program.run_decompositions(), files[1])
+    (result,) = twinlens.report(*files)["candidates"]
+    assert decibels(pair_of(result, "0")["weight"]) == near(weight_sqnr(model[0], candidate[0]))
 
 
 def test_a_pickle_is_never_executed(twinlens, quantized):
