@@ -9,7 +9,7 @@ endfunction()
 
 core_library(base PUBLIC fmt::fmt magic_enum::magic_enum)
 core_library(graph PUBLIC twinlens_base)
-core_library(ops PUBLIC twinlens_graph PRIVATE tomlplusplus::tomlplusplus)
+core_library(ops PUBLIC twinlens_graph PRIVATE tomlplusplus::tomlplusplus ICU::uc)
 core_library(formats PUBLIC twinlens_graph PRIVATE simdjson::simdjson PkgConfig::Zip)
 core_library(runtime PUBLIC twinlens_ops PRIVATE LibTorch ${CMAKE_DL_LIBS})
 core_library(torchscript PUBLIC twinlens_formats PRIVATE twinlens_runtime LibTorch)

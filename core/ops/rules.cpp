@@ -5,8 +5,10 @@
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
+#include <unicode/ucnv.h>
 
 #include <algorithm>
+#include <array>
 #include "core/base/error.h"
 
 namespace twinlens {
@@ -15,19 +17,30 @@ namespace {
 // toml++ recurses for each part of a dotted key, with no limit of its own.
 constexpr std::ptrdiff_t most_dots = 4096;
 
-// A rule is all ASCII, so other letters belong only in comments, and toml++ has undefined behaviour
-// for some of them. They become question marks, in whichever encoding an editor saved them.
-std::string in_ascii(std::string_view bytes) {
-  const bool is_big_endian = bytes.starts_with("\xfe\xff");
-  const std::size_t width = is_big_endian || bytes.starts_with("\xff\xfe") ? 2 : 1;
-  if (width == 2) bytes.remove_prefix(2);
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  std::string text;
-  for (std::size_t at = 0; at + width <= bytes.size(); at += width) {
-    const char low = bytes[at + (is_big_endian ? 1 : 0)];
-    const bool is_wide = width == 2 && bytes[at + (is_big_endian ? 0 : 1)] != 0;
-    text += is_wide || static_cast<unsigned char>(low) > 127 ? '?' : low;
-  }
+// Decodes a rules file into ASCII, with a question mark for every other character. Rules are all
+// ASCII, so those characters belong only in comments, and toml++ has undefined behaviour for some
+// of them. ICU takes the encoding from the byte order mark, and reads UTF-8 where there is none.
+std::string decode_to_ascii(const std::string& bytes, const std::string& path) {
+  UErrorCode status = U_ZERO_ERROR;
+  std::int32_t mark_size = 0;
+  const char* encoding = ucnv_detectUnicodeSignature(
+      bytes.data(), static_cast<std::int32_t>(bytes.size()), &mark_size, &status);
+  const icu::LocalUConverterPointer from(ucnv_open(encoding, &status));
+  const icu::LocalUConverterPointer to(ucnv_open("US-ASCII", &status));
+  ucnv_setSubstChars(to.getAlias(), "?", 1, &status);
+
+  std::string text(bytes.size(), '\0');
+  char* written = text.data();
+  const char* read = bytes.data() + mark_size;
+  std::array<UChar, 256> pivot{};
+  UChar* pivot_read = pivot.data();
+  UChar* pivot_written = pivot.data();
+  // Without a flush, half a character at the end is left out. `echo >>` leaves one in UTF-16.
+  ucnv_convertEx(to.getAlias(), from.getAlias(), &written, text.data() + text.size(), &read,
+                 bytes.data() + bytes.size(), pivot.data(), &pivot_read, &pivot_written,
+                 pivot.data() + pivot.size(), /*reset=*/1, /*flush=*/0, &status);
+  if (U_FAILURE(status) != 0) fail("{}: cannot be read as text. Save it as UTF-8.", path);
+  text.resize(static_cast<std::size_t>(written - text.data()));
   return text;
 }
 
@@ -132,7 +145,7 @@ OperatorInfo Rules::describe(std::string_view op) const {
 }
 
 Rules parse_rules(std::string_view toml, const std::string& path) {
-  const std::string text = in_ascii(toml);
+  const std::string text = decode_to_ascii(std::string(toml), path);
   if (std::ranges::count(text, '.') > most_dots) {
     fail("{}: holds more than {} dots, which is the limit. Check that it is a rules file.", path,
          most_dots);
