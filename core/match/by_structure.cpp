@@ -8,41 +8,44 @@
 namespace twinlens {
 namespace {
 
-using Port = Skeleton::Port;
-
-// Beyond so many readers, a value (an attention mask, say) says little about any one of them, so
-// only those with the same module path are considered.
+// A value with more readers than this, such as an attention mask, says little about any one reader.
+// Among so many, those with the same module path are considered first.
 constexpr std::size_t most_siblings = 64;
+// The longest chain of unmatched operators that the search looks through.
 constexpr std::size_t most_looked_through = 12;
-constexpr int deepest_likeness = 3;
+// How far `upstream_similarity` looks back.
+constexpr int upstream_depth = 3;
 
-class Spreader {
+class NeighbourMatcher {
  public:
-  explicit Spreader(Counterparts& counterparts) : counterparts_(counterparts) {
+  explicit NeighbourMatcher(Counterparts& counterparts) : counterparts_(counterparts) {
     for (const Side side : both_sides) {
       for (const NodeId id : graph(side).order) {
-        namesakes_[name_of(side, id)][side].push_back(id);
-        if (joint(side, id).info.canonical == "aten::batch_norm") ++norms_[side];
+        nodes_by_name_[name_of(side, id)][side].push_back(id);
+        if (node(side, id).info.canonical == "aten::batch_norm") ++batch_norm_counts_[side];
       }
     }
   }
 
+  // From here on, any unmatched operator with one input is looked through.
   void look_further() { looks_further_ = true; }
 
+  // Matches each free node with the reader of its producers' counterparts that fits it best.
   void forwards(bool settle_ties) {
     for (const NodeId a : graph(Reference).order) {
       if (!counterparts_.is_free(Reference, a)) continue;
       const Choice choice = best_for(Reference, a);
       if (choice.node == none || (choice.tied && !settle_ties)) continue;
       const Choice back = best_for(Candidate, choice.node);
-      const bool wanted_back = back.node == a && !back.tied;
-      if (wanted_back || (settle_ties && back.score <= choice.score)) {
+      const bool is_mutual = back.node == a && !back.tied;
+      if (is_mutual || (settle_ties && back.score <= choice.score)) {
         counterparts_.join(a, choice.node,
                            choice.tied || back.tied ? MatchEvidence::Order : evidence());
       }
     }
   }
 
+  // Matches the producers of the outputs, and then of the matched nodes' inputs.
   void backwards() {
     const auto& outputs = graph(Reference).outputs;
     if (outputs.size() == graph(Candidate).outputs.size()) {
@@ -56,8 +59,9 @@ class Spreader {
     }
   }
 
+  // Matches, in order, the nodes whose module path and operator occur equally often on both sides.
   void by_name() {
-    for (const auto& [name, nodes] : namesakes_) {
+    for (const auto& [name, nodes] : nodes_by_name_) {
       if (name.first.empty() || nodes[Reference].size() != nodes[Candidate].size()) continue;
       for (std::size_t at = 0; at < nodes[Reference].size(); ++at) {
         const NodeId a = nodes[Reference][at];
@@ -68,7 +72,7 @@ class Spreader {
   }
 
  private:
-  using Name = std::pair<std::string_view, std::string_view>;
+  using Name = std::pair<std::string_view, std::string_view>;  // Module path and operator.
 
   struct Choice {
     NodeId node = none;
@@ -76,11 +80,11 @@ class Spreader {
     bool tied = false;
   };
 
-  const Skeleton& graph(Side side) const { return counterparts_.graph(side); }
-  const Skeleton::Joint& joint(Side side, NodeId id) const { return graph(side).joints[id]; }
+  const MatchGraph& graph(Side side) const { return counterparts_.graph(side); }
+  const MatchNode& node(Side side, NodeId id) const { return graph(side).nodes[id]; }
 
   Name name_of(Side side, NodeId id) const {
-    return {graph(side).node(id).module, joint(side, id).info.canonical};
+    return {graph(side).original(id).module, node(side, id).info.canonical};
   }
 
   MatchEvidence evidence() const {
@@ -88,31 +92,34 @@ class Spreader {
   }
 
   bool is_regrouped(NodeId a, NodeId b) const {
-    return joint(Reference, a).members.size() != joint(Candidate, b).members.size();
+    return node(Reference, a).members.size() != node(Candidate, b).members.size();
   }
 
+  // Whether the search looks through this node, to the producer of its input.
   bool is_transparent(Side side, NodeId id) const {
-    const Skeleton::Joint& node = joint(side, id);
-    if (counterparts_.is_in_trail(side, id)) return true;
-    return counterparts_.of(side, id) == none && node.inputs.size() == 1 &&
-           (looks_further_ || node.info.metatype == Metatype::Identity ||
-            node.info.metatype == Metatype::Cast ||
-            (node.info.canonical == "aten::batch_norm" && norms_[side] > norms_[opposite(side)]));
+    const MatchNode& current = node(side, id);
+    if (counterparts_.is_absorbed(side, id)) return true;
+    return counterparts_.of(side, id) == none && current.inputs.size() == 1 &&
+           (looks_further_ || current.info.metatype == Metatype::Identity ||
+            current.info.metatype == Metatype::Cast ||
+            (current.info.canonical == "aten::batch_norm" &&
+             batch_norm_counts_[side] > batch_norm_counts_[opposite(side)]));
   }
 
-  // The port itself, then each that lies behind a transparent operator.
+  // The port itself, then the input of each transparent node on the way back from it.
   std::vector<Port> path(Side side, Port port) const {
     std::vector<Port> ports{port};
     while (is_transparent(side, ports.back().node) && ports.size() <= most_looked_through) {
-      ports.push_back(joint(side, ports.back().node).inputs[0]);
+      ports.push_back(node(side, ports.back().node).inputs[0]);
     }
     return ports;
   }
 
+  // The last port of `path`.
   Port source(Side side, Port port) const {
     for (std::size_t steps = 0; steps < most_looked_through && is_transparent(side, port.node);
          ++steps) {
-      port = joint(side, port.node).inputs[0];
+      port = node(side, port.node).inputs[0];
     }
     return port;
   }
@@ -126,19 +133,19 @@ class Spreader {
   }
 
   bool can_match(NodeId a, NodeId b) const {
-    const Skeleton::Joint& ours = joint(Reference, a);
-    const Skeleton::Joint& theirs = joint(Candidate, b);
+    const MatchNode& ours = node(Reference, a);
+    const MatchNode& theirs = node(Candidate, b);
     if (!counterparts_.is_free(Reference, a) || !counterparts_.is_free(Candidate, b) ||
         ours.info.metatype == Metatype::Input) {
       return false;
     }
-    // One function, which a decomposition has spelled with other operators.
+    // Different operators match only as two spellings of one PyTorch function.
     if (ours.info.canonical != theirs.info.canonical) {
       return !ours.function.empty() && ours.function == theirs.function && same_shape(a, b);
     }
     if (same_shape(a, b)) return true;
-    // A layer may be widened or pruned, but two reshapes of one shape into different ones are
-    // different operations.
+    // A layer may be widened or pruned, but two reshapes that turn the same shape into different
+    // shapes are different operations.
     if (graph(Reference).shape(a)->size() != graph(Candidate).shape(b)->size()) return false;
     const bool moves =
         ours.info.metatype == Metatype::Reshaping && !ours.inputs.empty() && !theirs.inputs.empty();
@@ -148,14 +155,15 @@ class Spreader {
   }
 
   bool is_swappable(NodeId a, NodeId b) const {
-    return joint(Reference, a).info.trait == Trait::Commutative &&
-           joint(Reference, a).inputs.size() == 2 && joint(Candidate, b).inputs.size() == 2;
+    return node(Reference, a).info.trait == Trait::Commutative &&
+           node(Reference, a).inputs.size() == 2 && node(Candidate, b).inputs.size() == 2;
   }
 
-  // Each input that the two share counts for more the fewer other readers it has.
-  double agreement(NodeId a, NodeId b, bool swapped) const {
-    const auto& ours = joint(Reference, a).inputs;
-    const auto& theirs = joint(Candidate, b).inputs;
+  // Scores the inputs of `a` and `b` that come from matched producers. An input with few other
+  // readers is stronger evidence, and scores more.
+  double shared_input_score(NodeId a, NodeId b, bool swapped) const {
+    const auto& ours = node(Reference, a).inputs;
+    const auto& theirs = node(Candidate, b).inputs;
     double total = 0;
     const bool in_any_order = is_regrouped(a, b) || (ours.size() != theirs.size() &&
                                                      ours.size() * theirs.size() <= most_siblings);
@@ -167,49 +175,51 @@ class Spreader {
       };
       if (in_any_order ? std::ranges::any_of(theirs, is_same)
                        : at < theirs.size() && is_same(theirs[swapped ? 1 - at : at])) {
-        total += 1 + (1 / static_cast<double>(joint(Reference, ours[at].node).readers.size()));
+        total += 1 + (1 / static_cast<double>(node(Reference, ours[at].node).readers.size()));
       }
     }
     return total;
   }
 
-  // How many of the operators behind the two are of one kind, input for input.
-  int likeness(NodeId a, NodeId b, bool swapped, int depth) const {
-    const auto& ours = joint(Reference, a).inputs;
-    const auto& theirs = joint(Candidate, b).inputs;
+  // Counts the nodes upstream of `a` and `b` that have the same operator, input for input.
+  int upstream_similarity(NodeId a, NodeId b, bool swapped, int depth) const {
+    const auto& ours = node(Reference, a).inputs;
+    const auto& theirs = node(Candidate, b).inputs;
     int total = 0;
     for (std::size_t at = 0;
          depth > 0 && at < std::min({ours.size(), theirs.size(), std::size_t{2}}); ++at) {
       const NodeId x = source(Reference, ours[at]).node;
       const NodeId y = source(Candidate, theirs[swapped ? 1 - at : at]).node;
-      if (joint(Reference, x).info.canonical != joint(Candidate, y).info.canonical) continue;
-      total += 1 + std::max(likeness(x, y, false, depth - 1),
-                            is_swappable(x, y) ? likeness(x, y, true, depth - 1) : 0);
+      if (node(Reference, x).info.canonical != node(Candidate, y).info.canonical) continue;
+      total += 1 + std::max(upstream_similarity(x, y, false, depth - 1),
+                            is_swappable(x, y) ? upstream_similarity(x, y, true, depth - 1) : 0);
     }
     return total;
   }
 
+  // How well two nodes fit; 0 if they share no input. The small bonuses only break ties.
   double score(NodeId a, NodeId b) const {
     if (!can_match(a, b)) return 0;
-    const double shared =
-        std::max(agreement(a, b, false), is_swappable(a, b) ? agreement(a, b, true) : 0);
+    const double shared = std::max(shared_input_score(a, b, false),
+                                   is_swappable(a, b) ? shared_input_score(a, b, true) : 0);
     if (shared == 0) return 0;
     const auto bonus = [](bool holds, double size) { return holds ? size : 0; };
-    const bool direct = !is_transparent(Reference, joint(Reference, a).inputs[0].node) &&
-                        !is_transparent(Candidate, joint(Candidate, b).inputs[0].node);
+    const bool direct = !is_transparent(Reference, node(Reference, a).inputs[0].node) &&
+                        !is_transparent(Candidate, node(Candidate, b).inputs[0].node);
     const Fingerprint* ours = graph(Reference).fingerprint(a);
     const Fingerprint* theirs = graph(Candidate).fingerprint(b);
     return shared +
            bonus(ours != nullptr && theirs != nullptr && similarity(*ours, *theirs) > 0.9, 8e-3) +
-           bonus(joint(Reference, a).settings == joint(Candidate, b).settings, 4e-3) +
+           bonus(node(Reference, a).settings_hash == node(Candidate, b).settings_hash, 4e-3) +
            bonus(same_shape(a, b), 2e-3) + bonus(direct, 1e-3) +
            bonus(name_of(Reference, a) == name_of(Candidate, b), 5e-4);
   }
 
+  // Adds the readers of `producer`, and the readers of those that are transparent.
   void add_readers(Side side, NodeId producer, std::vector<NodeId>& readers) const {
     const std::size_t first = readers.size();
     const auto add = [&](NodeId id) {
-      const auto& direct = joint(side, id).readers;
+      const auto& direct = node(side, id).readers;
       readers.insert(readers.end(), direct.begin(), direct.end());
     };
     add(producer);
@@ -218,23 +228,24 @@ class Spreader {
     }
   }
 
+  // The other side's node that scores highest with this one.
   Choice best_for(Side side, NodeId id) const {
     const Side other = opposite(side);
     std::vector<NodeId> options;
-    NodeId crowded = none;
-    for (const Port& input : joint(side, id).inputs) {
+    NodeId widely_read = none;
+    for (const Port& input : node(side, id).inputs) {
       const NodeId producer = counterparts_.of(side, source(side, input).node);
       if (producer == none) continue;
-      if (joint(other, producer).readers.size() > most_siblings) {
-        crowded = producer;
+      if (node(other, producer).readers.size() > most_siblings) {
+        widely_read = producer;
       } else {
         add_readers(other, producer, options);
       }
     }
-    if (crowded != none && options.empty()) {
-      options = namesakes_.at(name_of(side, id))[other];
-      if (options.empty() || options.size() > joint(other, crowded).readers.size()) {
-        options = joint(other, crowded).readers;
+    if (widely_read != none && options.empty()) {
+      options = nodes_by_name_.at(name_of(side, id))[other];
+      if (options.empty() || options.size() > node(other, widely_read).readers.size()) {
+        options = node(other, widely_read).readers;
       }
     }
     Choice best;
@@ -249,9 +260,10 @@ class Spreader {
     return best;
   }
 
+  // Matches the producers of two matched nodes' inputs.
   void join_inputs(NodeId a, NodeId b) {
-    const auto& ours = joint(Reference, a).inputs;
-    const auto& theirs = joint(Candidate, b).inputs;
+    const auto& ours = node(Reference, a).inputs;
+    const auto& theirs = node(Candidate, b).inputs;
     const auto are_matched = [&](Side side, const std::vector<Port>& ports) {
       return std::ranges::all_of(
           ports, [&](const Port& port) { return counterparts_.of(side, port.node) != none; });
@@ -266,8 +278,9 @@ class Spreader {
     }
     const bool swapped =
         is_swappable(a, b) &&
-        std::pair(agreement(a, b, true), likeness(a, b, true, deepest_likeness)) >
-            std::pair(agreement(a, b, false), likeness(a, b, false, deepest_likeness));
+        std::pair(shared_input_score(a, b, true), upstream_similarity(a, b, true, upstream_depth)) >
+            std::pair(shared_input_score(a, b, false),
+                      upstream_similarity(a, b, false, upstream_depth));
     for (std::size_t at = 0; at < ours.size(); ++at) {
       join_producers(ours[at], theirs[swapped ? 1 - at : at]);
     }
@@ -286,7 +299,7 @@ class Spreader {
     }
     const std::vector<Port> left = path(Reference, ours);
     const std::vector<Port> right = path(Candidate, theirs);
-    // The nearest two that fit.
+    // Matches the two nodes that fit with the fewest transparent nodes skipped.
     for (std::size_t skipped = 0; skipped + 1 < left.size() + right.size(); ++skipped) {
       for (std::size_t at = skipped < right.size() ? 0 : skipped + 1 - right.size();
            at <= std::min(skipped, left.size() - 1); ++at) {
@@ -300,24 +313,24 @@ class Spreader {
   }
 
   Counterparts& counterparts_;
-  std::map<Name, Sides<std::vector<NodeId>>> namesakes_;
-  Sides<std::size_t> norms_{};
+  std::map<Name, Sides<std::vector<NodeId>>> nodes_by_name_;
+  Sides<std::size_t> batch_norm_counts_{};
   bool looks_further_ = false;
 };
 
 }  // namespace
 
 void match_by_structure(Counterparts& counterparts) {
-  Spreader spreader(counterparts);
-  spreader.forwards(false);
-  spreader.backwards();
-  spreader.by_name();
-  spreader.forwards(true);
-  spreader.backwards();
-  spreader.look_further();
-  spreader.forwards(false);
-  spreader.backwards();
-  spreader.forwards(true);
+  NeighbourMatcher matcher(counterparts);
+  matcher.forwards(false);
+  matcher.backwards();
+  matcher.by_name();
+  matcher.forwards(true);
+  matcher.backwards();
+  matcher.look_further();
+  matcher.forwards(false);
+  matcher.backwards();
+  matcher.forwards(true);
 }
 
 }  // namespace twinlens

@@ -9,15 +9,17 @@
 namespace twinlens {
 namespace {
 
-// Four-bit quantization keeps about 0.99; unrelated rows of 9 elements reach about 0.3.
-constexpr double same_weights = 0.9;
+// A weight's similarity to its 4-bit form is about 0.99. Unrelated rows of 9 elements reach 0.3.
+constexpr double same_weight_similarity = 0.9;
+// How far the best similarity must lead the second best.
 constexpr double clear_lead = 0.02;
 // Shorter rows are parallel too often by chance.
 constexpr std::size_t fewest_columns = 3;
-// Past so many comparisons of all with all, layers are sought near the last one found.
+// Where comparing every layer with every other would take more comparisons than this, each layer is
+// first sought within `search_radius` of the previous match.
 constexpr std::size_t most_comparisons = 100'000;
-constexpr std::size_t near = 12;
-constexpr int most_searches = 48;
+constexpr std::size_t search_radius = 12;
+constexpr int most_failed_searches = 48;
 
 struct Layer {
   NodeId node;
@@ -26,7 +28,7 @@ struct Layer {
 
 using Layers = Sides<std::vector<Layer>>;
 
-struct Best {
+struct BestMatch {
   double score = 0;
   double runner_up = 0;
   std::size_t index = none;
@@ -38,16 +40,18 @@ struct Best {
     index = at;
   }
 
-  bool is_clear() const { return score >= same_weights && score - runner_up >= clear_lead; }
+  bool is_clear() const {
+    return score >= same_weight_similarity && score - runner_up >= clear_lead;
+  }
 };
 
-// The usual case, settled without comparing all with all: the same call of the same module has the
-// same weights.
-void join_namesakes(Counterparts& counterparts, const Layers& layers) {
+// Settles the usual case without comparing every layer with every other: the same call of the same
+// module has the same weights.
+void join_same_module(Counterparts& counterparts, const Layers& layers) {
   std::unordered_map<std::string_view, Layers> by_module;
   for (const Side side : both_sides) {
     for (const Layer& layer : layers[side]) {
-      by_module[counterparts.graph(side).node(layer.node).module][side].push_back(layer);
+      by_module[counterparts.graph(side).original(layer.node).module][side].push_back(layer);
     }
   }
   for (const auto& [module, calls] : by_module) {
@@ -62,9 +66,10 @@ void join_namesakes(Counterparts& counterparts, const Layers& layers) {
   }
 }
 
+// Matches two layers where each is clearly the most similar to the other.
 void join_mutual_best(Counterparts& counterparts, const Layers& layers) {
-  std::vector<Best> for_reference(layers[Reference].size());
-  std::vector<Best> for_candidate(layers[Candidate].size());
+  std::vector<BestMatch> for_reference(layers[Reference].size());
+  std::vector<BestMatch> for_candidate(layers[Candidate].size());
   for (std::size_t a = 0; a < for_reference.size(); ++a) {
     for (std::size_t b = 0; b < for_candidate.size(); ++b) {
       const double score =
@@ -74,7 +79,7 @@ void join_mutual_best(Counterparts& counterparts, const Layers& layers) {
     }
   }
   for (std::size_t a = 0; a < for_reference.size(); ++a) {
-    const Best& best = for_reference[a];
+    const BestMatch& best = for_reference[a];
     if (best.is_clear() && for_candidate[best.index].is_clear() &&
         for_candidate[best.index].index == a) {
       counterparts.join(layers[Reference][a].node, layers[Candidate][best.index].node,
@@ -83,16 +88,17 @@ void join_mutual_best(Counterparts& counterparts, const Layers& layers) {
   }
 }
 
-// The same weights in several places are taken in order.
+// Matches each layer with a similar one near the previous match, or failing that anywhere. Layers
+// with equal weights are thereby matched in order.
 void join_in_order(Counterparts& counterparts, const Layers& layers) {
   const std::vector<Layer>& theirs = layers[Candidate];
   std::size_t expected = 0;
-  int searches = 0;
+  int failed_searches = 0;
   for (const Layer& layer : layers[Reference]) {
     const auto seek = [&](std::size_t begin, std::size_t end) {
       for (std::size_t at = begin; at < std::min(end, theirs.size()); ++at) {
         if (!counterparts.is_free(Candidate, theirs[at].node) ||
-            similarity(*layer.fingerprint, *theirs[at].fingerprint) < same_weights) {
+            similarity(*layer.fingerprint, *theirs[at].fingerprint) < same_weight_similarity) {
           continue;
         }
         counterparts.join(layer.node, theirs[at].node, MatchEvidence::Weights);
@@ -101,14 +107,14 @@ void join_in_order(Counterparts& counterparts, const Layers& layers) {
       }
       return false;
     };
-    if (seek(expected - std::min(expected, near), expected + near)) continue;
+    if (seek(expected - std::min(expected, search_radius), expected + search_radius)) continue;
     ++expected;
-    if (searches < most_searches) searches += seek(0, theirs.size()) ? 0 : 1;
+    if (failed_searches < most_failed_searches) failed_searches += seek(0, theirs.size()) ? 0 : 1;
   }
 }
 
-// With each column brought to one size, so that scaling an input changes nothing.
-Fingerprint levelled(Fingerprint fingerprint) {
+// Scales each column to length 1, so that a factor moved in from the layer's input has no effect.
+Fingerprint with_unit_columns(Fingerprint fingerprint) {
   std::vector<double> energies(fingerprint.columns);
   std::vector<float>& elements = fingerprint.elements;
   for (std::size_t at = 0; at < elements.size(); ++at) {
@@ -129,11 +135,12 @@ void drop_matched(const Counterparts& counterparts, Layers& layers) {
   }
 }
 
+// Matches layers that all have the same operator and the same shape of weight.
 void join_bucket(Counterparts& counterparts, Layers& layers) {
   const auto is_small = [&] {
     return layers[Reference].size() * layers[Candidate].size() <= most_comparisons;
   };
-  join_namesakes(counterparts, layers);
+  join_same_module(counterparts, layers);
   drop_matched(counterparts, layers);
   if (!is_small()) join_in_order(counterparts, layers);
   drop_matched(counterparts, layers);
@@ -143,7 +150,7 @@ void join_bucket(Counterparts& counterparts, Layers& layers) {
   std::deque<Fingerprint> copies;
   for (std::vector<Layer>& side : layers) {
     for (Layer& layer : side) {
-      layer.fingerprint = &copies.emplace_back(levelled(*layer.fingerprint));
+      layer.fingerprint = &copies.emplace_back(with_unit_columns(*layer.fingerprint));
     }
   }
   join_mutual_best(counterparts, layers);
@@ -158,7 +165,7 @@ bool was_rescaled(const Sides<const Fingerprint*>& weights, const Sides<bool>& a
     }
   }
   if (weights[Reference]->shape != weights[Candidate]->shape) return false;
-  // As angles, since one side may hold bare levels.
+  // The weights are compared by angle, since one side may hold unscaled levels.
   Sides<Fingerprint> scaled{*weights[Reference], *weights[Candidate]};
   for (const Side side : both_sides) {
     for (std::size_t at = 0; applies[side] && at < scaled[side].elements.size(); ++at) {
@@ -187,7 +194,7 @@ double similarity(const Fingerprint& a, const Fingerprint& b) {
     // A dead channel, or one that quantization rounded to zero, says nothing.
     if (!std::isnormal(aa * bb)) continue;
     total += std::abs(ab) / std::sqrt(aa * bb);
-    // Most comparisons are of unrelated weights, which a few rows give away.
+    // Most comparisons are of unrelated weights, and four rows are enough to show that.
     if (++rows == 4 && total < 2) break;
   }
   return rows == 0 ? 0 : total / static_cast<double>(rows);
@@ -197,29 +204,29 @@ bool norm_was_dropped(const Fingerprint& unfolded, const Fingerprint& other) {
   if (unfolded.fold_gains.empty() || unfolded.elements.size() != other.elements.size()) {
     return false;
   }
-  double as_it_stands = 0;
+  double unfolded_distance = 0;
   double folded = 0;
   for (std::size_t at = 0; at < other.elements.size(); ++at) {
     const double weight = unfolded.elements[at];
-    as_it_stands += std::pow(weight - other.elements[at], 2);
+    unfolded_distance += std::pow(weight - other.elements[at], 2);
     folded +=
         std::pow((weight * unfolded.fold_gains[at / unfolded.columns]) - other.elements[at], 2);
   }
-  return as_it_stands * 4 < folded;
+  return unfolded_distance * 4 < folded;
 }
 
 void match_by_weights(Counterparts& counterparts) {
-  std::map<std::string, Layers> buckets;
+  std::map<std::pair<std::string_view, std::vector<std::int64_t>>, Layers> buckets;
   for (const Side side : both_sides) {
-    const Skeleton& skeleton = counterparts.graph(side);
-    for (const NodeId id : skeleton.order) {
-      const auto found = skeleton.model.fingerprints.find(id);
-      if (found == skeleton.model.fingerprints.end() || !counterparts.is_free(side, id) ||
+    const MatchGraph& graph = counterparts.graph(side);
+    for (const NodeId id : graph.order) {
+      const auto found = graph.model.fingerprints.find(id);
+      if (found == graph.model.fingerprints.end() || !counterparts.is_free(side, id) ||
           found->second.columns < fewest_columns) {
         continue;
       }
-      const std::string key = skeleton.joints[id].info.canonical + ' ' + found->second.shape;
-      buckets[key][side].push_back({id, &found->second});
+      buckets[{graph.nodes[id].info.canonical, found->second.shape}][side].push_back(
+          {id, &found->second});
     }
   }
   for (auto& [key, layers] : buckets) join_bucket(counterparts, layers);

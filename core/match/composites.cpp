@@ -1,41 +1,39 @@
 #include "core/match/composites.h"
 
 #include <algorithm>
-#include <map>
+#include <array>
 #include <unordered_map>
-#include <unordered_set>
 #include "core/base/parallel.h"
 
 namespace twinlens {
 namespace {
 
-using Composite = Skeleton::Composite;
-
 constexpr std::string_view fused_attention = "aten::scaled_dot_product_attention";
 constexpr std::size_t longest_softmax_chain = 6;
 
-// Only its last operator is read from outside.
-bool has_one_exit(const Skeleton& graph, const std::vector<NodeId>& members) {
+// Whether the last member is the only one that is returned, or read by a node outside `members`.
+bool has_one_exit(const MatchGraph& graph, const std::vector<NodeId>& members) {
   return std::all_of(members.begin(), members.end() - 1, [&](NodeId id) {
-    const Skeleton::Joint& joint = graph.joints[id];
-    return !joint.is_output && std::ranges::all_of(joint.readers, [&](NodeId reader) {
+    const MatchNode& node = graph.nodes[id];
+    return !node.is_output && std::ranges::all_of(node.readers, [&](NodeId reader) {
       return std::ranges::binary_search(members, reader);
     });
   });
 }
 
+// The operators that one call of a PyTorch function was exported as.
 struct Call {
   std::vector<NodeId> members;
-  std::string spelling;
+  std::string spelling;  // A hash key: the function and the members' operators, in order.
 };
 
-std::vector<Call> calls_of(const Skeleton& graph) {
+std::vector<Call> calls_of(const MatchGraph& graph) {
   std::vector<Call> calls;
   std::unordered_map<std::string, std::size_t> index;
   index.reserve(graph.order.size());
   calls.reserve(graph.order.size());
   for (const NodeId id : graph.order) {
-    const Node& node = graph.node(id);
+    const Node& node = graph.original(id);
     if (node.call.empty()) continue;
     const auto [entry, is_new] =
         index.try_emplace(node.call + ' ' + node.module + ' ' + node.scope, calls.size());
@@ -46,71 +44,85 @@ std::vector<Call> calls_of(const Skeleton& graph) {
   return calls;
 }
 
-std::optional<Composite> composite_of(const Skeleton& graph, const std::vector<NodeId>& members) {
+// The member that says most about a composite's work has the lowest rank.
+std::ptrdiff_t head_rank(Metatype metatype) {
+  using enum Metatype;
+  constexpr std::array ranking{Convolution, Linear,        Matmul,     Embedding, Recurrent,
+                               Attention,   Normalisation, Activation, Pooling,   Resampling,
+                               Arithmetic,  Reduction,     Comparison, Reshaping, Concatenation,
+                               Indexing,    Creation,      Cast,       Identity,  Quantize,
+                               Control,     Shape,         Assertion};
+  return std::ranges::find(ranking, metatype) - ranking.begin();
+}
+
+// A call is a composite only if it has at most one weight, and only its last member is read
+// from outside the call.
+std::optional<Composite> composite_of(const MatchGraph& graph, const std::vector<NodeId>& members) {
   if (members.size() == 1) return Composite{members, members[0]};
   const auto has_weight = [&](NodeId id) { return graph.model.encodings.contains(id); };
   if (std::ranges::count_if(members, has_weight) > 1 || !has_one_exit(graph, members)) {
     return std::nullopt;
   }
-  Composite composite{members, none, describe_operator("aten::" + graph.node(members[0]).function)};
-  // Metatypes are listed from the most telling down.
+  Composite composite{members, none,
+                      describe_operator("aten::" + graph.original(members[0]).function)};
   composite.head = *std::ranges::min_element(members, {}, [&](NodeId id) {
-    const Metatype type = graph.joints[id].info.metatype;
-    return std::tuple(!has_weight(id), type != composite.info.metatype, type == Metatype::Unknown,
-                      type);
+    const Metatype type = graph.nodes[id].info.metatype;
+    return std::tuple(!has_weight(id), type != composite.info.metatype, head_rank(type));
   });
   if (composite.info.metatype == Metatype::Unknown) {
-    composite.info = graph.joints[composite.head].info;
+    composite.info = graph.nodes[composite.head].info;
   }
   return composite;
 }
 
-// A product, a softmax and a product, with the scaling, masking and casts between them.
-std::optional<Composite> attention_at(const Skeleton& graph, NodeId softmax) {
-  const auto& joints = graph.joints;
+// The written-out attention around a softmax: the product of queries and keys, the softmax, and the
+// product with the values, with the scaling, masking and casts between them.
+std::optional<Composite> attention_at(const MatchGraph& graph, NodeId softmax) {
+  const auto& nodes = graph.nodes;
   const auto is_product = [&](NodeId id) {
-    return joints[id].info.canonical == "aten::matmul" && joints[id].inputs.size() == 2;
+    return nodes[id].info.canonical == "aten::matmul" && nodes[id].inputs.size() == 2;
   };
-  const auto is_private = [&](NodeId id) {
-    return joints[id].readers.size() == 1 && !joints[id].is_output && !joints[id].inputs.empty();
+  const auto has_one_reader = [&](NodeId id) {
+    return nodes[id].readers.size() == 1 && !nodes[id].is_output && !nodes[id].inputs.empty();
   };
   std::vector<NodeId> members{softmax};
   while (!is_product(members.back())) {
-    const OperatorInfo& info = joints[members.back()].info;
+    const OperatorInfo& info = nodes[members.back()].info;
     const bool passes = members.size() == 1 || info.only_moves() ||
                         info.metatype == Metatype::Arithmetic ||
                         info.canonical == "aten::masked_fill";
-    if (!passes || !is_private(members.back()) || members.size() > longest_softmax_chain) {
+    if (!passes || !has_one_reader(members.back()) || members.size() > longest_softmax_chain) {
       return std::nullopt;
     }
-    members.push_back(joints[members.back()].inputs[0].node);
+    members.push_back(nodes[members.back()].inputs[0].node);
   }
   const NodeId scores = members.back();
-  for (const Skeleton::Port& input : joints[scores].inputs) {
-    // The keys' last transposition, and a scale on either side.
-    const auto& joint = joints[input.node];
-    const bool is_scale = joint.info.metatype == Metatype::Arithmetic && joint.inputs.size() == 1;
+  for (const Port& input : nodes[scores].inputs) {
+    // The keys' last transposition, and a scaling of the queries or the keys, are members too.
+    const auto& node = nodes[input.node];
+    const bool is_scale = node.info.metatype == Metatype::Arithmetic && node.inputs.size() == 1;
     const bool turns_keys =
-        &input != joints[scores].inputs.data() &&
-        (joint.info.canonical == "aten::transpose" || joint.info.canonical == "aten::mT");
-    if (is_private(input.node) && (is_scale || turns_keys)) members.push_back(input.node);
+        &input != nodes[scores].inputs.data() &&
+        (node.info.canonical == "aten::transpose" || node.info.canonical == "aten::mT");
+    if (has_one_reader(input.node) && (is_scale || turns_keys)) members.push_back(input.node);
   }
   for (NodeId at = softmax; !is_product(at); members.push_back(at)) {
-    if (!is_private(at) || (at != softmax && !joints[at].info.only_moves())) return std::nullopt;
-    at = joints[at].readers[0];
+    if (!has_one_reader(at) || (at != softmax && !nodes[at].info.only_moves())) return std::nullopt;
+    at = nodes[at].readers[0];
   }
   std::ranges::sort(members);
   if (!has_one_exit(graph, members)) return std::nullopt;
   return Composite{members, softmax, describe_operator(fused_attention)};
 }
 
-std::ptrdiff_t count_fused_attention(const Skeleton& graph) {
+std::ptrdiff_t count_fused_attention(const MatchGraph& graph) {
   return std::ranges::count_if(
-      graph.order, [&](NodeId id) { return graph.joints[id].info.canonical == fused_attention; });
+      graph.order, [&](NodeId id) { return graph.nodes[id].info.canonical == fused_attention; });
 }
 
-void add_attention(const Skeleton& graph, std::vector<Composite>& composites) {
-  std::vector<bool> in_attention(graph.joints.size());
+// Adds written-out attention to `composites`, in place of the composites that it overlaps.
+void add_attention(const MatchGraph& graph, std::vector<Composite>& composites) {
+  std::vector<bool> in_attention(graph.nodes.size());
   for (const Composite& composite : composites) {
     for (const NodeId id : composite.members) {
       in_attention[id] = composite.info.canonical == fused_attention;
@@ -119,7 +131,7 @@ void add_attention(const Skeleton& graph, std::vector<Composite>& composites) {
   std::vector<Composite> found;
   for (const NodeId id : graph.order) {
     auto composite =
-        graph.joints[id].info.canonical == "aten::softmax" ? attention_at(graph, id) : std::nullopt;
+        graph.nodes[id].info.canonical == "aten::softmax" ? attention_at(graph, id) : std::nullopt;
     if (!composite || std::ranges::any_of(composite->members,
                                           [&](NodeId member) { return in_attention[member]; })) {
       continue;
@@ -136,18 +148,18 @@ void add_attention(const Skeleton& graph, std::vector<Composite>& composites) {
 
 }  // namespace
 
-Sides<std::vector<Composite>> find_composites(const Sides<Skeleton>& skeletons) {
-  const auto calls = on_both_sides([&](Side side) { return calls_of(skeletons[side]); });
+Sides<std::vector<Composite>> find_composites(const Sides<MatchGraph>& graphs) {
+  const auto calls = on_both_sides([&](Side side) { return calls_of(graphs[side]); });
   std::unordered_map<std::string_view, Sides<std::size_t>> spellings;
   for (const Side side : both_sides) {
     for (const Call& call : calls[side]) ++spellings[call.spelling][side];
   }
   return on_both_sides([&](Side side) {
     std::vector<Composite> composites;
-    const Skeleton& graph = skeletons[side];
+    const MatchGraph& graph = graphs[side];
     for (const Call& call : calls[side]) {
       const auto is_known = [&] {
-        return describe_operator("aten::" + graph.node(call.members[0]).function).metatype !=
+        return describe_operator("aten::" + graph.original(call.members[0]).function).metatype !=
                Metatype::Unknown;
       };
       if (call.members.size() > 1 && (spellings.at(call.spelling)[opposite(side)] > 0 ||
@@ -158,7 +170,7 @@ Sides<std::vector<Composite>> find_composites(const Sides<Skeleton>& skeletons) 
         composites.push_back(std::move(*composite));
       }
     }
-    if (count_fused_attention(graph) < count_fused_attention(skeletons[opposite(side)])) {
+    if (count_fused_attention(graph) < count_fused_attention(graphs[opposite(side)])) {
       add_attention(graph, composites);
     }
     return composites;

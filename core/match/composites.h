@@ -4,12 +4,13 @@
 
 #include <string>
 #include <vector>
-#include "core/match/skeleton.h"
+#include "core/match/match_graph.h"
 
 namespace twinlens {
 
-// For each side, those that the other side does not spell the same way. Both skeletons are still
-// uncontracted.
-Sides<std::vector<Skeleton::Composite>> find_composites(const Sides<Skeleton>& skeletons);
+// For each side, the function calls that the other side spells with different operators, and
+// written-out attention where the other side has more fused attention. A call of one operator is a
+// composite too, so that its function is known. Call this before `MatchGraph::merge`.
+Sides<std::vector<Composite>> find_composites(const Sides<MatchGraph>& graphs);
 
 }  // namespace twinlens

@@ -1,52 +1,65 @@
-// Which joint of one graph is which of the other: one to one, before any fusion.
+// The matcher's working state: which match node of one graph is which of the other, one to one.
 #pragma once
 
 #include <vector>
 #include "core/match/match.h"
-#include "core/match/skeleton.h"
+#include "core/match/match_graph.h"
 
 namespace twinlens {
 
+// Each match node is free, matched, absorbed by a matched node, or kept unmatched by the user.
 class Counterparts {
  public:
-  Counterparts(const Skeleton& reference, const Skeleton& candidate);
+  // Every node starts free. Both graphs must outlive this object.
+  Counterparts(const MatchGraph& reference, const MatchGraph& candidate);
 
-  const Skeleton& graph(Side side) const { return *graphs_[side]; }
-  NodeId of(Side side, NodeId node) const { return entries_[side][node].other; }
-  bool is_free(Side side, NodeId node) const { return !entries_[side][node].is_taken; }
-  MatchEvidence evidence(NodeId reference) const { return entries_[Reference][reference].evidence; }
-  // The joints after a matched one that do what its counterpart does by itself.
-  const std::vector<NodeId>& trail(Side side, NodeId node) const {
-    return entries_[side][node].trail;
+  const MatchGraph& graph(Side side) const { return *graphs_[side]; }
+  // The node's counterpart on the other side, or `none`.
+  NodeId of(Side side, NodeId node) const { return states_[side][node].other; }
+  // Whether the node can still be matched.
+  bool is_free(Side side, NodeId node) const { return !states_[side][node].is_taken; }
+  // Why a node of the reference was matched.
+  MatchEvidence evidence(NodeId reference) const { return states_[Reference][reference].evidence; }
+  // The nodes after a matched node whose work its counterpart does by itself, such as the ReLU
+  // after a convolution that is matched with `quantized::conv2d_relu`.
+  const std::vector<NodeId>& absorbed(Side side, NodeId node) const {
+    return states_[side][node].absorbed;
   }
-  bool is_in_trail(Side side, NodeId node) const { return entries_[side][node].is_in_trail; }
+  // Whether the node is among some matched node's `absorbed` nodes.
+  bool is_absorbed(Side side, NodeId node) const { return states_[side][node].is_absorbed; }
+  // Whether one kernel of this match applies a fused operator that the other side does not have.
   bool lacks_fused_step(NodeId reference) const {
-    return entries_[Reference][reference].lacks_fused_step;
+    return states_[Reference][reference].lacks_fused_step;
   }
 
-  // Also finds their trails: a fused activation, a separate bias, a reshaping of the result.
+  // Matches two nodes. Each absorbs the activation, bias or reshape after it that its counterpart
+  // applies by itself.
   void join(NodeId reference, NodeId candidate, MatchEvidence evidence);
-  void keep_unmatched(Side side, NodeId node) { entries_[side][node].is_taken = true; }
+  // Takes a node out of automatic matching. `join` can still match it.
+  void keep_unmatched(Side side, NodeId node) { states_[side][node].is_taken = true; }
 
  private:
-  struct Entry {
+  struct State {
     NodeId other = none;
     MatchEvidence evidence = MatchEvidence::Neighbours;
-    std::vector<NodeId> trail;
+    std::vector<NodeId> absorbed;
     bool is_taken = false;
-    bool is_in_trail = false;
+    bool is_absorbed = false;
     bool lacks_fused_step = false;
   };
 
-  NodeId end_of(Side side, NodeId head) const;
-  NodeId next_free(Side side, NodeId node, std::string_view canonical) const;
-  void extend(Side side, NodeId head, NodeId next);
+  // The last node that `head` has absorbed, or else `head`.
+  NodeId last_of(Side side, NodeId head) const;
+  // The sole reader of `node`, if it is free, is that operator, and otherwise reads only constants.
+  NodeId free_reader(Side side, NodeId node, std::string_view canonical) const;
+  void absorb(Side side, NodeId head, NodeId next);
+  // Returns false if the counterpart is a fused kernel whose extra operator this side lacks.
   bool absorb_fused(Side side, NodeId head);
   void absorb_bias(Side side, NodeId head);
   void absorb_reshaping(Side side, NodeId head);
 
-  Sides<const Skeleton*> graphs_;
-  Sides<std::vector<Entry>> entries_;
+  Sides<const MatchGraph*> graphs_;
+  Sides<std::vector<State>> states_;
 };
 
 }  // namespace twinlens

@@ -1,4 +1,4 @@
-// Grows matched joints into the subgraphs that quantizers and compilers treat as one.
+// Grows matched nodes into the subgraphs that quantizers and compilers treat as one layer.
 #pragma once
 
 #include <vector>
@@ -6,12 +6,14 @@
 
 namespace twinlens {
 
-struct Grown {
-  SubgraphPair pair;                  // Without nodes, results and entries.
-  Sides<std::vector<NodeId>> joints;  // In order.
+// A pair as fusion leaves it, with the match nodes that it consists of.
+struct FusedPair {
+  SubgraphPair pair;  // Its nodes, last operators, results and entries are not yet filled in.
+  Sides<std::vector<NodeId>> match_nodes;  // In the order in which they run.
 };
 
-// Every matched joint ends up in one of them.
-std::vector<Grown> fuse(const Counterparts& counterparts, const std::vector<Fusion>& fusions);
+// Groups the matched nodes into pairs, by the first of `fusions` that fits both sides. A matched
+// node that no fusion fits becomes a pair by itself.
+std::vector<FusedPair> fuse(const Counterparts& counterparts, const std::vector<Fusion>& fusions);
 
 }  // namespace twinlens

@@ -11,24 +11,24 @@
 namespace twinlens {
 namespace {
 
-void apply_verdicts(Counterparts& counterparts, const std::vector<Verdict>& verdicts) {
-  // Every node is set aside first, so that no pair takes one of them into its trail.
-  std::vector<Verdict> holding;
-  for (Verdict verdict : std::views::reverse(verdicts)) {
+void apply_user_pairings(Counterparts& counterparts, const std::vector<Verdict>& pairings) {
+  // All the named nodes are reserved before any is matched, so that no match absorbs one of them.
+  std::vector<Verdict> in_force;
+  for (Verdict pairing : std::views::reverse(pairings)) {
     bool is_overruled = false;
     for (const Side side : both_sides) {
-      if (verdict[side] != none) {
+      if (pairing[side] != none) {
         is_overruled |= !counterparts.is_free(
-            side, verdict[side] = counterparts.graph(side).joint_of[verdict[side]]);
+            side, pairing[side] = counterparts.graph(side).head_of[pairing[side]]);
       }
     }
     if (is_overruled) continue;
     for (const Side side : both_sides) {
-      if (verdict[side] != none) counterparts.keep_unmatched(side, verdict[side]);
+      if (pairing[side] != none) counterparts.keep_unmatched(side, pairing[side]);
     }
-    holding.push_back(verdict);
+    in_force.push_back(pairing);
   }
-  for (const auto& [a, b] : holding) {
+  for (const auto& [a, b] : in_force) {
     if (a != none && b != none) counterparts.join(a, b, MatchEvidence::User);
   }
 }
@@ -47,35 +47,35 @@ void match_inputs(Counterparts& counterparts) {
   }
 }
 
-// The first result, and each further one that is used: the others are an operator's scratch space.
-// A recurrent layer's states count even where nothing reads them.
-void choose_results(SubgraphPair& pair, const Models& models, const Sides<Ownership>& sides) {
+// Chooses the values to compare: the first result, and each further result that is used. Unused
+// results are an operator's scratch space, except for a recurrent layer's states.
+void choose_results(SubgraphPair& pair, const Models& models, const Sides<Ownership>& ownership) {
   const std::vector<ValueId>& ours =
       models[Reference]->graph().nodes[pair.tails[Reference]].results;
   const std::vector<ValueId>& theirs =
       models[Candidate]->graph().nodes[pair.tails[Candidate]].results;
-  // TorchScript's loops carry their counter first.
+  // A TorchScript loop has its counter as an extra first result, which shifts the others.
   const bool lines_up = ours.size() == theirs.size() || pair.metatype != Metatype::Control;
   for (std::size_t at = 0;
        lines_up && !pair.is_rescaled && at < std::min(ours.size(), theirs.size()); ++at) {
     const ValueId a = ours[at];
     const ValueId b = theirs[at];
     const bool wanted = at == 0 || pair.metatype == Metatype::Recurrent ||
-                        sides[Reference].is_used(a) || sides[Candidate].is_used(b);
-    if (wanted && sides[Reference].is_comparable(a) && sides[Candidate].is_comparable(b)) {
+                        ownership[Reference].is_used(a) || ownership[Candidate].is_used(b);
+    if (wanted && ownership[Reference].is_comparable(a) && ownership[Candidate].is_comparable(b)) {
       pair.results.push_back(
-          {sides[Reference].after_quantizers(a), sides[Candidate].after_quantizers(b)});
+          {ownership[Reference].after_quantizers(a), ownership[Candidate].after_quantizers(b)});
     }
   }
 }
 
-// The scaler that both sides have, and whatever passes its result on to the layer.
-void mark_rescaled(Matching& matching, const Skeleton& reference, const Ownership& ownership) {
+// Marks each scaler that both sides have, and the pairs between that scaler and its layer.
+void mark_rescaled(Matching& matching, const MatchGraph& reference, const Ownership& ownership) {
   for (const SubgraphPair& layer : matching.pairs) {
     if (layer.scalers[Reference] == none || layer.scalers[Candidate] == none) continue;
     for (NodeId at = layer.operators[0][Reference];
-         at != layer.scalers[Reference] && !reference.joints[at].inputs.empty();) {
-      at = reference.joints[at].inputs[0].node;
+         at != layer.scalers[Reference] && !reference.nodes[at].inputs.empty();) {
+      at = reference.nodes[at].inputs[0].node;
       if (ownership.owner(at) != none) matching.pairs[ownership.owner(at)].is_rescaled = true;
     }
   }
@@ -101,43 +101,43 @@ bool is_unrelated(const Counterparts& counterparts) {
 }  // namespace
 
 Matching match(const PreparedModel& reference, const PreparedModel& candidate,
-               const std::vector<Fusion>& fusions, const std::vector<Verdict>& verdicts) {
+               const std::vector<Fusion>& fusions, const std::vector<Verdict>& pairings) {
   const Models models{&reference, &candidate};
-  auto skeletons = on_both_sides([&](Side side) { return Skeleton(*models[side]); });
-  const auto composites = find_composites(skeletons);
-  for (const Side side : both_sides) skeletons[side].contract(composites[side]);
-  Counterparts counterparts(skeletons[Reference], skeletons[Candidate]);
-  apply_verdicts(counterparts, verdicts);
+  auto graphs = on_both_sides([&](Side side) { return MatchGraph(*models[side]); });
+  const auto composites = find_composites(graphs);
+  for (const Side side : both_sides) graphs[side].merge(composites[side]);
+  Counterparts counterparts(graphs[Reference], graphs[Candidate]);
+  apply_user_pairings(counterparts, pairings);
   match_inputs(counterparts);
   match_by_weights(counterparts);
   match_by_structure(counterparts);
 
   Matching matching{.unrelated = is_unrelated(counterparts)};
-  std::vector<Sides<std::vector<NodeId>>> joints;
-  std::vector<Grown> all = fuse(counterparts, fusions);
+  std::vector<Sides<std::vector<NodeId>>> match_nodes;
+  std::vector<FusedPair> all = fuse(counterparts, fusions);
   matching.pairs.reserve(all.size());
-  joints.reserve(all.size());
-  for (Grown& grown : all) {
+  match_nodes.reserve(all.size());
+  for (FusedPair& fused : all) {
     for (const Side side : both_sides) {
-      grown.pair.tails[side] = skeletons[side].joints[grown.joints[side].back()].members.back();
+      fused.pair.tails[side] = graphs[side].nodes[fused.match_nodes[side].back()].members.back();
     }
-    matching.pairs.push_back(std::move(grown.pair));
-    joints.push_back(std::move(grown.joints));
+    matching.pairs.push_back(std::move(fused.pair));
+    match_nodes.push_back(std::move(fused.match_nodes));
   }
-  const auto sides =
+  const auto ownership =
       on_both_sides([&](Side side) { return Ownership(*models[side], matching.pairs, side); });
   for (const Side side : both_sides) {
     const Graph& graph = models[side]->graph();
     for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-      if (!Ownership::is_listed(graph.nodes[id])) continue;
-      const std::size_t owner = sides[side].owner(id);
+      if (!Ownership::is_matchable(graph.nodes[id])) continue;
+      const std::size_t owner = ownership[side].owner(id);
       (owner == none ? matching.unmatched[side] : matching.pairs[owner].nodes[side]).push_back(id);
     }
   }
-  mark_rescaled(matching, skeletons[Reference], sides[Reference]);
+  mark_rescaled(matching, graphs[Reference], ownership[Reference]);
   for_each_index(matching.pairs.size(),
-                 [&](std::size_t at) { choose_results(matching.pairs[at], models, sides); });
-  trace_wiring(matching, joints, skeletons, sides);
+                 [&](std::size_t at) { choose_results(matching.pairs[at], models, ownership); });
+  trace_wiring(matching, match_nodes, graphs, ownership);
   return matching;
 }
 

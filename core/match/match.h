@@ -1,4 +1,4 @@
-// Two prepared graphs in, pairs of subgraphs out. It always gives an answer: what has no
+// Matches two models' graphs into pairs of subgraphs. Matching never fails: a node that has no
 // counterpart is listed as unmatched.
 #pragma once
 
@@ -11,49 +11,62 @@
 
 namespace twinlens {
 
+// The reference and one candidate.
 using Models = Sides<const PreparedModel*>;
 
+// A subgraph of the reference, and the subgraph of the candidate that does the same work.
 struct SubgraphPair {
   // A tensor that the pair takes from outside.
   struct Entry {
-    ValueId reference = none;
-    // As the candidate's producer delivers it, and the first of the pair's nodes to read that.
-    ValueId candidate = none;
-    NodeId reader = none;
+    ValueId reference = none;  // The tensor in the reference.
+    ValueId candidate = none;  // The tensor in the candidate, before the pair's own quantizers.
+    NodeId reader = none;      // The candidate's first node in the pair that reads the tensor.
   };
 
-  MatchEvidence evidence = MatchEvidence::Neighbours;
-  Metatype metatype = Metatype::Unknown;
-  // The operators side by side, the main one first; `none` opposite what only one side needs.
+  MatchEvidence evidence = MatchEvidence::Neighbours;  // Why the main operators were matched.
+  Metatype metatype = Metatype::Unknown;               // Of the reference's main operator.
+  // The operators side by side, the main ones first. An operator that only one side needs has
+  // `none` opposite it.
   std::vector<Sides<NodeId>> operators;
-  Sides<NodeId> tails{};                      // The last operator of each side.
-  Sides<std::vector<NodeId>> nodes;           // The operators and their quantizers, in order.
-  std::vector<Sides<ValueId>> results;        // Where both sides hold the same quantity.
-  std::optional<std::vector<Entry>> entries;  // Absent where the sides take different things.
-  std::optional<Side> unfolded_side;          // The side that still has the batch norm.
-  bool is_regrouped = false;  // One side does in several operators what the other does in one.
-  bool is_rewired = false;    // Its inputs come from other places.
-  // The reference's operators whose counterpart is another one, from a call of the same function.
+  Sides<NodeId> tails{};                // The operator of each side that gives the results.
+  Sides<std::vector<NodeId>> nodes;     // The operators and their quantizers, in running order.
+  std::vector<Sides<ValueId>> results;  // The values to compare, after their quantizers.
+  // Absent where the two sides' inputs do not correspond one to one.
+  std::optional<std::vector<Entry>> entries;
+  // Where one side has folded a batch norm into its weight: the side that still has the batch norm.
+  std::optional<Side> unfolded_side;
+  bool is_regrouped = false;  // The two sides split the same work into operators differently.
+  bool is_rewired = false;    // The two sides take their inputs from different pairs.
+  // The reference's operators that are matched with a different operator, because both come from a
+  // call of the same PyTorch function.
   std::vector<NodeId> namesakes;
-  bool lacks_fused_step = false;  // One side's kernel also applies what the other side does not.
-  // Where a factor was moved between a layer's weight and its input: each side's scaler.
+  // One side's kernel applies a fused operator, such as a ReLU, that the other side does not have.
+  bool lacks_fused_step = false;
+  // Where a factor was moved between this layer's weight and its input: the operator on each side
+  // that multiplies the input, or `none`. See `PreparedModel::scalers`.
   Sides<NodeId> scalers{none, none};
-  bool is_rescaled = false;  // It is such a scaler, so its two results differ by that factor.
+  // The pair is such a scaler, or lies between one and its layer. Its two results differ by the
+  // moved factor, so `results` is empty.
+  bool is_rescaled = false;
 };
 
+// The answer of `match`. Each input, operator and quantizer node is in one pair, or unmatched.
 struct Matching {
   std::vector<SubgraphPair> pairs;  // In the reference's order.
   Sides<std::vector<NodeId>> unmatched;
+  // The positions of the outputs that the two models take from different pairs, or that one lacks.
   std::vector<std::size_t> rewired_outputs;
-  bool unrelated = false;  // No weight and less than half of the structure is shared.
+  bool unrelated = false;  // The models share no weight, and less than half of their operators.
 };
 
-// A user's word: two operators are a pair or, with `none` opposite, one is in no pair.
+// The user's decision that two operators are a pair or, with `none` on one side, that the operator
+// on the other side is in no pair.
 using Verdict = Sides<NodeId>;
 
-// Where verdicts contradict each other, the later holds.
+// Matches by the user's pairings, then inputs, then weights, then neighbours and names, and groups
+// the matches by `fusions`. Where two of the user's pairings name one node, the later one holds.
 Matching match(const PreparedModel& reference, const PreparedModel& candidate,
                const std::vector<Fusion>& fusions = built_in_fusions(),
-               const std::vector<Verdict>& verdicts = {});
+               const std::vector<Verdict>& pairings = {});
 
 }  // namespace twinlens

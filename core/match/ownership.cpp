@@ -13,7 +13,7 @@ Ownership::Ownership(const PreparedModel& model, const std::vector<SubgraphPair>
       is_output_(graph_.values.size()),
       uninitialised_(graph_.values.size()) {
   for (auto& nodes : readers_) {
-    std::erase_if(nodes, [&](NodeId id) { return !is_listed(graph_.nodes[id]); });
+    std::erase_if(nodes, [&](NodeId id) { return !is_matchable(graph_.nodes[id]); });
   }
   for (const ValueId output : graph_.outputs) is_output_[output] = true;
   for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
@@ -27,7 +27,8 @@ Ownership::Ownership(const PreparedModel& model, const std::vector<SubgraphPair>
   for (NodeId id = graph_.nodes.size(); id-- > 0;) {
     if (is_on_input(id)) give_to_readers(id);
   }
-  // What dequantizes a quantized tensor changes no value, and goes with whatever made that tensor.
+  // Dequantizing a quantized tensor changes no value, so that node belongs to the tensor's
+  // producer.
   for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
     const Node& node = graph_.nodes[id];
     const NodeId producer = node.role == Role::Quantizer && node.info.trait == Trait::Unwraps
@@ -45,7 +46,7 @@ ValueId Ownership::after_quantizers(ValueId id) const {
   return id;
 }
 
-// A static quantizer through which every reader goes is part of what its producer delivers.
+// A static quantizer belongs to its input's producer if every reader of that input goes through it.
 void Ownership::give_to_producer(const Quantizer& quantizer) {
   const NodeId producer = graph_.values[quantizer.input].producer;
   const bool takes_all = std::ranges::all_of(readers_[quantizer.input], [&](NodeId reader) {
@@ -60,24 +61,26 @@ void Ownership::give_to_producer(const Quantizer& quantizer) {
   }
 }
 
-// A node can be in one pair only, so a shared one goes to its first reader's.
+// A node can be in one pair only, so a quantizer with several readers goes to the first pair.
 void Ownership::give_to_readers(NodeId id) {
   for (const ValueId result : graph_.nodes[id].results) {
     for (const NodeId reader : readers_[result]) owner_[id] = std::min(owner_[id], owner_[reader]);
   }
 }
 
-// What `empty` returns, and any view of it, holds whatever was in memory.
+// The result of `empty`, and any view of that result, holds whatever was in memory before.
 void Ownership::find_uninitialised() {
   for (const Node& node : graph_.nodes) {
-    bool garbage = node.op.starts_with("aten::empty") || node.op.starts_with("aten::new_empty");
+    bool is_uninitialised =
+        node.op.starts_with("aten::empty") || node.op.starts_with("aten::new_empty");
     for (const NamedArgument& named : node.arguments) {
       const ValueId operand = named.argument.value();
       const bool overwrites_all =
           node.op == "aten::copy_" || node.op == "aten::fill_" || node.op == "aten::zero_";
-      garbage |= named.is_aliased && operand != none && uninitialised_[operand] && !overwrites_all;
+      is_uninitialised |=
+          named.is_aliased && operand != none && uninitialised_[operand] && !overwrites_all;
     }
-    for (const ValueId result : node.results) uninitialised_[result] = garbage;
+    for (const ValueId result : node.results) uninitialised_[result] = is_uninitialised;
   }
 }
 

@@ -7,37 +7,37 @@
 namespace twinlens {
 namespace {
 
-using Port = Skeleton::Port;
-
 constexpr std::size_t most_unmatched_sources = 256;
 
 class Wiring {
  public:
-  Wiring(const Sides<Skeleton>& skeletons, const Sides<Ownership>& sides)
-      : skeletons_(skeletons), sides_(sides) {}
+  Wiring(const Sides<MatchGraph>& graphs, const Sides<Ownership>& ownership)
+      : graphs_(graphs), ownership_(ownership) {}
 
-  // What comes in from outside, in order. An inserted scaler counts with every layer that reads it.
-  std::vector<Port> inputs(Side side, const std::vector<NodeId>& joints,
+  // The ports that one side of a pair reads from outside the pair, in order. An inserted scaler
+  // counts as part of every layer that reads it.
+  std::vector<Port> inputs(Side side, const std::vector<NodeId>& match_nodes,
                            const SubgraphPair& pair) const {
     std::vector<Port> ports;
     const NodeId scaler = pair.scalers[opposite(side)] == none ? pair.scalers[side] : none;
-    for (const NodeId id : joints) {
-      for (const Port& port : skeletons_[side].joints[id].inputs) {
-        if (std::ranges::count(joints, port.node) > 0) continue;
+    for (const NodeId id : match_nodes) {
+      for (const Port& port : graphs_[side].nodes[id].inputs) {
+        if (std::ranges::count(match_nodes, port.node) > 0) continue;
         if (port.node != scaler) {
           ports.push_back(port);
-        } else if (const auto& behind = skeletons_[side].joints[scaler].inputs; !behind.empty()) {
+        } else if (const auto& behind = graphs_[side].nodes[scaler].inputs; !behind.empty()) {
           ports.insert(ports.end(), behind.begin(), behind.end());
         }
       }
     }
     std::erase_if(ports, [&](const Port& port) {
-      return is_constant(side, port) && sides_[side].owner(port.node) == none;
+      return is_constant(side, port) && ownership_[side].owner(port.node) == none;
     });
     return ports;
   }
 
-  // Whether the two come from one pair, perhaps by way of operators that were added or removed.
+  // Whether two ports come from the same pair, perhaps through operators that were added or
+  // removed.
   bool agree(const Port& ours, const Port& theirs) const {
     if (ours.node == none || theirs.node == none) return ours.node == theirs.node;
     if (owner(Reference, ours) != none && owner(Candidate, theirs) != none) {
@@ -69,7 +69,7 @@ class Wiring {
       auto other =
           std::ranges::find_if(theirs, [&](const Port& port) { return is_same(ours[at], port); });
       if (other == theirs.end() && ours.size() == theirs.size()) {
-        // By position, unless that place is another input's.
+        // Falls back on the position, unless the port there corresponds to another input.
         other = theirs.begin() + static_cast<std::ptrdiff_t>(at);
         if (std::ranges::any_of(ours, [&](const Port& port) { return is_same(port, *other); })) {
           return std::nullopt;
@@ -86,7 +86,7 @@ class Wiring {
   }
 
  private:
-  std::size_t owner(Side side, const Port& port) const { return sides_[side].owner(port.node); }
+  std::size_t owner(Side side, const Port& port) const { return ownership_[side].owner(port.node); }
 
   bool is_same(const Port& ours, const Port& theirs) const {
     return owner(Reference, ours) != none && owner(Reference, ours) == owner(Candidate, theirs) &&
@@ -94,54 +94,56 @@ class Wiring {
   }
 
   bool is_constant(Side side, const Port& port) const {
-    return port.operand != none && skeletons_[side].model.graph().values[port.operand].is_constant;
+    return port.operand != none && graphs_[side].model.graph().values[port.operand].is_constant;
   }
 
+  // The nearest pairs upstream of a node, looking through unmatched nodes.
   std::set<std::size_t> sources(Side side, NodeId start) const {
     std::set<std::size_t> pairs;
     std::set<NodeId> seen;
     for (std::vector<NodeId> open{start}; !open.empty() && seen.size() < most_unmatched_sources;) {
       const NodeId id = open.back();
       open.pop_back();
-      if (sides_[side].owner(id) != none) {
-        pairs.insert(sides_[side].owner(id));
+      if (ownership_[side].owner(id) != none) {
+        pairs.insert(ownership_[side].owner(id));
       } else if (seen.insert(id).second) {
-        for (const Port& input : skeletons_[side].joints[id].inputs) open.push_back(input.node);
+        for (const Port& input : graphs_[side].nodes[id].inputs) open.push_back(input.node);
       }
     }
     return pairs;
   }
 
   Port before_own_quantizers(Side side, Port port) const {
-    const Graph& graph = skeletons_[side].model.graph();
+    const Graph& graph = graphs_[side].model.graph();
     while (graph.values[port.operand].producer != none &&
-           sides_[side].is_on_input(graph.values[port.operand].producer)) {
+           ownership_[side].is_on_input(graph.values[port.operand].producer)) {
       port.reader = graph.values[port.operand].producer;
       port.operand = graph.nodes[port.reader].operands().at(0);
     }
     return port;
   }
 
-  const Sides<Skeleton>& skeletons_;
-  const Sides<Ownership>& sides_;
+  const Sides<MatchGraph>& graphs_;
+  const Sides<Ownership>& ownership_;
 };
 
 }  // namespace
 
-void trace_wiring(Matching& matching, const std::vector<Sides<std::vector<NodeId>>>& joints,
-                  const Sides<Skeleton>& skeletons, const Sides<Ownership>& sides) {
-  const Wiring wiring(skeletons, sides);
+void trace_wiring(Matching& matching, const std::vector<Sides<std::vector<NodeId>>>& match_nodes,
+                  const Sides<MatchGraph>& graphs, const Sides<Ownership>& ownership) {
+  const Wiring wiring(graphs, ownership);
   for_each_index(matching.pairs.size(), [&](std::size_t at) {
     SubgraphPair& pair = matching.pairs[at];
-    const Sides<std::vector<Port>> ports{wiring.inputs(Reference, joints[at][Reference], pair),
-                                         wiring.inputs(Candidate, joints[at][Candidate], pair)};
+    const Sides<std::vector<Port>> ports{
+        wiring.inputs(Reference, match_nodes[at][Reference], pair),
+        wiring.inputs(Candidate, match_nodes[at][Candidate], pair)};
     const bool in_any_order =
-        pair.is_regrouped || commutes(skeletons[Reference].node(pair.operators[0][Reference]));
+        pair.is_regrouped || commutes(graphs[Reference].original(pair.operators[0][Reference]));
     pair.is_rewired = wiring.is_rewired(ports, in_any_order);
     const bool shares_scaler = pair.scalers[Reference] != none && pair.scalers[Candidate] != none;
     if (!shares_scaler) pair.entries = wiring.entries(ports);
   });
-  const auto& [ours, theirs] = std::tie(skeletons[Reference].outputs, skeletons[Candidate].outputs);
+  const auto& [ours, theirs] = std::tie(graphs[Reference].outputs, graphs[Candidate].outputs);
   for (std::size_t at = 0; at < std::max(ours.size(), theirs.size()); ++at) {
     if (at >= std::min(ours.size(), theirs.size()) || !wiring.agree(ours[at], theirs[at])) {
       matching.rewired_outputs.push_back(at);

@@ -1,4 +1,4 @@
-// Holds what each pair takes in against what its counterpart does.
+// Checks whether the two sides of each pair take their inputs from the same pairs.
 #pragma once
 
 #include <vector>
@@ -7,9 +7,9 @@
 
 namespace twinlens {
 
-// Fills in each pair's `entries` and `is_rewired`, and the matching's `rewired_outputs`. `joints`
-// has those of each pair.
-void trace_wiring(Matching& matching, const std::vector<Sides<std::vector<NodeId>>>& joints,
-                  const Sides<Skeleton>& skeletons, const Sides<Ownership>& sides);
+// Fills in each pair's `entries` and `is_rewired`, and the matching's `rewired_outputs`.
+// `match_nodes` holds the match nodes of each pair, in the order of `matching.pairs`.
+void trace_wiring(Matching& matching, const std::vector<Sides<std::vector<NodeId>>>& match_nodes,
+                  const Sides<MatchGraph>& graphs, const Sides<Ownership>& ownership);
 
 }  // namespace twinlens

@@ -14,7 +14,8 @@ bool names_axis(std::string_view name) {
          name == "start_dim" || name == "end_dim" || name == "axis";
 }
 
-// Axes count within the operand, except where the operator adds the axis that it names.
+// The rank that a negative axis counts back from. It is the first operand's rank, or the result's
+// for an operator that adds the axis that it names.
 std::int64_t rank_for_axes(const Graph& graph, const Node& node) {
   std::vector<ValueId> tensors = node.operands();
   tensors.resize(std::min<std::size_t>(tensors.size(), 1));
@@ -28,7 +29,7 @@ std::int64_t rank_for_axes(const Graph& graph, const Node& node) {
   return static_cast<std::int64_t>(rank);
 }
 
-// A negative whole number counts from `rank`, which is 0 for what is not an axis.
+// `rank` is added to a negative integer. Pass 0 for an argument that is not an axis.
 SettingValue setting_value(const Graph& graph, const Argument& argument, std::int64_t rank) {
   const auto convert = [&]<typename T>(const T& content) -> SettingValue {
     if constexpr (std::same_as<T, std::int64_t>) {
@@ -46,15 +47,15 @@ SettingValue setting_value(const Graph& graph, const Argument& argument, std::in
   return std::visit(convert, argument.content);
 }
 
-// `stride=[2, 2]` is `stride=2`, and a pooling with no stride steps by its kernel.
-const Argument& for_every_axis(const Node& node, const NamedArgument& named) {
+// Shortens `stride=[2, 2]` to `stride=2`. A pooling with an empty stride gets its kernel size.
+const Argument& shortest_form(const Node& node, const NamedArgument& named) {
   constexpr auto per_axis = std::to_array<std::string_view>(
       {"stride", "padding", "dilation", "kernel_size", "output_padding"});
   const auto* list = named.argument.get<Argument::List>();
   if (list == nullptr || std::ranges::count(per_axis, named.name) == 0) return named.argument;
   const auto kernel = std::ranges::find(node.arguments, "kernel_size", &NamedArgument::name);
   if (list->empty()) {
-    return named.name == "stride" && kernel != node.arguments.end() ? for_every_axis(node, *kernel)
+    return named.name == "stride" && kernel != node.arguments.end() ? shortest_form(node, *kernel)
                                                                     : named.argument;
   }
   const auto is_first = [&](const Argument& item) {
@@ -63,7 +64,8 @@ const Argument& for_every_axis(const Node& node, const NamedArgument& named) {
   return std::ranges::all_of(*list, is_first) ? list->front() : named.argument;
 }
 
-// A constant that no stored tensor lies behind, such as a table of positions, is no weight.
+// A weight is stored, or is the result of weight decoding. Other constants, such as a table of
+// positions that is also added to activations, are not weights.
 bool is_weight_value(const Graph& graph, ValueId id) {
   const Value& value = graph.values[id];
   return value.type && value.is_constant &&
@@ -83,7 +85,7 @@ std::vector<Setting> normalised_settings(const Graph& graph, const Node& node) {
   for (const NamedArgument& named : node.arguments) {
     if (holds_tensor(graph, named.argument)) continue;
     const std::int64_t rank = names_axis(named.name) ? rank_for_axes(graph, node) : 0;
-    settings.push_back({named.name, setting_value(graph, for_every_axis(node, named), rank)});
+    settings.push_back({named.name, setting_value(graph, shortest_form(node, named), rank)});
   }
   return settings;
 }
@@ -153,7 +155,7 @@ bool takes_weight(const Graph& graph, const Node& node, const NamedArgument& arg
     case Metatype::Linear:
       return argument.name != "input" && argument.name != "mat1";
     case Metatype::Matmul:
-      // A product of constants is itself a weight, or none: its readers decide.
+      // A product of constants takes no weight. Its result may be a weight, if its readers say so.
       return !std::ranges::all_of(node.operands(),
                                   [&](ValueId id) { return graph.values[id].is_constant; });
     default:

@@ -9,21 +9,22 @@
 
 namespace twinlens {
 
-// The arguments that are no tensors, spelled alike wherever they mean the same: `dim=-1` and
-// `dim=1` on a matrix, or `1` and `1.0`.
+// The node's arguments that are not tensors, in a form that is equal wherever the meaning is equal:
+// `dim=-1` and `dim=1` on a matrix, or `stride=[2, 2]` and `stride=2`.
 std::vector<Setting> normalised_settings(const Graph& graph, const Node& node);
 
-// Whether its two operands may trade places.
+// Whether swapping the node's two operands leaves its result the same.
 bool commutes(const Node& node);
-// Where its tensors stand among its arguments, with lists of tensors laid out.
+// The positions of the tensors among the node's arguments. Each tensor in a list takes a position
+// of its own. Constant tensors are listed only if `with_constants` is true.
 std::vector<std::size_t> tensor_places(const Graph& graph, const Node& node, bool with_constants);
 
-// Whether it has that argument, and it is True.
+// Whether the node has an argument of this name whose value is True.
 bool is_set(const Node& node, std::string_view flag);
-// The tensors that it changes in place.
+// The tensors that the node changes in place.
 std::vector<ValueId> written_operands(const Node& node);
 
-// Whether this is dropout or batch norm that was exported in training mode.
+// Whether the node is a dropout or a batch norm that was exported in training mode.
 bool is_training(const Node& node);
 
 // Whether a constant passed as this argument is one of the operator's weights or biases.
@@ -34,16 +35,17 @@ bool holds_levels(DType dtype);
 // The number of elements in the value's declared shape; 0 if the value is not a tensor.
 std::int64_t element_count(const Value& value);
 
+// A weight as its operator takes it, with what is needed to put its output channels first.
 struct WeightOperand {
   ValueId value = none;
-  // The axis of the output channels. For a transposed convolution, of those within a group.
+  // The axis of the output channels. In a transposed convolution, it spans only one group.
   std::size_t channel_axis = 0;
-  std::int64_t transposed_groups = 0;  // 0 for anything but a transposed convolution.
+  std::int64_t transposed_groups = 0;  // A transposed convolution's groups; otherwise 0.
 };
 
-// The operator's main weight, if it has a constant one.
+// The operator's main weight, as opposed to its bias, if that weight is a constant.
 std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node);
-// All the matrices of an LSTM and its kin, in order.
+// All the weight matrices of a recurrent layer, such as an LSTM, in the order of its arguments.
 std::vector<ValueId> recurrent_weights(const Graph& graph, const Node& node);
 
 }  // namespace twinlens

@@ -9,9 +9,9 @@ namespace twinlens {
 namespace {
 
 // Sets of values that may share memory.
-class Storages {
+class AliasSets {
  public:
-  explicit Storages(const Graph& graph) : parent_(graph.values.size()) {
+  explicit AliasSets(const Graph& graph) : parent_(graph.values.size()) {
     std::iota(parent_.begin(), parent_.end(), 0);
     for (const Node& node : graph.nodes) {
       for (const ValueId operand : aliased_operands(node)) {
@@ -20,6 +20,7 @@ class Storages {
     }
   }
 
+  // The value that stands for the whole set of `value`.
   ValueId of(ValueId value) {
     while (parent_[value] != value) value = parent_[value] = parent_[parent_[value]];
     return value;
@@ -27,7 +28,7 @@ class Storages {
 
  private:
   static std::vector<ValueId> aliased_operands(const Node& node) {
-    // Dropout, type_as and others hand back their operand without saying so in their schema.
+    // Dropout, type_as and others may return their operand without saying so in their schema.
     const bool may_pass_on = node.info.only_moves() && node.info.canonical != "aten::clone" &&
                              !node.op.ends_with("_copy");
     std::vector<ValueId> operands;
@@ -42,6 +43,7 @@ class Storages {
   std::vector<ValueId> parent_;
 };
 
+// Whether the node always gives the same results for the same operands.
 bool is_repeatable(const Node& node) {
   return !node.is_input() && !is_control_flow(node) && node.info.trait != Trait::Random &&
          !is_training(node);
@@ -50,11 +52,11 @@ bool is_repeatable(const Node& node) {
 }  // namespace
 
 std::vector<std::vector<NodeId>> trace_mutation(Graph& graph) {
-  Storages storages(graph);
-  // Each writer reads what the one before left, so the last stands for them all.
+  AliasSets aliases(graph);
+  // Each in-place operator depends on the previous one, so only the last needs to be recorded.
   std::vector<NodeId> last_writer(graph.values.size(), none);
   const auto add_writer_of = [&](ValueId value, std::vector<NodeId>& writers) {
-    const NodeId writer = last_writer[storages.of(value)];
+    const NodeId writer = last_writer[aliases.of(value)];
     const NodeId producer = graph.values[value].producer;
     if (writer != none && (producer == none || writer > producer) &&
         std::ranges::count(writers, writer) == 0) {
@@ -64,12 +66,12 @@ std::vector<std::vector<NodeId>> trace_mutation(Graph& graph) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node& node = graph.nodes[id];
     for (const ValueId operand : node.operands()) add_writer_of(operand, node.earlier_writers);
-    for (const ValueId operand : written_operands(node)) last_writer[storages.of(operand)] = id;
+    for (const ValueId operand : written_operands(node)) last_writer[aliases.of(operand)] = id;
   }
 
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     Value& value = graph.values[id];
-    value.is_written = last_writer[storages.of(id)] != none;
+    value.is_written = last_writer[aliases.of(id)] != none;
     value.is_constant = value.is_stored() && !value.is_written;
   }
   for (const Node& node : graph.nodes) {

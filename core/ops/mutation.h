@@ -1,12 +1,13 @@
-// Follows in-place operators, whose effect reaches every name for the same memory.
+// Follows in-place operators, whose effects reach every alias of the tensor that they change.
 #pragma once
 
 #include "core/graph/graph.h"
 
 namespace twinlens {
 
-// Sets `Value::is_written`, `Value::is_constant` and `Node::earlier_writers`, and returns, for each
-// output, the nodes whose writes reach it. Needs the arguments' `is_written` and `is_aliased`.
+// Sets `Value::is_written`, `Value::is_constant` and `Node::earlier_writers`. Returns, for each of
+// the graph's outputs, the in-place operators that change the output after it is produced. The
+// arguments' `is_written` and `is_aliased` must be set already.
 std::vector<std::vector<NodeId>> trace_mutation(Graph& graph);
 
 }  // namespace twinlens

@@ -9,37 +9,44 @@
 
 namespace twinlens {
 
-// A few elements from each of a few output channels of a weight, dequantized. Two weights of one
-// shape are sampled at the same places.
+// A few elements from each of a few output channels of a weight, dequantized, by which the matcher
+// recognises a layer. Two weights of one shape are sampled at the same places.
 struct Fingerprint {
-  std::string shape;  // Of the whole weight.
-  std::size_t columns = 0;
+  std::vector<std::int64_t>
+      shape;                    // The sizes of the whole weight, with the output channels first.
+  std::size_t columns = 0;      // How many elements were taken from each channel.
   std::vector<float> elements;  // Channel after channel.
-  // What the batch norm that follows would multiply each of those channels by, if it were folded.
+  // For each sampled channel, the factor that folding the layer's batch norm would multiply it by.
+  // Empty if the layer has no foldable batch norm.
   std::vector<float> fold_gains;
-  // What the layer's scaler multiplies each of those columns' inputs by.
+  // For each sampled column, the factor that the layer's scaler multiplies that input feature by.
+  // Empty if the layer has no scaler.
   std::vector<float> input_gains;
 };
 
-// How a layer's main weight is kept in the file.
+// How a layer's main weight is stored in the file.
 struct Encoding {
-  ValueId levels = none;  // The largest stored tensor behind it.
-  bool is_bare = false;   // The operator takes the levels as they are, and its result is scaled.
-  ValueId scale = none;
-  ValueId zero_point = none;  // Known only for bare levels.
+  ValueId levels = none;  // The largest stored tensor that the weight is decoded from.
+  // The operator takes the integer levels unscaled, and its result is multiplied by the scale.
+  bool is_bare = false;
+  ValueId scale = none;  // The stored scale of a quantized weight, if one was found.
+  ValueId zero_point =
+      none;  // The stored zero point; sought only if the operator takes raw levels.
 };
 
+// A model after `prepare`. Its nodes have their roles, operator information and named arguments.
 struct PreparedModel {
   Model model;
-  std::vector<Quantizer> quantizers;
-  std::unordered_map<NodeId, Fingerprint> fingerprints;
+  std::vector<Quantizer> quantizers;  // Those of activations, and then those of weights.
+  std::unordered_map<NodeId, Fingerprint> fingerprints;  // By the operator that takes the weight.
   // For a convolution or linear layer, the batch norm that could be folded into it.
   std::unordered_map<NodeId, NodeId> foldable_norms;
-  // For a linear layer, the operator just before it that multiplies each feature by a constant.
-  // SmoothQuant moves a factor between the two.
+  // For a convolution or linear layer, its scaler: the operator just before the layer that
+  // multiplies each input feature by a constant. SmoothQuant moves a factor between the scaler and
+  // the layer's weight.
   std::unordered_map<NodeId, NodeId> scalers;
   std::unordered_map<NodeId, Encoding> encodings;  // For each operator with a main weight.
-  std::vector<NodeId> unrunnable;
+  std::vector<NodeId> unrunnable;                  // The nodes that the interpreter cannot run.
 
   const Graph& graph() const { return model.graph; }
 };

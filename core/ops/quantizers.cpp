@@ -11,8 +11,9 @@ namespace {
 
 using Kind = QuantizerKind;
 
-// Kernels call these "output_scale", "Y_scale_i" and so on.
-const Argument* argument_about(const Node& node, std::string_view word) {
+// The first argument whose name contains `word`. Kernels call their scale "output_scale",
+// "Y_scale_i" and so on.
+const Argument* argument_containing(const Node& node, std::string_view word) {
   const auto found = std::ranges::find_if(node.arguments, [&](const NamedArgument& named) {
     return named.name.find(word) != std::string::npos && !named.name.starts_with("scale_") &&
            !named.name.ends_with("_dtype");
@@ -27,11 +28,13 @@ std::optional<std::pair<double, double>> limits_of(DType dtype) {
 }
 
 Granularity granularity_of(const Graph& graph, const Node& node) {
-  const auto says = [&](const char* word) { return node.op.find(word) != std::string::npos; };
-  if (says("_group")) return Granularity::Group;
-  if (says("per_channel")) return Granularity::Channel;
-  if (says("per_token")) return Granularity::Token;
-  const Argument* scale = argument_about(node, "scale");
+  const auto name_contains = [&](const char* word) {
+    return node.op.find(word) != std::string::npos;
+  };
+  if (name_contains("_group")) return Granularity::Group;
+  if (name_contains("per_channel")) return Granularity::Channel;
+  if (name_contains("per_token")) return Granularity::Token;
+  const Argument* scale = argument_containing(node, "scale");
   if (scale == nullptr || scale->value() == none) return Granularity::Tensor;
   const Shape& scales = shape_of(graph.values[scale->value()]);
   if (std::ranges::all_of(scales, [](const Dim& dim) { return dim.size == 1; })) {
@@ -42,9 +45,9 @@ Granularity granularity_of(const Graph& graph, const Node& node) {
                                                                  : Granularity::Group;
 }
 
-class Finder {
+class QuantizerFinder {
  public:
-  explicit Finder(Graph& graph) : graph_(graph), readers_(find_readers(graph)) {}
+  explicit QuantizerFinder(Graph& graph) : graph_(graph), readers_(find_readers(graph)) {}
 
   std::optional<Quantizer> starting_at(NodeId id) {
     Node& node = graph_.nodes[id];
@@ -52,7 +55,7 @@ class Finder {
     const std::vector<ValueId> operands = node.operands();
     if (node.role != Role::Operator || operands.empty()) return std::nullopt;
     if (trait == Trait::Unwraps) node.role = Role::Quantizer;
-    if (is_static_kernel(node) && argument_about(node, "zero_point") != nullptr) {
+    if (is_static_kernel(node) && argument_containing(node, "zero_point") != nullptr) {
       return Quantizer{Kind::Kernel, {id}, id, none, node.results, DType::QUInt8};
     }
     if (node.op.ends_with("_dynamic") ? node.op.starts_with("quantized::")
@@ -76,7 +79,8 @@ class Finder {
   }
 
  private:
-  // Levels that are used as they are, or returned, are part of an operator's work.
+  // Adds the dequantize nodes that read the levels. If another operator reads the levels, or the
+  // model returns them, the rounding cannot be skipped, and the quantizer counts as a kernel's.
   void add_dequantizes(Quantizer& quantizer, ValueId levels) const {
     quantizer.dtype = dtype_of(graph_.values[levels]);
     quantizer.outputs.clear();
@@ -96,6 +100,7 @@ class Finder {
     quantizer.outputs.clear();
   }
 
+  // A scale or zero point that is computed from the sample makes the quantizer dynamic.
   void add_parameter(Quantizer& quantizer, ValueId parameter) const {
     const Value& value = graph_.values[parameter];
     if (value.is_constant || value.is_stored()) return;
@@ -111,6 +116,7 @@ class Finder {
   Readers readers_;
 };
 
+// Whether the node's results stay on the grid of its operands, or near enough to be grouped.
 bool keeps_values(const Node& node) {
   const Metatype type = node.info.metatype;
   return node.info.only_moves() || type == Metatype::Pooling || type == Metatype::Concatenation ||
@@ -118,13 +124,13 @@ bool keeps_values(const Node& node) {
          node.info.canonical == "aten::relu" || node.info.canonical == "aten::hardtanh";
 }
 
-// The quantizers whose rounding the node's operands carry, if it hands their values on.
-std::vector<std::size_t> passed_on(const Node& node,
-                                   const std::vector<std::vector<std::size_t>>& touched) {
+// The quantizers that have rounded the node's operands, if the node passes those values on.
+std::vector<std::size_t> inherited_quantizers(
+    const Node& node, const std::vector<std::vector<std::size_t>>& rounded_by) {
   if (node.role != Role::Quantizer && !keeps_values(node)) return {};
   std::set<std::size_t> quantizers;
   for (const ValueId operand : node.operands()) {
-    quantizers.insert(touched[operand].begin(), touched[operand].end());
+    quantizers.insert(rounded_by[operand].begin(), rounded_by[operand].end());
   }
   return {quantizers.begin(), quantizers.end()};
 }
@@ -139,7 +145,7 @@ bool is_static_kernel(const Node& node) {
 void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& quantizer) {
   const Node& node = graph.nodes[quantizer.rounder];
   const auto number = [&](std::string_view word) {
-    const Argument* argument = argument_about(node, word);
+    const Argument* argument = argument_containing(node, word);
     return argument != nullptr ? number_of(*argument) : std::nullopt;
   };
   if (const Argument* type = node.argument("dtype");
@@ -161,7 +167,7 @@ void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& q
 }
 
 std::vector<Quantizer> find_quantizers(Graph& graph, const NumberOf& number_of) {
-  Finder finder(graph);
+  QuantizerFinder finder(graph);
   std::vector<Quantizer> quantizers;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     if (auto quantizer = finder.starting_at(id)) {
@@ -184,20 +190,21 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
       rounding[quantizers[at].rounder] = at;
     }
   }
-  // For each value, the quantizers that have rounded its elements, or that round them elsewhere.
-  std::vector<std::vector<std::size_t>> touched(graph.values.size());
+  // For each value, the quantizers that have rounded it, or that round it for another reader.
+  std::vector<std::vector<std::size_t>> rounded_by(graph.values.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     const std::size_t own = rounding[id];
-    std::vector<std::size_t> earlier = passed_on(node, touched);
+    std::vector<std::size_t> earlier = inherited_quantizers(node, rounded_by);
     for (const std::size_t other :
          own == none ? std::vector<std::size_t>() : std::exchange(earlier, {own})) {
       const std::size_t a = first_of(own);
       const std::size_t b = first_of(other);
       if (quantizers[own].grid == quantizers[other].grid) first[std::max(a, b)] = std::min(a, b);
     }
-    if (own != none && quantizers[own].input != none) touched[quantizers[own].input].push_back(own);
-    for (const ValueId result : node.results) touched[result] = earlier;
+    if (own != none && quantizers[own].input != none)
+      rounded_by[quantizers[own].input].push_back(own);
+    for (const ValueId result : node.results) rounded_by[result] = earlier;
   }
   for (std::size_t at = 0; at < quantizers.size(); ++at) quantizers[at].group = first_of(at);
 }

@@ -9,37 +9,42 @@
 
 namespace twinlens {
 
+// One place where a model rounds a tensor: an activation, or a weight.
 struct Quantizer {
   QuantizerKind kind = QuantizerKind::QuantizeDequantize;
-  std::vector<NodeId> nodes;     // In order.
-  NodeId rounder = none;         // The one among them that rounds.
-  ValueId input = none;          // `none` where that exists only inside a kernel, or not at all.
-  std::vector<ValueId> outputs;  // Dequantized. One quantize may feed several dequantizes.
-  DType dtype = DType::Unknown;
-  bool is_dynamic = false;  // Its scale comes from the sample.
+  std::vector<NodeId> nodes;  // In the order in which they run.
+  NodeId rounder = none;      // The node that rounds; for a weight, the operator that takes it.
+  // The tensor before rounding; `none` for a stored weight, and for a tensor inside a kernel.
+  ValueId input = none;
+  // The rounded tensor, dequantized. One quantize node may feed several dequantize nodes.
+  std::vector<ValueId> outputs;
+  DType dtype = DType::Unknown;  // The type of the levels.
+  bool is_dynamic = false;       // The scale is computed from each sample.
   Granularity granularity = Granularity::Unknown;
-  std::optional<Grid> grid;
-  double levels = 0;  // How many it has; 0 where unknown.
-  // The first of the quantizers with this grid that only moved values lie between. Bypassing one of
-  // them alone gains nothing.
+  std::optional<Grid> grid;  // Present if the quantizer has one fixed scale and zero point.
+  double levels = 0;         // The number of levels; 0 where unknown.
+  // The index of the first quantizer in this quantizer's group. A group's quantizers have equal
+  // grids, and the operators between them only move values, so bypassing just one gains nothing.
   std::size_t group = none;
 
+  // Whether `nodes` do nothing but quantize, and so can be skipped.
   bool has_own_nodes() const { return twinlens::has_own_nodes(kind); }
 };
 
-// An argument's value, if it is one number and the same for every sample.
+// Gives an argument's value, if that is one number and the same for every sample.
 using NumberOf = std::function<std::optional<double>(const Argument&)>;
 
-// Those of activations. Gives the role Quantizer to their own nodes. Call it after `assign_roles`.
+// Finds the quantizers of activations, and gives their own nodes the role Quantizer. Call this
+// after `assign_roles`.
 std::vector<Quantizer> find_quantizers(Graph& graph, const NumberOf& number_of);
 
-// What a node's arguments say about how it rounds.
+// Fills in the quantizer's type, levels, granularity and grid from its rounding node's arguments.
 void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& quantizer);
 
-// Sets each one's `group`.
+// Sets each quantizer's `group`.
 void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers);
 
-// Whether it computes on quantized tensors, and so takes no others.
+// Whether the node is a `quantized::` kernel that takes quantized tensors, and refuses floats.
 bool is_static_kernel(const Node& node);
 
 }  // namespace twinlens

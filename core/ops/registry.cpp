@@ -28,7 +28,7 @@ std::unordered_map<std::string, OperatorInfo> index_table() {
       const OperatorInfo info{prefix + spellings.front(), row.metatype, row.trait};
       for (const std::string& spelling : spellings) {
         index.emplace(prefix + spelling, info);
-        // ATen's convention for the in-place form.
+        // ATen names an operator's in-place form with a trailing underscore.
         if (row.space == "aten") index.emplace(prefix + spelling + '_', info);
       }
     }

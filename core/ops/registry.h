@@ -8,13 +8,15 @@
 
 namespace twinlens {
 
-// An operator that the registry lacks is its own canonical form, of metatype Unknown.
+// Looks up an operator, such as "aten::add_". An operator that the registry lacks is its own
+// canonical name, and has the metatype Unknown.
 OperatorInfo describe_operator(std::string_view op);
 
-// Operators that follow each other and are treated as one. Each step lists canonical operators.
+// A chain of operators that is matched as one pair, such as convolution, batch norm and ReLU. Each
+// step lists the canonical operators that may stand there.
 using Fusion = std::vector<std::vector<std::string>>;
 
-// Longest first.
+// The fusions that apply without a rules file, the longest first.
 const std::vector<Fusion>& built_in_fusions();
 
 }  // namespace twinlens

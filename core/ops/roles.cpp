@@ -9,6 +9,7 @@
 namespace twinlens {
 namespace {
 
+// For each node, whether an output depends on it.
 std::vector<bool> live_nodes(const Graph& graph,
                              const std::vector<std::vector<NodeId>>& output_writers) {
   std::vector<bool> live(graph.nodes.size());
@@ -21,8 +22,8 @@ std::vector<bool> live_nodes(const Graph& graph,
   for (const auto& writers : output_writers) {
     for (const NodeId writer : writers) live[writer] = true;
   }
-  // What one round of a loop writes, the next may read. Such a loop must go round even if nothing
-  // reads its results.
+  // One iteration of a loop may read what the previous one wrote in place. So a loop that writes
+  // must run even if nothing reads its results.
   NodeId last_write = none;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
@@ -93,8 +94,9 @@ void find_weight_decoding(Graph& graph) {
   }
 }
 
-// Decoding runs on demand and before any sample, so all that it reads must be decoded too.
-void keep_decoding_closed(Graph& graph) {
+// Weights are decoded on demand, without a sample, so a decoding node cannot read the result of an
+// ordinary operator. A node that does becomes an ordinary operator too.
+void unmark_dependent_decoding(Graph& graph) {
   for (Node& node : graph.nodes) {
     if (node.role != Role::WeightDecoding) continue;
     for (const ValueId operand : node.operands()) {
@@ -106,15 +108,16 @@ void keep_decoding_closed(Graph& graph) {
   }
 }
 
-// Checks feed no output, but PyTorch runs them; so does Twinlens, where their operands are at hand.
-void revive_checks(Graph& graph) {
-  const auto at_hand = [&](ValueId id) {
+// Assertions feed no output, so they look dead. PyTorch runs them, and so does Twinlens wherever
+// their operands are computed anyway.
+void restore_assertions(Graph& graph) {
+  const auto is_computed = [&](ValueId id) {
     const NodeId producer = graph.values[id].producer;
     return producer == none || (graph.nodes[producer].role != Role::Dead &&
                                 graph.nodes[producer].role != Role::WeightDecoding);
   };
   for (Node& node : graph.nodes) {
-    if (node.role != Role::Dead || !std::ranges::all_of(graph.needs(node), at_hand)) continue;
+    if (node.role != Role::Dead || !std::ranges::all_of(graph.needs(node), is_computed)) continue;
     const Metatype metatype = node.info.metatype;
     if (metatype == Metatype::Assertion) node.role = Role::Assertion;
     if (metatype == Metatype::Shape) node.role = Role::ShapeArithmetic;
@@ -133,8 +136,8 @@ void assign_roles(Graph& graph) {
     if (!live[id]) node.role = Role::Dead;
   }
   find_weight_decoding(graph);
-  keep_decoding_closed(graph);
-  revive_checks(graph);
+  unmark_dependent_decoding(graph);
+  restore_assertions(graph);
 }
 
 }  // namespace twinlens

@@ -6,7 +6,8 @@
 
 namespace twinlens {
 
-// Sets `Node::role`, quantizers aside, and all that `trace_mutation` sets.
+// Sets each node's role, and everything that `trace_mutation` sets. A quantizer's nodes stay
+// operators until `find_quantizers` runs.
 void assign_roles(Graph& graph);
 
 }  // namespace twinlens

@@ -1,7 +1,7 @@
 #include "core/ops/rules.h"
 
-// toml++ asserts things that a bad file can make untrue, and with NDEBUG assumes them. With
-// neither, it goes on to report the mistake.
+// toml++ asserts conditions that a bad file can break, and with NDEBUG it assumes them. With both
+// turned off, it reports the mistake in the file.
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
@@ -44,6 +44,13 @@ std::string decode_to_ascii(const std::string& bytes, const std::string& path) {
   return text;
 }
 
+// A rule cannot give the metatypes that decide whether a node is run, or how.
+bool can_be_given(Metatype metatype) {
+  using enum Metatype;
+  constexpr std::array reserved{Unknown, Input, Quantize, Control, Shape, Assertion};
+  return std::ranges::count(reserved, metatype) == 0;
+}
+
 class RulesReader {
  public:
   explicit RulesReader(const std::string& path) : path_(path) {}
@@ -56,11 +63,11 @@ class RulesReader {
       }
     }
     if (const toml::node* metatypes = file.get("metatypes")) read_metatypes(*metatypes);
-    for (const std::vector<std::string>& names : lists(file.get("related"))) {
+    for (const std::vector<std::string>& names : operator_lists(file.get("related"))) {
       const OperatorInfo first = rules_.describe(names[0]);
-      for (const std::string& name : names) rename(rules_.describe(name).canonical, first);
+      for (const std::string& name : names) treat_as(rules_.describe(name).canonical, first);
     }
-    for (const std::vector<std::string>& names : lists(file.get("fusions"))) {
+    for (const std::vector<std::string>& names : operator_lists(file.get("fusions"))) {
       Fusion fusion;
       for (const std::string& name : names) fusion.push_back({rules_.describe(name).canonical});
       rules_.fusions.insert(rules_.fusions.begin(), std::move(fusion));
@@ -85,7 +92,7 @@ class RulesReader {
     return name;
   }
 
-  void rename(const std::string& canonical, const OperatorInfo& to) {
+  void treat_as(const std::string& canonical, const OperatorInfo& to) {
     for (auto& [name, info] : rules_.operators) {
       if (info.canonical == canonical) info = to;
     }
@@ -99,8 +106,7 @@ class RulesReader {
     for (const auto& [key, entry] : *section.as_table()) {
       OperatorInfo info = describe_operator(operator_name(entry, std::string(key.str())));
       const std::optional<Metatype> metatype = metatype_named(entry.value_or(std::string()));
-      // The others change what is run, or how.
-      if (!metatype || *metatype < Metatype::Convolution || *metatype > Metatype::Identity) {
+      if (!metatype || !can_be_given(*metatype)) {
         refuse(entry,
                "that is no metatype that a rule can give. Use one such as \"linear\", "
                "\"activation\" or \"normalisation\".");
@@ -110,7 +116,7 @@ class RulesReader {
     }
   }
 
-  std::vector<std::vector<std::string>> lists(const toml::node* section) const {
+  std::vector<std::vector<std::string>> operator_lists(const toml::node* section) const {
     std::vector<std::vector<std::string>> result;
     if (section == nullptr) return result;
     if (!section->is_array_of_tables()) {

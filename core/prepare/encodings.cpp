@@ -8,11 +8,11 @@
 namespace twinlens {
 namespace {
 
-// All that lies between the file and a weight.
+// The stored tensors that a weight is decoded from, and what the decoding does to them.
 struct Decoding {
   std::vector<ValueId> stored;  // The largest first.
-  bool only_moves = true;
-  NodeId rounder = none;  // A quantize or dequantize node.
+  bool only_moves = true;       // The decoding only casts and reshapes.
+  NodeId rounder = none;        // The decoding's last quantize or dequantize node, if any.
 
   Decoding(const Graph& graph, ValueId weight) {
     std::unordered_set<ValueId> seen;
@@ -80,13 +80,14 @@ class EncodingFinder {
   }
 
  private:
-  // torchao keeps these beside the levels, as attributes of one tensor subclass.
+  // torchao stores the levels, the scale and the zero point as attributes of one tensor subclass.
   ValueId sibling(const Value& levels, const char* attribute) const {
     const auto found =
         by_name_.find(levels.stored_name.substr(0, levels.stored_name.rfind('.') + 1) + attribute);
     return found == by_name_.end() ? none : found->second;
   }
 
+  // Also sets the scale of `encoding`, where the decoding reads one.
   Granularity granularity_of(const Decoding& decoding, Encoding& encoding, std::int64_t channels) {
     const at::Tensor levels = interpreter_.tensor(encoding.levels);
     if (levels.defined() && levels.is_quantized()) {

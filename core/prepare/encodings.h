@@ -6,7 +6,7 @@
 
 namespace twinlens {
 
-// Fills in `encodings`, and adds to `quantizers`.
+// Fills in the model's `encodings`, and adds a quantizer for each quantized weight.
 void find_encodings(PreparedModel& prepared, Interpreter& interpreter);
 
 }  // namespace twinlens

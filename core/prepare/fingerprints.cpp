@@ -17,9 +17,9 @@ constexpr std::int64_t most_channels = 16;
 constexpr std::int64_t most_columns = 32;
 constexpr std::int64_t large_weight = 1 << 16;
 
-// Up to `most` indices below `size`, evenly spread. The odd step keeps them from falling on the
-// same place in every kernel, or on the zeros of a sparsity pattern.
-at::Tensor spread(std::int64_t size, std::int64_t most) {
+// Up to `most` indices below `size`, evenly spread_indices. The odd step keeps them from falling on
+// the same place in every kernel, or on the zeros of a sparsity pattern.
+at::Tensor spread_indices(std::int64_t size, std::int64_t most) {
   std::int64_t step = std::max<std::int64_t>(size / most, 1);
   if (step % 2 == 0) --step;
   if (step % 3 == 0) step -= 2;
@@ -32,7 +32,8 @@ std::vector<float> floats(const at::Tensor& tensor) {
 }
 
 // Runs a weight's decoding on a few rows of each stored tensor behind it, so that the rest is never
-// read. Undefined where the decoding does not go row by row, which the result's shape gives away.
+// read. Returns an undefined tensor if the weight is small, or if the result's shape shows that the
+// decoding does not work row by row.
 at::Tensor decoded_rows(const Graph& graph, Interpreter& interpreter, const WeightOperand& operand,
                         std::vector<std::int64_t>& sizes) {
   const Shape& shape = shape_of(graph.values[operand.value]);
@@ -61,7 +62,7 @@ at::Tensor decoded_rows(const Graph& graph, Interpreter& interpreter, const Weig
                stored.size(0) == sizes[0]) {
       const ScatteredReads few_rows(
           {static_cast<const char*>(stored.storage().data()), stored.storage().nbytes()});
-      given.emplace_back(id, stored.index_select(0, spread(sizes[0], most_channels)));
+      given.emplace_back(id, stored.index_select(0, spread_indices(sizes[0], most_channels)));
     }
   }
   try {
@@ -76,7 +77,8 @@ at::Tensor decoded_rows(const Graph& graph, Interpreter& interpreter, const Weig
   }
 }
 
-// Undefined if it cannot be decoded. Gives the whole weight's `sizes` too.
+// Returns a few channels of a weight, or an undefined tensor if the weight cannot be decoded. Sets
+// `sizes` to those of the whole weight.
 at::Tensor sampled_channels(const Graph& graph, Interpreter& interpreter,
                             const WeightOperand& operand, std::vector<std::int64_t>& sizes) {
   if (at::Tensor rows = decoded_rows(graph, interpreter, operand, sizes); rows.defined()) {
@@ -85,7 +87,7 @@ at::Tensor sampled_channels(const Graph& graph, Interpreter& interpreter,
   const at::Tensor weight = weight_by_channel(interpreter.tensor(operand.value), operand);
   if (!weight.defined() || weight.dim() < 2 || weight.numel() == 0) return {};
   sizes = weight.sizes().vec();
-  return weight.index_select(0, spread(sizes[0], most_channels));
+  return weight.index_select(0, spread_indices(sizes[0], most_channels));
 }
 
 }  // namespace
@@ -104,12 +106,12 @@ std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& p
     std::vector<std::int64_t> sizes;
     const at::Tensor some = sampled_channels(graph, interpreter, *operand, sizes);
     if (!some.defined() || some.is_complex()) continue;
-    const at::Tensor channels = spread(sizes[0], most_channels);
+    const at::Tensor channels = spread_indices(sizes[0], most_channels);
     const at::Tensor rows = some.to(at::kFloat).flatten(1);
-    const at::Tensor columns = spread(rows.size(1), most_columns);
+    const at::Tensor columns = spread_indices(rows.size(1), most_columns);
     const at::Tensor sampled = rows.index_select(1, columns);
     Fingerprint& fingerprint = fingerprints[id];
-    fingerprint.shape = shape_text(sizes);
+    fingerprint.shape = sizes;
     fingerprint.columns = static_cast<std::size_t>(sampled.size(1));
     fingerprint.elements = floats(sampled);
 

@@ -7,7 +7,7 @@
 
 namespace twinlens {
 
-// For each operator whose main weight has two axes or more, and can be decoded.
+// Takes a fingerprint for each operator whose main weight can be decoded and has two axes or more.
 std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& prepared,
                                                           Interpreter& interpreter,
                                                           const Progress& progress);

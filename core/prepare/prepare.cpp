@@ -17,7 +17,7 @@ namespace {
 using Schema = std::optional<std::vector<NamedArgument>>;
 using Schemas = std::map<std::pair<std::string, std::string>, Schema>;
 
-// The second is instance norm's word for training.
+// Whether a normalisation updates its running statistics. Instance norm has its own flag.
 bool updates_statistics(const Node& node) {
   return is_training(node) || is_set(node, "use_input_stats");
 }
@@ -26,7 +26,7 @@ void apply_schema(Node& node, std::vector<NamedArgument> arguments) {
   for (NamedArgument& given : node.arguments) {
     const auto slot = std::ranges::find(arguments, given.name, &NamedArgument::name);
     if (slot == arguments.end() || given.is_descriptive) {
-      arguments.push_back(std::move(given));  // If it is to be passed, the interpreter refuses it.
+      arguments.push_back(std::move(given));  // The interpreter refuses an unknown argument.
     } else {
       slot->argument = std::move(given.argument);
       slot->is_default = false;
@@ -40,8 +40,8 @@ void apply_schema(Node& node, std::vector<NamedArgument> arguments) {
   }
 }
 
-// With no schema to go by, control flow and containers may return their operands, and an unknown
-// operator that returns nothing can only be there for what it writes.
+// Guesses the effects of an operator that has no schema. Control flow and containers may return
+// their operands. An unknown operator that returns nothing must be there to write to its operands.
 void assume_effects(const Graph& graph, Node& node) {
   const auto is_named = [&](ValueId id) { return !graph.values[id].name.empty(); };
   for (NamedArgument& named : node.arguments) {
@@ -66,8 +66,8 @@ void name_arguments(Graph& graph, const Rules& rules) {
   }
 }
 
-// Every sample starts from the saved state, so what a fake quantizer writes to its own observer is
-// lost. Without that write, one that rounds a weight gives a constant.
+// Marks a fake quantizer's writes to its own observer as scratch. Every sample starts from the
+// saved state, so nothing reads those writes. Without them, a fake-quantized weight is a constant.
 void find_scratch(Graph& graph) {
   const Readers readers = find_readers(graph);
   for (Node& node : graph.nodes) {
@@ -80,7 +80,7 @@ void find_scratch(Graph& graph) {
   }
 }
 
-// TorchScript declares no shapes, but a decoded weight's can be had without a sample.
+// TorchScript declares no shapes, but a weight's shape can be found by decoding the weight.
 void find_weight_types(Graph& graph, Interpreter& interpreter) {
   for (const Node& node : graph.nodes) {
     for (const ValueId id :
@@ -94,6 +94,12 @@ void find_weight_types(Graph& graph, Interpreter& interpreter) {
   }
 }
 
+bool mixes_features(Metatype metatype) {
+  return metatype == Metatype::Convolution || metatype == Metatype::Linear ||
+         metatype == Metatype::Matmul;
+}
+
+// See `PreparedModel::scalers`. Quantizers and identities may lie between a scaler and its layer.
 std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
   const auto first_varying = [&](const Node& node) {
     const std::vector<ValueId> operands = node.operands();
@@ -105,8 +111,7 @@ std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
   std::unordered_map<NodeId, NodeId> scalers;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& layer = graph.nodes[id];
-    if (layer.role != Role::Operator || layer.info.metatype < Metatype::Convolution ||
-        layer.info.metatype > Metatype::Matmul) {
+    if (layer.role != Role::Operator || !mixes_features(layer.info.metatype)) {
       continue;
     }
     NodeId at = first_varying(layer);
@@ -126,7 +131,8 @@ std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
   return scalers;
 }
 
-// A batch norm can be folded into the layer whose result it alone reads, channel for channel.
+// A batch norm can be folded into a layer if it is the only reader of the layer's result, and its
+// channels are the layer's output channels.
 std::unordered_map<NodeId, NodeId> find_foldable_norms(const Graph& graph) {
   const Readers readers = find_readers(graph);
   std::unordered_map<NodeId, NodeId> norms;

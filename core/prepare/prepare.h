@@ -7,7 +7,8 @@
 
 namespace twinlens {
 
-// Names every argument and fills in defaults, assigns roles, finds quantizers and samples weights.
+// Makes a model ready for matching and running. It names every argument and fills in defaults,
+// assigns roles, finds the quantizers, and takes the weights' fingerprints.
 PreparedModel prepare(Model model, const Rules& rules = {}, const Progress& progress = {});
 
 }  // namespace twinlens
