@@ -204,7 +204,8 @@ void Differ::compare_weights(const SubgraphPair& pair, bool requantized, Differe
       found.push_back({"shape", from_to("weight", ours[0].shape, theirs[0].shape)});
     }
   } else if (x->second.shape != y->second.shape) {
-    found.push_back({"shape", from_to("weight", x->second.shape, y->second.shape)});
+    found.push_back(
+        {"shape", from_to("weight", shape_text(x->second.shape), shape_text(y->second.shape))});
   } else if (x->second.elements != y->second.elements && !requantized && !pair.unfolded_side) {
     found.push_back({"weights", "weight differs"});
   }
