@@ -67,13 +67,15 @@ def test_dynamic_int8_in_each_spelling(twinlens, each_cpu, mapping, form):
     assert any(128 in node.args[1:2] for node in program.graph.nodes) == (each_cpu == "VNNI")
     torch.export.save(program.run_decompositions() if form == "decomposed" else program, files[1])
 
-    (result,) = twinlens.report(*files, "--keep-float", "0")["candidates"]
+    (result,) = twinlens.report(*files)["candidates"]
     assert result["unmatched"] == {"reference": [], "candidate": []}
     for layer in (0, 2):
         expected = weight_sqnr(model[layer], candidate[layer])
         assert decibels(pair_of(result, str(layer))["weight"]) == near(expected)
     weights = [each for each in result["quantizers"] if each["kind"] == "weight"]
     assert [each["granularity"] for each in weights] == ["channel", "channel"]
+
+    (result,) = twinlens.report(*files, "--keep-float", "0")["candidates"]
     candidate[0] = model[0]
     assert output_sqnrs(result) == near(truth.output_sqnrs(model, candidate, samples))
 
