@@ -240,12 +240,13 @@ def trial(model, sample, edits, folder, draw):
             yield matcher, names, score(match(files, both), both)
 
 
-def main(root, *chosen):
+def measure(root, architectures):
+    """Counts of matches, for each matcher with names and stripped."""
     totals = {}
-    for name in chosen or ARCHITECTURES:
+    for name, config in architectures.items():
         torch.manual_seed(0)
-        model = networks.with_statistics(FirstOutput(hf.AutoModel.from_config(ARCHITECTURES[name])))
-        reads_text = hasattr(ARCHITECTURES[name], "vocab_size")
+        model = networks.with_statistics(FirstOutput(hf.AutoModel.from_config(config)))
+        reads_text = hasattr(config, "vocab_size")
         sample = networks.tokens()[0] if reads_text else (torch.randn(2, 3, 64, 64),)
         for at, edits in enumerate(EDITS):
             folder = Path(root) / f"{name} {at}"
@@ -256,6 +257,11 @@ def main(root, *chosen):
                 totals.setdefault((matcher, names), Counter()).update(counts)
                 if matcher == "Twinlens":
                     print(name, edits, names, dict(counts), file=sys.stderr)
+    return totals
+
+
+def main(root, *chosen):
+    totals = measure(root, {name: ARCHITECTURES[name] for name in chosen or ARCHITECTURES})
     for (matcher, names), t in sorted(totals.items()):
         precision = f"{t['right'] / t['claimed']:.2%}" if t["claimed"] else "-"
         print(f"| {matcher} | {names} | {precision} | {t['right'] / t['true']:.2%} | {t['true']} |")

@@ -110,14 +110,15 @@ def judge(result, cause, node):
     }
 
 
-def measure(name, folder):
+def measure(name, folder, wanted=None):
+    """Yields each fault's cause and verdict. `wanted` says how many to plant of each cause."""
     torch.manual_seed(0)
-    build, wanted = MODELS[name]
+    build, usual = MODELS[name]
     model, samples = build()
     planter = Planter(model, samples, random.Random(name))
     inputs = recipes.save_samples(samples, folder / "inputs")
     plain = recipes.save_model(model, samples[0], folder / "reference.pt2")
-    for cause, count in wanted.items():
+    for cause, count in (wanted or usual).items():
         planted = 0
         for _ in range(count * TRIES_FOR_EACH):
             reference, candidate, node = planter.plant(cause)
