@@ -2,7 +2,7 @@
 
 #include "app/commands.h"
 #include "app/qt_start.h"
-#include "ui/window/main_window.h"
+#include "ui/window/shell/main_window.h"
 
 namespace twinlens {
 
@@ -11,9 +11,9 @@ int execute(const WindowCommand& command) {
   MainWindow window;
   const Files& files = command.files;
   if (command.example) {
-    window.workbench().open(bundled_example());
+    window.workspace().loader.open(bundled_example());
   } else if (!files.models.empty()) {
-    window.workbench().open({.files = files.models,
+    window.workspace().loader.open({.files = files.models,
                              .run = files.runs(),
                              .options = files.run_options(),
                              .study = files.study_options()});

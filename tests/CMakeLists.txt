@@ -43,7 +43,7 @@ set_tests_properties(command_line PROPERTIES ENVIRONMENT TWINLENS=$<TARGET_FILE:
 
 add_executable(twinlens_window_benchmark benchmarks/window_benchmark.cpp ../app/process.cpp)
 target_link_libraries(twinlens_window_benchmark PRIVATE twinlens_window)
-target_precompile_headers(twinlens_window_benchmark REUSE_FROM twinlens_window)
+target_precompile_headers(twinlens_window_benchmark REUSE_FROM twinlens_window_graph)
 set_target_properties(twinlens_window_benchmark PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include "tests/offscreen.h"
-#include "ui/window/graph_view.h"
-#include "ui/window/main_window.h"
+#include "ui/window/graph/graph_view.h"
+#include "ui/window/shell/main_window.h"
 
 namespace twinlens {
 namespace {
@@ -19,15 +19,16 @@ class Bench {
     QObject::connect(&pulse_, &QTimer::timeout, [this] { beat(); });
   }
 
-  void run(const Opening& opening) {
-    timed("open", [&] { window_.workbench().open(opening); });
+  void run(const OpenRequest& request) {
+    timed("open", [&] { window_.workspace().loader.open(request); });
     if (scene().is_empty()) qFatal("The models did not open");
     figures_["first_picture_ms"] = QDateTime::currentMSecsSinceEpoch();
     figures_["first_picture_mb"] = peak_megabytes();
     figures_["operators"] = static_cast<qint64>(scene().outline().model(Reference).nodes.size());
-    timed("run", [&] { window_.workbench().run(); });
+    timed("run", [&] { window_.workspace().analysis.run(); });
     figures_["expand_one_ms"] = slowest_toggle();
-    figures_["expand_all_ms"] = timed("expand_all", [&] { window_.session().set_all_open(true); });
+    figures_["expand_all_ms"] =
+        timed("expand_all", [&] { window_.workspace().session.set_all_open(true); });
     figures_["expand_one_of_all_ms"] = slowest_toggle();
     figures_["frame_ms"] = slowest_zoom();
     use_the_rest();
@@ -40,21 +41,29 @@ class Bench {
   }
 
  private:
-  const Scene& scene() { return window_.session().scene(); }
+  const Scene& scene() { return window_.workspace().session.scene(); }
 
   void use_the_rest() {
-    for (const char* name : {"colour_sqnr", "next_worst", "trace", "next_change",
-                             "unfold_quantizers", "theme_dark", "collapse_all", "pair"}) {
-      timed(name, [&] { window_.findChild<QAction*>(name)->trigger(); });
+    const Commands& commands = window_.commands();
+    for (const auto& [name, command] : {std::pair("colour_sqnr", commands.colour_by("sqnr")),
+                                        {"next_worst", commands.next_worst},
+                                        {"trace", commands.trace},
+                                        {"next_change", commands.next_change},
+                                        {"unfold_quantizers", commands.unfold_quantizers},
+                                        {"theme_dark", commands.dark_theme},
+                                        {"collapse_all", commands.collapse_all},
+                                        {"pair", commands.pair}}) {
+      timed(name, [command] { command->trigger(); });
     }
     timed("list", [&] { window_.findChild<QComboBox*>("reference_node")->showPopup(); });
     window_.findChild<QDialog*>()->reject();
     timed("search", [&] { window_.findChild<QLineEdit*>("search")->setText("linear"); });
     timed("sort",
           [&] { window_.findChild<QTableView*>("pairs")->sortByColumn(1, Qt::AscendingOrder); });
-    for (const char* panel : {"Changes", "Quantizers", "Pairs"}) {
-      timed(panel, [&] { window_.findChild<QDockWidget*>(panel)->raise(); });
-    }
+    DockedPanels& panels = window_.panels();
+    timed("Changes", [&] { panels.changes.raise(); });
+    timed("Quantizers", [&] { panels.quantizers.raise(); });
+    timed("Pairs", [&] { panels.pairs.raise(); });
   }
 
   void beat() { stalls_[action_] = std::max(stalls_[action_], since_pulse_.restart()); }
@@ -94,8 +103,9 @@ class Bench {
     for (std::size_t at = 0; at < groups.size(); at += (groups.size() / 20) + 1) {
       for (int twice = 0; twice < 2; ++twice) {
         const bool open = !scene().stage.expansion[groups[at]];
-        slowest = std::max(
-            slowest, timed("expand_one", [&] { window_.session().set_open(groups[at], open); }));
+        slowest = std::max(slowest, timed("expand_one", [&] {
+                             window_.workspace().session.set_open(groups[at], open);
+                           }));
       }
     }
     return slowest;
@@ -105,13 +115,13 @@ class Bench {
   double slowest_zoom() {
     constexpr int frames = 40;
     double slowest = 0;
-    for (double zoom = Viewport::least_zoom; zoom < Viewport::most_zoom;) {
+    for (double zoom = Camera::min_zoom; zoom < Camera::max_zoom;) {
       graphs_.zoom_to(zoom *= 1.2);
       graphs_.scroll_to(scene().drawing().height / 2);
       QElapsedTimer clock;
       clock.start();
       for (int frame = 0; frame < frames; ++frame) {
-        graphs_.scroll_to(graphs_.place().centre().y() + (40 / zoom));
+        graphs_.scroll_to(graphs_.camera().centre().y() + (40 / zoom));
         graphs_.viewport()->repaint();
       }
       slowest = std::max(slowest, static_cast<double>(clock.elapsed()) / frames);
@@ -134,7 +144,7 @@ class Bench {
 int main(int count, char** arguments) {
   const twinlens::Offscreen offscreen(count, arguments);
   const QStringList words = QApplication::arguments();
-  twinlens::Bench().run(words.size() == 3 ? twinlens::Opening{{twinlens::text_path(words[1]),
-                                                               twinlens::text_path(words[2])}}
+  twinlens::Bench().run(words.size() == 3 ? twinlens::OpenRequest{{twinlens::text_path(words[1]),
+                                                                   twinlens::text_path(words[2])}}
                                           : twinlens::bundled_example());
 }

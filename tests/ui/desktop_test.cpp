@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 #include "tests/ui/driver.h"
-#include "ui/window/chart_view.h"
+#include "ui/window/panels/chart_view.h"
 
 namespace twinlens {
 namespace {
@@ -19,7 +19,7 @@ void write_note(Driver& user, std::string_view pair, const QString& note) {
 }
 
 QByteArray exported(Driver& user, const QString& subject, const QString& format, const char* name) {
-  user.trigger("export");
+  user.trigger(&Commands::export_file);
   for (const auto& [box, start] : {std::pair("subject", subject), {"format", format}}) {
     auto* choice = user.find<QComboBox>(box);
     choice->setCurrentIndex(choice->findText(start, Qt::MatchStartsWith));
@@ -37,10 +37,10 @@ QString xml_text(const QByteArray& xml) {
   return reader.hasError() ? QString() : text;
 }
 
-Opening copied_pair(const Driver& user) {
+OpenRequest copied_pair(const Driver& user) {
   fs::copy(fixture("residual"), user.scratch("pair"), fs::copy_options::recursive);
-  return Opening::of({user.scratch("pair/reference.pt2"), user.scratch("pair/candidate.pt2")},
-                     user.scratch("pair/inputs"), true);
+  return OpenRequest::of({user.scratch("pair/reference.pt2"), user.scratch("pair/candidate.pt2")},
+                         user.scratch("pair/inputs"), true);
 }
 
 }  // namespace
@@ -54,8 +54,8 @@ class DesktopTest : public QObject {
   void a_saved_report_opens_without_its_models() {
     Driver user;
     user.open(copied_pair(user));
-    user.trigger("colour_sqnr");
-    user.window.session().set_open(user.item("body.1").index, false);
+    user.colour_by("sqnr");
+    user.workspace().session.set_open(user.item("body.1").index, false);
     user.press("Ctrl+=");
     write_note(user, "body.2.first.0", "Try <b>16</b> bits");
     QVERIFY(user.window.isWindowModified());
@@ -70,7 +70,7 @@ class DesktopTest : public QObject {
     QCOMPARE(colleague.inspector_text(), user.inspector_text());
     QCOMPARE(colleague.find<QPlainTextEdit>("note")->toPlainText(), "Try <b>16</b> bits");
     QCOMPARE(colleague.pane(Candidate), seen);
-    colleague.trigger("run");
+    colleague.trigger(&Commands::run);
     QVERIFY(colleague.banner_text().contains("reference.pt2: no such file"));
     QCOMPARE(colleague.inspector_text(), user.inspector_text());
   }
@@ -78,15 +78,15 @@ class DesktopTest : public QObject {
   void a_report_finds_its_models_beside_it() {
     Driver user;
     user.open(copied_pair(user));
-    user.window.workbench().save(user.scratch("pair/report.json"), {});
+    user.workspace().exporter.save(user.scratch("pair/report.json"), {});
     user.settle();
     fs::rename(user.scratch("pair"), user.scratch("moved"));
     fs::copy(user.scratch("moved/report.json"), user.scratch(""));
     user.open({{user.scratch("report.json")}});
-    user.trigger("run");
+    user.trigger(&Commands::run);
     QVERIFY(user.banner_text().contains("Put it beside the report"));
     user.open({{user.scratch("moved/report.json")}});
-    user.trigger("run");
+    user.trigger(&Commands::run);
     QCOMPARE(user.banner_text(), "");
     QVERIFY(user.inspector_text().contains(expected_db("residual/output")));
   }
@@ -116,7 +116,7 @@ class DesktopTest : public QObject {
       return each.name.find('/') == std::string::npos ? each.name.size() : 0;
     });
     const QString name = QString::fromStdString(block->name);
-    user.window.selection().select(
+    user.workspace().selection.select(
         Item{false, static_cast<std::size_t>(block - user.outline().blocks.begin())});
     auto* page = user.find<QTextBrowser>("figures");
     page->document()->setTextWidth(220);
@@ -130,27 +130,26 @@ class DesktopTest : public QObject {
 
   void a_job_is_not_stopped_unawares() {
     Driver user("residual");
-    Workbench& workbench = user.window.workbench();
-    workbench.run();
-    QVERIFY(!user.find<QAction>("names")->isEnabled());
-    const QSignalSpy messages(&workbench, &Workbench::finished);
-    workbench.choose_inputs(fixture("residual") / "inputs");
+    user.workspace().analysis.run();
+    QVERIFY(!user.commands().name_models->isEnabled());
+    const QSignalSpy messages(&user.workspace().jobs, &BackgroundJobs::announced);
+    user.workspace().loader.choose_inputs(fixture("residual") / "inputs");
     user.settle();
     QVERIFY(messages.last()[0].toString().contains("stopped"));
-    QVERIFY(user.find<QAction>("names")->isEnabled());
+    QVERIFY(user.commands().name_models->isEnabled());
   }
 
   void closing_with_unsaved_notes_asks_first() {
     Driver user("residual", false);
     write_note(user, "stem.0", "mine");
-    user.trigger("quit");
+    user.trigger(&Commands::quit);
     user.press_button("Cancel");
     QVERIFY(user.window.isVisible());
-    user.trigger("example");
+    user.trigger(&Commands::open_example);
     user.press_button("Cancel");
     QCOMPARE(user.scene().notes.size(), 1);
 
-    user.trigger("quit");
+    user.trigger(&Commands::quit);
     user.press_button("Save");
     user.choose_file(user.scratch("notes.json"));
     QVERIFY(!user.window.isVisible());
@@ -160,7 +159,7 @@ class DesktopTest : public QObject {
   void a_failed_save_keeps_the_notes() {
     Driver user("residual", false);
     write_note(user, "stem.0", "mine");
-    user.window.workbench().save(user.scratch("missing/notes.json"), {});
+    user.workspace().exporter.save(user.scratch("missing/notes.json"), {});
     user.settle();
     QVERIFY(user.banner_text().contains("cannot be written"));
     QVERIFY(user.window.isWindowModified());
@@ -181,18 +180,18 @@ class DesktopTest : public QObject {
   void a_file_cut_short_under_a_run_fails_only_the_run() {
     for (const char* name : {"pair/candidate.pt2", "pair/inputs/0000.pt"}) {
       Driver user;
-      const Opening opening = copied_pair(user);
-      user.open(opening);
+      const OpenRequest request = copied_pair(user);
+      user.open(request);
       const QString before = user.inspector_text();
-      user.window.workbench().model_lane().start([&](const Progress& /*progress*/) {
+      user.workspace().jobs.models.start([&](const Progress& /*progress*/) {
         bool is_cut = false;
         const auto cut = [&](const std::string& stage, double /*fraction*/) {
           if (stage.starts_with("Running") && !std::exchange(is_cut, true)) {
             fs::resize_file(user.scratch(name), 0);
           }
         };
-        Study(opening.files).run(opening.options, {.listener = cut});
-        return JobLane::Delivery();
+        Study(request.files).run(request.options, {.listener = cut});
+        return JobRunner::Completion();
       });
       user.settle();
       QVERIFY2(user.banner_text().contains(QString(name) + ": has changed on disk") ||
@@ -209,10 +208,10 @@ class DesktopTest : public QObject {
       const fs::path report = text_path(folder.filePath("report.json"));
       {
         Driver user("llama");
-        user.window.workbench().diagnose({.depth = Depth::Sensitivity});
-        user.window.workbench().export_to(page, {.expand_all = true});
-        user.window.workbench().save(report, {});
-        closes ? static_cast<void>(user.window.close()) : user.trigger("cancel");
+        user.workspace().analysis.diagnose({.depth = Depth::Sensitivity});
+        user.workspace().exporter.export_to(page, {.expand_all = true});
+        user.workspace().exporter.save(report, {});
+        closes ? static_cast<void>(user.window.close()) : user.trigger(&Commands::cancel);
       }
       QVERIFY(!fs::exists(page) || file_bytes(page).endsWith("</html>\n"));
       QVERIFY(load_report(report).report.samples > 0);
@@ -223,8 +222,8 @@ class DesktopTest : public QObject {
   void remembers_docks_geometry_theme_and_files() {
     {
       Driver user("residual", false);
-      user.trigger("theme_dark");
-      user.find<QDockWidget>("Modules")->close();
+      user.trigger(&Commands::dark_theme);
+      user.panels().modules.close();
       user.window.resize(790, 600);
       user.window.close();
     }
@@ -235,8 +234,43 @@ class DesktopTest : public QObject {
     QVERIFY(user.find<QMenu>("recent")->actions().at(0)->text().contains("candidate.pt2"));
     user.press_button("candidate.pt2 in residual");
     QVERIFY(user.pane(Reference).pixelColor(2, 2).lightness() < 80);
-    QVERIFY(!user.find<QDockWidget>("Modules")->isVisible());
-    QVERIFY(user.find<QDockWidget>("Inspector")->isVisible());
+    QVERIFY(!user.panels().modules.isVisible());
+    QVERIFY(user.panels().inspector.isVisible());
+  }
+
+  // Saved layouts refer to the docks by these names, and the settings by these keys.
+  void settings_of_the_first_release_load() {
+    QMainWindow released;
+    released.setCentralWidget(new QWidget);
+    for (const char* name : {"Modules", "Inspector", "Pairs", "SQNR Along the Model", "Changes",
+                             "Quantizers", "Findings", "Recipe"}) {
+      auto* dock = new QDockWidget;
+      dock->setObjectName(name);
+      released.addDockWidget(Qt::TopDockWidgetArea, dock);
+    }
+    QSettings settings;
+    settings.setValue("docks", released.saveState());
+    settings.setValue("theme", "dark");
+    settings.setValue("bands/bad", 11);
+    settings.setValue("bands/doubtful", 22);
+
+    Driver user("residual", false);
+    for (Panel* panel : user.panels().all()) {
+      QCOMPARE(user.window.dockWidgetArea(panel), Qt::TopDockWidgetArea);
+    }
+    QVERIFY(user.scene().dark && user.commands().dark_theme->isChecked());
+    QVERIFY(user.scene().bands == (Bands{11, 22}));
+  }
+
+  void every_command_is_in_a_menu() {
+    const Driver user;
+    QList<QAction*> listed;
+    for (const QMenu* menu : user.window.menuBar()->findChildren<QMenu*>()) {
+      listed << menu->actions();
+    }
+    for (QAction* command : user.commands().all()) {
+      QVERIFY2(listed.count(command) == 1, qPrintable(command->text()));
+    }
   }
 
   void fits_a_small_screen_and_names_every_control() {
@@ -302,7 +336,7 @@ class DesktopTest : public QObject {
 
   void a_picture_that_is_too_large_is_refused() {
     Driver user("llama", false);
-    user.window.workbench().export_to(user.scratch("big.png"), {.expand_all = true, .scale = 4});
+    user.workspace().exporter.export_to(user.scratch("big.png"), {.expand_all = true, .scale = 4});
     user.settle();
     QVERIFY(user.banner_text().contains("too large"));
     QVERIFY(!fs::exists(user.scratch("big.png")));

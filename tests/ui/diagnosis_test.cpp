@@ -5,8 +5,8 @@
 #include "core/report/likeness.h"
 #include "core/report/wording.h"
 #include "tests/ui/driver.h"
-#include "ui/window/chart_view.h"
-#include "ui/window/heat_maps.h"
+#include "ui/window/dialogs/heat_maps.h"
+#include "ui/window/panels/chart_view.h"
 
 namespace twinlens {
 namespace {
@@ -45,12 +45,12 @@ class DiagnosisTest : public QObject {
 
     user.follow("findings", "What if");
     QCOMPARE(output_of(user), expected_db("clipped/bypassed"));
-    QVERIFY(user.find<QFrame>("hypothesis")->isVisible());
+    QVERIFY(user.find<QFrame>("what_if")->isVisible());
     export_file(user.scene(), {}, user.scratch("a.svg"));
     QVERIFY(file_bytes(user.scratch("a.svg")).contains("Hypothetical"));
     user.press("Ctrl+Z");
     QCOMPARE(output_of(user), expected_db("clipped/output"));
-    QVERIFY(!user.find<QFrame>("hypothesis")->isVisible() &&
+    QVERIFY(!user.find<QFrame>("what_if")->isVisible() &&
             findings->toPlainText().contains("clips"));
     user.press("Ctrl+Shift+Z");
     QCOMPARE(output_of(user), expected_db("clipped/bypassed"));
@@ -62,16 +62,16 @@ class DiagnosisTest : public QObject {
     Driver user("clipped");
     const auto output_db = [&] { return output_of(user).chopped(3).toDouble(); };
     user.click(user.item("body.0.first.0"));
-    user.trigger("requantize");
+    user.trigger(&Commands::requantize);
     user.find<QDoubleSpinBox>("bits")->setValue(16);
     user.find<QDoubleSpinBox>("high")->setValue(50);
     user.press_button("Run");
     QVERIFY(std::abs(output_db() - expected("clipped/bypassed")) < 1);
     user.click(user.item("body"));
-    user.trigger("keep_float");
+    user.trigger(&Commands::keep_in_float);
     QCOMPARE(user.outline().comparison().hypothesis.size(), 2);
     QVERIFY(output_db() > expected("clipped/bypassed"));
-    user.trigger("run");
+    user.trigger(&Commands::run);
     QCOMPARE(output_of(user), expected_db("clipped/output"));
   }
 
@@ -79,14 +79,14 @@ class DiagnosisTest : public QObject {
     Driver user("clipped");
     const qsizetype in_int8 = picture_of(user).count("weight int8");
     user.click(user.item("body.0.first.0"));
-    user.trigger("bypass");
+    user.trigger(&Commands::bypass);
     QCOMPARE(picture_of(user).count(">bypassed<"), 1);
     QCOMPARE(picture_of(user).count("weight int8"), in_int8);
-    user.trigger("undo");
-    user.trigger("keep_float");
+    user.trigger(&Commands::undo);
+    user.trigger(&Commands::keep_in_float);
     QCOMPARE(picture_of(user).count(">in float<"), 1);
     QCOMPARE(picture_of(user).count("weight int8"), in_int8 - 1);
-    user.trigger("undo");
+    user.trigger(&Commands::undo);
     QVERIFY(!picture_of(user).contains("in float") && !picture_of(user).contains("bypassed"));
   }
 
@@ -113,7 +113,7 @@ class DiagnosisTest : public QObject {
 
   void a_what_if_keeps_the_warning_of_its_diagnosis() {
     Driver user("clipped");
-    user.window.workbench().diagnose({.depth = Depth::Sensitivity, .sweep_limit = 1});
+    user.workspace().analysis.diagnose({.depth = Depth::Sensitivity, .sweep_limit = 1});
     user.settle();
     user.follow("findings", "What if it were bypassed");
     QVERIFY(user.banner_text().contains("only 20 output values"));
@@ -128,13 +128,13 @@ class DiagnosisTest : public QObject {
     diagnose(user);
     const std::string message = user.outline().comparison().findings.at(0).message;
     const auto first = [&] { return user.outline().report->candidates[0].findings.at(0).message; };
-    user.window.workbench().suppose({{"requantize", "conv2d.weight", 4},
+    user.workspace().what_ifs.apply({{"requantize", "conv2d.weight", 4},
                                      {"requantize", "quantize_per_tensor", 3},
                                      {"float", "head"}});
     user.settle();
     QCOMPARE(first(), message);
     QVERIFY(!user.outline().pair(user.item("head").index)->drop_db);
-    user.trigger("undo");
+    user.trigger(&Commands::undo);
     user.drop({fixture("residual/candidate.pt2")});
     QCOMPARE(output_of(user), expected_db("residual/output"));
     QCOMPARE(first(), message);
@@ -146,11 +146,11 @@ class DiagnosisTest : public QObject {
   void undoing_loses_no_later_diagnosis() {
     Driver user("clipped");
     user.click(user.item("body.0.first.0"));
-    user.trigger("bypass");
+    user.trigger(&Commands::bypass);
     diagnose(user);
-    user.trigger("undo");
+    user.trigger(&Commands::undo);
     QVERIFY(!is_diagnosed(user.outline().comparison()));
-    user.trigger("redo");
+    user.trigger(&Commands::redo);
     QVERIFY(is_diagnosed(user.outline().comparison()));
     QCOMPARE(output_of(user), expected_db("clipped/output"));
   }
@@ -161,8 +161,8 @@ class DiagnosisTest : public QObject {
     fs::copy(fixture("residual"), user.scratch("pair"), fs::copy_options::recursive);
     const fs::path folder = fs::current_path();
     fs::current_path(user.scratch(""));
-    user.open(Opening::of({"pair/reference.pt2", "pair/candidate.pt2"}, "pair/inputs", true));
-    user.window.workbench().save(user.scratch("report.json"), {});
+    user.open(OpenRequest::of({"pair/reference.pt2", "pair/candidate.pt2"}, "pair/inputs", true));
+    user.workspace().exporter.save(user.scratch("report.json"), {});
     user.settle();
     fs::current_path(folder);
     user.open({{user.scratch("report.json")}});
@@ -171,8 +171,8 @@ class DiagnosisTest : public QObject {
     fs::copy(fixture("clipped") / "candidate.pt2", user.scratch("pair"),
              fs::copy_options::overwrite_existing);
     user.click(user.item("body.0.first.0"));
-    user.trigger("bypass");
-    const auto* banner = user.find<QFrame>("hypothesis")->findChild<QLabel*>();
+    user.trigger(&Commands::bypass);
+    const auto* banner = user.find<QFrame>("what_if")->findChild<QLabel*>();
     QVERIFY2(banner->text().contains("from " + expected_db("clipped/output") + " to " +
                                      expected_db("clipped/bypassed")),
              qPrintable(banner->text()));
@@ -180,15 +180,15 @@ class DiagnosisTest : public QObject {
     const Report before = *user.outline().report;
     fs::remove(user.scratch("pair/inputs/0001.pt"));
     fs::copy(user.scratch("pair/inputs/0000.pt"), user.scratch("pair/inputs/0001.pt"));
-    user.trigger("keep_float");
+    user.trigger(&Commands::keep_in_float);
     QVERIFY(!has_same_inputs(before, *user.outline().report));
-    QVERIFY(has_same_inputs(*user.window.workbench().actual(), *user.outline().report));
+    QVERIFY(has_same_inputs(*user.workspace().history.baseline(), *user.outline().report));
   }
 
   void quantizers_are_listed_and_charted() {
     Driver user("clipped");
     diagnose(user);
-    user.show_panel("Quantizers");
+    user.show_panel(user.panels().quantizers);
     auto* table = user.find<QTableView>("quantizers");
     QCOMPARE(table->model()->index(0, 0).data().toString(), "quantize_per_tensor_2");
     user.click_row(table, 0);
@@ -198,7 +198,7 @@ class DiagnosisTest : public QObject {
     QVERIFY(file_bytes(user.scratch("a.svg")).contains("clipped"));
     user.find<QWidget>("inspector")->findChild<QTabBar*>()->setCurrentIndex(3);
     QVERIFY(user.find<ChartView>("histogram")->chart()->readout(7).startsWith("channel 7: "));
-    user.trigger("colour_local");
+    user.colour_by("local");
     QVERIFY(user.find<ChartView>("depth")->chart()->readout(3).contains("local"));
   }
 
@@ -222,7 +222,7 @@ class DiagnosisTest : public QObject {
 
   void a_recipe_is_tried_and_exported() {
     Driver user("clipped");
-    user.trigger("diagnose");
+    user.trigger(&Commands::diagnose);
     user.find<QCheckBox>("search_recipe")->setChecked(true);
     user.press_button("Diagnose");
     QVERIFY(user.find<ChartView>("recipe")->isVisible());
@@ -238,19 +238,19 @@ class DiagnosisTest : public QObject {
 
   void a_diagnosis_outlives_a_what_if_a_save_and_a_run() {
     Driver user("clipped");
-    user.trigger("diagnose");
+    user.trigger(&Commands::diagnose);
     QTest::keyClick(user.find<QComboBox>("depth_of_diagnosis"), Qt::Key_Return);
     user.settle();
     const std::string message = user.outline().comparison().findings.at(0).message;
     user.follow("findings", "What if it were bypassed");
     QVERIFY(user.find<QTextBrowser>("findings")->toPlainText().contains("without the what-if"));
-    user.trigger("save");
+    user.trigger(&Commands::save);
     user.choose_file(user.scratch("report.json"));
 
     user.open({{user.scratch("report.json")}});
     QCOMPARE(user.outline().comparison().findings.at(0).message, message);
     user.click(user.item("head"));
-    user.trigger("tensors");
+    user.trigger(&Commands::show_tensors);
     QVERIFY(user.find<QLabel>("readout")->text().startsWith("Row "));
     user.find<QDialog>()->close();
     user.press_button("Back to the File");
@@ -258,10 +258,10 @@ class DiagnosisTest : public QObject {
     QCOMPARE(user.outline().comparison().findings.at(0).message, message);
     QVERIFY(!user.window.isWindowModified());
 
-    user.trigger("run");
+    user.trigger(&Commands::run);
     QCOMPARE(user.outline().comparison().sensitivity_samples, 0);
-    QVERIFY(user.window.workbench().report_path().empty());
-    user.trigger("undo");
+    QVERIFY(user.workspace().models.report_path().empty());
+    user.trigger(&Commands::undo);
     QCOMPARE(user.outline().comparison().findings.at(0).message, message);
   }
 
@@ -287,7 +287,7 @@ class DiagnosisTest : public QObject {
   void a_module_is_exported_as_mlir() {
     Driver user("residual", false);
     user.click(user.item("body.1"));
-    user.trigger("export_mlir");
+    user.trigger(&Commands::export_mlir);
     user.find<QComboBox>("mlir_part")->setCurrentIndex(1);
     user.press_button("Save");
     user.choose_file(user.scratch("part.mlir"));

@@ -5,7 +5,7 @@
 #include "core/report/pair_table.h"
 #include "tests/ui/driver.h"
 #include "ui/session/recovery.h"
-#include "ui/window/chart_view.h"
+#include "ui/window/panels/chart_view.h"
 
 namespace twinlens {
 namespace {
@@ -22,7 +22,7 @@ class DiffTest : public QObject {
 
   void changes_are_listed_and_the_rest_folds() {
     Driver user("edited", false);
-    user.show_panel("Changes");
+    user.show_panel(user.panels().changes);
     auto* table = user.find<QTableView>("changes");
     QVERIFY(table->model()->index(0, 2).data().toString().contains("dilation 1 -> 2"));
     user.click_row(table, 1);
@@ -30,9 +30,9 @@ class DiffTest : public QObject {
     QVERIFY(user.banner_text().contains("only sampled"));
     user.press_button("Compare All Weights");
     QVERIFY(user.banner_text().isEmpty());
-    QVERIFY(user.find<QAction>("colour_weight")->isEnabled());
+    QVERIFY(user.commands().colour_by("weight")->isEnabled());
     const std::size_t tiles = user.scene().drawing().tiles.size();
-    user.trigger("fold_unchanged");
+    user.trigger(&Commands::fold_unchanged);
     QVERIFY(user.scene().drawing().tiles.size() < tiles);
     QVERIFY(user.tile(user.item("stem.0")).item == user.item("stem.0"));
   }
@@ -57,13 +57,13 @@ class DiffTest : public QObject {
     QVERIFY(!user.window.isWindowModified());
     user.press("Ctrl+Y");
     user.click(user.item("2"));
-    user.trigger("unpair");
+    user.trigger(&Commands::unpair);
     user.press("Ctrl+S");
     user.choose_file(user.scratch("saved.json"));
 
     Driver colleague;
     colleague.drop({user.scratch("saved.json")});
-    colleague.trigger("run");
+    colleague.trigger(&Commands::run);
     QCOMPARE(colleague.outline()
                  .model(Candidate)
                  .nodes[colleague.outline().comparison().unmatched[Candidate].at(0)]
@@ -79,10 +79,10 @@ class DiffTest : public QObject {
       qputenv("XDG_DATA_HOME", data.path().toLocal8Bit());
       user.open(fixture_pair("replaced", false));
       if (is_first) {
-        user.window.session().set_note(0, "mine");
+        user.workspace().session.set_note(0, "mine");
         user.press("Ctrl+P");
         user.press_button("Pair");
-        QTRY_VERIFY(!recover_unsaved(user.window.workbench().models())
+        QTRY_VERIFY(!recover_unsaved(user.workspace().models.files())
                          .value_or(UnsavedWork())
                          .pairings.empty());
       }
@@ -95,8 +95,8 @@ class DiffTest : public QObject {
   void candidates_are_named_tabled_and_overlaid() {
     Driver user("residual");
     user.drop({fixture("clipped/candidate.pt2")});
-    user.trigger("run");
-    user.trigger("names");
+    user.trigger(&Commands::run);
+    user.trigger(&Commands::name_models);
     user.window.findChildren<QLineEdit*>("name").at(1)->setText("healthy");
     user.press_button("OK");
     const QAbstractItemModel* table = user.find<QTableView>("pairs")->model();
@@ -111,26 +111,27 @@ class DiffTest : public QObject {
 
   void swapping_the_models_keeps_their_names_and_the_engine() {
     Driver user;
-    Opening opening = fixture_pair("residual", false);
-    opening.study = {.names = {"float", "int8"}, .quantized_engine = available_engines().back()};
-    user.open(opening);
-    user.trigger("swap");
-    QCOMPARE(user.outline().model(Reference).path, opening.files[1].string());
+    OpenRequest request = fixture_pair("residual", false);
+    request.study = {.names = {"float", "int8"}, .quantized_engine = available_engines().back()};
+    user.open(request);
+    user.trigger(&Commands::swap_models);
+    QCOMPARE(user.outline().model(Reference).path, request.files[1].string());
     QCOMPARE(user.outline().model(Reference).name, "int8");
-    QCOMPARE(user.window.workbench().setup().study.quantized_engine,
-             opening.study.quantized_engine);
+    QCOMPARE(user.workspace().models.setup().study.quantized_engine,
+             request.study.quantized_engine);
   }
 
   void enter_accepts_every_dialog() {
     Driver user("clipped");
     user.click(user.item("head"));
-    for (const char* command :
-         {"samples", "bands", "names", "pair", "requantize", "export_mlir", "export"}) {
+    for (const Driver::Command command :
+         {&Commands::choose_samples, &Commands::set_bands, &Commands::name_models, &Commands::pair,
+          &Commands::requantize, &Commands::export_mlir, &Commands::export_file}) {
       user.trigger(command);
       auto* dialog = user.find<QDialog>();
       const QSignalSpy accepted(dialog, &QDialog::accepted);
       QTest::keyClick(dialog, Qt::Key_Return);
-      QVERIFY2(accepted.count() == 1, command);
+      QVERIFY2(accepted.count() == 1, qPrintable((user.commands().*command)->text()));
       for (QDialog* next : user.window.findChildren<QFileDialog*>()) next->reject();
       user.settle();
     }
@@ -149,7 +150,7 @@ class DiffTest : public QObject {
 
   void a_list_of_nodes_narrows() {
     Driver user("residual", false);
-    user.trigger("pair");
+    user.trigger(&Commands::pair);
     user.find<QLineEdit>("find_reference")->setText("head");
     QCOMPARE(user.find<QComboBox>("reference_node")->count(), 1);
     QVERIFY(user.find<QComboBox>("reference_node")->currentText().startsWith("head/"));
@@ -168,7 +169,7 @@ class DiffTest : public QObject {
     user.find<QComboBox>("origin")->setCurrentIndex(2);
     user.find<QDoubleSpinBox>("count")->setValue(2);
     user.press_button("OK");
-    user.trigger("run");
+    user.trigger(&Commands::run);
     QVERIFY(user.inspector_text().contains("2 random samples") &&
             user.banner_text().contains("random"));
   }

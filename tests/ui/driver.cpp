@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include "ui/paint/captions.h"
-#include "ui/window/page_view.h"
+#include "ui/window/panels/page_view.h"
 
 namespace twinlens {
 
-Opening fixture_pair(const std::string& name, bool run) {
+OpenRequest fixture_pair(const std::string& name, bool run) {
   const std::filesystem::path folder = fixture(name);
-  return Opening::of({folder / "reference.pt2", folder / "candidate.pt2"}, folder / "inputs", run);
+  return OpenRequest::of({folder / "reference.pt2", folder / "candidate.pt2"}, folder / "inputs",
+                         run);
 }
 
 QByteArray file_bytes(const std::filesystem::path& path) {
@@ -39,8 +40,8 @@ void Driver::settle() {
   QTest::qWait(1);
 }
 
-void Driver::open(const Opening& opening) {
-  window.workbench().open(opening);
+void Driver::open(const OpenRequest& request) {
+  window.workspace().loader.open(request);
   settle();
 }
 
@@ -56,9 +57,13 @@ void Driver::drop(const Paths& files) {
   settle();
 }
 
-void Driver::trigger(const char* command) {
-  auto* action = find<QAction>(command);
-  if (!action->isEnabled()) qFatal("%s is disabled", command);
+void Driver::trigger(Command command) { trigger_action(commands().*command); }
+
+void Driver::colour_by(std::string_view key) { trigger_action(commands().colour_by(key)); }
+
+void Driver::trigger_action(QAction* action) {
+  if (action == nullptr) qFatal("No such command");
+  if (!action->isEnabled()) qFatal("%s is disabled", qPrintable(action->text()));
   action->trigger();
   settle();
 }
@@ -81,7 +86,8 @@ QPoint Driver::point_on(Item item, Side side) {
 }
 
 bool Driver::is_in_view(Item item) {
-  return tile(item).item == item && graphs().place().visible().contains(rectangle(tile(item).area));
+  return tile(item).item == item &&
+         graphs().camera().visible().contains(rectangle(tile(item).area));
 }
 
 void Driver::click(Item item, Side side) {
@@ -133,13 +139,13 @@ void Driver::follow(const char* page, const QString& text) {
   qFatal("No link %s", qPrintable(text));
 }
 
-void Driver::show_panel(const char* title) {
-  find<QDockWidget>(title)->raise();
+void Driver::show_panel(Panel& panel) {
+  panel.raise();
   settle();
 }
 
 QString Driver::selected() {
-  const std::optional<Item> item = window.selection().item();
+  const std::optional<Item> item = window.workspace().selection.item();
   return item ? QString::fromStdString(outline().member(*item).name) : QString();
 }
 
@@ -156,7 +162,7 @@ QString Driver::banner_text() const {
 }
 
 QImage Driver::pane(Side side) const {
-  const QSizeF size = graphs().place().pane();
+  const QSizeF size = graphs().camera().pane();
   return graphs()
       .viewport()
       ->grab(QRectF({side == Candidate ? size.width() : 0, heading_height}, size).toRect() &

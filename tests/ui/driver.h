@@ -5,8 +5,8 @@
 #include <QTest>
 
 #include "tests/suites.h"
-#include "ui/window/graph_view.h"
-#include "ui/window/main_window.h"
+#include "ui/window/graph/graph_view.h"
+#include "ui/window/shell/main_window.h"
 
 class QAbstractItemView;
 
@@ -15,14 +15,19 @@ namespace twinlens {
 // Each action waits until the window is idle again.
 class Driver {
  public:
+  using Command = QAction* const Commands::*;
+
   Driver();
   // Opens a pair from the fixtures.
   explicit Driver(const std::string& name, bool run = true);
 
   void settle();
-  void open(const Opening& opening);
+  void open(const OpenRequest& request);
   void drop(const Paths& files);
-  void trigger(const char* command);
+  // The command must be enabled.
+  void trigger(Command command);
+  // Triggers the command for the colour mode with this key.
+  void colour_by(std::string_view key);
   // To the widget that has the focus, as the keyboard does: so shortcuts work too.
   void press(const char* keys);
   void click(Item item, Side side = Reference);
@@ -35,7 +40,7 @@ class Driver {
   // The link with this text, in the findings or the inspector.
   void follow(const char* page, const QString& text);
   // Brings a tabbed panel to the front.
-  void show_panel(const char* title);
+  void show_panel(Panel& panel);
 
   template <typename Widget>
   Widget* find(const char* name = "") const {
@@ -43,8 +48,11 @@ class Driver {
     if (found == nullptr) qFatal("No widget %s", name);
     return found;
   }
+  Workspace& workspace() { return window.workspace(); }
+  const Commands& commands() const { return window.commands(); }
+  DockedPanels& panels() { return window.panels(); }
   GraphView& graphs() const { return *find<GraphView>(); }
-  const Scene& scene() { return window.session().scene(); }
+  const Scene& scene() { return window.workspace().session.scene(); }
   const Outline& outline() { return scene().outline(); }
   Item item(std::string_view name);
   const Tile& tile(Item item) { return *scene().drawing().tile_showing(outline(), item); }
@@ -61,10 +69,12 @@ class Driver {
   MainWindow window;
 
  private:
+  void trigger_action(QAction* action);
+
   QTemporaryDir folder_;
 };
 
-Opening fixture_pair(const std::string& name, bool run = true);
+OpenRequest fixture_pair(const std::string& name, bool run = true);
 QByteArray file_bytes(const std::filesystem::path& path);
 // "31.2 dB", for one of PyTorch's figures.
 QString expected_db(const QString& keys);

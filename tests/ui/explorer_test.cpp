@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include "tests/ui/driver.h"
-#include "ui/window/chart_view.h"
+#include "ui/window/panels/chart_view.h"
 
 namespace twinlens {
 namespace {
@@ -29,7 +29,7 @@ class ExplorerTest : public QObject {
     Driver user("llama");
     const Item layer = user.item("model.model.layers.2");
     QVERIFY(user.scene().drawing().tiles.size() < 100);
-    user.window.selection().go_to(layer);
+    user.workspace().selection.go_to(layer);
     user.settle();
     const QPoint place = user.point_on(layer, Candidate);
     const bool was_open = user.tile(layer).is_frame;
@@ -57,43 +57,42 @@ class ExplorerTest : public QObject {
   void quantizers_and_shape_arithmetic_show_on_request() {
     Driver user("residual", false);
     QVERIFY(drawn_text(user).contains("uint8") && !drawn_text(user).contains("dequantize"));
-    user.trigger("unfold_quantizers");
+    user.trigger(&Commands::unfold_quantizers);
     QVERIFY(drawn_text(user).contains("dequantize_per_tensor"));
 
     user.open(fixture_pair("llama", false));
-    user.trigger("expand_all");
+    user.trigger(&Commands::expand_all);
     QVERIFY(drawn_text(user).contains(QRegularExpression(R"(\(s\d+\)×\(s\d+\)×32)")));
     QVERIFY(!drawn_text(user).contains("sym_size"));
-    user.trigger("show_auxiliary");
+    user.trigger(&Commands::show_auxiliary);
     QVERIFY(drawn_text(user).contains("sym_size"));
   }
 
   void every_colouring_has_its_own_legend() {
     Driver user("residual", false);
-    QVERIFY(!user.find<QAction>("colour_sqnr")->isEnabled());
-    user.trigger("run");
-    const auto legend_for = [&](const char* command) {
-      user.trigger(command);
+    QVERIFY(!user.commands().colour_by("sqnr")->isEnabled());
+    user.trigger(&Commands::run);
+    const auto legend_for = [&](const char* mode) {
+      user.colour_by(mode);
       return user.find<QWidget>("legend")->accessibleDescription();
     };
-    QVERIFY(legend_for("colour_metatype").contains("convolution"));
+    QVERIFY(legend_for("metatype").contains("convolution"));
     const QImage by_metatype = user.pane(Candidate);
-    QVERIFY(legend_for("colour_dtype").contains("int8"));
-    QVERIFY(legend_for("colour_change").contains("quantized"));
-    QVERIFY(legend_for("colour_cosine").contains("0.999"));
-    for (const char* figure : {"colour_drop", "colour_weight", "colour_sqnr"}) {
+    QVERIFY(legend_for("dtype").contains("int8"));
+    QVERIFY(legend_for("change").contains("quantized"));
+    QVERIFY(legend_for("cosine").contains("0.999"));
+    for (const char* figure : {"drop", "weight", "sqnr"}) {
       QVERIFY(legend_for(figure).contains("dB"));
     }
-    for (const char* figure : {"colour_mse", "colour_max-error"}) {
+    for (const char* figure : {"mse", "max-error"}) {
       QVERIFY(legend_for(figure).contains("or more"));
     }
     QVERIFY(user.pane(Candidate) != by_metatype);
 
-    user.trigger("bands");
+    user.trigger(&Commands::set_bands);
     user.find<QDialog>()->findChild<QDoubleSpinBox*>()->setValue(90);
     user.press_button("OK");
-    QCOMPARE(legend_for("colour_sqnr"),
-             "under 90 dB, 90 to 90.1 dB, 90.1 to 100.1 dB, 100.1 dB or more");
+    QCOMPARE(legend_for("sqnr"), "under 90 dB, 90 to 90.1 dB, 90.1 to 100.1 dB, 100.1 dB or more");
     for (std::size_t block = 0; block < user.outline().blocks.size(); ++block) {
       QCOMPARE(user.scene().shading->item_tone({false, block}), "bad");
     }
@@ -180,12 +179,12 @@ class ExplorerTest : public QObject {
 
   void traces_what_feeds_and_is_fed() {
     Driver user("mixture", false);
-    user.window.selection().go_to(user.item("0.experts.3.0"));
+    user.workspace().selection.go_to(user.item("0.experts.3.0"));
     user.settle();
     const QImage before = user.pane(Reference);
     user.press("Ctrl+T");
     const auto relation = [&](const char* name) {
-      return user.window.selection().highlights().relations.at(user.item(name).index);
+      return user.workspace().selection.highlights().relations.at(user.item(name).index);
     };
     QCOMPARE(relation("input"), Relation::Feeds);
     QCOMPARE(relation("output 0"), Relation::IsFed);
@@ -249,10 +248,10 @@ class ExplorerTest : public QObject {
   void expanding_everything_can_be_cancelled() {
     Driver user("llama", false);
     const std::size_t tiles = user.scene().drawing().tiles.size();
-    user.find<QAction>("expand_all")->trigger();
-    user.trigger("cancel");
+    user.commands().expand_all->trigger();
+    user.trigger(&Commands::cancel);
     QCOMPARE(user.scene().drawing().tiles.size(), tiles);
-    user.trigger("unfold_quantizers");
+    user.trigger(&Commands::unfold_quantizers);
     QCOMPARE(user.scene().drawing().tiles.size(), tiles);
   }
 };

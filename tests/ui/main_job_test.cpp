@@ -6,7 +6,7 @@
 #include <algorithm>
 #include "core/report/pair_table.h"
 #include "tests/ui/driver.h"
-#include "ui/window/chart_view.h"
+#include "ui/window/panels/chart_view.h"
 
 namespace twinlens {
 
@@ -18,13 +18,13 @@ class MainJobTest : public QObject {
 
   void opens_by_menu_runs_and_shows_pytorchs_figures() {
     Driver user;
-    QVERIFY(user.find<QWidget>("welcome")->isVisible());
-    QVERIFY(!user.find<QAction>("run")->isEnabled());
+    QVERIFY(user.find<QWidget>("start_page")->isVisible());
+    QVERIFY(!user.commands().run->isEnabled());
     user.press("Ctrl+O");
     user.choose_file(fixture("residual/reference.pt2"));
-    user.trigger("add_candidate");
+    user.trigger(&Commands::add_candidate);
     user.choose_file(fixture("residual/candidate.pt2"));
-    user.trigger("samples");
+    user.trigger(&Commands::choose_samples);
     QVERIFY(user.find<QDialog>()->findChild<QLabel*>()->text().contains("float32 2×3×12×12"));
     user.press_button("Folder");
     user.choose_file(fixture("residual/inputs"));
@@ -105,12 +105,12 @@ class MainJobTest : public QObject {
     QCOMPARE(user.point_on(stem), before - QPoint(0, 30));
     QVERIFY(user.selected().isEmpty());
 
-    const double zoom = user.graphs().place().zoom();
+    const double zoom = user.graphs().camera().zoom();
     const QPoint pointer = user.point_on(stem, Candidate);
     QWheelEvent wheel(pointer, pointer, {}, {0, 240}, {}, Qt::ControlModifier, Qt::NoScrollPhase,
                       false);
     QApplication::sendEvent(surface, &wheel);
-    QVERIFY(user.graphs().place().zoom() > zoom);
+    QVERIFY(user.graphs().camera().zoom() > zoom);
     QVERIFY(std::abs(user.point_on(stem, Candidate).y() - pointer.y()) <= 1);
     QCOMPARE(user.point_on(stem, Candidate) - user.point_on(stem), apart);
   }
@@ -118,14 +118,14 @@ class MainJobTest : public QObject {
   void a_run_can_be_cancelled() {
     Driver user("llama", false);
     const QString banner = user.banner_text();
-    user.find<QAction>("run")->trigger();
-    user.trigger("cancel");
-    user.window.workbench().model_lane().finish();
+    user.commands().run->trigger();
+    user.trigger(&Commands::cancel);
+    user.workspace().jobs.models.wait();
     user.settle();
     QCOMPARE(user.outline().report->samples, 0);
     QCOMPARE(user.banner_text(), banner);
-    const QSignalSpy progress(&user.window.workbench().model_lane(), &JobLane::progressed);
-    user.trigger("run");
+    const QSignalSpy progress(&user.workspace().jobs.models, &JobRunner::progressed);
+    user.trigger(&Commands::run);
     QVERIFY(!progress.isEmpty());
     QVERIFY(user.inspector_text().contains(expected_db("llama/output")));
   }
@@ -140,7 +140,7 @@ class MainJobTest : public QObject {
     user.drop({fixture("residual/wrong_inputs")});
     QVERIFY(user.banner_text().contains("has shape 2x3x11x12"));
     QCOMPARE(user.inspector_text(), before);
-    user.trigger("run");
+    user.trigger(&Commands::run);
     QVERIFY(user.banner_text().isEmpty());
     QCOMPARE(user.inspector_text(), before);
   }
@@ -159,7 +159,7 @@ class MainJobTest : public QObject {
     user.click(user.item("stem.0"));
     const QPoint place = user.point_on(user.item("stem.0"));
     user.drop({fixture("residual/reference.pt2")});
-    user.trigger("run");
+    user.trigger(&Commands::run);
     QVERIFY(user.inspector_text().contains("SQNR exact"));
     QTest::keyClick(user.find<QComboBox>("candidate"), Qt::Key_Up);
     user.settle();

@@ -2,7 +2,7 @@
 #include <QtWidgets>
 
 #include "tests/ui/driver.h"
-#include "ui/window/form_dialog.h"
+#include "ui/window/dialogs/form_dialog.h"
 
 namespace twinlens {
 namespace {
@@ -23,9 +23,9 @@ class Walker {
                       any(std::array{Qt::Key_Up, Qt::Key_Down, Qt::Key_Left, Qt::Key_Right,
                                      Qt::Key_Return, Qt::Key_End, Qt::Key_Escape}));
     } else if (kind < 88) {
-      user_.window.workbench().open(fixture_pair(any(names), random_.bounded(2) == 0));
+      user_.workspace().loader.open(fixture_pair(any(names), random_.bounded(2) == 0));
     } else if (kind < 89) {
-      user_.window.workbench().add_candidates({fixture(any(names)) / "candidate.pt2"});
+      user_.workspace().loader.add_candidates({fixture(any(names)) / "candidate.pt2"});
     } else if (kind < 92) {
       QTest::keyClick(user_.find<QComboBox>("candidate"),
                       any(std::array{Qt::Key_Up, Qt::Key_Down}));
@@ -54,8 +54,8 @@ class Walker {
   }
 
   void command() {
-    QAction* action = any(user_.window.findChildren<QAction*>(QRegularExpression("^[a-z]")));
-    if (action->objectName() != "quit") action->trigger();
+    QAction* action = any(user_.commands().all());
+    if (action != user_.commands().quit) action->trigger();
   }
 
   void click() {
@@ -91,14 +91,14 @@ class RandomWalkTest : public QObject {
     for (int step = 0; step < steps; ++step) {
       walker.act();
       QCoreApplication::processEvents();
-      if (const auto item = user.window.selection().item()) {
+      if (const auto item = user.workspace().selection.item()) {
         QVERIFY(item->index <
                 (item->is_group ? user.outline().groups.size() : user.outline().blocks.size()));
       }
     }
     walker.answer_dialogs();
     user.open(fixture_pair("residual"));
-    user.window.selection().select({});
+    user.workspace().selection.select({});
     QVERIFY(user.inspector_text().contains(expected_db("residual/output")));
   }
 };

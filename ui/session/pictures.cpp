@@ -10,11 +10,11 @@ namespace twinlens {
 Pixels decode_picture(std::string_view bytes) {
   QBuffer buffer;
   buffer.setData(bytes.data(), static_cast<qsizetype>(bytes.size()));
-  // Named, so that no other format's plug-in sees the file.
+  // The format is named, so that no plug-in for another format parses the file.
   QImageReader reader(&buffer, bytes.starts_with("\x89PNG") ? "png" : "jpeg");
   reader.setAutoDetectImageFormat(false);
   reader.setAutoTransform(true);
-  // By way of straight alpha, which is then dropped as Pillow drops it.
+  // The alpha channel is dropped without being multiplied in, as Pillow does.
   const QImage image = reader.read().convertToFormat(QImage::Format_RGBA8888);
   if (image.isNull()) fail<Damaged>("{}", reader.errorString().toStdString());
   Pixels pixels{image.width(), image.height()};

@@ -5,6 +5,7 @@
 
 namespace twinlens {
 
+// Decodes a PNG or JPEG file to RGB pixels. Throws Damaged if the bytes are neither.
 Pixels decode_picture(std::string_view bytes);
 
 }  // namespace twinlens

@@ -35,7 +35,7 @@ Pairing read_entry(const QJsonValue& json) {
 
 }  // namespace
 
-// A failure stays quiet: the window still asks before it drops this work.
+// A failure is not reported, since the window still asks before it drops unsaved work.
 void keep_unsaved(const std::vector<std::filesystem::path>& models, const UnsavedWork& work) {
   QJsonArray notes;
   QJsonArray pairings;

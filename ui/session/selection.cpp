@@ -10,11 +10,11 @@ constexpr std::size_t longest_history = 50;
 
 }  // namespace
 
-Selection::Selection(Session& session) : session_(session), lane_(this) {
+Selection::Selection(Session& session) : session_(session), jobs_(this) {
   connect(&session, &Session::outline_changed, this, &Selection::follow_outline);
-  // By then the view has kept its place.
+  // This waits for `redrawn`, since the graphs first restore their place in the new layout.
   connect(&session, &Session::redrawn, this, [this] {
-    if (session_.layout_lane().is_busy() || !std::exchange(revealing_, false)) return;
+    if (session_.layout_jobs().is_busy() || !std::exchange(revealing_, false)) return;
     if (const auto current = item()) emit wants_in_view(*current);
   });
   connect(&session, &Session::replaced, this, [this](const std::optional<View>& view) {
@@ -38,12 +38,45 @@ void Selection::follow_outline(const Scene& before) {
   }
   history_ = std::move(history);
   place_ = place;
-  // Panels that have yet to hear of the new outline ask for the selection when they do.
+  // No `selected` is emitted: each panel reads the selection when it hears of the new outline.
   highlights_ = {.selected = translated(item())};
   if (const auto current = item(); current && tracing_) {
     highlights_.relations = trace(session_.scene().outline(), *current);
   }
   search(pattern_);
+}
+
+const Pair* Selection::pair() const {
+  const std::optional<Item> current = item();
+  return current && !current->is_group ? session_.scene().outline().pair(current->index) : nullptr;
+}
+
+std::string Selection::module_name() const {
+  const std::optional<Item> current = item();
+  if (!current || !current->is_group) return {};
+  const Group& group = session_.scene().outline().groups[current->index];
+  return group.is_stretch ? "" : group.name;
+}
+
+std::string Selection::pair_or_module_name() const {
+  return pair() != nullptr ? pair()->name : module_name();
+}
+
+std::optional<std::size_t> Selection::quantizer() const {
+  const std::optional<Item> current = item();
+  if (!current || current->is_group) return std::nullopt;
+  const Outline& outline = session_.scene().outline();
+  if (outline.is_alone()) return std::nullopt;
+  std::vector<std::size_t> inside = outline.quantizers_in(Candidate, current->index);
+  for (const Finding& finding : outline.comparison().findings) {
+    if (finding.quantizer && std::ranges::count(inside, *finding.quantizer) > 0) {
+      return finding.quantizer;
+    }
+  }
+  std::ranges::stable_partition(inside, [&](std::size_t at) {
+    return outline.model(Candidate).quantizers[at].kind == "weight";
+  });
+  return inside.empty() ? std::nullopt : std::optional(inside.back());
 }
 
 void Selection::apply(std::optional<Item> item) {
@@ -66,7 +99,7 @@ void Selection::select(std::optional<Item> item) {
 }
 
 void Selection::reveal(Item item) {
-  revealing_ = session_.uncover(item);
+  revealing_ = session_.open_modules_around(item);
   if (!revealing_) emit wants_in_view(item);
 }
 
@@ -88,12 +121,12 @@ bool Selection::step(Stops stops, int direction) {
   if (session_.scene().is_empty()) return false;
   const Outline& outline = session_.scene().outline();
   std::vector<std::size_t> blocks = highlights_.found;
-  if (stops != Stops::Finds) {
+  if (stops != Stops::Matches) {
     blocks = stops == Stops::Worst ? worst_blocks(outline) : changed_blocks(outline);
   }
   if (blocks.empty()) return false;
 
-  // Where the selection is no stop itself, a step forwards lands on `position`.
+  // If the selection is not in the list, `position` is the entry that a step forwards lands on.
   auto position = blocks.begin();
   bool on_stop = false;
   if (const auto current = item()) {
@@ -109,12 +142,12 @@ bool Selection::step(Stops stops, int direction) {
   return true;
 }
 
-bool Selection::can_travel(int direction) const {
+bool Selection::can_step_history(int direction) const {
   return direction > 0 ? place_<history_.size() : place_>(item() ? 1U : 0U);
 }
 
-void Selection::travel(int direction) {
-  if (!can_travel(direction)) return;
+void Selection::step_history(int direction) {
+  if (!can_step_history(direction)) return;
   if (direction > 0) {
     ++place_;
   } else if (item()) {
@@ -133,11 +166,11 @@ void Selection::search(const QRegularExpression& pattern) {
     emit highlights_changed();
   };
   if (pattern.pattern().isEmpty() || !pattern.isValid() || session_.scene().is_empty()) {
-    lane_.cancel();
+    jobs_.cancel();
     show({});
     return;
   }
-  lane_.start([show, pattern, outline = session_.scene().stage.outline](const Progress& progress) {
+  jobs_.start([show, pattern, outline = session_.scene().stage.outline](const Progress& progress) {
     const auto fits = [&](const std::string& text) {
       return pattern.match(QString::fromStdString(text)).hasMatch();
     };

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <utility>
-#include "core/report/findings.h"
-#include "core/report/recipe_text.h"
+#include "ui/session/earlier_results.h"
 
 namespace twinlens {
 namespace {
 
-constexpr std::size_t items_at_first = 60;
-// Two cards abreast in their frames, which a pane on a laptop shows at a zoom that can be read.
-constexpr double width_at_first = 560;
+constexpr std::size_t first_scene_items = 60;
+// Room for two cards side by side in their modules, which is still readable in a laptop's pane.
+constexpr double first_scene_width = 560;
 
 std::string_view usable_mode(std::string_view key, const Outline& outline) {
   const auto modes = colour_modes();
@@ -18,24 +17,12 @@ std::string_view usable_mode(std::string_view key, const Outline& outline) {
   return mode == modes.end() || !mode->applies_to(outline) ? modes[0].key : mode->key;
 }
 
-// It takes a while on a large model, so it is done only if the scene is not coloured so already.
+// Colouring a large model is slow, so it is skipped if the scene has these colours already.
 void recolour(Scene& scene, std::string_view key, const Bands& bands) {
   key = usable_mode(key, scene.outline());
   if (scene.shading && scene.shading->mode().key == key && scene.bands == bands) return;
   scene.bands = bands;
   scene.shade(key);
-}
-
-// Enough to tell one diagnosis from another; empty for none.
-std::string diagnosis_in(const Report& report) {
-  std::string text;
-  for (const Comparison& comparison : report.candidates) {
-    if (!is_diagnosed(comparison) || comparison.model.quantizers.empty()) continue;
-    text += std::to_string(comparison.sensitivity_samples);
-    for (const Finding& finding : comparison.findings) text += finding.message;
-    text += recipe_summary(comparison.recipe.value_or(Recipe()));
-  }
-  return text;
 }
 
 }  // namespace
@@ -47,7 +34,7 @@ Scene first_scene(std::shared_ptr<const Report> report, const Annotations& annot
   const Stage stage = Stage::of(std::move(report), view.presentation);
   Scene scene{.stage = annotations.view
                            ? stage.drawn(expansion_from(*stage.outline, view.expanded), progress)
-                           : stage.drawn_within(items_at_first, width_at_first, progress),
+                           : stage.drawn_within(first_scene_items, first_scene_width, progress),
               .bands = view.bands,
               .notes = annotations.notes};
   scene.shade(view.colour_by);
@@ -55,11 +42,12 @@ Scene first_scene(std::shared_ptr<const Report> report, const Annotations& annot
   return scene;
 }
 
-Session::Session(QObject* parent) : QObject(parent), lane_(this) {
-  connect(&lane_, &JobLane::failed, this, &Session::forget_wishes);
+Session::Session(QObject* parent) : QObject(parent), jobs_(this) {
+  connect(&jobs_, &JobRunner::failed, this, &Session::reset_requests);
 }
 
-void Session::forget_wishes() {
+// Drops the requested changes that the scene does not show.
+void Session::reset_requests() {
   if (scene_.is_empty()) return;
   report_ = scene_.outline().report;
   presentation_ = scene_.outline().presentation;
@@ -67,7 +55,7 @@ void Session::forget_wishes() {
 }
 
 void Session::replace(Scene scene, const std::optional<View>& view) {
-  lane_.cancel();
+  jobs_.cancel();
   scene.dark = scene_.dark;
   if (view) colour_by_ = view->colour_by;
   const Bands bands = view ? scene.bands : scene_.bands;
@@ -75,15 +63,15 @@ void Session::replace(Scene scene, const std::optional<View>& view) {
   Scene before = std::exchange(scene_, std::move(scene));
   saved_notes_ = scene_.notes;
   saved_pairings_ = scene_.outline().report->pairings;
-  saved_diagnosis_ = diagnosis_in(*scene_.outline().report);
-  forget_wishes();
+  saved_diagnosis_ = diagnosis_fingerprint(*scene_.outline().report);
+  reset_requests();
   emit outline_changed({});
   emit drawing_changed({}, {});
   emit looks_changed();
   emit redrawn();
   emit replaced(view);
   emit notes_changed();
-  free_elsewhere(std::move(before));
+  free_in_background(std::move(before));
 }
 
 void Session::update(std::shared_ptr<const Report> report) {
@@ -110,7 +98,7 @@ void Session::set_all_open(bool open) {
   redraw();
 }
 
-bool Session::uncover(Item item) {
+bool Session::open_modules_around(Item item) {
   const Outline& outline = scene_.outline();
   bool changes = false;
   for (std::size_t group = outline.member(item).parent; group != none;
@@ -123,20 +111,20 @@ bool Session::uncover(Item item) {
 }
 
 void Session::cancel_layout() {
-  if (!lane_.is_busy()) return;
-  lane_.cancel();
-  // A finished run is not thrown away with the layout that was waiting beside it.
+  if (!jobs_.is_busy()) return;
+  jobs_.cancel();
+  // The report of a finished run must not be lost, so it is laid out again on its own.
   std::shared_ptr<const Report> report = report_;
-  forget_wishes();
+  reset_requests();
   if (report != report_) update(std::move(report));
   emit looks_changed();
   emit redrawn();
 }
 
 void Session::redraw(std::optional<Item> anchor) {
-  lane_.start([this, anchor, shown = scene_.stage, report = report_, presentation = presentation_,
+  jobs_.start([this, anchor, shown = scene_.stage, report = report_, presentation = presentation_,
                expansion = expansion_, key = colour_by_,
-               bands = scene_.bands](const Progress& progress) -> JobLane::Delivery {
+               bands = scene_.bands](const Progress& progress) -> JobRunner::Completion {
     progress.report("Laying out the graphs");
     Scene drawn;
     if (report == shown.outline->report && presentation == shown.outline->presentation) {
@@ -147,14 +135,14 @@ void Session::redraw(std::optional<Item> anchor) {
           expansion_from(*stage.outline, open_keys(*shown.outline, expansion)), progress);
       recolour(drawn, key, bands);
     }
-    return [this, drawn, anchor] { adopt(drawn, anchor); };
+    return [this, drawn, anchor] { show_drawn(drawn, anchor); };
   });
 }
 
-void Session::adopt(const Scene& drawn, std::optional<Item> anchor) {
+void Session::show_drawn(const Scene& drawn, std::optional<Item> anchor) {
   Scene before = scene_;
   scene_.stage = drawn.stage;
-  forget_wishes();
+  reset_requests();
   const bool is_new = scene_.stage.outline != before.stage.outline;
   if (is_new) {
     scene_.shading = drawn.shading;
@@ -166,7 +154,7 @@ void Session::adopt(const Scene& drawn, std::optional<Item> anchor) {
   emit drawing_changed(before, anchor);
   if (is_new) emit looks_changed();
   emit redrawn();
-  free_elsewhere(std::move(before));
+  free_in_background(std::move(before));
 }
 
 void Session::colour_by(std::string_view key) {
@@ -208,19 +196,19 @@ void Session::add_notes(Notes notes) {
   emit notes_changed();
 }
 
-bool Session::has_unsaved_notes() const {
+bool Session::has_unsaved_edits() const {
   return scene_.notes != saved_notes_ || (report_ && report_->pairings != saved_pairings_);
 }
 
 bool Session::has_unsaved_work() const {
-  const std::string diagnosis = report_ ? diagnosis_in(*report_) : "";
-  return has_unsaved_notes() || (!diagnosis.empty() && diagnosis != saved_diagnosis_);
+  const std::string diagnosis = report_ ? diagnosis_fingerprint(*report_) : "";
+  return has_unsaved_edits() || (!diagnosis.empty() && diagnosis != saved_diagnosis_);
 }
 
 void Session::mark_saved(Notes notes, const Report& report) {
   saved_notes_ = std::move(notes);
   saved_pairings_ = report.pairings;
-  saved_diagnosis_ = diagnosis_in(report);
+  saved_diagnosis_ = diagnosis_fingerprint(report);
   emit notes_changed();
 }
 

@@ -1,0 +1,169 @@
+// Asks where the samples come from, and shows what the model expects.
+#include <QComboBox>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QPushButton>
+#include <algorithm>
+#include "core/report/wording.h"
+#include "ui/paint/text.h"
+#include "ui/window/dialogs/form_dialog.h"
+#include "ui/window/dialogs/questions.h"
+
+namespace twinlens {
+namespace {
+
+enum class Origin : std::uint8_t { Example, Files, Random };
+
+// Lists the inputs that the model takes, with their types and shapes.
+QString expected_inputs(const ModelInfo& model) {
+  QString text = plain(model_name(model)) + " expects:";
+  for (const NodeInfo& node : model.nodes) {
+    if (node.metatype != "input" || node.results.empty()) continue;
+    const TensorInfo& input = node.results[0];
+    text += "\n    " + plain(node.name + "   " + input.dtype) + ' ' + shape_label(input.shape);
+  }
+  return text;
+}
+
+class SamplesDialog : public FormDialog {
+ public:
+  SamplesDialog(QWidget* parent, const Report& report, const OpenModels& models,
+                ModelLoader& loader)
+      : FormDialog(parent, "Samples") {
+    const SampleSource& source = models.samples();
+    explain(expected_inputs(report.reference));
+    add("&Use:", "origin", origin_);
+    add_choice(*origin_, "The reference's example inputs", Origin::Example);
+    add_choice(*origin_, "Files: .pt, .npy, .npz, .safetensors, JPEG or PNG", Origin::Files);
+    add_choice(*origin_, "Random samples", Origin::Random);
+    set_choice(*origin_, source.random_count > 0 ? Origin::Random : Origin::Files);
+    add_path(source.path, folder_for(models.files()));
+    count_ =
+        add_number("&How many:", "count",
+                   source.random_count > 0 ? static_cast<double>(source.random_count) : 8, 1, 1e6);
+    seed_ = add_number("&Seed:", "seed", static_cast<double>(source.seed), 0, 4e9);
+    limit_ = add_number("Only the fi&rst:", "limit", static_cast<double>(source.limit), 0, 1e9);
+    limit_->setSpecialValueText("All");
+    add_pictures(source.pictures);
+    add("Int8 &engine:", "engine", engine_)->addItem("The default", QByteArray());
+    for (const std::string& engine : available_engines()) {
+      engine_->addItem(plain(engine), QByteArray::fromStdString(engine));
+      if (engine == models.setup().study.quantized_engine) {
+        engine_->setCurrentIndex(engine_->count() - 1);
+      }
+    }
+    engine_->setToolTip("For TorchScript models with real int8 kernels");
+    connect(origin_, &QComboBox::currentIndexChanged, this, &SamplesDialog::show_what_applies);
+    connect(preset_, &QComboBox::currentIndexChanged, this, &SamplesDialog::show_what_applies);
+    show_what_applies();
+    ask("OK", [this, &loader] {
+      loader.choose_samples(chosen(), engine_->currentData().toByteArray().toStdString());
+    });
+  }
+
+ private:
+  QHBoxLayout* add_row(const QString& label, QWidget*& row) {
+    auto* layout = new QHBoxLayout(row = add(label, "", new QWidget));
+    layout->setContentsMargins({});
+    return layout;
+  }
+
+  void add_path(const std::filesystem::path& path, const QString& nearby) {
+    QHBoxLayout* row = add_row("From:", path_row_);
+    path_->setObjectName("path");
+    path_->setAccessibleName("Path of the samples");
+    path_->setText(path_text(path));
+    row->addWidget(path_);
+    for (const bool folder : {true, false}) {
+      auto* button = new QPushButton(folder ? "&Folder…" : "F&ile…");
+      button->setAutoDefault(false);
+      row->addWidget(button);
+      connect(button, &QPushButton::clicked, this, [this, folder, nearby] {
+        auto* browser = new QFileDialog(this, "Choose the Samples",
+                                        path_->text().isEmpty() ? nearby : path_->text());
+        browser->setAttribute(Qt::WA_DeleteOnClose);
+        browser->setFileMode(folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
+        connect(browser, &QFileDialog::fileSelected, path_, &QLineEdit::setText);
+        browser->open();
+      });
+    }
+  }
+
+  std::array<QDoubleSpinBox*, 3> add_colours(const QString& label,
+                                             const std::array<double, 3>& values, double least) {
+    QHBoxLayout* row = add_row(label, custom_rows_.emplace_back());
+    std::array<QDoubleSpinBox*, 3> boxes{};
+    for (std::size_t at = 0; const char* colour : {" red", " green", " blue"}) {
+      QDoubleSpinBox* box = boxes.at(at) = new QDoubleSpinBox;
+      box->setAccessibleName(label + colour);
+      box->setDecimals(4);
+      box->setRange(least, 255);
+      box->setSingleStep(0.1);
+      box->setValue(values.at(at++));
+      row->addWidget(box);
+    }
+    return boxes;
+  }
+
+  void add_pictures(const PictureRecipe& recipe) {
+    add("&Pictures:", "preset", preset_)
+        ->addItems({"Resized, cropped and normalised as for ImageNet", "Otherwise"});
+    preset_->setCurrentIndex(recipe == PictureRecipe() ? 0 : 1);
+    custom_rows_.push_back(
+        crop_ = add_number("Share to &keep:", "crop", recipe.crop_share, 0.05, 1, 3));
+    custom_rows_.push_back(size_ =
+                               add_number("Si&ze, if not fixed:", "size", recipe.size, 1, 8192));
+    mean_ = add_colours("Mean:", recipe.mean, -255);
+    deviation_ = add_colours("Deviation:", recipe.deviation, 0.0001);
+  }
+
+  void show_what_applies() {
+    const auto origin = choice_in<Origin>(*origin_);
+    for (QWidget* field : std::array<QWidget*, 3>{path_row_, limit_, preset_}) {
+      form().setRowVisible(field, origin == Origin::Files);
+    }
+    for (QWidget* field : {count_, seed_}) form().setRowVisible(field, origin == Origin::Random);
+    for (QWidget* field : custom_rows_) {
+      form().setRowVisible(field, origin == Origin::Files && preset_->currentIndex() == 1);
+    }
+  }
+
+  SampleSource chosen() const {
+    if (choice_in<Origin>(*origin_) == Origin::Example) return {};
+    if (choice_in<Origin>(*origin_) == Origin::Random) {
+      return {.random_count = static_cast<std::size_t>(count_->value()),
+              .seed = static_cast<std::uint64_t>(seed_->value())};
+    }
+    SampleSource source{.path = text_path(path_->text()),
+                        .limit = static_cast<std::size_t>(limit_->value())};
+    if (preset_->currentIndex() == 1) {
+      source.pictures = {crop_->value(), static_cast<int>(size_->value())};
+      std::ranges::transform(mean_, source.pictures.mean.begin(), &QDoubleSpinBox::value);
+      std::ranges::transform(deviation_, source.pictures.deviation.begin(), &QDoubleSpinBox::value);
+    }
+    return source;
+  }
+
+  QComboBox* origin_ = new QComboBox;
+  QComboBox* preset_ = new QComboBox;
+  QComboBox* engine_ = new QComboBox;
+  QLineEdit* path_ = new QLineEdit;
+  QWidget* path_row_ = nullptr;
+  QDoubleSpinBox* count_;
+  QDoubleSpinBox* seed_;
+  QDoubleSpinBox* limit_;
+  QDoubleSpinBox* crop_ = nullptr;
+  QDoubleSpinBox* size_ = nullptr;
+  std::array<QDoubleSpinBox*, 3> mean_{};
+  std::array<QDoubleSpinBox*, 3> deviation_{};
+  std::vector<QWidget*> custom_rows_;  // Shown unless pictures use the ImageNet preset.
+};
+
+}  // namespace
+
+void ask_for_samples(QWidget* parent, const Report& report, const OpenModels& models,
+                     ModelLoader& loader) {
+  new SamplesDialog(parent, report, models, loader);
+}
+
+}  // namespace twinlens

@@ -1,0 +1,15 @@
+// Short descriptions of a block or a module, as plain text.
+#pragma once
+
+#include <QString>
+
+#include "ui/paint/scene.h"
+
+namespace twinlens {
+
+// What kind of thing the item is, and how the candidate differs there: "convolution, quantized".
+std::string kind_text(const Outline& outline, Item item);
+// The item's name, kind, main figure and note, one on each line, for tooltips and screen readers.
+QString item_summary(const Scene& scene, Item item);
+
+}  // namespace twinlens

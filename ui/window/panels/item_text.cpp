@@ -1,0 +1,239 @@
+#include "ui/window/panels/item_text.h"
+
+#include <QLocale>
+
+#include "core/base/printable.h"
+#include "core/report/evidence.h"
+#include "core/report/findings.h"
+#include "core/report/recipe_text.h"
+#include "core/report/wording.h"
+#include "ui/paint/text.h"
+#include "ui/window/graph/item_summary.h"
+#include "ui/window/panels/rich_text.h"
+
+namespace twinlens {
+namespace {
+
+constexpr std::size_t most_outputs = 8;
+
+using Action = PageLink::Action;
+
+void add_figures(RichText& page, const Measurement* measurement) {
+  if (measurement == nullptr) return;
+  page.row(measurement->agreement ? "Agreement" : "SQNR", {page.chip(measurement)});
+  page.row("Cosine", {escaped(cosine_text(measurement->cosine))});
+  page.row("MSE", {escaped(error_text(measurement->mean_squared_error))});
+  page.row("Max error", {escaped(error_text(measurement->max_error))});
+  page.row("As logits", {escaped(task_text(*measurement))});
+}
+
+void add_block(RichText& page, const Outline& outline, std::size_t block, std::size_t result) {
+  const std::span<const Result> results = outline.results(block);
+  const Measurement* measurement = result < results.size() ? results[result].measured() : nullptr;
+  add_figures(page, measurement);
+  if (const Pair* pair = outline.pair(block)) {
+    if (pair->local) {
+      page.row("Local SQNR", {page.chip(&*pair->local) + ' ' + escaped(caveat(*pair->local))});
+    }
+    page.row("Drop here", {escaped(drop_text(pair->drop_db))});
+    if (pair->weight) {
+      page.row("Weight SQNR", {page.chip(&*pair->weight) + ' ' + escaped(caveat(*pair->weight))});
+    }
+    if (!pair->doubt.empty()) {
+      page.paragraph(page.marked("Doubtful match: " + escaped(pair->doubt)));
+    }
+    for (const Difference& difference : pair->differences) {
+      const bool is_shown_above =
+          difference.kind == "weights" && pair->weight &&
+          difference.text == "weight " + headline(&*pair->weight) &&
+          standing(&*pair->weight) != std::numeric_limits<double>::infinity();
+      if (difference.kind != "quantized" && difference.kind != "fused" && !is_shown_above) {
+        page.paragraph("≠ " + escaped(difference.text));
+      }
+    }
+  }
+  if (measurement == nullptr) return;
+  if (outline.is_alone()) {
+    page.row("Elements",
+             {QLocale(QLocale::English).toString(static_cast<qulonglong>(measurement->elements))});
+  }
+  if (const std::string more = caveat(*measurement); !more.empty()) {
+    page.paragraph(page.marked(escaped(more)));
+  }
+}
+
+void add_group(RichText& page, const Outline& outline, const Group& group) {
+  const auto add = [&](const QString& label, std::size_t block) {
+    if (block != none) {
+      page.row(label, {(page.chip(outline.measurement(block)) + ' ').trimmed() + ' ' +
+                       page.link({false, block})});
+    }
+  };
+  add("Output", group.output);
+  add("Worst inside", group.worst);
+  if (!outline.is_alone()) page.row("Gravest change", {escaped(change_name(group.change))});
+  for (const ModuleFigure& module : outline.comparison().modules) {
+    if (module.module == group.name) {
+      page.row("Local SQNR", {escaped(module.local ? sqnr_text(*module.local) : module.problem)});
+    }
+  }
+}
+
+std::optional<std::size_t> block_of(const Outline& outline, const Finding& finding) {
+  if (finding.nodes.empty()) return std::nullopt;
+  return outline.find_block({outline.presentation.candidate, finding.nodes[0]});
+}
+
+void add_finding(RichText& page, const Outline& outline, std::size_t index) {
+  const Finding& finding = outline.comparison().findings[index];
+  const std::optional<std::size_t> block = block_of(outline, finding);
+  QString links = block ? "Show " + page.link({false, *block}) : QString();
+  if (finding.quantizer) {
+    links += (block ? " · " : "") +
+             page.action("What if it were bypassed", Action::Bypass, *finding.quantizer) + ' ' +
+             page.muted(
+                 '(' + escaped(outline.model(Candidate).quantizers[*finding.quantizer].name) + ')');
+    const std::vector<const Pair*> layers = layers_behind(outline.comparison(), *finding.quantizer);
+    if (!layers.empty()) {
+      const bool is_own = layers.size() == 1 && block && layers[0] == outline.pair(*block);
+      const char* subject =
+          layers.size() > 1 ? "the layers that read it" : "the layer that reads it";
+      links +=
+          " · " +
+          page.action(QString("What if %1 were in float").arg(is_own ? "the whole layer" : subject),
+                      Action::KeepReadersInFloat, *finding.quantizer);
+    }
+  }
+  page.paragraph(QString("<b>%1.</b> ").arg(index + 1) + escaped(finding.message) + "<br>" +
+                 page.muted(escaped(finding.remedy)) + ' ' + links);
+}
+
+QString recipe_actions(const RichText& page) {
+  return page.action("Try it", Action::TryRecipe) + " · " +
+         page.action("Export as Python…", Action::ExportRecipeAsPython) + " · " +
+         page.action("as JSON…", Action::ExportRecipeAsJson);
+}
+
+void add_recipe(RichText& page, const Recipe& recipe) {
+  QStringList modules;
+  for (const std::string& module : recipe.float_modules) modules << escaped(module);
+  page.heading(QString("<a name='%1'>Recipe</a>").arg(recipe_anchor));
+  page.paragraph(escaped(recipe_summary(recipe)));
+  if (modules.isEmpty()) return;
+  page.paragraph("In float: " + modules.join(", "));
+  page.paragraph(recipe_actions(page));
+}
+
+void add_where_to_look(RichText& page, const Outline& outline) {
+  if (outline.is_alone()) return;
+  const Comparison& comparison = outline.comparison();
+  page.heading("Where to look");
+  if (comparison.hypothesis.empty() && !comparison.findings.empty() &&
+      comparison.findings[0].gain_db) {
+    if (const auto block = block_of(outline, comparison.findings[0])) {
+      page.paragraph("The output loses most at " + page.link({false, *block}) + '.');
+    }
+  }
+  const std::size_t parting = outline.digest.parting_pair;
+  if (parting != none) {
+    page.paragraph("The models first differ at " +
+                   page.link({false, outline.block_of_pair[parting]}) + ", with " +
+                   page.chip(worst_result(comparison.pairs[parting])));
+  }
+  if (const std::size_t steepest = outline.digest.steepest_pair;
+      steepest != none && steepest != parting) {
+    const Pair& pair = comparison.pairs[steepest];
+    page.paragraph((parting == none ? "The SQNR drops most at " : "After that, it drops most at ") +
+                   page.link({false, outline.block_of_pair[steepest]}) + ": by " +
+                   escaped(drop_text(pair.drop_db)) + ", to " + page.chip(worst_result(pair)));
+  }
+  page.paragraph(
+      page.action(escaped(counted(outline.digest.changes, "change")), Action::ShowChanges) +
+      (outline.report->weights_compared ? "" : page.muted(", with the weights only sampled")));
+}
+
+void add_overview(RichText& page, const Outline& outline) {
+  const Comparison& comparison = outline.comparison();
+  const bool has_run = outline.report->samples > 0;
+  page.title(model_name(outline.model(outline.is_alone() ? Reference : Candidate)));
+  const QString against =
+      outline.is_alone() ? "" : "against " + escaped(model_name(outline.model(Reference))) + ", ";
+  page.paragraph(
+      page.muted(against + (has_run ? "on " : "") + escaped(samples_text(*outline.report))));
+  for (std::size_t at = 0; at < std::min(comparison.outputs.size(), most_outputs); ++at) {
+    page.row(page.link({false, outline.output_block(at)}),
+             {page.chip(comparison.outputs[at].measured())});
+  }
+  if (comparison.outputs.size() > most_outputs) {
+    page.row("worst output", {page.chip(worst_result(comparison.outputs))});
+  }
+  add_where_to_look(page, outline);
+  if (has_run && !outline.is_alone() && !comparison.model.quantizers.empty()) {
+    page.paragraph(comparison.sensitivity_samples == 0
+                       ? page.action("Find the cause…", Action::Diagnose)
+                       : page.action(escaped(counted(comparison.findings.size(), "finding")),
+                                     Action::ShowFindings));
+  }
+  if (!has_run) {
+    page.paragraph(outline.is_alone() ? "Press Run for its histograms."
+                                      : "Press Run to measure the error.");
+  }
+}
+
+}  // namespace
+
+QString figures_page(const Scene& scene, std::optional<Item> item, std::size_t result) {
+  const Outline& outline = scene.outline();
+  RichText page(scene);
+  if (!item) {
+    add_overview(page, outline);
+    return page.finish();
+  }
+  page.title(outline.member(*item).name);
+  page.paragraph(page.muted(escaped(kind_text(outline, *item))));
+  if (item->is_group) {
+    add_group(page, outline, outline.groups[item->index]);
+  } else {
+    add_block(page, outline, item->index, result);
+  }
+  return page.finish();
+}
+
+QString findings_page(const Scene& scene) {
+  const Outline& outline = scene.outline();
+  const Comparison& comparison = outline.comparison();
+  RichText page(scene);
+  if (outline.is_alone()) return page.muted("Add a candidate to compare this model with.");
+  if (!comparison.hypothesis.empty() && is_diagnosed(comparison)) {
+    page.paragraph(page.marked(kept_diagnosis_text));
+  }
+  const std::string chance =
+      chance_text(*outline.report, comparison, comparison.sensitivity_samples);
+  if (const std::string basis = sweep_text(*outline.report, comparison); !basis.empty()) {
+    page.paragraph(page.muted(escaped(basis)) +
+                   (chance.empty() ? "" : ' ' + page.marked(escaped(chance))));
+  }
+  for (std::size_t at = 0; at < comparison.findings.size(); ++at) add_finding(page, outline, at);
+  if (!comparison.hypothesis.empty()) {
+    page.paragraph(page.muted("A what-if is on show.") + ' ' +
+                   page.action("Back to the file's figures", Action::EndWhatIf));
+  } else if (comparison.sensitivity_samples == 0) {
+    page.paragraph(
+        page.action("Diagnose…", Action::Diagnose) + ' ' +
+        page.muted(
+            "bypasses each quantizer in turn, to find which one costs the output most, and why."));
+  } else if (comparison.findings.empty()) {
+    page.paragraph(escaped(no_finding_text(comparison)));
+  }
+  if (comparison.recipe) add_recipe(page, *comparison.recipe);
+  return page.finish();
+}
+
+QString recipe_links(const Scene& scene) {
+  const std::optional<Recipe>& recipe = scene.outline().comparison().recipe;
+  if (!recipe || recipe->float_modules.empty()) return {};
+  const RichText page(scene);
+  return page.action("Read it", Action::ShowRecipe) + " · " + recipe_actions(page);
+}
+
+}  // namespace twinlens

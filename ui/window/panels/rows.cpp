@@ -1,0 +1,126 @@
+#include "ui/window/panels/rows.h"
+
+#include <algorithm>
+#include "core/report/differences.h"
+#include "core/report/pair_table.h"
+#include "core/report/quantizer_table.h"
+#include "core/report/wording.h"
+#include "ui/paint/text.h"
+
+namespace twinlens {
+namespace {
+
+void add_other_candidates(const Outline& outline, Rows& rows) {
+  const Report& report = *outline.report;
+  for (std::size_t other = 0; other < report.candidates.size() && report.candidates.size() > 1;
+       ++other) {
+    const auto pairs = std::make_shared<const std::vector<const Pair*>>(
+        same_pairs(report, outline.presentation.candidate, other));
+    const auto figure = [pairs](std::size_t row) {
+      return (*pairs)[row] != nullptr ? worst_result(*(*pairs)[row]) : nullptr;
+    };
+    rows.columns.insert(rows.columns.begin() + sqnr_column + 1 + static_cast<std::ptrdiff_t>(other),
+                        {plain(column_name(report.candidates[other])),
+                         "This candidate's SQNR at the same tensor of the reference",
+                         [figure](std::size_t row) { return headline(figure(row)); },
+                         [figure](std::size_t row) { return standing(figure(row)); }, figure,
+                         report.samples == 0 || other == outline.presentation.candidate});
+  }
+}
+
+bool is_hidden(const Outline& outline, const Column& column, int index) {
+  if (outline.is_alone()) return index > 1;
+  if (index == local_column) return !outline.digest.has_local;
+  if (index == weight_column) return !outline.report->weights_compared;
+  return column.rank != nullptr && outline.report->samples == 0;
+}
+
+}  // namespace
+
+Rows pair_rows(const Outline& outline) {
+  const std::vector<Pair>& pairs = outline.comparison().pairs;
+  Rows rows{.blocks = outline.block_of_pair,
+            .sorted_by = sqnr_column,
+            .placeholder = "No pair was found."};
+  for (int index = 0; const Column& column : pair_columns()) {
+    Rows::Column& added =
+        rows.columns.emplace_back(plain(column.title), plain(column.help),
+                                  [&](std::size_t row) { return column.text(pairs[row]); });
+    if (column.rank != nullptr) {
+      added.rank = [&](std::size_t row) { return column.rank(pairs[row]); };
+    }
+    added.is_hidden = is_hidden(outline, column, index++);
+  }
+  rows.columns[local_column].measurement = [&](std::size_t row) {
+    return if_any(pairs[row].local);
+  };
+  Rows::Column& sqnr = rows.columns[sqnr_column];
+  sqnr.measurement = [&](std::size_t row) { return worst_result(pairs[row]); };
+  // The rank is the position in the list of worst pairs, which also orders agreement rates.
+  std::vector<std::optional<double>> places(pairs.size());
+  for (double place = 0; const std::size_t pair : outline.digest.worst_pairs) {
+    const std::size_t block = outline.block_of_pair[pair];
+    const Measurement* worst = outline.measurement(block);
+    if (worst != nullptr &&
+        (outline.standing_of(block) || worst->agreement || !worst->problem.empty())) {
+      places[pair] = place++;
+    }
+  }
+  sqnr.rank = [places = std::move(places)](std::size_t row) { return places[row]; };
+  if (outline.report->candidates.size() > 1) sqnr.title = plain(column_name(outline.comparison()));
+  add_other_candidates(outline, rows);
+  return rows;
+}
+
+Rows quantizer_rows(const Outline& outline) {
+  const Side side = outline.is_alone() ? Reference : Candidate;
+  const Comparison& comparison = outline.comparison();
+  const std::vector<QuantizerInfo>& quantizers = outline.model(side).quantizers;
+  Rows rows{.sorted_by = gain_column, .placeholder = "This model has no quantizer."};
+  for (std::size_t at = 0; at < quantizers.size(); ++at) {
+    rows.blocks.push_back(outline.block_of_quantizer(side, at));
+  }
+  for (const QuantizerColumn& column : quantizer_columns()) {
+    Rows::Column& added = rows.columns.emplace_back(
+        plain(column.title), plain(column.help),
+        [&](std::size_t row) { return column.text(comparison, quantizers[row]); });
+    if (column.rank != nullptr) {
+      added.rank = [&](std::size_t row) { return column.rank(comparison, quantizers[row]); };
+    }
+    added.is_hidden = std::ranges::all_of(quantizers, [&](const QuantizerInfo& each) {
+      return column.text(comparison, each).empty();
+    });
+  }
+  rows.columns.insert(
+      rows.columns.begin() + 1,
+      {"At", "The pair that it belongs to", [&outline, blocks = rows.blocks](std::size_t row) {
+         return blocks[row] == none ? "" : outline.blocks[blocks[row]].name;
+       }});
+  ++rows.sorted_by;
+  return rows;
+}
+
+Rows change_rows(const Outline& outline) {
+  if (outline.is_alone()) return {.placeholder = "Add a candidate to compare this model with."};
+  const auto lines = std::make_shared<const std::vector<ChangeLine>>(
+      change_lines(outline.model(Reference), outline.comparison()));
+  Rows rows{
+      .columns = {{"Where", "The pair or the node, in the models' order",
+                   [lines](std::size_t row) { return (*lines)[row].name; }},
+                  {"Change", "The gravest that holds",
+                   [lines](std::size_t row) {
+                     return std::string(change_name((*lines)[row].change));
+                   }},
+                  {"Details", "What differs",
+                   [lines](std::size_t row) { return (*lines)[row].text; }}},
+      .placeholder = outline.report->weights_compared
+                         ? "The two models are the same."
+                         : "No change was found, but the weights were only sampled. Choose Run > "
+                           "Compare All Weights."};
+  for (const ChangeLine& line : *lines) {
+    rows.blocks.push_back(line.node == none ? none : outline.block_of_node[line.side][line.node]);
+  }
+  return rows;
+}
+
+}  // namespace twinlens

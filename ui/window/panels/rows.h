@@ -1,0 +1,37 @@
+// The contents of the window's tables.
+#pragma once
+
+#include <QString>
+#include "core/diagram/outline.h"
+
+namespace twinlens {
+
+// A table whose cells are computed when they are shown. Its functions refer to the outline that it
+// was made from, so that outline must outlive it.
+struct Rows {
+  // One column, as functions of the row number.
+  struct Column {
+    QString title;
+    QString help;
+    std::function<std::string(std::size_t row)> text;
+    // Set only for a column of figures: the value to sort by, where lower is worse.
+    std::function<std::optional<double>(std::size_t row)> rank;
+    // Set only for a column of SQNRs: the measurement that colours the cell's chip.
+    std::function<const Measurement*(std::size_t row)> measurement;
+    bool is_hidden = false;
+  };
+
+  std::vector<Column> columns;
+  std::vector<std::size_t> blocks;  // The block that a click on each row selects, or `none`.
+  int sorted_by = 0;                // The column to sort by until the user chooses another.
+  QString placeholder;              // Shown if there are no rows.
+};
+
+// One row for each pair, with its figures, and a column for each other candidate's SQNR.
+Rows pair_rows(const Outline& outline);
+// One row for each quantizer of the candidate, or of the only model.
+Rows quantizer_rows(const Outline& outline);
+// One row for each place where the candidate differs from the reference.
+Rows change_rows(const Outline& outline);
+
+}  // namespace twinlens

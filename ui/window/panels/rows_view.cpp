@@ -1,0 +1,191 @@
+#include "ui/window/panels/rows_view.h"
+
+#include <QHeaderView>
+#include <QItemSelection>
+#include <QItemSelectionModel>
+#include <QPaintEvent>
+#include <QPainter>
+#include <QScopedValueRollback>
+#include <QShowEvent>
+#include <QTableView>
+#include <algorithm>
+#include <numeric>
+#include "core/report/wording.h"
+#include "ui/paint/text.h"
+#include "ui/session/selection.h"
+#include "ui/window/panels/figure_delegate.h"
+#include "ui/window/panels/rows.h"
+
+namespace twinlens {
+
+void RowsModel::set_rows(Rows rows) {
+  beginResetModel();
+  rows_ = std::move(rows);
+  outline_ = session_.scene().stage.outline;
+  arrange();
+  endResetModel();
+}
+
+void RowsModel::sort(int column, Qt::SortOrder order) {
+  beginResetModel();
+  column_ = column;
+  direction_ = order;
+  arrange();
+  endResetModel();
+}
+
+void RowsModel::arrange() {
+  order_.resize(rows_.blocks.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  if (column_ < 0 || column_ >= columnCount({})) return;
+  const Rows::Column& column = rows_.columns[static_cast<std::size_t>(column_)];
+  auto ranked = order_.end();
+  if (column.rank) {
+    std::vector<std::optional<double>> ranks(order_.size());
+    std::ranges::transform(order_, ranks.begin(), column.rank);
+    ranked = std::ranges::stable_partition(order_, [&](std::size_t at) {
+               return ranks[at].has_value();
+             }).begin();
+    std::ranges::stable_sort(order_.begin(), ranked, {}, [&](std::size_t at) { return ranks[at]; });
+  } else if (column_ > 0) {
+    // The first column holds names, and is left in the model's order.
+    std::vector<std::string> texts(order_.size());
+    std::ranges::transform(order_, texts.begin(), column.text);
+    std::ranges::stable_sort(order_, {},
+                             [&](std::size_t at) -> const std::string& { return texts[at]; });
+  }
+  if (direction_ == Qt::DescendingOrder) std::reverse(order_.begin(), ranked);
+}
+
+int RowsModel::row_of(Item item) const {
+  const auto found =
+      std::ranges::find(order_, item.index, [&](std::size_t at) { return rows_.blocks[at]; });
+  return item.is_group || found == order_.end() ? -1 : static_cast<int>(found - order_.begin());
+}
+
+int RowsModel::rowCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : static_cast<int>(order_.size());
+}
+
+int RowsModel::columnCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : static_cast<int>(rows_.columns.size());
+}
+
+QVariant RowsModel::data(const QModelIndex& index, int role) const {
+  if (!index.isValid()) return {};
+  const std::size_t row = order_[static_cast<std::size_t>(index.row())];
+  const Rows::Column& column = rows_.columns[static_cast<std::size_t>(index.column())];
+  const Measurement* measurement = column.measurement ? column.measurement(row) : nullptr;
+  if (role == Qt::DisplayRole) return plain(column.text(row));
+  if (role == Qt::TextAlignmentRole) {
+    return QVariant::fromValue(Qt::AlignVCenter | (column.rank ? Qt::AlignRight : Qt::AlignLeft));
+  }
+  if (role == tone_role && measurement != nullptr) {
+    return plain(sqnr_tone(measurement, session_.scene().bands));
+  }
+  if (role != Qt::ToolTipRole) return {};
+  const std::string more = measurement != nullptr ? caveat(*measurement) : "";
+  return tooltip(plain(more.empty() ? (column.rank ? rows_.columns[0] : column).text(row) : more));
+}
+
+QVariant RowsModel::headerData(int section, Qt::Orientation orientation, int role) const {
+  if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) return {};
+  const Rows::Column& column = rows_.columns[static_cast<std::size_t>(section)];
+  if (role == Qt::TextAlignmentRole) {
+    return QVariant::fromValue(Qt::AlignVCenter | (column.rank ? Qt::AlignHCenter : Qt::AlignLeft));
+  }
+  if (role == Qt::ToolTipRole) return column.help;
+  return role == Qt::DisplayRole ? column.title : QVariant();
+}
+
+RowsView::RowsView(const QString& name, Rows (*make_rows)(const Outline&), Session& session,
+                   Selection& selection)
+    : make_rows_(make_rows),
+      session_(session),
+      selection_(selection),
+      rows_(new RowsModel(session, this)) {
+  setObjectName(name);
+  setAccessibleName("Table of " + name);
+  QTableView::setModel(rows_);
+  setItemDelegate(new FigureDelegate(session, this));
+  setSelectionBehavior(SelectRows);
+  setSelectionMode(SingleSelection);
+  setTabKeyNavigation(false);
+  setShowGrid(false);
+  setWordWrap(false);
+  setAlternatingRowColors(true);
+  setTextElideMode(Qt::ElideLeft);
+  setFrameShape(NoFrame);
+  setHorizontalScrollMode(ScrollPerPixel);
+  verticalHeader()->hide();
+  verticalHeader()->setMinimumSectionSize(1);
+  verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
+  horizontalHeader()->setHighlightSections(false);
+  horizontalHeader()->setResizeContentsPrecision(40);
+  horizontalHeader()->setStretchLastSection(true);
+  horizontalHeader()->setMinimumSectionSize(56);
+  horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
+  setSortingEnabled(true);
+  connect(&session, &Session::outline_changed, this, &RowsView::follow_session);
+  connect(&session, &Session::looks_changed, this, [this] { viewport()->update(); });
+  connect(rows_, &RowsModel::modelReset, this, &RowsView::show_selection);
+  connect(&selection, &Selection::selected, this, &RowsView::show_selection);
+  connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
+          [this](const QItemSelection& rows) {
+            if (is_syncing_ || rows.isEmpty()) return;
+            if (const std::size_t block = rows_->block_at(rows.front().top()); block != none) {
+              selection_.go_to({false, block});
+            }
+          });
+}
+
+void RowsView::follow_session() {
+  is_stale_ = !is_on_show_;
+  rows_->set_rows(is_stale_ ? Rows() : make_rows_(session_.scene().outline()));
+  const Rows& rows = rows_->rows();
+  if (rows.columns.empty()) return;
+  if (horizontalHeader()->sortIndicatorSection() < 0) {
+    sortByColumn(rows.sorted_by, Qt::AscendingOrder);
+  }
+  for (int at = 0; const Rows::Column& column : rows.columns) {
+    setColumnHidden(at, column.is_hidden);
+    setColumnWidth(
+        at, std::min(std::max({sizeHintForColumn(at), horizontalHeader()->sectionSizeHint(at),
+                               at == 0 ? 140 : 0}),
+                     270));
+    ++at;
+  }
+}
+
+void RowsView::set_on_show(bool is_on_show) {
+  is_on_show_ = is_on_show;
+  if (is_on_show && is_stale_) follow_session();
+}
+
+void RowsView::paintEvent(QPaintEvent* event) {
+  QTableView::paintEvent(event);
+  if (rows_->rowCount({}) > 0) return;
+  QPainter painter(viewport());
+  painter.setPen(palette().color(QPalette::PlaceholderText));
+  painter.drawText(viewport()->rect(), Qt::AlignCenter | Qt::TextWordWrap,
+                   rows_->rows().placeholder);
+}
+
+void RowsView::show_selection() {
+  const QScopedValueRollback guard(is_syncing_, true);
+  const std::optional<Item> item = selection_.item();
+  // Several rows may stand for the same block, so the row that was clicked stays selected.
+  if (item && selectionModel()->hasSelection() &&
+      Item{false, rows_->block_at(currentIndex().row())} == item) {
+    return;
+  }
+  const int row = item ? rows_->row_of(*item) : -1;
+  if (row < 0) {
+    clearSelection();
+    return;
+  }
+  selectRow(row);
+  scrollTo(currentIndex());
+}
+
+}  // namespace twinlens

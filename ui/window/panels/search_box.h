@@ -1,0 +1,32 @@
+// The search field in the toolbar.
+#pragma once
+
+#include <QWidget>
+
+#include "ui/session/selection.h"
+#include "ui/window/panels/commands.h"
+
+class QLabel;
+class QLineEdit;
+class QToolButton;
+
+namespace twinlens {
+
+// Finds pairs by name, operator, module or regular expression, and shows how many match. It also
+// handles the Find command.
+class SearchBox : public QWidget {
+ public:
+  SearchBox(Selection& selection, const Commands& commands);
+
+ private:
+  QRegularExpression pattern() const;
+  void show_count();
+
+  Selection& selection_;
+  QLineEdit* text_;
+  QToolButton* is_expression_;
+  QLabel* count_;
+  bool wants_first_ = false;  // Enter was pressed before the search had ended.
+};
+
+}  // namespace twinlens

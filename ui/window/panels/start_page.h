@@ -1,0 +1,26 @@
+// What the window shows before anything is open.
+#pragma once
+
+#include <QWidget>
+
+#include "ui/session/open_request.h"
+#include "ui/window/panels/commands.h"
+
+namespace twinlens {
+
+// Explains how to begin, and offers the Open command, the example and the most recent work.
+class StartPage : public QWidget {
+  Q_OBJECT
+
+ public:
+  StartPage(const Commands& commands, const std::vector<OpenRequest>& recent);
+
+ signals:
+  // The user has clicked an entry of the recent work.
+  void chosen(const twinlens::OpenRequest& request);
+
+ private:
+  QLayout* recent_buttons(const std::vector<OpenRequest>& recent);
+};
+
+}  // namespace twinlens

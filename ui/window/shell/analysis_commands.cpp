@@ -1,0 +1,122 @@
+// The handlers of the Edit, Run and Analyse menus, and of the links in the panels.
+#include "core/report/wording.h"
+#include "ui/paint/text.h"
+#include "ui/window/dialogs/questions.h"
+#include "ui/window/dialogs/tensor_dialog.h"
+#include "ui/window/shell/command_handlers.h"
+
+namespace twinlens {
+
+void CommandHandlers::connect_edit_commands() {
+  on(commands_.undo, [this] { workspace_.history.step(-1); });
+  on(commands_.redo, [this] { workspace_.history.step(1); });
+  on(commands_.pair, [this] {
+    const std::optional<Item> item = workspace_.selection.item();
+    ask_for_pairing(&window_, workspace_.session.scene().stage.outline,
+                    item && !item->is_group ? item->index : none, workspace_.manual_pairs);
+  });
+  on(commands_.unpair, [this] {
+    const Outline& outline = workspace_.session.scene().outline();
+    const Sides<std::size_t>& first = workspace_.selection.pair()->operators[0];
+    workspace_.manual_pairs.unpair(outline.model(Reference).nodes[first[Reference]].name,
+                                   outline.model(Candidate).nodes[first[Candidate]].name);
+  });
+  on(commands_.use_rules, [this] { prompts_.ask_rules(); });
+  on(commands_.name_models,
+     [this] { ask_for_names(&window_, *workspace_.session.report(), workspace_.loader); });
+}
+
+void CommandHandlers::connect_analysis_commands() {
+  const Selection& selection = workspace_.selection;
+  WhatIfs& what_ifs = workspace_.what_ifs;
+  on(commands_.run, [this] { workspace_.analysis.run(); });
+  on(commands_.compare_weights, [this] { workspace_.analysis.compare_weights(); });
+  on(commands_.choose_samples, [this] {
+    ask_for_samples(&window_, *workspace_.session.report(), workspace_.models, workspace_.loader);
+  });
+  on(commands_.diagnose, [this, &selection] {
+    ask_for_diagnosis(&window_, *workspace_.session.report(), selection.module_name(),
+                      workspace_.analysis);
+  });
+  on(commands_.show_tensors, [this] { show_tensors({}); });
+  on(commands_.bypass, [&] { what_ifs.bypass(selection.quantizer().value_or(0)); });
+  on(commands_.requantize,
+     [this, &selection] { ask_to_requantize(selection.quantizer().value_or(0)); });
+  on(commands_.keep_in_float, [&] { what_ifs.keep_in_float({selection.pair_or_module_name()}); });
+  on(commands_.end_what_if, [&] { what_ifs.end(); });
+  on(commands_.try_recipe, [&] { what_ifs.try_recipe(); });
+  for (const Panel* panel : panels_.all()) {
+    connect(panel, &Panel::link_clicked, this, &CommandHandlers::follow_link);
+  }
+}
+
+void CommandHandlers::follow_link(const PageLink& link) {
+  using enum PageLink::Action;
+  switch (link.action) {
+    case GoToBlock:
+    case GoToModule:
+      workspace_.selection.go_to({link.action == GoToModule, link.number});
+      break;
+    case Bypass:
+      workspace_.what_ifs.bypass(link.number);
+      break;
+    case Requantize:
+      ask_to_requantize(link.number);
+      break;
+    case KeepReadersInFloat:
+      workspace_.what_ifs.keep_readers_in_float(link.number);
+      break;
+    case ShowTensors:
+      show_tensors(link.number);
+      break;
+    case ShowRecipe:
+      panels_.findings.show_recipe();
+      break;
+    case EndWhatIf:
+      commands_.end_what_if->trigger();
+      break;
+    case Diagnose:
+      commands_.diagnose->trigger();
+      break;
+    case ShowChanges:
+      commands_.show_changes->trigger();
+      break;
+    case ShowFindings:
+      commands_.show_findings->trigger();
+      break;
+    case TryRecipe:
+      commands_.try_recipe->trigger();
+      break;
+    case ExportRecipeAsPython:
+      commands_.export_recipe_python->trigger();
+      break;
+    case ExportRecipeAsJson:
+      commands_.export_recipe_json->trigger();
+      break;
+  }
+}
+
+void CommandHandlers::ask_to_requantize(std::size_t quantizer) {
+  const ModelInfo& candidate = workspace_.session.scene().outline().model(Candidate);
+  ask_for_requantization(&window_, candidate.quantizers.at(quantizer), workspace_.what_ifs);
+}
+
+// Without `sample`, the dialog starts at the selected pair's worst sample.
+void CommandHandlers::show_tensors(std::optional<std::size_t> sample) {
+  const Pair* pair = workspace_.selection.pair();
+  if (pair == nullptr) return;
+  const Scene& scene = workspace_.session.scene();
+  const std::size_t result = panels_.inspector.result();
+  const Measurement* figures = pair->results.at(result).measured();
+  if (!sample && figures != nullptr && !figures->worst_samples.empty()) {
+    sample = figures->worst_samples[0].sample;
+  }
+  const QString title =
+      plain("Tensors of " + pair->name + " in " + column_name(scene.outline().comparison()));
+  auto* dialog = new TensorDialog(&window_, scene, title,
+                                  tensor_source(workspace_.models, scene.outline(), *pair, result),
+                                  sample.value_or(0));
+  dialog->show();
+}
+
+}  // namespace twinlens

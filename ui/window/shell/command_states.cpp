@@ -1,0 +1,75 @@
+#include "ui/window/shell/command_states.h"
+
+namespace twinlens {
+namespace {
+
+void enable(std::initializer_list<QAction*> actions, bool enabled) {
+  for (QAction* action : actions) action->setEnabled(enabled);
+}
+
+void update_edit_commands(const Commands& commands, const Workspace& workspace) {
+  const std::optional<Item> item = workspace.selection.item();
+  commands.edit_note->setEnabled(item && !item->is_group &&
+                                 workspace.session.scene().outline().key_of(item->index));
+  // Renaming is a job on the models, so it would stop a running job.
+  commands.name_models->setEnabled(!workspace.jobs.models.is_busy());
+  const QUndoStack& steps = workspace.history.steps();
+  commands.undo->setEnabled(steps.canUndo());
+  commands.redo->setEnabled(steps.canRedo());
+  commands.undo->setText(("&Undo " + steps.undoText()).trimmed());
+  commands.redo->setText(("&Redo " + steps.redoText()).trimmed());
+}
+
+void update_view_commands(const Commands& commands, const Workspace& workspace) {
+  const Presentation& presentation = workspace.session.presentation();
+  commands.unfold_quantizers->setChecked(presentation.unfold_quantizers);
+  commands.show_auxiliary->setChecked(presentation.show_auxiliary);
+  commands.fold_unchanged->setChecked(presentation.fold_unchanged);
+  const Scene& scene = workspace.session.scene();
+  for (const auto& [mode, action] : commands.colourings) {
+    action->setEnabled(mode->applies_to(scene.outline()));
+    action->setChecked(mode == &scene.shading->mode());
+  }
+  commands.back->setEnabled(workspace.selection.can_step_history(-1));
+  commands.forward->setEnabled(workspace.selection.can_step_history(1));
+}
+
+void update_analysis_commands(const Commands& commands, const Workspace& workspace) {
+  const Selection& selection = workspace.selection;
+  const Outline& outline = workspace.session.scene().outline();
+  const Comparison& comparison = outline.comparison();
+  const bool has_candidate = !outline.is_alone();
+  const Pair* pair = has_candidate ? selection.pair() : nullptr;
+  enable({commands.swap_models, commands.pair, commands.diagnose, commands.show_findings,
+          commands.show_changes, commands.compare_weights, commands.fold_unchanged},
+         has_candidate);
+  commands.unpair->setEnabled(pair != nullptr);
+  commands.show_tensors->setEnabled(pair != nullptr && pair->activation() != nullptr);
+  enable({commands.bypass, commands.requantize}, selection.quantizer().has_value());
+  commands.keep_in_float->setEnabled(pair != nullptr ||
+                                     (has_candidate && !selection.module_name().empty()));
+  commands.end_what_if->setEnabled(!comparison.hypothesis.empty());
+  enable({commands.try_recipe, commands.export_recipe_python, commands.export_recipe_json},
+         comparison.recipe && !comparison.recipe->float_modules.empty());
+}
+
+}  // namespace
+
+void follow_workspace(const Workspace& workspace, const QObject* receiver,
+                      const std::function<void()>& update) {
+  QObject::connect(&workspace.session, &Session::looks_changed, receiver, update);
+  QObject::connect(&workspace.selection, &Selection::selected, receiver, update);
+  QObject::connect(&workspace.jobs.models, &JobRunner::busy_changed, receiver, update);
+  update();
+}
+
+void update_command_states(const Commands& commands, const Workspace& workspace) {
+  const bool has_models = !workspace.session.scene().is_empty();
+  for (QAction* action : commands.needing_models()) action->setEnabled(has_models);
+  if (!has_models) return;
+  update_edit_commands(commands, workspace);
+  update_view_commands(commands, workspace);
+  update_analysis_commands(commands, workspace);
+}
+
+}  // namespace twinlens

@@ -1,0 +1,144 @@
+#include "ui/window/shell/main_window.h"
+
+#include <QBoxLayout>
+#include <QCloseEvent>
+#include <QDragEnterEvent>
+#include <QDropEvent>
+#include <QMimeData>
+#include <QScreen>
+#include <QTabWidget>
+#include <QUrl>
+#include <algorithm>
+#include <utility>
+#include "ui/export/sheets.h"
+#include "ui/window/dialogs/tensor_dialog.h"
+#include "ui/window/panels/icons.h"
+#include "ui/window/shell/command_states.h"
+
+namespace twinlens {
+namespace {
+
+Paths local_files(const QMimeData& data) {
+  Paths files;
+  for (const QUrl& url : data.urls()) {
+    if (url.isLocalFile()) files.push_back(text_path(url.toLocalFile()));
+  }
+  return files;
+}
+
+}  // namespace
+
+MainWindow::MainWindow() {
+  setWindowIcon(icon("twinlens").pixmap(256));
+  setAcceptDrops(true);
+  place_centre();
+  place_docks();
+  setMenuBar(&menu_bar_);
+  addToolBar(&tool_bar_);
+  setStatusBar(&status_bar_);
+
+  follow_workspace(workspace_, this, [this] { update_command_states(commands_, workspace_); });
+  connect(&start_page_, &StartPage::chosen, &prompts_, &FilePrompts::open);
+  connect(&workspace_.session, &Session::replaced, this, &MainWindow::leave_start_page);
+  connect(&workspace_.session, &Session::outline_changed, this, &MainWindow::update_title);
+  connect(&workspace_.session, &Session::notes_changed, this, &MainWindow::update_title);
+  connect(&workspace_.models, &OpenModels::changed, this, &MainWindow::update_title);
+  if (!restoreGeometry(preferences_.geometry)) {
+    // The screen's available size has to hold the window's frame too.
+    resize(QSize(1500, 940).boundedTo(screen()->availableSize() - QSize(16, 48)));
+  }
+}
+
+bool MainWindow::is_busy() const {
+  const auto is_loading = [](const QObject* child) {
+    const auto* dialog = dynamic_cast<const TensorDialog*>(child);
+    return dialog != nullptr && dialog->is_busy();
+  };
+  return workspace_.jobs.is_busy() || workspace_.selection.is_searching() ||
+         std::ranges::any_of(children(), is_loading);
+}
+
+void MainWindow::place_centre() {
+  pages_.addWidget(&start_page_);
+  pages_.addWidget(&graphs_);
+  setCentralWidget(new QWidget);
+  auto* column = new QVBoxLayout(centralWidget());
+  column->setContentsMargins({});
+  column->setSpacing(0);
+  column->addWidget(&message_banner_);
+  column->addWidget(&what_if_banner_);
+  column->addWidget(&pages_, 1);
+}
+
+// The docks stay hidden behind the start page. Below the graphs are two groups of tabs: the tables
+// with the findings, and the charts.
+void MainWindow::place_docks() {
+  const auto place = [this](Panel& panel, Qt::DockWidgetArea area) {
+    addDockWidget(area, &panel);
+    panel.hide();
+    if (area == Qt::BottomDockWidgetArea) panel.hide_title_bar();
+  };
+  const auto place_behind = [&](Panel& front, Panel& panel) {
+    place(panel, Qt::BottomDockWidgetArea);
+    tabifyDockWidget(&front, &panel);
+  };
+  setTabPosition(Qt::BottomDockWidgetArea, QTabWidget::North);
+  setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
+  place(panels_.modules, Qt::LeftDockWidgetArea);
+  place(panels_.inspector, Qt::RightDockWidgetArea);
+  place(panels_.pairs, Qt::BottomDockWidgetArea);
+  place(panels_.depth, Qt::BottomDockWidgetArea);
+  place_behind(panels_.pairs, panels_.changes);
+  place_behind(panels_.pairs, panels_.quantizers);
+  place_behind(panels_.pairs, panels_.findings);
+  place_behind(panels_.depth, panels_.recipe);
+}
+
+void MainWindow::leave_start_page() {
+  if (pages_.currentWidget() == &graphs_) return;
+  pages_.setCurrentWidget(&graphs_);
+  if (!restoreState(preferences_.docks)) {
+    for (Panel* panel : panels_.all()) panel->show();
+    panels_.pairs.raise();
+    panels_.depth.raise();
+    resizeDocks({&panels_.pairs}, {height() / 4}, Qt::Vertical);
+    resizeDocks({&panels_.pairs, &panels_.depth}, {width() / 2, width() / 4}, Qt::Horizontal);
+  }
+  graphs_.focus_graphs();
+}
+
+void MainWindow::update_title() {
+  const Session& session = workspace_.session;
+  if (session.scene().is_empty()) return;
+  // Qt shows "[*]" as the mark for unsaved work, and a doubled "[*]" as itself.
+  setWindowTitle(scene_title(session.scene()).replace("[*]", "[*][*]") + "[*]");
+  setWindowModified(session.has_unsaved_work());
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+  if (!std::exchange(may_close_, false) && workspace_.session.has_unsaved_work()) {
+    event->ignore();
+    prompts_.confirm_unsaved_work([this] {
+      may_close_ = true;
+      close();
+    });
+    return;
+  }
+  workspace_.jobs.saves.wait();
+  workspace_.autosave.discard();
+  preferences_.geometry = saveGeometry();
+  // On the start page the docks are hidden, and that layout must not be saved.
+  if (!workspace_.session.scene().is_empty()) preferences_.docks = saveState();
+  preferences_.store();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+  if (!local_files(*event->mimeData()).empty()) event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+  const Paths files = local_files(*event->mimeData());
+  if (!files.empty()) prompts_.drop(files);
+}
+
+}  // namespace twinlens

@@ -1,0 +1,31 @@
+// What is remembered from one start of the window to the next.
+#pragma once
+
+#include <QByteArray>
+#include <vector>
+
+#include "core/report/figures.h"
+#include "ui/session/open_request.h"
+
+namespace twinlens {
+
+// The theme that the user has chosen. `System` follows the desktop's light or dark setting.
+enum class ThemeChoice : std::uint8_t { System, Light, Dark };
+
+// The user's settings. They are kept with QSettings, under keys that must stay as they are.
+struct Preferences {
+  // Reads the settings. What is missing or invalid gets its default.
+  static Preferences load();
+  // Writes all of the settings.
+  void store() const;
+  // Puts the request first in `recent`, with absolute paths.
+  void remember(OpenRequest request);
+
+  QByteArray geometry;  // From QMainWindow::saveGeometry.
+  QByteArray docks;     // From QMainWindow::saveState.
+  ThemeChoice theme = ThemeChoice::System;
+  Bands bands;
+  std::vector<OpenRequest> recent;  // The newest first.
+};
+
+}  // namespace twinlens
