@@ -268,7 +268,7 @@ class DesktopTest : public QObject {
     for (const QMenu* menu : user.window.menuBar()->findChildren<QMenu*>()) {
       listed << menu->actions();
     }
-    for (QAction* command : user.commands().all()) {
+    for (const QAction* command : user.commands().all()) {
       QVERIFY2(listed.count(command) == 1, qPrintable(command->text()));
     }
   }
