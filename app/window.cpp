@@ -14,9 +14,9 @@ int execute(const WindowCommand& command) {
     window.workspace().loader.open(bundled_example());
   } else if (!files.models.empty()) {
     window.workspace().loader.open({.files = files.models,
-                             .run = files.runs(),
-                             .options = files.run_options(),
-                             .study = files.study_options()});
+                                    .run = files.runs(),
+                                    .options = files.run_options(),
+                                    .study = files.study_options()});
   }
   window.show();
   return QApplication::exec();
