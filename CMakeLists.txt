@@ -39,6 +39,7 @@ target_include_directories(LibTorch INTERFACE ${TORCH_INCLUDE_DIR})
 target_link_libraries(LibTorch INTERFACE ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
 
 include(GNUInstallDirs)
+include(cmake/layers.cmake)
 add_subdirectory(core)
 add_subdirectory(ui)
 add_subdirectory(app)

@@ -2,11 +2,11 @@
 #include "app/console.h"
 #include "core/base/atomic_file.h"
 #include "core/base/error.h"
+#include "core/diagnose/objective.h"
 #include "core/engine/study.h"
-#include "core/report/pair_table.h"
-#include "core/report/recipe_text.h"
-#include "core/report/terminal.h"
-#include "core/report/wording.h"
+#include "core/text/pair_table.h"
+#include "core/text/terminal.h"
+#include "core/text/wording.h"
 
 namespace twinlens {
 namespace {
@@ -32,7 +32,7 @@ int execute(const CompareCommand& command) {
   if (!command.json.empty()) write_file(command.json, report_json(report));
   if (!command.csv.empty()) write_file(command.csv, pairs_csv(report));
   for (const std::filesystem::path& path : command.recipes) {
-    if (const std::optional<Recipe>& recipe = report.candidates[0].recipe) {
+    if (const std::optional<Recipe>& recipe = report.candidates[0].diagnosis.recipe) {
       write_recipe(*recipe, path);
     }
   }
@@ -41,8 +41,9 @@ int execute(const CompareCommand& command) {
   bool passes = true;
   for (const Comparison& comparison : report.candidates) {
     if (!command.fail_under) break;
-    for (const std::string& line : shortfalls(comparison, *command.fail_under)) {
-      print_message(line);
+    for (const std::size_t output :
+         outputs_below(comparison.measurements.outputs, *command.fail_under)) {
+      print_message(shortfall_text(comparison, output, *command.fail_under));
       passes = false;
     }
   }

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/base/progress.h"
-#include "core/report/report.h"
+#include "core/results/report.h"
 
 namespace twinlens {
 

@@ -2,8 +2,7 @@
 #include "app/commands.h"
 #include "app/console.h"
 #include "core/base/atomic_file.h"
-#include "core/report/differences.h"
-#include "core/report/terminal.h"
+#include "core/text/terminal.h"
 
 namespace twinlens {
 
@@ -16,7 +15,7 @@ int execute(const DiffCommand& command) {
   if (!command.json.empty()) write_file(command.json, report_json(report));
   print_result(diff_text(report));
   const bool same = std::ranges::all_of(report.candidates, [](const Comparison& comparison) {
-    return count_changes(comparison) == 0;
+    return count_differences(comparison.structure) == 0;
   });
   return same ? Done : Differs;
 }

@@ -47,7 +47,7 @@ View view_for(const ExportCommand& command, const SavedReport& saved) {
   view.presentation.unfold_quantizers |= command.unfold_quantizers;
   view.presentation.show_auxiliary |= command.show_auxiliary;
   view.presentation.fold_unchanged |= command.fold_unchanged;
-  if (!command.colour_by.empty()) view.colour_by = command.colour_by;
+  if (!command.colour_by.empty()) view.colour_by = colouring_named(command.colour_by);
   if (!command.bands.empty()) view.bands = {command.bands[0], command.bands[1]};
   if (view.bands.bad >= view.bands.doubtful) {
     fail("--bands takes the lower limit first, as in --bands 10 20.");
@@ -57,21 +57,22 @@ View view_for(const ExportCommand& command, const SavedReport& saved) {
 
 Scene scene_for(const ExportCommand& command, SavedReport saved, const View& view,
                 const Progress& progress) {
-  const Stage stage =
-      Stage::of(std::make_shared<const Report>(std::move(saved.report)), view.presentation);
-  const Outline& outline = *stage.outline;
-  Expansion expansion = saved.annotations.view ? expansion_from(outline, view.expanded)
-                                               : expansion_for(outline, items_at_first);
-  if (command.expand == "none") expansion = expansion_from(outline, {});
-  Scene scene{.stage = stage.drawn(std::move(expansion), progress),
+  const Diagram diagram =
+      Diagram::of(std::make_shared<const Report>(std::move(saved.report)), view.presentation);
+  const Outline& outline = *diagram.outline;
+  Expansion expansion = saved.annotations.view ? expansion_from_keys(outline, view.expanded)
+                                               : expansion_by_levels(outline, items_at_first);
+  if (command.expand == "none") expansion = expansion_from_keys(outline, {});
+  Scene scene{.diagram = diagram.drawn(std::move(expansion), progress),
               .bands = view.bands,
               .notes = std::move(saved.annotations.notes),
               .dark = command.theme == "dark"};
-  scene.shade(view.colour_by);
+  const ColourBy colouring = view.colour_by.value_or(ColourBy::Metatype);
+  scene.set_colour_mode(colouring);
   scene.number_notes();
-  if (!scene.shading->mode().applies_to(outline)) {
-    fail("--colour-by {} needs figures. Give two models, and {}.", view.colour_by,
-         view.colour_by == "local" ? "add --local" : "samples with --inputs, or add --run");
+  if (!scene.colouring->mode().applies_to(outline)) {
+    fail("--colour-by {} needs figures. Give two models, and {}.", colour_key(colouring),
+         colouring == ColourBy::Local ? "add --local" : "samples with --inputs, or add --run");
   }
   return scene;
 }
@@ -88,7 +89,7 @@ ExportOptions options_for(const ExportCommand& command, const View& view) {
       {"depth", Subject::Depth},     {"values", Subject::Values},     {"error", Subject::Error},
       {"weights", Subject::Weights}, {"channels", Subject::Channels}, {"recipe", Subject::Recipe}};
   if (!command.chart.empty()) options.subject = charts.at(command.chart);
-  if (options.subject >= Subject::Values && command.pair.empty()) {
+  if (is_pair_chart(options.subject) && command.pair.empty()) {
     fail("--chart {} is of one pair. Name it with --pair.", command.chart);
   }
   return options;

@@ -18,7 +18,7 @@ std::pair<std::string, std::string> split_last(const std::string& text, char sep
 
 bool Files::runs() const {
   return run || !options.samples.is_example() || options.depth != Depth::Accumulated ||
-         options.target_db || !options.modules.empty() || !run_options().hypothesis.empty();
+         options.target_db || !options.modules.empty() || !run_options().changes.empty();
 }
 
 StudyOptions Files::study_options() const {
@@ -33,24 +33,25 @@ StudyOptions Files::study_options() const {
 
 RunOptions Files::run_options() const {
   RunOptions result = options;
-  for (const std::string& name : bypassed) result.hypothesis.push_back({"bypass", name});
-  for (const std::string& name : kept_float) result.hypothesis.push_back({"float", name});
+  for (const std::string& name : bypassed) result.changes.emplace_back(BypassQuantizer{name});
+  for (const std::string& name : kept_float) result.changes.emplace_back(KeepInFloat{name});
   for (const std::string& text : bits) {
     const auto [name, value] = split_last(text, '=');
-    const std::optional<int> count = number_in<int>(value);
+    const std::optional<int> count = parse_number<int>(value);
     if (!count) fail("--bits {}: give a quantizer and a number, as in --bits NAME=16.", text);
-    result.hypothesis.push_back({"requantize", name, count});
+    result.changes.emplace_back(Requantize{name, count});
   }
   for (const std::string& text : ranges) {
     const auto [name, value] = split_last(text, '=');
-    const auto [low, high] = split_last(value, ':');
-    if (!number_in<double>(low) || !number_in<double>(high)) {
+    const auto [from, to] = split_last(value, ':');
+    const std::optional<double> low = parse_number<double>(from);
+    const std::optional<double> high = parse_number<double>(to);
+    if (!low || !high) {
       fail("--range {}: give a quantizer and two numbers, as in --range NAME=-1:6.", text);
     }
-    result.hypothesis.push_back(
-        {"requantize", name, {}, number_in<double>(low), number_in<double>(high)});
+    result.changes.emplace_back(Requantize{name, {}, ValueRange{*low, *high}});
   }
-  if (!result.hypothesis.empty() && (result.depth > Depth::Local || result.target_db)) {
+  if (!result.changes.empty() && (includes(result.depth, Depth::Quantizers) || result.target_db)) {
     fail(
         "A what-if cannot be diagnosed. Leave out --quantizers, --sensitivity, --isolation and "
         "--target, or the what-if.");

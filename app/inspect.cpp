@@ -3,7 +3,7 @@
 #include "core/base/atomic_file.h"
 #include "core/base/printable.h"
 #include "core/engine/study.h"
-#include "core/report/terminal.h"
+#include "core/text/terminal.h"
 
 namespace twinlens {
 

@@ -6,7 +6,7 @@
 #include "app/console.h"
 #include "app/process.h"
 #include "core/base/error.h"
-#include "core/diagram/shading.h"
+#include "core/diagram/colouring.h"
 
 namespace twinlens {
 namespace {
@@ -58,7 +58,7 @@ void add_samples(CLI::App& app, RunOptions& options) {
   app.add_option("--limit", samples.limit, "Only the first samples")
       ->type_name("N")
       ->check(at_least(1));
-  PictureRecipe& pictures = samples.pictures;
+  PicturePreprocessing& pictures = samples.pictures;
   app.add_option("--crop", pictures.crop_share,
                  "The share of a picture's shorter side to keep; 0.875 by default")
       ->type_name("SHARE")
@@ -83,7 +83,11 @@ void add_diagnosis(CLI::App& app, Files& files) {
   RunOptions& options = files.options;
   const auto deepen = [&](const char* name, Depth depth, const char* help) {
     app.add_flag_callback(
-        name, [&options, depth] { options.depth = std::max(options.depth, depth); }, help);
+        name,
+        [&options, depth] {
+          if (includes(depth, options.depth)) options.depth = depth;
+        },
+        help);
   };
   const auto repeated = [&](const char* name, std::vector<std::string>& values, const char* type,
                             const char* help) {
@@ -207,7 +211,7 @@ void describe(CLI::App& app, ExportCommand& command) {
       ->excludes(output);
   describe_subject(app, command);
   std::vector<std::string> modes;
-  for (const ColourMode& mode : colour_modes()) modes.emplace_back(mode.key);
+  for (const ColourMode& mode : colour_modes()) modes.push_back(colour_key(mode.key));
   app.add_option("--colour-by,--color-by", command.colour_by, "What the colours show")
       ->check(CLI::IsMember(modes));
   app.add_option("--bands", command.bands,

@@ -3,6 +3,7 @@ function(ui_library name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
   add_library(twinlens_${name} STATIC ${sources})
   target_link_libraries(twinlens_${name} PUBLIC ${ARGN})
+  check_includes(twinlens_${name})
 endfunction()
 
 ui_library(paint paint twinlens_diagram Qt6::Gui)

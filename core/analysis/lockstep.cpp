@@ -1,28 +1,28 @@
 #include "core/analysis/lockstep.h"
 
 #include <deque>
-#include "core/analysis/follower.h"
+#include "core/analysis/candidate_run.h"
 
 namespace twinlens {
 
 struct Lockstep::State {
   const PreparedModel& reference;
   Progress progress;
-  Interpreter leader;
-  std::deque<Follower> followers;
+  Interpreter reference_run;
+  std::deque<CandidateRun> candidates;
 };
 
-Lockstep::Lockstep(const PreparedModel& reference, const std::vector<Contender>& contenders,
+Lockstep::Lockstep(const PreparedModel& reference, const std::vector<CandidateSetup>& setups,
                    const Progress& progress) {
-  const std::size_t share = decoded_weight_budget / (contenders.size() + 1);
+  const std::size_t share = decoded_weight_budget / (setups.size() + 1);
   state_ =
       std::make_unique<State>(reference, progress, Interpreter(reference.model, progress, share));
-  for (const Contender& contender : contenders) {
-    state_->followers.emplace_back(
-        contender, reference, state_->leader,
-        contender.model == &reference
+  for (const CandidateSetup& setup : setups) {
+    state_->candidates.emplace_back(
+        setup, reference, state_->reference_run,
+        setup.model == &reference
             ? std::nullopt
-            : std::optional(Interpreter(contender.model->model, progress, share)));
+            : std::optional(Interpreter(setup.model->model, progress, share)));
   }
 }
 
@@ -31,11 +31,12 @@ Lockstep::Lockstep(Lockstep&&) noexcept = default;
 Lockstep& Lockstep::operator=(Lockstep&&) noexcept = default;
 Lockstep::~Lockstep() = default;
 
-Lockstep Lockstep::twin() const {
-  auto state = std::make_unique<State>(state_->reference, state_->progress, state_->leader.fork());
-  for (Follower& follower : state_->followers) {
-    state->followers.emplace_back(follower.contender(), state->reference, state->leader,
-                                  follower.fork());
+Lockstep Lockstep::fork() const {
+  auto state =
+      std::make_unique<State>(state_->reference, state_->progress, state_->reference_run.fork());
+  for (CandidateRun& candidate : state_->candidates) {
+    state->candidates.emplace_back(candidate.setup(), state->reference, state->reference_run,
+                                   candidate.fork());
   }
   return Lockstep(std::move(state));
 }
@@ -43,26 +44,31 @@ Lockstep Lockstep::twin() const {
 void Lockstep::run(const std::vector<Sample>& samples, std::size_t index,
                    const std::function<void(double)>& advanced) {
   const Graph& graph = state_->reference.graph();
-  state_->leader.start(samples.at(0), index, {[&](ValueId value, const at::Tensor& tensor) {
-                         for (Follower& follower : state_->followers) follower.meet(value, tensor);
-                         advanced(static_cast<double>(graph.values[value].producer) /
-                                  static_cast<double>(graph.nodes.size()));
-                       }});
-  for (std::size_t at = 0; at < state_->followers.size(); ++at) {
-    state_->followers[at].start(samples.at(at + 1), index);
+  state_->reference_run.start(samples.at(0), index, {[&](ValueId value, const at::Tensor& tensor) {
+                                for (CandidateRun& candidate : state_->candidates)
+                                  candidate.compare_with(value, tensor);
+                                advanced(static_cast<double>(graph.values[value].producer) /
+                                         static_cast<double>(graph.nodes.size()));
+                              }});
+  for (std::size_t at = 0; at < state_->candidates.size(); ++at) {
+    state_->candidates[at].start(samples.at(at + 1), index);
   }
-  const std::vector<at::Tensor> outputs = state_->leader.finish();
-  for (Follower& follower : state_->followers) follower.finish(outputs);
+  const std::vector<at::Tensor> outputs = state_->reference_run.finish();
+  for (CandidateRun& candidate : state_->candidates) candidate.finish(outputs);
 }
 
-void Lockstep::merge(const Lockstep& twin) {
-  for (std::size_t at = 0; at < state_->followers.size(); ++at) {
-    state_->followers[at].merge(twin.state_->followers[at]);
+void Lockstep::merge(const Lockstep& other) {
+  for (std::size_t at = 0; at < state_->candidates.size(); ++at) {
+    state_->candidates[at].merge(other.state_->candidates[at]);
   }
 }
 
-Figures Lockstep::figures(std::size_t contender) {
-  return state_->followers.at(contender).figures(state_->progress);
+std::vector<WeightComparison> Lockstep::compare_weights(std::size_t candidate) {
+  return state_->candidates.at(candidate).compare_weights(state_->progress);
+}
+
+Measurements Lockstep::measurements(std::size_t candidate) {
+  return state_->candidates.at(candidate).measurements(state_->progress);
 }
 
 }  // namespace twinlens

@@ -1,45 +1,68 @@
-// Runs the reference and its candidates side by side, reducing each pair's tensors to statistics
+// Runs the reference and its candidates side by side, and reduces each pair's tensors to statistics
 // as soon as both exist. No activation outlives its sample.
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
-#include "core/analysis/figures.h"
+
 #include "core/base/progress.h"
 #include "core/match/match.h"
-#include "core/report/intervention.h"
+#include "core/results/change.h"
+#include "core/results/difference.h"
+#include "core/results/measurements.h"
 
 namespace twinlens {
 
-struct Contender {
-  const PreparedModel* model;  // The reference itself, to run it alone.
+// One candidate of a run, and what to measure on it.
+struct CandidateSetup {
+  // A module whose local error is measured as a whole.
+  struct Module {
+    std::string path;
+    std::vector<std::size_t> pairs;  // In order.
+  };
+
+  const PreparedModel* model;  // The reference itself, to run the reference alone.
   const Matching* matching;
-  bool local = false;
-  bool quantizers = false;                         // Needs `local`.
-  std::vector<std::vector<std::size_t>> sections;  // Runs of pairs to shadow as a whole.
-  Intervention intervention;
+  bool local = false;       // Whether to measure each pair's local error.
+  bool quantizers = false;  // Whether to measure each quantizer. It needs `local`.
+  std::vector<Module> modules;
+  ChangeSet changes;
 };
 
+// How the stored tensors of one pair compare.
+struct WeightComparison {
+  std::optional<Measurement> weight;       // The main weights, where both sides have one.
+  std::vector<ConstantsDiffer> differing;  // Every other constant that differs, by any amount.
+};
+
+// One thread's run of the reference and all its candidates.
 class Lockstep {
  public:
-  // Throws Error for an intervention that cannot be made.
-  Lockstep(const PreparedModel& reference, const std::vector<Contender>& contenders,
+  // Throws Error if a candidate's changes cannot be made.
+  Lockstep(const PreparedModel& reference, const std::vector<CandidateSetup>& setups,
            const Progress& progress);
-  // For other samples, on another thread. The two share their decoded weights.
-  Lockstep twin() const;
   Lockstep(Lockstep&& other) noexcept;
   Lockstep& operator=(Lockstep&& other) noexcept;
   ~Lockstep();
 
-  // One sample, as the reference and then each contender takes it. `advanced` is told the share of
-  // it that is done. Throws Error or Cancelled.
+  // A run of the same models with no statistics yet, for other samples on another thread. The two
+  // share their decoded weights.
+  Lockstep fork() const;
+
+  // Runs one sample, which is given as the reference takes it and then as each candidate does.
+  // `advanced` is told the share of the sample that is done. Throws Error or Cancelled.
   void run(const std::vector<Sample>& samples, std::size_t index,
            const std::function<void(double)>& advanced);
-  // Takes over a twin's figures, but for those of quantizers.
-  void merge(const Lockstep& twin);
 
-  // Also compares the weights.
-  Figures figures(std::size_t contender);
+  // Adds the statistics of the samples that a fork has run.
+  void merge(const Lockstep& other);
+
+  // Compares the weights of each of a candidate's pairs. It needs no sample.
+  std::vector<WeightComparison> compare_weights(std::size_t candidate);
+
+  // A candidate's figures over the samples so far.
+  Measurements measurements(std::size_t candidate);
 
  private:
   struct State;
@@ -48,7 +71,8 @@ class Lockstep {
   std::unique_ptr<State> state_;
 };
 
-// Shared by the models of a run. Weights beyond it are decoded at each use.
+// How many bytes of decoded weights the models of one run may keep between samples. Weights beyond
+// that are decoded at each use.
 inline constexpr std::size_t decoded_weight_budget = std::size_t{512} << 20U;
 
 }  // namespace twinlens

@@ -1,45 +1,54 @@
-// Runs a candidate again under interventions, for its first output or for one pair's tensors.
+// Runs many changed variants of one candidate, and measures only their outputs.
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
+
 #include "core/base/progress.h"
 #include "core/match/match.h"
-#include "core/report/intervention.h"
-#include "core/report/measurement.h"
-#include "core/report/tensor_pair.h"
+#include "core/results/change.h"
+#include "core/results/diagnosis.h"
 
 namespace twinlens {
 
-// Each variant starts from a copy of the candidate's run, at the first node that it changes.
+// The sums of every output in each run of a sweep, over some samples.
+struct SweepSums {
+  // One entry per output. It is absent if the output could not be compared in one of the samples.
+  using Outputs = std::vector<std::optional<ErrorSums>>;
+
+  std::size_t samples = 0;
+  Outputs base;  // With no variant applied.
+  std::vector<Outputs> variants;
+
+  // Adds the sums of the same sweep over other samples.
+  void merge(const SweepSums& other);
+};
+
+// Each output's SQNR, derived from its sums.
+OutputFigures output_figures(const SweepSums::Outputs& outputs);
+
+// Runs the variants on one sample at a time. To save work, each variant starts from a copy of the
+// candidate's own run, at the first node that the variant changes.
 class Sweep {
  public:
-  // Each variant is made on top of `base`.
-  Sweep(const Models& models, const Matching& matching, const Intervention& base,
-        const std::vector<Intervention>& variants, const Progress& progress);
+  // Each variant is made on top of `base`. A variant that cannot be made gets no figures.
+  Sweep(const Models& models, const Matching& matching, const ChangeSet& base,
+        const std::vector<ChangeSet>& variants, const Progress& progress);
   ~Sweep();
   Sweep(const Sweep&) = delete;
   Sweep& operator=(const Sweep&) = delete;
 
-  // `advanced` is told the share of the sample that is done.
-  void run(const Sides<Sample>& sample, std::size_t index,
-           const std::function<void(double)>& advanced);
-  // On the samples so far. Absent for a variant that cannot be run, or that gives NaN.
-  std::optional<Sqnr> base() const;
-  std::optional<Sqnr> variant(std::size_t index) const;
+  // Runs one sample, and returns its sums. `advanced` is told the share of the sample that is done.
+  SweepSums run(const Sides<Sample>& sample, std::size_t index,
+                const std::function<void(double)>& advanced);
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
 
-// Why the intervention cannot be made; empty if it can.
-std::string obstacle_to(const Intervention& intervention, const Models& models,
-                        const Matching& matching);
-
-// Throws Error where they cannot be shown.
-TensorPair tensors_of(const Sides<ValueId>& values, const Models& models, const Matching& matching,
-                      const Intervention& intervention, const Sides<Sample>& sample,
-                      std::size_t index, const Progress& progress);
+// Throws Error with the bare reason if the changes cannot be made to this candidate.
+void check_changes(const ChangeSet& changes, const Models& models, const Matching& matching);
 
 }  // namespace twinlens

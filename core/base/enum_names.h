@@ -22,8 +22,7 @@ inline std::string snake_case(std::string_view name) {
   return words;
 }
 
-// The enumerator's name in snake case. Where a released name is spelled otherwise, specialise
-// `magic_enum::customize::enum_name` beside the enum.
+// The enumerator's name in snake case.
 template <typename Enum>
 std::string_view enum_name(Enum value) {
   static const auto names = [] {
@@ -34,11 +33,22 @@ std::string_view enum_name(Enum value) {
   return names.at(magic_enum::enum_index(value).value_or(names.size()));
 }
 
-// The enumerator that `enum_name` gives this name, if there is one.
+// The same name with hyphens, as command lines spell words: "max-error".
+template <typename Enum>
+std::string hyphenated_name(Enum value) {
+  std::string name(enum_name(value));
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+// The enumerator that has this name, with underscores or with hyphens, if there is one.
 template <typename Enum>
 std::optional<Enum> enum_named(std::string_view name) {
   for (const Enum value : magic_enum::enum_values<Enum>()) {
-    if (enum_name(value) == name) return value;
+    if (std::ranges::equal(enum_name(value), name,
+                           [](char a, char b) { return a == (b == '-' ? '_' : b); })) {
+      return value;
+    }
   }
   return std::nullopt;
 }

@@ -8,17 +8,17 @@ namespace twinlens {
 
 // Whether `path` is `module` itself or is nested in it. The root module has the empty path, and
 // contains every path.
-inline bool lies_in(std::string_view path, std::string_view module) {
+inline bool is_in_module(std::string_view path, std::string_view module) {
   return module.empty() ||
          (path.starts_with(module) && (path.size() == module.size() || path[module.size()] == '.'));
 }
 
 // Shortens `name` by dropping the leading modules that it shares with `module`. For example, the
 // name "a.bn.bias" relative to the module "a.conv" is "bn.bias".
-inline std::string_view seen_from(std::string_view module, std::string_view name) {
+inline std::string_view relative_name(std::string_view module, std::string_view name) {
   const auto shared =
       static_cast<std::size_t>(std::ranges::mismatch(module, name).in2 - name.begin());
-  const bool is_inside = !module.empty() && lies_in(name, module);
+  const bool is_inside = !module.empty() && is_in_module(name, module);
   return name.substr(name.substr(0, shared + (is_inside ? 1 : 0)).rfind('.') + 1);
 }
 

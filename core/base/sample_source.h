@@ -9,14 +9,14 @@ namespace twinlens {
 
 // The preprocessing that turns an image into a model input: resize, centre crop and normalise. The
 // defaults are the usual ones for ImageNet.
-struct PictureRecipe {
+struct PicturePreprocessing {
   // The fraction of the resized image's shorter side that the crop keeps.
   double crop_share = 0.875;
   int size = 224;  // The crop's height and width, if the model does not fix them.
   // The mean and standard deviation of red, green and blue, for pixel values from 0 to 1.
   std::array<double, 3> mean{0.485, 0.456, 0.406};
   std::array<double, 3> deviation{0.229, 0.224, 0.225};
-  bool operator==(const PictureRecipe&) const = default;
+  bool operator==(const PicturePreprocessing&) const = default;
 };
 
 // The user's choice of samples: files, random data or, if neither is given, the example inputs
@@ -26,7 +26,7 @@ struct SampleSource {
   std::size_t random_count = 0;  // If positive, this many random samples are used instead.
   std::uint64_t seed = 0;        // The seed for random samples.
   std::size_t limit = 0;         // Use at most this many samples; 0 uses all.
-  PictureRecipe pictures;
+  PicturePreprocessing pictures;
 
   // Whether the only sample is the reference's example inputs.
   bool is_example() const { return path.empty() && random_count == 0; }

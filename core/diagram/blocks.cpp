@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "core/diagram/outline.h"
-#include "core/report/wording.h"
 
 namespace twinlens {
 namespace {
@@ -29,8 +28,8 @@ class BlockBuilder {
 
   void build() {
     const Comparison& comparison = outline_.comparison();
-    blocks_.reserve(comparison.pairs.size() + comparison.outputs.size());
-    for (std::size_t at = 0; at < comparison.pairs.size(); ++at) add_pair(at);
+    blocks_.reserve(comparison.pairs().size() + comparison.structure.outputs.size());
+    for (std::size_t at = 0; at < comparison.pairs().size(); ++at) add_pair(at);
     for (const Side side : both_sides) add_unmatched(side);
     join_replacements();
     if (outline_.presentation.show_auxiliary) add_auxiliary();
@@ -38,7 +37,7 @@ class BlockBuilder {
     sort_blocks();
     index_nodes();
     for (std::size_t block = 0; block < blocks_.size(); ++block) link_inputs(block);
-    for (std::size_t at = 0; at < comparison.outputs.size(); ++at) add_output(at);
+    for (std::size_t at = 0; at < comparison.structure.outputs.size(); ++at) add_output(at);
   }
 
  private:
@@ -58,15 +57,15 @@ class BlockBuilder {
   }
 
   void add_pair(std::size_t index) {
-    const Pair& pair = outline_.comparison().pairs[index];
-    Block block{{pair.name, pair.change}, Block::Kind::Pair, index, pair.metatype};
+    const Pair& pair = outline_.comparison().pairs()[index];
+    Block block{{pair.name, pair.status}, Block::Kind::Pair, index, pair.metatype};
     block.nodes = pair.nodes;
     Sides<std::vector<std::size_t>> before;
     Sides<std::vector<std::size_t>> after;
     for (const Side side : both_sides) {
       for (const std::size_t id : pair.nodes[side]) {
         if (node(side, id).kind != NodeKind::Quantizer) continue;
-        const bool on_input = on_input_[side][id] = id < pair.operators[0][side];
+        const bool on_input = on_input_[side][id] = id < pair.main_node(side);
         if (outline_.presentation.unfold_quantizers) {
           (on_input ? before : after)[side].push_back(id);
         } else if (outline_.quantizer_of_node[side][id] != none) {
@@ -86,9 +85,9 @@ class BlockBuilder {
     blocks_.push_back(std::move(block));
   }
 
-  std::size_t add_single(Side side, std::size_t id, Block::Kind kind, Change change) {
+  std::size_t add_single(Side side, std::size_t id, Block::Kind kind, DiffStatus status) {
     const NodeInfo& info = node(side, id);
-    Block block{{qualified_name(info), change}, kind, none, info.metatype};
+    Block block{{qualified_name(info), status}, kind, none, info.metatype};
     block.nodes[side] = {id};
     append_rows(block, block.nodes);
     add(std::move(block));
@@ -98,7 +97,7 @@ class BlockBuilder {
   // Adds a block for each unmatched node of one model. The nodes of one quantizer share a block.
   void add_unmatched(Side side) {
     std::unordered_map<std::size_t, std::size_t> block_of_quantizer;
-    for (const std::size_t id : outline_.comparison().unmatched[side]) {
+    for (const std::size_t id : outline_.comparison().structure.unmatched[side]) {
       const std::size_t quantizer = outline_.quantizer_of_node[side][id];
       if (const auto shared = block_of_quantizer.find(quantizer);
           shared != block_of_quantizer.end()) {
@@ -108,8 +107,8 @@ class BlockBuilder {
         append_rows(block, block.nodes);
         continue;
       }
-      const Change change = side == Reference ? Change::Removed : Change::Added;
-      const std::size_t block = add_single(side, id, Block::Kind::Unmatched, change);
+      const DiffStatus status = side == Reference ? DiffStatus::Removed : DiffStatus::Added;
+      const std::size_t block = add_single(side, id, Block::Kind::Unmatched, status);
       if (quantizer != none) block_of_quantizer[quantizer] = block;
     }
   }
@@ -117,8 +116,8 @@ class BlockBuilder {
   // Where a module has lost as many operators of a metatype as it has gained, each removed operator
   // shares a block with the added one that replaces it. They still count as unmatched.
   void join_replacements() {
-    std::map<std::pair<std::string_view, std::string_view>, Sides<std::vector<std::size_t>>> kinds;
-    for (std::size_t at = outline_.comparison().pairs.size(); at < blocks_.size(); ++at) {
+    std::map<std::pair<std::string_view, Metatype>, Sides<std::vector<std::size_t>>> kinds;
+    for (std::size_t at = outline_.comparison().pairs().size(); at < blocks_.size(); ++at) {
       const Side side = blocks_[at].sides[Reference] ? Reference : Candidate;
       const NodeInfo& info = node(side, blocks_[at].nodes[side][0]);
       if (info.kind == NodeKind::Operator) kinds[{info.module, info.metatype}][side].push_back(at);
@@ -130,7 +129,7 @@ class BlockBuilder {
         Block& replacement = blocks_[members[Candidate][at]];
         block.nodes[Candidate] = {block.rows[0][Candidate] = replacement.nodes[Candidate][0]};
         block.name += " → " + node(Candidate, block.nodes[Candidate][0]).name;
-        block.change = Change::Changed;
+        block.status = DiffStatus::Changed;
         block.sides[Candidate] = true;
         replacement.sides[Candidate] = false;
       }
@@ -154,7 +153,7 @@ class BlockBuilder {
           block.sides[side] = true;
           continue;
         }
-        const std::size_t block = add_single(side, id, Block::Kind::Auxiliary, Change::Same);
+        const std::size_t block = add_single(side, id, Block::Kind::Auxiliary, DiffStatus::Same);
         if (side == Reference) by_name[info.name] = block;
       }
     }
@@ -162,7 +161,7 @@ class BlockBuilder {
 
   // Fills the tables that lead from pairs and nodes to blocks.
   void index_nodes() {
-    outline_.block_of_pair.resize(outline_.comparison().pairs.size());
+    outline_.block_of_pair.resize(outline_.comparison().pairs().size());
     for (std::size_t at = 0; at < blocks_.size(); ++at) {
       if (blocks_[at].kind == Block::Kind::Pair) outline_.block_of_pair[blocks_[at].index] = at;
       for (const Side side : both_sides) {
@@ -190,7 +189,7 @@ class BlockBuilder {
     std::vector<std::pair<std::size_t, std::size_t>> keys(blocks_.size());
     for (std::size_t at = 0; at < blocks_.size(); ++at) {
       if (const Pair* pair = outline_.pair(at)) {
-        keys[at].first = pair->operators[0][Reference];
+        keys[at].first = pair->main_node(Reference);
       } else if (blocks_[at].sides[Reference]) {
         keys[at].first = blocks_[at].nodes[Reference][0];
       }
@@ -240,7 +239,7 @@ class BlockBuilder {
   }
 
   void add_output(std::size_t index) {
-    blocks_.push_back({{"output " + std::to_string(index)}, Block::Kind::Output, index, "output"});
+    blocks_.push_back({{"output " + std::to_string(index)}, Block::Kind::Output, index});
     for (const Side side : both_sides) {
       const std::vector<PortInfo>& outputs = outline_.model(side).outputs;
       blocks_.back().sides[side] = index < outputs.size();

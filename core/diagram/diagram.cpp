@@ -1,6 +1,6 @@
 #include "core/diagram/diagram.h"
 
-#include "core/diagram/metrics.h"
+#include "core/diagram/sizes.h"
 
 namespace twinlens {
 namespace {
@@ -11,16 +11,16 @@ constexpr int most_tries = 24;
 // Picks the open module to close next: follows the widest frames inwards, and stops at the first
 // that fits by itself or has no open child. Returns `none` if closing that module would hide more
 // than half of the blocks.
-std::size_t module_to_close(const Stage& stage, double widest) {
-  const Outline& outline = *stage.outline;
+std::size_t module_to_close(const Diagram& diagram, double widest) {
+  const Outline& outline = *diagram.outline;
   std::size_t group = 0;
-  for (double room = widest;; room -= 2 * metrics::frame_padding) {
-    const Tile* widest_frame = nullptr;
+  for (double room = widest;; room -= 2 * sizes::frame_padding) {
+    const Placement* widest_frame = nullptr;
     for (const Item child : outline.groups[group].children) {
-      const Tile* tile = stage.drawing->tile_showing(outline, child);
-      if (tile->is_frame &&
-          (widest_frame == nullptr || tile->area.width > widest_frame->area.width)) {
-        widest_frame = tile;
+      const Placement* placement = diagram.drawing->placement_showing(outline, child);
+      if (placement->is_frame &&
+          (widest_frame == nullptr || placement->area.width > widest_frame->area.width)) {
+        widest_frame = placement;
       }
     }
     if (widest_frame == nullptr) break;
@@ -33,19 +33,20 @@ std::size_t module_to_close(const Stage& stage, double widest) {
 
 }  // namespace
 
-Stage Stage::of(std::shared_ptr<const Report> report, const Presentation& presentation) {
+Diagram Diagram::of(std::shared_ptr<const Report> report, const Presentation& presentation) {
   const auto outline = std::make_shared<const Outline>(std::move(report), presentation);
-  return {.outline = outline, .drawer = std::make_shared<Drawer>(outline)};
+  return {.outline = outline, .builder = std::make_shared<DrawingBuilder>(outline)};
 }
 
-Stage Stage::drawn(Expansion open, const Progress& progress) const {
-  auto result = std::make_shared<const Drawing>(drawer->draw(open, progress));
-  return {outline, std::move(open), std::move(result), drawer};
+Diagram Diagram::drawn(Expansion open, const Progress& progress) const {
+  auto result = std::make_shared<const Drawing>(builder->draw(open, progress));
+  return {outline, std::move(open), std::move(result), builder};
 }
 
-Stage Stage::drawn_within(std::size_t most_items, double widest, const Progress& progress) const {
-  Stage tried = drawn(expansion_for(*outline, most_items), progress);
-  Stage narrowest = tried;
+Diagram Diagram::drawn_within(std::size_t most_items, double widest,
+                              const Progress& progress) const {
+  Diagram tried = drawn(expansion_by_levels(*outline, most_items), progress);
+  Diagram narrowest = tried;
   for (int tries = 0; tries < most_tries && tried.drawing->width > widest; ++tries) {
     const std::size_t group = module_to_close(tried, widest);
     if (group == none) break;

@@ -4,18 +4,18 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "core/diagram/metrics.h"
+#include "core/diagram/sizes.h"
 
 namespace twinlens {
 
-Expansion expansion_for(const Outline& outline, std::size_t most_items) {
+Expansion expansion_by_levels(const Outline& outline, std::size_t most_items) {
   // A handful of closed cards tells the user nothing, so below this count the next level opens even
   // if it is large.
   constexpr std::size_t fewest_items = 8;
   std::vector<std::size_t> gained;  // By depth: how many more items opening that level shows.
   std::vector<bool> stays_closed;
   for (const Group& group : outline.groups) {
-    stays_closed.push_back(group.is_stretch ||
+    stays_closed.push_back(group.is_synthetic ||
                            (group.parent != none && stays_closed[group.parent]));
     if (stays_closed.back()) continue;
     gained.resize(std::max(gained.size(), group.depth + 1));
@@ -29,12 +29,12 @@ Expansion expansion_for(const Outline& outline, std::size_t most_items) {
   }
   Expansion expansion;
   for (const Group& group : outline.groups) {
-    expansion.push_back(group.depth < depth && !group.is_stretch);
+    expansion.push_back(group.depth < depth && !group.is_synthetic);
   }
   return expansion;
 }
 
-Expansion expansion_from(const Outline& outline, const std::vector<std::string>& open_keys) {
+Expansion expansion_from_keys(const Outline& outline, const std::vector<std::string>& open_keys) {
   const std::unordered_set<std::string_view> open(open_keys.begin(), open_keys.end());
   Expansion expansion;
   for (const Group& group : outline.groups) {
@@ -51,54 +51,55 @@ std::vector<std::string> open_keys(const Outline& outline, const Expansion& expa
   return keys;
 }
 
-const Tile* Drawing::tile_showing(const Outline& outline, Item item) const {
+const Placement* Drawing::placement_showing(const Outline& outline, Item item) const {
   while (item.index != none) {
-    const std::size_t tile = (item.is_group ? tile_of_group : tile_of_block)[item.index];
-    if (tile != none) return &tiles[tile];
-    item = {true, outline.member(item).parent};
+    const std::size_t placement =
+        (item.is_group ? placement_of_group : placement_of_block)[item.index];
+    if (placement != none) return &placements[placement];
+    item = {true, outline.item_info(item).parent};
   }
   return nullptr;
 }
 
-const Tile* Drawing::tile_at(Point point) const {
-  for (const Tile& tile : std::views::reverse(tiles)) {
-    const Area& area = tile.area;
-    const double bottom = tile.is_frame ? area.y + metrics::frame_title : area.bottom();
+const Placement* Drawing::placement_at(Point point) const {
+  for (const Placement& placement : std::views::reverse(placements)) {
+    const Area& area = placement.area;
+    const double bottom = placement.is_frame ? area.y + sizes::frame_title : area.bottom();
     if (point.x >= area.x && point.x <= area.right() && point.y >= area.y && point.y <= bottom) {
-      return &tile;
+      return &placement;
     }
   }
   return nullptr;
 }
 
-Drawer::Drawer(std::shared_ptr<const Outline> outline)
+DrawingBuilder::DrawingBuilder(std::shared_ptr<const Outline> outline)
     : outline_(std::move(outline)),
       expansion_(outline_->groups.size()),
       arrangements_(outline_->groups.size()) {}
 
-Box Drawer::box_of(Item item, const Progress& progress) {
+Box DrawingBuilder::box_of(Item item, const Progress& progress) {
   if (item.is_group && expansion_[item.index]) {
     const Arrangement& inside = arrange(item.index, progress);
-    return {inside.width + (2 * metrics::frame_padding), inside.height + metrics::frame_title};
+    return {inside.width + (2 * sizes::frame_padding), inside.height + sizes::frame_title};
   }
-  const Member& member = outline_->member(item);
-  Box box{.width = metrics::block_width,
-          .height = metrics::header + metrics::stubs_above(member) + metrics::stubs_below(member),
-          .below = metrics::mark_room};
+  const ItemInfo& member = outline_->item_info(item);
+  Box box{.width = sizes::block_width,
+          .height = sizes::header + sizes::stubs_above(member) + sizes::stubs_below(member),
+          .below = sizes::wire_label_room};
   if (item.is_group) {
-    box.height += metrics::closed_body + metrics::padding;
+    box.height += sizes::closed_body + sizes::padding;
     return box;
   }
   const Block& block = outline_->blocks[item.index];
   for (const Sides<std::size_t>& row : block.rows) {
-    box.height += metrics::row_height(*outline_, row);
+    box.height += sizes::row_height(*outline_, row);
   }
-  if (!block.rows.empty()) box.height += metrics::padding;
-  if (block.quantizer_above != Sides<std::size_t>{none, none}) box.above = metrics::mark_room;
+  if (!block.rows.empty()) box.height += sizes::padding;
+  if (block.quantizer_above != Sides<std::size_t>{none, none}) box.above = sizes::wire_label_room;
   return box;
 }
 
-const Arrangement& Drawer::arrange(std::size_t index, const Progress& progress) {
+const Arrangement& DrawingBuilder::arrange(std::size_t index, const Progress& progress) {
   if (arrangements_[index]) return *arrangements_[index];
   const Group& group = outline_->groups[index];
   std::vector<Box> boxes;
@@ -123,14 +124,14 @@ const Arrangement& Drawer::arrange(std::size_t index, const Progress& progress) 
   return *arrangements_[index];
 }
 
-void Drawer::place(Item item, Point corner, Drawing& drawing) {
+void DrawingBuilder::place(Item item, Point corner, Drawing& drawing) {
   const Box box = box_of(item, {});
   const bool is_frame = item.is_group && expansion_[item.index];
-  (item.is_group ? drawing.tile_of_group : drawing.tile_of_block)[item.index] =
-      drawing.tiles.size();
-  drawing.tiles.push_back({item, is_frame, {corner.x, corner.y, box.width, box.height}});
+  (item.is_group ? drawing.placement_of_group : drawing.placement_of_block)[item.index] =
+      drawing.placements.size();
+  drawing.placements.push_back({item, is_frame, {corner.x, corner.y, box.width, box.height}});
   if (!is_frame) return;
-  const Point origin{corner.x + metrics::frame_padding, corner.y + metrics::frame_title};
+  const Point origin{corner.x + sizes::frame_padding, corner.y + sizes::frame_title};
   // Incoming wires continue straight down through the frame's title bar.
   for (const auto& [net, x] : arrangements_[item.index]->inlets) {
     Wire wire{{origin.x + x, corner.y}, {origin.x + x, origin.y}, net};
@@ -142,24 +143,26 @@ void Drawer::place(Item item, Point corner, Drawing& drawing) {
   place_contents(item.index, origin, drawing);
 }
 
-void Drawer::place_contents(std::size_t group, Point origin, Drawing& drawing) {
+void DrawingBuilder::place_contents(std::size_t group, Point origin, Drawing& drawing) {
   const Arrangement& arrangement = *arrangements_[group];
   const std::vector<Item>& children = outline_->groups[group].children;
   const auto moved = [&](Point point) { return Point{point.x + origin.x, point.y + origin.y}; };
-  std::vector<std::size_t> tiles;
-  tiles.reserve(children.size());
+  std::vector<std::size_t> placements;
+  placements.reserve(children.size());
   for (std::size_t at = 0; at < children.size(); ++at) {
-    tiles.push_back(drawing.tiles.size());
+    placements.push_back(drawing.placements.size());
     place(children[at], moved(arrangement.corners[at]), drawing);
   }
   for (const Wire& wire : arrangement.wires) {
-    const bool arrives = wire.arrives_at != none && !drawing.tiles[tiles[wire.arrives_at]].is_frame;
+    const bool arrives =
+        wire.arrives_at != none && !drawing.placements[placements[wire.arrives_at]].is_frame;
     drawing.wires.push_back({moved(wire.from), moved(wire.to), wire.net, wire.sides,
-                             arrives ? tiles[wire.arrives_at] : none});
+                             arrives ? placements[wire.arrives_at] : none});
   }
 }
 
-Drawing Drawer::draw(const Expansion& expansion, const Progress& progress, std::size_t root) {
+Drawing DrawingBuilder::draw(const Expansion& expansion, const Progress& progress,
+                             std::size_t root) {
   // Opening or closing a group changes its size, so the enclosing groups' layouts are dropped.
   for (std::size_t at = 0; at < expansion.size(); ++at) {
     const bool open = expansion[at] || at == root;
@@ -173,15 +176,15 @@ Drawing Drawer::draw(const Expansion& expansion, const Progress& progress, std::
   const Arrangement& top = arrange(root, progress);
   Drawing drawing{.width = top.width,
                   .height = top.height,
-                  .tile_of_block = std::vector(outline_->blocks.size(), none),
-                  .tile_of_group = std::vector(outline_->groups.size(), none)};
+                  .placement_of_block = std::vector(outline_->blocks.size(), none),
+                  .placement_of_group = std::vector(outline_->groups.size(), none)};
   if (root == 0) {
     place_contents(0, {}, drawing);
     return drawing;
   }
   place({true, root}, {}, drawing);
-  drawing.width = drawing.tiles[0].area.width;
-  drawing.height = drawing.tiles[0].area.height;
+  drawing.width = drawing.placements[0].area.width;
+  drawing.height = drawing.placements[0].area.height;
   return drawing;
 }
 

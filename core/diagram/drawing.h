@@ -16,15 +16,15 @@ using Expansion = std::vector<bool>;
 
 // Opens whole levels of modules, from the top, while no more than about `most_items` items are
 // visible.
-Expansion expansion_for(const Outline& outline, std::size_t most_items);
+Expansion expansion_by_levels(const Outline& outline, std::size_t most_items);
 // Opens the top level and the groups with these keys. Unknown keys are ignored.
-Expansion expansion_from(const Outline& outline, const std::vector<std::string>& open_keys);
+Expansion expansion_from_keys(const Outline& outline, const std::vector<std::string>& open_keys);
 // The keys of the open groups below the top level, for saving a view or carrying it to another
 // outline.
 std::vector<std::string> open_keys(const Outline& outline, const Expansion& expansion);
 
 // Where one visible item is drawn.
-struct Tile {
+struct Placement {
   Item item;
   bool is_frame = false;  // True for an open group; false for a card.
   Area area;
@@ -34,25 +34,26 @@ struct Tile {
 struct Drawing {
   // The item's placement, or that of the closed group that hides the item. Null if the item is
   // outside the module that was drawn.
-  const Tile* tile_showing(const Outline& outline, Item item) const;
+  const Placement* placement_showing(const Outline& outline, Item item) const;
   // The innermost placement under the point, or null. A frame is hit only on its title bar.
-  const Tile* tile_at(Point point) const;
+  const Placement* placement_at(Point point) const;
 
   double width = 0;
   double height = 0;
-  std::vector<Tile> tiles;  // A frame comes before its contents.
+  std::vector<Placement> placements;  // A frame comes before its contents.
   // A wire's `net` is its source block. Its `arrives_at` is the index of a card in `placements`, or
   // `none` where the wire continues.
   std::vector<Wire> wires;
-  std::vector<std::size_t> tile_of_block;  // Into `tiles`; `none` if the block is hidden.
-  std::vector<std::size_t> tile_of_group;  // Into `tiles`; `none` if hidden, and for group 0.
+  std::vector<std::size_t> placement_of_block;  // Into `placements`; `none` if the block is hidden.
+  std::vector<std::size_t>
+      placement_of_group;  // Into `placements`; `none` if hidden, and for group 0.
 };
 
 // Makes drawings of one outline. It caches each open group's layout, so opening or closing a group
 // lays out only the enclosing groups again. Use it from one thread at a time.
-class Drawer {
+class DrawingBuilder {
  public:
-  explicit Drawer(std::shared_ptr<const Outline> outline);
+  explicit DrawingBuilder(std::shared_ptr<const Outline> outline);
 
   // Lays out the whole model or, if `root` is not 0, only that group in its frame. Throws
   // Cancelled.

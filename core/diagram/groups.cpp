@@ -25,7 +25,8 @@ enum class Fold : std::uint8_t { None, MasksAndIndices, Unchanged };
 
 // The innermost module that contains both module paths; empty for the top level.
 std::string_view common_module(std::string_view a, std::string_view b) {
-  while (!lies_in(b, a)) a = a.substr(0, a.rfind('.') == std::string_view::npos ? 0 : a.rfind('.'));
+  while (!is_in_module(b, a))
+    a = a.substr(0, a.rfind('.') == std::string_view::npos ? 0 : a.rfind('.'));
   return a;
 }
 
@@ -120,7 +121,7 @@ class GroupBuilder {
                                          parent.depth + 1,
                                          children.front().begin,
                                          children.back().end});
-    outline_.groups[index].is_stretch = true;
+    outline_.groups[index].is_synthetic = true;
     add_children(index, inner, children);
     return index;
   }
@@ -139,7 +140,7 @@ class GroupBuilder {
       const std::string_view path = child_path(inner, at);
       std::size_t next = at + 1;
       while (path.size() > inner.size() && depth < deepest_group && next < range.end &&
-             lies_in(outline_.blocks[next].module, path)) {
+             is_in_module(outline_.blocks[next].module, path)) {
         ++next;
       }
       children.push_back({at, next});
@@ -160,20 +161,20 @@ class GroupBuilder {
   // Whether the block is a pair, other than an input, whose results are all booleans or indices.
   bool computes_mask_or_index(const Block& block) const {
     const Side side = block.sides[Reference] ? Reference : Candidate;
-    return block.kind == Block::Kind::Pair && block.metatype != "input" &&
+    return block.kind == Block::Kind::Pair && block.metatype != Metatype::Input &&
            std::ranges::all_of(block.nodes[side], [&](std::size_t id) {
-             return std::ranges::all_of(outline_.model(side).nodes[id].results,
-                                        [](const TensorInfo& result) {
-                                          return result.dtype == "bool" ||
-                                                 result.dtype == "int64" || result.dtype == "int32";
-                                        });
+             return std::ranges::all_of(
+                 outline_.model(side).nodes[id].results, [](const TensorInfo& result) {
+                   return result.dtype() == DType::Bool || result.dtype() == DType::Int64 ||
+                          result.dtype() == DType::Int32;
+                 });
            });
   }
 
   Fold fold_of(BlockRange range) const {
     const auto blocks = std::span(outline_.blocks).subspan(range.begin, range.end - range.begin);
     const auto is_unchanged = [](const Block& block) {
-      return block.change == Change::Same && block.kind != Block::Kind::Output;
+      return block.status == DiffStatus::Same && block.kind != Block::Kind::Output;
     };
     if (outline_.presentation.fold_unchanged && std::ranges::all_of(blocks, is_unchanged)) {
       return Fold::Unchanged;
@@ -187,21 +188,21 @@ class GroupBuilder {
     return found == model_.module_classes.end() ? "" : found->second;
   }
 
-  // Appends the item to the parent's children, and updates the parent's change, sides and worst
+  // Appends the item to the parent's children, and updates the parent's status, sides and worst
   // block.
   void add_child(std::size_t parent, Item item) {
     Group& group = outline_.groups[parent];
-    Member& child = item.is_group ? static_cast<Member&>(outline_.groups[item.index])
-                                  : outline_.blocks[item.index];
+    ItemInfo& child = item.is_group ? static_cast<ItemInfo&>(outline_.groups[item.index])
+                                    : outline_.blocks[item.index];
     child.parent = parent;
     child.position = group.children.size();
     group.children.push_back(item);
-    group.change = std::max(group.change, child.change);
+    group.status = more_severe(group.status, child.status);
     for (const Side side : both_sides) group.sides[side] |= child.sides[side];
 
     const std::size_t worst = item.is_group ? outline_.groups[item.index].worst : item.index;
-    const std::optional<double> db = outline_.standing_of(worst);
-    const std::optional<double> lowest = outline_.standing_of(group.worst);
+    const std::optional<double> db = outline_.ranking_sqnr(worst);
+    const std::optional<double> lowest = outline_.ranking_sqnr(group.worst);
     if (db && (!lowest || *db < *lowest)) group.worst = worst;
   }
 

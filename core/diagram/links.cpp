@@ -78,11 +78,11 @@ class LinkRouter {
     const auto holds = [&](std::size_t group, std::size_t block) {
       return block >= outline_.groups[group].begin && block < outline_.groups[group].end;
     };
-    const Member* from = &outline_.blocks[source];
+    const ItemInfo* from = &outline_.blocks[source];
     for (; !holds(from->parent, target); from = &outline_.groups[from->parent]) {
       segments_.push_back({from->parent, from->position, none});
     }
-    const Member* to = &outline_.blocks[target];
+    const ItemInfo* to = &outline_.blocks[target];
     for (; to->parent != from->parent; to = &outline_.groups[to->parent]) {
       segments_.push_back({to->parent, none, to->position});
     }

@@ -8,9 +8,9 @@ namespace twinlens {
 
 std::vector<std::size_t> worst_blocks(const Outline& outline) {
   std::vector<std::size_t> blocks;
-  for (const std::size_t pair : outline.digest.worst_pairs) {
+  for (const std::size_t pair : outline.cache.worst_pairs) {
     const std::size_t block = outline.block_of_pair[pair];
-    const std::optional<double> db = outline.standing_of(block);
+    const std::optional<double> db = outline.ranking_sqnr(block);
     if (db && *db < std::numeric_limits<double>::infinity()) blocks.push_back(block);
   }
   return blocks;
@@ -19,7 +19,7 @@ std::vector<std::size_t> worst_blocks(const Outline& outline) {
 std::vector<std::size_t> changed_blocks(const Outline& outline) {
   std::vector<std::size_t> blocks;
   for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
-    if (outline.blocks[at].change != Change::Same) blocks.push_back(at);
+    if (outline.blocks[at].status != DiffStatus::Same) blocks.push_back(at);
   }
   return blocks;
 }
@@ -29,14 +29,14 @@ std::vector<std::size_t> search_blocks(const Outline& outline,
                                        const Progress& progress) {
   // Many nodes share an operator, a metatype or a module, so each such text is tested only once.
   std::unordered_map<std::string_view, bool> tested;
-  const auto cached_matches = [&](const std::string& text) {
+  const auto cached_matches = [&](std::string_view text) {
     const auto [entry, is_new] = tested.try_emplace(text);
-    if (is_new) entry->second = matches(text);
+    if (is_new) entry->second = matches(std::string(text));
     return entry->second;
   };
   const auto node_matches = [&](const ModelInfo& model, const NodeInfo& node) {
     const auto type = model.module_classes.find(node.module);
-    return cached_matches(node.op) || cached_matches(node.metatype) ||
+    return cached_matches(node.op) || cached_matches(metatype_name(node.metatype)) ||
            cached_matches(node.module) ||
            (type != model.module_classes.end() && cached_matches(type->second)) ||
            matches(node.name);
@@ -58,7 +58,7 @@ std::vector<std::size_t> search_blocks(const Outline& outline,
 std::vector<Relation> trace(const Outline& outline, Item item) {
   std::vector<Relation> relations(outline.blocks.size());
   const auto [begin, end] = outline.blocks_of(item);
-  for (const Relation relation : {Relation::Feeds, Relation::IsFed}) {
+  for (const Relation relation : {Relation::Upstream, Relation::Downstream}) {
     std::vector<std::size_t> open;
     for (std::size_t at = begin; at < end; ++at) {
       relations[at] = Relation::Itself;
@@ -72,7 +72,7 @@ std::vector<Relation> trace(const Outline& outline, Item item) {
     while (!open.empty()) {
       const Block& block = outline.blocks[open.back()];
       open.pop_back();
-      if (relation == Relation::Feeds) {
+      if (relation == Relation::Upstream) {
         for (const Block::Source& source : block.sources) visit(source.block);
       } else {
         for (const std::size_t reader : block.readers) visit(reader);

@@ -23,7 +23,7 @@ std::vector<std::size_t> search_blocks(const Outline& outline,
 
 // Where a block lies in the data flow, seen from a traced item: unconnected, inside the item,
 // upstream of it or downstream of it.
-enum class Relation : std::uint8_t { Unrelated, Itself, Feeds, IsFed };
+enum class Relation : std::uint8_t { Unrelated, Itself, Upstream, Downstream };
 
 // Follows the links from the item in both directions, and returns each block's relation to the
 // item.

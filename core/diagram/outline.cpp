@@ -1,35 +1,47 @@
 #include "core/diagram/outline.h"
 
 #include <algorithm>
-#include "core/report/differences.h"
-#include "core/report/pair_table.h"
+
+#include "core/diagnose/error_flow.h"
+#include "core/repair/changes.h"
 
 namespace twinlens {
 namespace {
 
-Digest compute_cache(const Outline& outline) {
-  Digest digest{.worst_pairs = worst_first(outline.comparison()),
-                .steepest_pair = steepest_drop(outline.comparison()),
-                .parting_pair = sharp_parting(outline.comparison()),
-                .changes = count_changes(outline.comparison()),
-                .has_local = has_local(outline.comparison()),
-                .what_if = intervention_in(*outline.report, outline.presentation.candidate)};
-  digest.any_has_local =
-      digest.has_local || std::ranges::any_of(outline.report->candidates, has_local);
-  for (const std::size_t pair : digest.what_if.float_pairs) {
-    digest.what_if_blocks.insert(outline.block_of_pair[pair]);
+// The measurements of a pair's results or of an output; empty for any other block, and before a
+// run.
+std::span<const Measurement> measurements_of(const Outline& outline, std::size_t block) {
+  if (block == none || outline.blocks[block].kind != Block::Kind::Output) {
+    return outline.pair_figures(block).results;
   }
-  for (const auto& [quantizer, rounding] : digest.what_if.quantizers) {
-    digest.what_if_blocks.insert(outline.block_of_quantizer(Candidate, quantizer));
+  const Measurement* output =
+      outline.comparison().measurements.of_output(outline.blocks[block].index);
+  return {output, output != nullptr ? 1U : 0U};
+}
+
+OutlineCache compute_cache(const Outline& outline) {
+  const Measurements& measurements = outline.comparison().measurements;
+  OutlineCache cache{.worst_pairs = worst_first(outline.comparison()),
+                     .steepest_drop_pair = steepest_drop(measurements),
+                     .first_divergent_pair = first_sharp_difference(measurements),
+                     .changes = count_differences(outline.comparison().structure),
+                     .has_local = measurements.has_local(),
+                     .what_if = changes_in(*outline.report, outline.presentation.candidate)};
+  cache.any_has_local = std::ranges::any_of(outline.report->candidates, [](const Comparison& each) {
+    return each.measurements.has_local();
+  });
+  for (const std::size_t pair : cache.what_if.float_pairs) {
+    cache.what_if_blocks.insert(outline.block_of_pair[pair]);
+  }
+  for (const auto& [quantizer, rounding] : cache.what_if.quantizers) {
+    cache.what_if_blocks.insert(outline.block_of_quantizer(Candidate, quantizer));
   }
   for (std::size_t block = 0; block < outline.blocks.size(); ++block) {
-    digest.ranking_sqnrs.push_back(
-        standing(digest.measurements.emplace_back(worst_result(outline.results(block)))));
-    const Pair* pair = outline.pair(block);
-    digest.local_ranking_sqnrs.push_back(pair != nullptr ? standing(if_any(pair->local))
-                                                         : std::nullopt);
+    cache.ranking_sqnrs.push_back(sortable_db(
+        cache.measurements.emplace_back(worst_result(measurements_of(outline, block)))));
+    cache.local_ranking_sqnrs.push_back(sortable_db(if_any(outline.pair_figures(block).local)));
   }
-  return digest;
+  return cache;
 }
 
 }  // namespace
@@ -38,25 +50,34 @@ Outline::Outline(std::shared_ptr<const Report> source, const Presentation& choic
     : report(std::move(source)), presentation(choices) {
   if (presentation.candidate >= report->candidates.size()) presentation.candidate = 0;
   add_blocks(*this);
-  digest = compute_cache(*this);
+  cache = compute_cache(*this);
   add_groups(*this);
   add_links(*this);
 }
 
-const Member& Outline::member(Item item) const {
+const ItemInfo& Outline::item_info(Item item) const {
   if (item.is_group) return groups[item.index];
   return blocks[item.index];
 }
 
 const Pair* Outline::pair(std::size_t block) const {
   if (block == none || blocks[block].kind != Block::Kind::Pair) return nullptr;
-  return &comparison().pairs[blocks[block].index];
+  return &comparison().pairs()[blocks[block].index];
 }
 
-std::span<const Result> Outline::results(std::size_t block) const {
+const PairMeasurements& Outline::pair_figures(std::size_t block) const {
+  return comparison().measurements.of_pair(pair(block) != nullptr ? blocks[block].index : none);
+}
+
+const Measurement* Outline::measurement(std::size_t block, std::size_t result) const {
+  const std::span<const Measurement> measured = measurements_of(*this, block);
+  return result < measured.size() ? &measured[result] : nullptr;
+}
+
+std::span<const ValueNames> Outline::values(std::size_t block) const {
   if (const Pair* found = pair(block)) return found->results;
   if (block == none || blocks[block].kind != Block::Kind::Output) return {};
-  return std::span(comparison().outputs).subspan(blocks[block].index, 1);
+  return std::span(comparison().structure.outputs).subspan(blocks[block].index, 1);
 }
 
 std::pair<std::size_t, std::size_t> Outline::blocks_of(Item item) const {
@@ -64,9 +85,8 @@ std::pair<std::size_t, std::size_t> Outline::blocks_of(Item item) const {
   return {groups[item.index].begin, groups[item.index].end};
 }
 
-std::string_view Outline::short_name(Item item) const {
-  std::string_view name = member(item).name;
-  const std::size_t parent = member(item).parent;
+std::string_view Outline::short_name(std::string_view name, Item item) const {
+  const std::size_t parent = item_info(item).parent;
   if (parent == none || parent == 0) return name;
   const std::string& prefix = groups[parent].name;
   if (name.size() > prefix.size() + 1 && name.starts_with(prefix) &&
@@ -87,7 +107,7 @@ std::string_view Outline::short_name(Item item) const {
 std::optional<NodeKey> Outline::key_of(std::size_t block) const {
   const Pair* paired = pair(block);
   if (paired != nullptr) {
-    return NodeKey{none, model(Reference).nodes[paired->operators[0][Reference]].name};
+    return NodeKey{none, model(Reference).nodes[paired->main_node(Reference)].name};
   }
   for (const Side side : both_sides) {
     if (blocks[block].nodes[side].empty()) continue;
@@ -121,7 +141,7 @@ std::optional<Item> Outline::translate(const Outline& other, Item item) const {
   } else if (const auto key = other.key_of(item.index)) {
     index = find_block(*key);
   } else if (const std::size_t output = other.blocks[item.index].index;
-             output < comparison().outputs.size()) {
+             output < comparison().structure.outputs.size()) {
     index = output_block(output);
   }
   if (!index) return std::nullopt;

@@ -15,9 +15,8 @@
 #include <vector>
 
 #include "core/layout/arrange.h"
-#include "core/report/annotations.h"
-#include "core/report/intervention.h"
-#include "core/report/report.h"
+#include "core/results/ranking.h"
+#include "core/view/annotations.h"
 
 namespace twinlens {
 
@@ -37,18 +36,18 @@ struct Stubs {
 };
 
 // The fields that blocks and groups have in common.
-struct Member {
+struct ItemInfo {
   std::string name;
-  Change change = Change::Same;  // For a group, the most severe change inside it.
-  Sides<bool> sides{};           // Which of the two models have the item.
-  std::size_t parent = none;     // The enclosing group; `none` for group 0.
-  std::size_t position = 0;      // The index among the parent's children.
+  DiffStatus status = DiffStatus::Same;  // For a group, the most severe status inside it.
+  Sides<bool> sides{};                   // Which of the two models have the item.
+  std::size_t parent = none;             // The enclosing group; `none` for group 0.
+  std::size_t position = 0;              // The index among the parent's children.
   Sides<Stubs> stubs;
 };
 
 // The nodes that share one card: a pair, an unmatched node or quantizer, or an auxiliary node
 // (shape arithmetic or an assertion). Each output of the model is a block too, with no nodes.
-struct Block : Member {
+struct Block : ItemInfo {
   enum class Kind : std::uint8_t { Pair, Unmatched, Auxiliary, Output };
 
   // A block that this block reads from, and which of the two models have that link.
@@ -59,7 +58,7 @@ struct Block : Member {
 
   Kind kind = Kind::Pair;
   std::size_t index = none;  // Into the comparison's pairs or outputs; `none` for other kinds.
-  std::string metatype;
+  std::optional<Metatype> metatype;       // Absent for an output.
   std::string_view module;                // The module path that the block is grouped under.
   Sides<std::vector<std::size_t>> nodes;  // Into each model's nodes.
   // The card's rows, from the top. A row holds a node of each model, or `none` for a model that has
@@ -75,7 +74,7 @@ struct Block : Member {
 
 // Consecutive blocks of one module, with two children or more. A module whose blocks are
 // interrupted by others gets a group for each range. Group 0 is the whole model.
-struct Group : Member {
+struct Group : ItemInfo {
   // Identifies the group in saved views: the module's path, with "#2" and so on for its later
   // ranges.
   std::string key;
@@ -85,7 +84,7 @@ struct Group : Member {
   std::size_t end = 0;    // One past the last block inside.
   // True if the group is not a module, but neighbours of little interest that start out closed:
   // unchanged blocks, or operators that only compute masks and indices.
-  bool is_stretch = false;
+  bool is_synthetic = false;
   std::vector<Item> children;
   // The links that are drawn as wires at this level. Their ends are positions in `children`, and
   // their `net` is the source block.
@@ -96,18 +95,18 @@ struct Group : Member {
 
 // Facts that take a pass over all pairs. They are computed once with the outline, so that the UI
 // thread only looks them up.
-struct Digest {
+struct OutlineCache {
   std::vector<const Measurement*> measurements;            // By block; see `Outline::measurement`.
-  std::vector<std::optional<double>> ranking_sqnrs;        // By block; see `Outline::standing_of`.
+  std::vector<std::optional<double>> ranking_sqnrs;        // By block; see `Outline::ranking_sqnr`.
   std::vector<std::optional<double>> local_ranking_sqnrs;  // The same for the local SQNR.
   std::vector<std::size_t> worst_pairs;                    // All pairs, from the lowest SQNR up.
-  std::size_t steepest_pair = none;  // The pair where the SQNR drops most, or `none`.
+  std::size_t steepest_drop_pair = none;  // The pair where the SQNR drops most, or `none`.
   // The first pair that differs by more than float rounding, if its SQNR is low; otherwise `none`.
-  std::size_t parting_pair = none;
+  std::size_t first_divergent_pair = none;
   std::size_t changes = 0;               // How many entries the list of changes has.
   bool has_local = false;                // Whether the shown candidate has local SQNRs.
   bool any_has_local = false;            // Whether any candidate has local SQNRs.
-  Intervention what_if;                  // The what-if that the shown candidate was measured under.
+  ChangeSet what_if;                     // The what-if that the shown candidate was measured under.
   std::set<std::size_t> what_if_blocks;  // The blocks that the what-if changes.
 };
 
@@ -122,25 +121,29 @@ struct Outline {
   const Comparison& comparison() const { return report->comparison(presentation.candidate); }
   // The reference, or the shown candidate.
   const ModelInfo& model(Side side) const {
-    return side == Reference ? report->reference : comparison().model;
+    return side == Reference ? report->reference : comparison().model();
   }
   // Whether the report holds a single model, with no candidate.
   bool is_alone() const { return report->candidates.empty(); }
   // The item's name, parent and other fields that blocks and groups share.
-  const Member& member(Item item) const;
+  const ItemInfo& item_info(Item item) const;
 
   // The pair that the block shows; null if the block is of another kind, or is `none`.
   const Pair* pair(std::size_t block) const;
-  // The compared tensors of a pair or of an output; empty for any other block.
-  std::span<const Result> results(std::size_t block) const;
+  // What was measured at the block's pair. Every figure is absent for a block of another kind.
+  const PairMeasurements& pair_figures(std::size_t block) const;
+  // The names of the tensors that are compared at a pair or an output; empty for any other block.
+  std::span<const ValueNames> values(std::size_t block) const;
+  // The measurement of one of those tensors; null if there is no such tensor, and before a run.
+  const Measurement* measurement(std::size_t block, std::size_t result) const;
   // The measurement of the block's worst result; null if nothing was measured.
   const Measurement* measurement(std::size_t block) const {
-    return block == none ? nullptr : digest.measurements[block];
+    return block == none ? nullptr : cache.measurements[block];
   }
   // That measurement's SQNR in dB, for ranking: infinity if the tensors are equal, and minus
   // infinity for noise with no signal or for NaNs on one side only. Absent if no SQNR applies.
-  std::optional<double> standing_of(std::size_t block) const {
-    return block == none ? std::nullopt : digest.ranking_sqnrs[block];
+  std::optional<double> ranking_sqnr(std::size_t block) const {
+    return block == none ? std::nullopt : cache.ranking_sqnrs[block];
   }
   // The first of the item's blocks, and one past the last.
   std::pair<std::size_t, std::size_t> blocks_of(Item item) const;
@@ -152,10 +155,12 @@ struct Outline {
 
   // The block of the model's output with this index. Output blocks come last.
   std::size_t output_block(std::size_t output) const {
-    return blocks.size() - comparison().outputs.size() + output;
+    return blocks.size() - comparison().structure.outputs.size() + output;
   }
   // An item's name without the part that its parent's frame already shows.
-  std::string_view short_name(Item item) const;
+  std::string_view short_name(Item item) const { return short_name(item_info(item).name, item); }
+  // The same for another name that stands for the item.
+  std::string_view short_name(std::string_view name, Item item) const;
   // The block that shows a model's quantizer, or `none`.
   std::size_t block_of_quantizer(Side side, std::size_t quantizer) const;
   // The indices of a model's quantizers that have a node in the block.
@@ -179,7 +184,7 @@ struct Outline {
   // The quantizer that each node is part of; `none` for other nodes, including operators that
   // quantize inside their kernel or have quantized weights.
   Sides<std::vector<std::size_t>> quantizer_of_node;
-  Digest digest;
+  OutlineCache cache;
 };
 
 // The steps of `Outline`'s constructor, in order.

@@ -2,24 +2,26 @@
 
 #include <algorithm>
 
+#include "core/text/wording.h"
+
 namespace twinlens {
 
 bool contains_what_if(const Outline& outline, Item item) {
   const auto [begin, end] = outline.blocks_of(item);
-  const auto first = outline.digest.what_if_blocks.lower_bound(begin);
-  return first != outline.digest.what_if_blocks.end() && *first < end;
+  const auto first = outline.cache.what_if_blocks.lower_bound(begin);
+  return first != outline.cache.what_if_blocks.end() && *first < end;
 }
 
 bool is_kept_in_float(const Outline& outline, Item item) {
   return !item.is_group && outline.pair(item.index) != nullptr &&
-         outline.digest.what_if.float_pairs.contains(outline.blocks[item.index].index);
+         outline.cache.what_if.float_pairs.contains(outline.blocks[item.index].index);
 }
 
-const Intervention::Rounding* what_if_rounding(const Outline& outline, std::size_t node,
-                                               std::string_view kind) {
-  for (const auto& [index, rounding] : outline.digest.what_if.quantizers) {
+const ChangeSet::Rounding* what_if_rounding(const Outline& outline, std::size_t node,
+                                            std::optional<QuantizerKind> kind) {
+  for (const auto& [index, rounding] : outline.cache.what_if.quantizers) {
     const QuantizerInfo& info = outline.model(Candidate).quantizers[index];
-    if ((kind.empty() ? info.has_own_nodes() : info.kind == kind) &&
+    if ((kind ? info.kind == kind : info.has_own_nodes()) &&
         std::ranges::count(info.nodes, node) > 0) {
       return &rounding;
     }
@@ -27,16 +29,25 @@ const Intervention::Rounding* what_if_rounding(const Outline& outline, std::size
   return nullptr;
 }
 
-std::string supposed_change(const Outline& outline, std::size_t quantizer, bool is_on_input) {
-  const std::string& kind = outline.model(Candidate).quantizers[quantizer].kind;
-  const bool in_float =
-      is_kept_in_float(outline, {false, outline.block_of_quantizer(Candidate, quantizer)});
-  if (in_float && (is_on_input || kind == "weight")) return "bypassed";
-  const auto& roundings = outline.digest.what_if.quantizers;
+bool is_bypassed(const Outline& outline, std::size_t quantizer, bool is_on_input) {
+  if ((is_on_input || outline.model(Candidate).quantizers[quantizer].is_weight()) &&
+      is_kept_in_float(outline, {false, outline.block_of_quantizer(Candidate, quantizer)})) {
+    return true;
+  }
+  const auto found = outline.cache.what_if.quantizers.find(quantizer);
+  return found != outline.cache.what_if.quantizers.end() && found->second.is_bypass();
+}
+
+std::string what_if_text(const Outline& outline, std::size_t quantizer, bool is_on_input) {
+  if (is_bypassed(outline, quantizer, is_on_input)) return rounding_text({});
+  const auto& roundings = outline.cache.what_if.quantizers;
   if (const auto found = roundings.find(quantizer); found != roundings.end()) {
     return rounding_text(found->second);
   }
-  return in_float && kind == "kernel" ? "it still rounds if an int8 kernel reads the result" : "";
+  const bool is_float_kernel =
+      outline.model(Candidate).quantizers[quantizer].kind == QuantizerKind::Kernel &&
+      is_kept_in_float(outline, {false, outline.block_of_quantizer(Candidate, quantizer)});
+  return is_float_kernel ? "it still rounds if an int8 kernel reads the result" : "";
 }
 
 }  // namespace twinlens

@@ -3,23 +3,27 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
-#include "core/analysis/sweep.h"
+#include "core/analysis/tensor_capture.h"
 #include "core/base/error.h"
+#include "core/diagnose/error_flow.h"
+#include "core/diagnose/findings.h"
 #include "core/engine/diagnosing.h"
-#include "core/engine/hypotheses.h"
 #include "core/engine/pair_info.h"
+#include "core/engine/what_if.h"
 #include "core/ops/arguments.h"
-#include "core/report/differences.h"
-#include "core/report/findings.h"
-#include "core/report/wording.h"
+#include "core/repair/changes.h"
 #include "core/runtime/library.h"
+#include "core/samples/sample_hash.h"
+#include "core/text/wording.h"
 
 namespace twinlens {
 namespace {
 
-// Fewer would not pay for a second copy of each kernel's set-up.
+// With fewer samples, a worker would not pay for its own copy of each kernel's set-up.
 constexpr std::size_t fewest_samples_for_each_worker = 8;
 
+// Sets how many threads LibTorch's kernels use, for as long as it lives. 0 leaves the number as it
+// is.
 class ThreadScope {
  public:
   explicit ThreadScope(std::size_t count) : before_(kernel_threads()) {
@@ -33,25 +37,30 @@ class ThreadScope {
   std::size_t before_;
 };
 
-// These draw from one generator for the whole process, so their samples must run in turn.
-bool uses_chance(const std::shared_ptr<const PreparedModel>& model) {
+// Random operators draw from one generator for the whole process, so their samples must run in
+// turn.
+bool uses_random_numbers(const std::shared_ptr<const PreparedModel>& model) {
   return std::ranges::any_of(model->graph().nodes, [](const Node& node) {
     return node.info.trait == Trait::Random || is_training(node);
   });
 }
 
-// Whole samples keep cores busier than the halves of each operator do. Each worker always takes the
-// same samples, so a report does not depend on timing.
-void run_samples(const Study::State& study, const SampleSet& set, Lockstep& lockstep,
+// Runs all samples, and returns their hash. Giving each worker whole samples keeps the cores busier
+// than splitting each operator does. A worker always takes the same samples, so a report does not
+// depend on timing.
+Hash run_samples(const Study::State& study, const SampleSet& set, Lockstep& lockstep,
                  std::size_t workers, const Progress& progress) {
   const std::size_t threads = kernel_threads() / workers;
   std::atomic<bool> has_failed = false;
+  // A sum does not depend on the order, so samples can be shared out in any way.
+  std::atomic<std::uint64_t> sum_of_hashes = 0;
   const auto work = [&](Lockstep& own, std::size_t first) {
     const ThreadScope scope(threads);
     try {
       for (std::size_t index = first; index < set.size() && !has_failed; index += workers) {
         const std::string stage = fmt::format("Running sample {} of {}", index + 1, set.size());
         study.on_sample(set, index, [&](const std::vector<Sample>& samples) {
+          sum_of_hashes += hash_of(samples[0]).with(index).value;
           own.run(samples, index, [&](double share) {
             if (first == 0) {
               progress.report(
@@ -66,16 +75,17 @@ void run_samples(const Study::State& study, const SampleSet& set, Lockstep& lock
       throw;
     }
   };
-  std::vector<Lockstep> twins;
-  for (std::size_t at = 1; at < workers; ++at) twins.push_back(lockstep.twin());
+  std::vector<Lockstep> forks;
+  for (std::size_t at = 1; at < workers; ++at) forks.push_back(lockstep.fork());
   std::vector<std::future<void>> others;
-  others.reserve(twins.size());
-  for (Lockstep& twin : twins) {
-    others.push_back(std::async(std::launch::async, work, std::ref(twin), others.size() + 1));
+  others.reserve(forks.size());
+  for (Lockstep& fork : forks) {
+    others.push_back(std::async(std::launch::async, work, std::ref(fork), others.size() + 1));
   }
   work(lockstep, 0);
   for (std::future<void>& other : others) other.get();
-  for (const Lockstep& twin : twins) lockstep.merge(twin);
+  for (const Lockstep& fork : forks) lockstep.merge(fork);
+  return {sum_of_hashes};
 }
 
 Sides<ValueId> result_named(const Sides<std::string>& names, const Models& models,
@@ -95,23 +105,67 @@ bool is_chosen(const RunOptions& options, std::size_t candidate) {
   return options.candidate == none || options.candidate == candidate;
 }
 
-std::vector<Contender> contenders_for(const Study::State& study, const Report& report,
-                                      const RunOptions& options) {
-  std::vector<Contender> contenders;
+std::vector<CandidateSetup> setups_for(const Study::State& study, const Report& report,
+                                       const RunOptions& options) {
+  std::vector<CandidateSetup> setups;
   for (std::size_t at = 0; at < study.matchings.size(); ++at) {
-    Contender& contender =
-        contenders.emplace_back(study.sides(at)[Candidate], &study.matchings[at]);
+    CandidateSetup& setup = setups.emplace_back(study.sides(at)[Candidate], &study.matchings[at]);
     if (study.is_alone()) continue;
-    if (is_chosen(options, at)) {
-      contender.intervention = intervention_for(options.hypothesis, study, report, at);
-    }
-    contender.local = options.depth >= Depth::Local;
-    contender.quantizers = options.depth >= Depth::Quantizers && contender.intervention.empty();
+    if (is_chosen(options, at)) setup.changes = checked_changes(options.changes, study, report, at);
+    setup.local = includes(options.depth, Depth::Local);
+    setup.quantizers = includes(options.depth, Depth::Quantizers) && setup.changes.empty();
     for (const std::string& module : options.modules) {
-      contender.sections.push_back(pairs_in(module, report, at));
+      setup.modules.push_back({module, required_pairs_within(module, report, at)});
     }
   }
-  return contenders;
+  return setups;
+}
+
+// A model that runs alone is measured against itself, and only its histograms mean anything.
+void measure_alone(Lockstep& lockstep, Comparison& alone) {
+  std::vector<WeightComparison> weights = lockstep.compare_weights(0);
+  alone.measurements = lockstep.measurements(0);
+  for (std::size_t at = 0; at < weights.size(); ++at) {
+    std::optional<Measurement>& weight = alone.structure.pairs[at].weight = weights[at].weight;
+    if (weight) strip_figures(*weight);
+    std::ranges::for_each(alone.measurements.pairs[at].results, strip_figures);
+  }
+  std::ranges::for_each(alone.measurements.outputs, strip_figures);
+}
+
+// Fills in one candidate's weights and measurements, and the findings that need no further run.
+void measure_candidate(Lockstep& lockstep, std::size_t candidate, const RunOptions& options,
+                       Report& report) {
+  Comparison& comparison = report.candidates[candidate];
+  if (is_chosen(options, candidate)) comparison.structure.changes = options.changes;
+  add_weight_comparisons(comparison.structure, lockstep.compare_weights(candidate));
+  comparison.measurements = lockstep.measurements(candidate);
+  compute_drops(report.reference, comparison);
+  // A pair in float does not read the rounded tensors whose SQNR its inputs show.
+  for (const std::size_t pair : changes_in(report, candidate).float_pairs) {
+    comparison.measurements.pairs[pair].drop_db.reset();
+  }
+  mark_doubtful_pairs(report.reference, comparison);
+  comparison.diagnosis.findings = find_causes(comparison);
+}
+
+// Records in each of the three results what it was computed from.
+void record_origins(Comparison& comparison, MeasurementsOrigin origin, const Objective& objective) {
+  origin.structure.changes = hash_of(comparison.structure.changes);
+  comparison.structure.origin = origin.structure;
+  comparison.measurements.origin = origin;
+  comparison.diagnosis.origin = {origin, objective};
+}
+
+void record_samples(const SampleSet& set, const SampleSource& source, Report& report) {
+  report.samples = set.size();
+  report.source = source;
+  if (std::error_code ignored; is_directory(source.path, ignored)) {
+    for (std::size_t index = 0; index < set.size(); ++index) {
+      report.sample_files.push_back(file_name(set.name(index)));
+    }
+  }
+  report.warnings.insert(report.warnings.end(), set.warnings().begin(), set.warnings().end());
 }
 
 }  // namespace
@@ -119,10 +173,12 @@ std::vector<Contender> contenders_for(const Study::State& study, const Report& r
 Report Study::diff(const Progress& progress) const {
   state_->require_unchanged();
   Report report = structure();
-  Lockstep lockstep(*state_->models[0], contenders_for(*state_, report, {}), progress);
+  Lockstep lockstep(*state_->models[0], setups_for(*state_, report, {}), progress);
   for (std::size_t at = 0; at < report.candidates.size(); ++at) {
     progress.report("Comparing the weights");
-    add_weight_figures(report.candidates[at], lockstep.figures(at), false);
+    Structure& structure = report.candidates[at].structure;
+    add_weight_comparisons(structure, lockstep.compare_weights(at));
+    structure.origin = state_->origin(at, progress);
   }
   report.weights_compared = true;
   state_->require_unchanged();
@@ -142,40 +198,29 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   }
 
   Report report = structure();
-  Lockstep lockstep(*study.models[0], contenders_for(study, report, options), progress);
-  const bool in_turn =
-      options.depth >= Depth::Quantizers || std::ranges::any_of(study.models, uses_chance);
-  run_samples(study, set, lockstep,
-              std::clamp<std::size_t>(set.size() / fewest_samples_for_each_worker, 1,
-                                      in_turn ? 1 : kernel_threads()),
-              progress);
+  Lockstep lockstep(*study.models[0], setups_for(study, report, options), progress);
+  const bool in_turn = std::ranges::any_of(study.models, uses_random_numbers);
+  const std::size_t workers = std::clamp<std::size_t>(set.size() / fewest_samples_for_each_worker,
+                                                      1, in_turn ? 1 : kernel_threads());
+  const Hash samples = run_samples(study, set, lockstep, workers, progress);
 
   progress.report("Comparing the weights");
-  report.samples = set.size();
-  report.source = options.samples;
-  if (std::error_code ignored; is_directory(options.samples.path, ignored)) {
-    for (std::size_t index = 0; index < set.size(); ++index) {
-      report.sample_files.push_back(file_name(set.name(index)));
-    }
-  }
+  record_samples(set, options.samples, report);
   report.weights_compared = true;
-  report.warnings.insert(report.warnings.end(), set.warnings().begin(), set.warnings().end());
-  for (const auto& model : study.models) {
-    report.partial |= !model->unrunnable.empty();
-    if (model->model.uses_quantized_engine) report.quantized_engine = engine;
-  }
   for (std::size_t at = 0; at < study.matchings.size(); ++at) {
-    Comparison& comparison = study.is_alone() ? report.alone : report.candidates[at];
-    add_figures(comparison, lockstep.figures(at), options.modules, study.is_alone());
-    if (study.is_alone()) break;
-    compute_drops(report.reference, comparison);
-    raise_doubts(report.reference, comparison);
-    comparison.findings = find_causes(comparison);
-    if (is_chosen(options, at)) comparison.hypothesis = options.hypothesis;
-    // Such a pair does not read the rounded tensors whose SQNR its inputs show.
-    for (const std::size_t pair : intervention_in(report, at).float_pairs) {
-      comparison.pairs[pair].drop_db.reset();
+    MeasurementsOrigin origin{study.origin(at, progress), samples};
+    for (const PreparedModel* model : study.sides(at)) {
+      report.partial |= !model->unrunnable.empty();
+      if (model->model.uses_quantized_engine)
+        report.quantized_engine = origin.quantized_engine = engine;
     }
+    if (study.is_alone()) {
+      measure_alone(lockstep, report.alone);
+    } else {
+      measure_candidate(lockstep, at, options, report);
+    }
+    record_origins(study.is_alone() ? report.alone : report.candidates[at], origin,
+                   options.objective);
   }
   for (std::size_t at = 0; at < report.candidates.size(); ++at) {
     if (is_chosen(options, at)) diagnose(study, set, options, at, report, progress);
@@ -184,8 +229,8 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   return report;
 }
 
-TensorPair Study::tensors(const RunOptions& options, const Sides<std::string>& values,
-                          std::size_t sample, const Progress& progress) const {
+TensorPair Study::tensors(const RunOptions& options, const ValueNames& values, std::size_t sample,
+                          const Progress& progress) const {
   const std::size_t candidate = options.candidate == none ? 0 : options.candidate;
   const Matching& matching = state_->matchings.at(candidate);
   use_quantized_engine(state_->options.quantized_engine);
@@ -193,13 +238,12 @@ TensorPair Study::tensors(const RunOptions& options, const Sides<std::string>& v
   if (sample >= set.size()) fail("The samples have changed since the run. Run the models again.");
   state_->require_unchanged();
   const std::vector<Sample> samples = state_->read(set, sample);
-  const Intervention intervention =
-      options.hypothesis.empty()
-          ? Intervention()
-          : intervention_for(options.hypothesis, *state_, structure(), candidate);
+  const ChangeSet changes = options.changes.empty()
+                                ? ChangeSet()
+                                : checked_changes(options.changes, *state_, structure(), candidate);
   TensorPair tensors =
       tensors_of(result_named(values, state_->sides(candidate), matching), state_->sides(candidate),
-                 matching, intervention, {samples[0], samples[candidate + 1]}, sample, progress);
+                 matching, changes, {samples[0], samples[candidate + 1]}, sample, progress);
   tensors.sample = set.name(sample);
   set.require_unchanged(sample);
   state_->require_unchanged();

@@ -14,18 +14,11 @@ namespace twinlens {
 namespace {
 
 TensorInfo tensor_info(const Value& value) {
-  TensorInfo info{value.is_stored() ? value.stored_name : value.name};
-  if (value.type && !value.type->has_shape) {
-    info.dtype = "tensor";
-  } else if (value.type) {
-    info.dtype = dtype_name(value.type->dtype);
-    info.shape = shape_text(value.type->shape);
-  }
-  return info;
+  return {value.is_stored() ? value.stored_name : value.name, value.type};
 }
 
 // Tracing keeps a plain number as a tensor with no name.
-std::optional<std::string> wrapped_number(const Model& model, ValueId id) {
+std::optional<SettingValue> wrapped_number(const Model& model, ValueId id) {
   if (id == none || !model.graph.values[id].stored_name.starts_with("constant")) {
     return std::nullopt;
   }
@@ -35,13 +28,13 @@ std::optional<std::string> wrapped_number(const Model& model, ValueId id) {
   }
   std::array<char, sizeof(double)> bytes{};
   std::ranges::copy(tensor.storage.view, bytes.begin());
-  return tensor.dtype == DType::Float64 ? fmt::format("{}", std::bit_cast<double>(bytes))
-                                        : std::to_string(std::bit_cast<std::int64_t>(bytes));
+  return tensor.dtype == DType::Float64 ? SettingValue{std::bit_cast<double>(bytes)}
+                                        : SettingValue{std::bit_cast<std::int64_t>(bytes)};
 }
 
-class Describer {
+class ModelDescriber {
  public:
-  explicit Describer(const PreparedModel& prepared)
+  explicit ModelDescriber(const PreparedModel& prepared)
       : model_(prepared.model),
         graph_(prepared.graph()),
         stored_behind_(graph_.values.size(), none) {
@@ -49,7 +42,7 @@ class Describer {
     for (const auto& [id, tensor] : model_.state) stored_behind_[id] = id;
   }
 
-  Described describe() {
+  DescribedModel describe() {
     ModelInfo& info = result_.info;
     info = {.path = model_.path, .format = model_.format, .module_classes = graph_.module_classes};
     info.nodes.reserve(graph_.nodes.size());
@@ -106,18 +99,17 @@ class Describer {
     NodeInfo info{.name = node.name,
                   .op = node.overload.empty() ? node.op : node.op + '.' + node.overload,
                   .canonical = about.canonical,
-                  .metatype = std::string(metatype_name(about.metatype)),
+                  .metatype = about.metatype,
                   .module = node.module,
                   .scope = node.scope,
                   .source = node.source.text(),
-                  .source_code = node.source_code};
+                  .source_code = node.source_code,
+                  .settings = normalised_settings(graph_, node)};
     if (node.role == Role::Quantizer) info.kind = NodeKind::Quantizer;
     if (node.role == Role::ShapeArithmetic || node.role == Role::Assertion) {
       info.kind = NodeKind::Auxiliary;
     }
-    for (Setting& setting : normalised_settings(graph_, node)) {
-      info.settings.emplace_back(std::move(setting.name), setting_text(setting.value));
-    }
+
     const ValueId main = main_weight(graph_, node).value_or(WeightOperand()).value;
     for (const NamedArgument& named : node.arguments) {
       if (const auto number = wrapped_number(model_, named.argument.value())) {
@@ -145,31 +137,28 @@ class Describer {
   const Model& model_;
   const Graph& graph_;
   std::vector<ValueId> stored_behind_;
-  Described result_;
+  DescribedModel result_;
 };
 
 std::string name_of(const Quantizer& quantizer, const Graph& graph) {
-  return graph.nodes[quantizer.rounder].name +
+  return graph.nodes[quantizer.rounding_node].name +
          (quantizer.kind == QuantizerKind::Weight ? ".weight" : "");
 }
 
 QuantizerInfo quantizer_info(const Quantizer& quantizer, const Graph& graph,
-                             const Described& described) {
-  constexpr std::array kinds{"quantize-dequantize", "fake", "kernel", "weight"};
-  constexpr std::array granularities{"", "tensor", "channel", "token", "group"};
-  QuantizerInfo info{
-      .is_dynamic = quantizer.is_dynamic,
-      .name = name_of(quantizer, graph),
-      .kind = kinds.at(static_cast<std::size_t>(quantizer.kind)),
-      .granularity = granularities.at(static_cast<std::size_t>(quantizer.granularity))};
+                             const DescribedModel& described) {
+  QuantizerInfo info{.name = name_of(quantizer, graph),
+                     .kind = quantizer.kind,
+                     .dtype = quantizer.dtype,
+                     .is_dynamic = quantizer.is_dynamic,
+                     .granularity = quantizer.granularity,
+                     .grid = quantizer.grid};
   for (const NodeId id : quantizer.nodes) info.nodes.push_back(described.index_of[id]);
-  if (quantizer.dtype != DType::Unknown) info.dtype = dtype_name(quantizer.dtype);
+
   if (quantizer.levels >= 1 && quantizer.levels < 1e18) {
     info.levels = static_cast<std::uint64_t>(quantizer.levels);
   }
-  if (const auto& grid = quantizer.grid) {
-    info.range = {grid->scale, grid->zero_point, grid->low(), grid->high()};
-  }
+
   return info;
 }
 
@@ -182,14 +171,14 @@ std::uint64_t stored_bytes(const StoredTensor& tensor) {
   return std::min<std::uint64_t>(bytes, tensor.storage.view.size());
 }
 
-Described describe_model(const PreparedModel& model, std::vector<std::string>& warnings) {
-  Described described = Describer(model).describe();
+DescribedModel describe_model(const PreparedModel& model, std::vector<std::string>& warnings) {
+  DescribedModel described = ModelDescriber(model).describe();
   const Graph& graph = model.graph();
   for (const Quantizer& quantizer : model.quantizers) {
     std::vector<QuantizerInfo>& infos = described.info.quantizers;
     infos.push_back(quantizer_info(quantizer, graph, described));
     if (quantizer.group + 1 < infos.size()) {
-      infos.back().group = infos[quantizer.group].group = infos[quantizer.group].name;
+      infos.back().group = infos[quantizer.group].group = quantizer.group;
     }
   }
   for (const std::string& warning : model.model.warnings) {

@@ -1,22 +1,22 @@
-// Describes a prepared model in the report's plain values.
+// Describes a prepared model in the results' plain values.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "core/ops/prepared_model.h"
-#include "core/report/report.h"
+#include "core/results/model_info.h"
 
 namespace twinlens {
 
-struct Described {
+// A model's description, and how its nodes correspond to the IR's.
+struct DescribedModel {
   ModelInfo info;
-  std::vector<std::size_t> index_of;  // Each node's place in `info.nodes`, or `none`.
+  std::vector<std::size_t> index_of;  // For each node of the IR, its index in `info`, or `none`.
 };
 
+// The size of a stored tensor's elements in its file.
 std::uint64_t stored_bytes(const StoredTensor& tensor);
 
-// Adds a warning for what would make the model's figures misleading or incomplete.
-Described describe_model(const PreparedModel& model, std::vector<std::string>& warnings);
+// Describes the model, and adds a warning for anything that would make its figures misleading or
+// incomplete.
+DescribedModel describe_model(const PreparedModel& model, std::vector<std::string>& warnings);
 
 }  // namespace twinlens

@@ -1,15 +1,21 @@
-// Says how the two sides of a pair differ, as far as their graphs and sampled weights tell.
+// Finds how the two sides of a pair differ, as far as their graphs and sampled weights show.
 #pragma once
+
+#include <unordered_map>
 
 #include "core/engine/model_info.h"
 #include "core/match/match.h"
+#include "core/results/difference.h"
 
 namespace twinlens {
 
-class Differ {
+// Lists the differences of any pair of two models.
+class DifferenceFinder {
  public:
-  Differ(const Models& models, const Sides<const Described*>& described);
+  // The models and their descriptions must outlive the finder.
+  DifferenceFinder(const Models& models, const Sides<const DescribedModel*>& described);
 
+  // The pair's differences: its quantizers', then its operators', results' and weights'.
   std::vector<Difference> of(const SubgraphPair& pair) const;
 
  private:
@@ -19,15 +25,16 @@ class Differ {
     return described_[side]->info.nodes[described_[side]->index_of[id]];
   }
   const Node& node(Side side, NodeId id) const { return models_[side]->graph().nodes[id]; }
-  std::string quantizers(const SubgraphPair& pair, Side side) const;
+
+  std::vector<std::size_t> quantizers(const SubgraphPair& pair, Side side) const;
   void compare_arguments(const SubgraphPair& pair, NodeId a, NodeId b, Differences& found) const;
   void compare_operators(const SubgraphPair& pair, Differences& found) const;
   void compare_results(const SubgraphPair& pair, Differences& found) const;
   void compare_weights(const SubgraphPair& pair, bool requantized, Differences& found) const;
 
   Models models_;
-  Sides<const Described*> described_;
-  Sides<std::unordered_multimap<NodeId, std::size_t>> quantizers_at_;
+  Sides<const DescribedModel*> described_;
+  Sides<std::unordered_multimap<NodeId, std::size_t>> quantizers_at_;  // By their rounding node.
 };
 
 }  // namespace twinlens

@@ -5,26 +5,37 @@
 #include <unordered_map>
 
 #include <limits>
-#include "core/base/module_path.h"
 #include "core/base/parallel.h"
 #include "core/engine/pair_differences.h"
-#include "core/report/differences.h"
-#include "core/report/wording.h"
+#include "core/results/ranking.h"
 
 namespace twinlens {
 namespace {
 
-// Why a pair matched, and how sure that is.
-constexpr auto evidence_names =
-    std::to_array<std::pair<const char*, const char*>>({{"input", "high"},
-                                                        {"user", "high"},
-                                                        {"weights", "high"},
-                                                        {"neighbours", "high"},
-                                                        {"name", "medium"},
-                                                        {"nearby", "medium"},
-                                                        {"order", "low"}});
+// How sure a match on this evidence is. Between unrelated models, any likeness may be chance.
+Confidence confidence_in(MatchEvidence evidence, bool unrelated) {
+  switch (evidence) {
+    case MatchEvidence::Input:
+    case MatchEvidence::User:
+      return Confidence::High;
+    case MatchEvidence::Weights:
+    case MatchEvidence::Neighbours:
+      return unrelated ? Confidence::Low : Confidence::High;
+    case MatchEvidence::Name:
+    case MatchEvidence::Nearby:
+      return unrelated ? Confidence::Low : Confidence::Medium;
+    case MatchEvidence::Order:
+      break;
+  }
+  return Confidence::Low;
+}
 
-// A pair is named for its module where it is all that the module holds, and else also for its node.
+bool has_difference(const Pair& pair, DifferenceKind kind) {
+  return std::ranges::count(pair.differences, kind, kind_of) > 0;
+}
+
+// A pair takes its module's name if the module holds no other pair, and otherwise its main node's
+// too.
 void name_pairs(std::vector<Pair>& pairs, const ModelInfo& reference) {
   const auto head = [&](const Pair& pair) -> const NodeInfo& {
     return reference.nodes[pair.operators[0][Reference]];
@@ -43,20 +54,10 @@ void name_pairs(std::vector<Pair>& pairs, const ModelInfo& reference) {
   }
 }
 
-// With nothing to compare it with, a tensor has a histogram and no figure.
-Measurement on_its_own(Measurement measurement) {
-  if (measurement.histogram) measurement.histogram->counts[Candidate].clear();
-  return {.elements = measurement.elements,
-          .masked = measurement.masked,
-          .non_finite = measurement.non_finite,
-          .histogram = std::move(measurement.histogram),
-          .problem = std::move(measurement.problem)};
-}
-
 }  // namespace
 
-Comparison describe_pairs(const Matching& matching, const Models& models,
-                          const Sides<const Described*>& described) {
+Structure describe_pairs(const Matching& matching, const Models& models,
+                         const Sides<const DescribedModel*>& described) {
   const auto index_of = [&](Side side, NodeId id) {
     return id == none || described[side] == nullptr ? none : described[side]->index_of[id];
   };
@@ -73,91 +74,72 @@ Comparison describe_pairs(const Matching& matching, const Models& models,
   };
 
   const ModelInfo& reference = described[Reference]->info;
-  Comparison comparison{.unmatched = indices_of(matching.unmatched),
-                        .rewired_outputs = matching.rewired_outputs,
-                        .unrelated = matching.unrelated && described[Candidate] != nullptr};
-  const std::optional<Differ> differ =
-      described[Candidate] != nullptr ? std::optional(Differ(models, described)) : std::nullopt;
-  comparison.pairs.resize(matching.pairs.size());
+  Structure structure{.unmatched = indices_of(matching.unmatched),
+                      .rewired_outputs = matching.rewired_outputs,
+                      .unrelated = matching.unrelated && described[Candidate] != nullptr};
+  const std::optional<DifferenceFinder> differ =
+      described[Candidate] != nullptr ? std::optional(DifferenceFinder(models, described))
+                                      : std::nullopt;
+  structure.pairs.resize(matching.pairs.size());
   for_each_index(matching.pairs.size(), [&](std::size_t index) {
     const SubgraphPair& source = matching.pairs[index];
-    Pair& pair = comparison.pairs[index];
+    Pair& pair = structure.pairs[index];
     pair.nodes = indices_of(source.nodes);
     for (const auto& [a, b] : source.operators) {
       pair.operators.push_back({index_of(Reference, a), index_of(Candidate, b)});
     }
     for (const auto& [a, b] : source.results) {
-      pair.results.push_back({{name_of(Reference, a), name_of(Candidate, b)}});
+      pair.results.push_back({name_of(Reference, a), name_of(Candidate, b)});
     }
-    pair.metatype = metatype_name(source.metatype);
+    pair.metatype = source.metatype;
     if (!differ) return;
-    std::tie(pair.matched_by, pair.confidence) =
-        evidence_names.at(static_cast<std::size_t>(source.evidence));
-    if (matching.unrelated && source.evidence > MatchEvidence::User) pair.confidence = "low";
+    pair.matched_by = source.evidence;
+    pair.confidence = confidence_in(source.evidence, matching.unrelated);
     pair.differences = differ->of(source);
-    pair.change = change_of(pair.differences);
+    pair.status = status_of(pair.differences);
   });
-  name_pairs(comparison.pairs, reference);
+  name_pairs(structure.pairs, reference);
 
   for (const Side side : both_sides) {
     const std::vector<ValueId>& outputs = models[side]->graph().outputs;
-    comparison.outputs.resize(std::max(comparison.outputs.size(), outputs.size()));
+    structure.outputs.resize(std::max(structure.outputs.size(), outputs.size()));
     for (std::size_t at = 0; at < outputs.size(); ++at) {
-      comparison.outputs[at].values[side] = name_of(side, outputs[at]);
+      structure.outputs[at][side] = name_of(side, outputs[at]);
     }
   }
-  return comparison;
+  return structure;
 }
 
-void add_weight_figures(Comparison& comparison, const Figures& figures, bool alone) {
-  // Folding rounds a weight in its last bit.
+void add_weight_comparisons(Structure& structure, std::vector<WeightComparison> weights) {
+  // Folding rounds a weight in its last bit, which is not worth listing.
   constexpr double rounding_db = 120;
-  for (std::size_t index = 0; index < comparison.pairs.size(); ++index) {
-    Pair& pair = comparison.pairs[index];
-    const PairFigures& measured = figures.pairs[index];
-    if (measured.weight) pair.weight = alone ? on_its_own(*measured.weight) : *measured.weight;
-    if (alone) continue;
-    std::erase_if(pair.differences,
-                  [](const Difference& difference) { return difference.kind == "weights"; });
-    const bool is_fused = std::ranges::count(pair.differences, "fused", &Difference::kind) > 0;
-    const std::optional<double> db = standing(if_any(pair.weight));
-    if (db && *db < (is_fused ? rounding_db : std::numeric_limits<double>::infinity())) {
-      pair.differences.push_back({"weights", "weight " + headline(if_any(pair.weight))});
+  for (std::size_t index = 0; index < structure.pairs.size(); ++index) {
+    Pair& pair = structure.pairs[index];
+    pair.weight = std::move(weights[index].weight);
+    std::erase_if(pair.differences, [](const Difference& difference) {
+      return kind_of(difference) == DifferenceKind::Weights;
+    });
+    const double same_db = has_difference(pair, DifferenceKind::Fused)
+                               ? rounding_db
+                               : std::numeric_limits<double>::infinity();
+    if (sortable_db(if_any(pair.weight)).value_or(same_db) < same_db) {
+      pair.differences.emplace_back(WeightsDiffer());
     }
-    if (std::ranges::count(pair.differences, "shape", &Difference::kind) == 0) {
-      for (const auto& [name, error] : measured.differing) {
-        pair.differences.push_back(
-            {"weights", std::string(seen_from(pair.name, name)) + " differs" +
-                            (error ? " by up to " + error_text(error) : "")});
-      }
+    if (!has_difference(pair, DifferenceKind::Shape)) {
+      const std::vector<ConstantsDiffer>& constants = weights[index].differing;
+      pair.differences.insert(pair.differences.end(), constants.begin(), constants.end());
     }
-    pair.change = change_of(pair.differences);
+    pair.status = status_of(pair.differences);
   }
 }
 
-void add_figures(Comparison& comparison, Figures figures, const std::vector<std::string>& modules,
-                 bool alone) {
-  const auto shown = [&](Measurement& measurement) {
-    return alone ? on_its_own(std::move(measurement)) : std::move(measurement);
-  };
-  add_weight_figures(comparison, figures, alone);
-  for (std::size_t index = 0; index < comparison.pairs.size(); ++index) {
-    Pair& pair = comparison.pairs[index];
-    for (std::size_t at = 0; at < pair.results.size(); ++at) {
-      pair.results[at].measurement = shown(figures.pairs[index].results[at]);
-    }
-    pair.local = std::move(figures.pairs[index].local);
-  }
-  for (std::size_t at = 0; at < comparison.outputs.size(); ++at) {
-    comparison.outputs[at].measurement = shown(figures.outputs[at]);
-  }
-  for (std::size_t at = 0; at < figures.quantizers.size(); ++at) {
-    comparison.model.quantizers[at].figures = std::move(figures.quantizers[at]);
-  }
-  for (std::size_t at = 0; at < figures.sections.size(); ++at) {
-    comparison.modules.push_back(
-        {modules[at], figures.sections[at].sqnr, caveat(figures.sections[at])});
-  }
+void strip_figures(Measurement& measurement) {
+  if (measurement.histogram) measurement.histogram->counts[Candidate].clear();
+  measurement = {.elements = measurement.elements,
+                 .masked = measurement.masked,
+                 .non_finite = measurement.non_finite,
+                 .histogram = std::move(measurement.histogram),
+                 .problem = std::move(measurement.problem)};
 }
 
 }  // namespace twinlens

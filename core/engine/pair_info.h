@@ -1,18 +1,21 @@
-// Describes a matching, and later its figures, in the report's plain values.
+// Describes a matching in the results' plain values.
 #pragma once
 
 #include "core/analysis/lockstep.h"
 #include "core/engine/model_info.h"
+#include "core/results/structure.h"
 
 namespace twinlens {
 
-// All but `Comparison::model`. For a model alone, the candidate's description is null.
-Comparison describe_pairs(const Matching& matching, const Models& models,
-                          const Sides<const Described*>& described);
+// The structure of one candidate, except for its `model`. For a model that is opened alone, the
+// candidate's description is null.
+Structure describe_pairs(const Matching& matching, const Models& models,
+                         const Sides<const DescribedModel*>& described);
 
-void add_weight_figures(Comparison& comparison, const Figures& figures, bool alone);
-// Those too. `modules` names the figures' sections.
-void add_figures(Comparison& comparison, Figures figures, const std::vector<std::string>& modules,
-                 bool alone);
+// Replaces what sampling the weights showed by the results of comparing them in full.
+void add_weight_comparisons(Structure& structure, std::vector<WeightComparison> weights);
+
+// Keeps only what applies to a tensor that is compared with nothing: its counts and its histogram.
+void strip_figures(Measurement& measurement);
 
 }  // namespace twinlens

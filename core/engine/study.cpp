@@ -4,16 +4,18 @@
 #include <algorithm>
 #include <future>
 #include <ranges>
+#include "core/base/atomic_file.h"
 #include "core/base/error.h"
 #include "core/base/module_path.h"
-#include "core/engine/hypotheses.h"
 #include "core/engine/pair_info.h"
 #include "core/engine/study_state.h"
 #include "core/formats/model_file.h"
 #include "core/graph/text.h"
 #include "core/mlir/mlir.h"
 #include "core/prepare/prepare.h"
+#include "core/repair/changes.h"
 #include "core/runtime/library.h"
+#include "core/text/recipe_text.h"
 #include "core/torchscript/torchscript.h"
 
 namespace twinlens {
@@ -24,7 +26,9 @@ Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Pro
   if (paths.empty()) fail("No model was given. Name a .pt2 file.");
   auto state = std::make_shared<State>();
   if (!options.rules.empty()) {
-    state->rules = parse_rules(map_file(options.rules).view, options.rules.string());
+    const Bytes text = map_file(options.rules);
+    state->rules = parse_rules(text.view, options.rules.string());
+    state->rules_hash = Hash().with(text.view);
   }
   state->options = std::move(options);
   use_quantized_engine(state->options.quantized_engine);
@@ -62,23 +66,24 @@ Report Study::structure() const {
       .warnings = state_->warnings, .rules = options.rules.string(), .pairings = options.pairings};
   std::vector<std::vector<std::string>> warnings(state_->models.size());
   const auto describe = [&](std::size_t at) {
-    Described described = describe_model(*state_->models[at], warnings[at]);
+    DescribedModel described = describe_model(*state_->models[at], warnings[at]);
     if (at < options.names.size()) described.info.name = options.names[at];
     return described;
   };
-  std::vector<std::future<Described>> candidates;
+  std::vector<std::future<DescribedModel>> candidates;
   for (std::size_t at = 1; at < warnings.size(); ++at) {
     candidates.push_back(std::async(std::launch::async, describe, at));
   }
-  Described reference = describe(0);
+  DescribedModel reference = describe(0);
   if (state_->is_alone()) {
-    report.alone = describe_pairs(state_->matchings[0], state_->sides(0), {&reference, nullptr});
+    report.alone.structure =
+        describe_pairs(state_->matchings[0], state_->sides(0), {&reference, nullptr});
   }
   for (std::size_t at = 0; at + 1 < state_->models.size(); ++at) {
-    Described candidate = candidates[at].get();
+    DescribedModel candidate = candidates[at].get();
     report.candidates.push_back(
-        describe_pairs(state_->matchings[at], state_->sides(at), {&reference, &candidate}));
-    report.candidates.back().model = std::move(candidate.info);
+        {describe_pairs(state_->matchings[at], state_->sides(at), {&reference, &candidate})});
+    report.candidates.back().structure.model = std::move(candidate.info);
   }
   std::ranges::copy(warnings | std::views::join, std::back_inserter(report.warnings));
   report.reference = std::move(reference.info);
@@ -105,9 +110,9 @@ void Study::write_mlir(const fs::path& path, const MlirOptions& options,
     const Matching& matching = state_->matchings[options.candidate];
     part.emplace();
     for (const NodeId id : matching.unmatched[options.side]) {
-      if (lies_in(model.graph.nodes[id].module, options.part)) part->push_back(id);
+      if (is_in_module(model.graph.nodes[id].module, options.part)) part->push_back(id);
     }
-    const auto pairs = part->empty() ? pairs_in : pairs_within;
+    const auto pairs = part->empty() ? required_pairs_within : pairs_within;
     for (const std::size_t pair : pairs(options.part, structure(), options.candidate)) {
       std::ranges::copy(matching.pairs[pair].nodes[options.side], std::back_inserter(*part));
     }
@@ -116,13 +121,17 @@ void Study::write_mlir(const fs::path& path, const MlirOptions& options,
     try {
       mlir::write_mlir(model, part, options.weights_as_arguments, sink, progress);
       state_->require_unchanged();
-    } catch (const mlir::Refusal& refusal) {
+    } catch (const mlir::UnsupportedNode& refusal) {
       fail(
           "{}: {}. Export another part, or save the model with torch.export after "
           "run_decompositions().",
           model.path, refusal.what());
     }
   });
+}
+
+void write_recipe(const Recipe& recipe, const fs::path& path) {
+  write_file(path, path.extension() == ".json" ? recipe_json(recipe) : recipe_python(recipe));
 }
 
 void load_operators(const fs::path& library) { load_library(library); }

@@ -1,49 +1,31 @@
-// The engine's front door. The window and the command line call these, and get the same report.
+// The engine's entry point. The window and the command line call these, and get the same report.
 #pragma once
 
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <vector>
+
 #include "core/base/picture_decoder.h"
 #include "core/base/progress.h"
+#include "core/engine/run_options.h"
 #include "core/report/report_json.h"
-#include "core/report/tensor_pair.h"
+#include "core/results/tensor_pair.h"
 
 namespace twinlens {
 
+// How to read and match a study's models.
 struct StudyOptions {
   std::vector<std::string> names;  // For the models, in order.
   std::filesystem::path rules;
   std::vector<Pairing> pairings;
   PictureDecoder decode_picture;
-  // TorchScript's int8 weights are packed for it as they are read. Empty for the default.
+  // The engine that TorchScript's int8 weights are packed for as they are read. Empty for the
+  // default.
   std::string quantized_engine;
 };
 
-// Each includes those before it.
-enum class Depth : std::uint8_t {
-  Accumulated,
-  Local,
-  Quantizers,
-  Sensitivity,
-  Isolation,  // Also each quantizer as the only active one.
-};
-
-struct RunOptions {
-  SampleSource samples;
-  Depth depth = Depth::Accumulated;
-  std::vector<std::string> modules;  // To shadow as a whole.
-  std::optional<double> target_db;   // For a recipe.
-  std::size_t sweep_limit = 0;       // The most samples for sensitivity and recipes; 0 for all.
-  std::vector<Supposition> hypothesis;
-  // The only candidate that the hypothesis, sensitivity and the recipe are for; `none` for all.
-  std::size_t candidate = none;
-
-  std::size_t threads = 0;  // 0 for one on each core.
-  // Given the report so far, now and then during sensitivity and recipes.
-  std::function<void(const Report&)> interim;
-};
-
+// What to export as MLIR.
 struct MlirOptions {
   std::size_t candidate = 0;
   Side side = Candidate;
@@ -51,37 +33,47 @@ struct MlirOptions {
   bool weights_as_arguments = false;
 };
 
-// A reference and any number of candidates, read and matched. It never changes once open, so any
-// thread may use it. Every function throws Error, with a message for the user, or Cancelled.
+// A reference and any number of candidates, read and matched. A study never changes once it is
+// open, so any thread may use it. Every function throws Error, with a message for the user, or
+// Cancelled.
 class Study {
  public:
-  // The first path is the reference.
+  // Reads and matches the models. The first path is the reference.
   explicit Study(const std::vector<std::filesystem::path>& paths, StudyOptions options = {},
                  const Progress& progress = {});
-  // The same models, with other names and pairings.
+
+  // A study of the same models with other names and pairings. The files are not read again.
   Study revised(std::vector<std::string> names, std::vector<Pairing> pairings,
                 const Progress& progress = {}) const;
 
-  // The graphs and their pairs, with no figure.
+  // A report of the graphs and their pairs. Weights are only sampled, so it is quick.
   Report structure() const;
-  // The same, with all weights compared.
-  Report diff(const Progress& progress = {}) const;
-  Report run(const RunOptions& options, const Progress& progress = {}) const;
-  // Runs one sample again, for the result of `options.candidate` that has these names.
-  TensorPair tensors(const RunOptions& options, const Sides<std::string>& values,
-                     std::size_t sample, const Progress& progress = {}) const;
 
-  // Throws what `run` would throw about the first sample. Returns how many there are.
+  // The same report, with all weights compared in full.
+  Report diff(const Progress& progress = {}) const;
+
+  // Runs the models on samples, and reports their structure, measurements and diagnosis.
+  Report run(const RunOptions& options, const Progress& progress = {}) const;
+
+  // Runs one sample again, and gives the two tensors with these names, of the reference and of
+  // `options.candidate`.
+  TensorPair tensors(const RunOptions& options, const ValueNames& values, std::size_t sample,
+                     const Progress& progress = {}) const;
+
+  // Returns how many samples there are. Throws what `run` would throw about the first one.
   std::size_t check_samples(const SampleSource& source, const Progress& progress = {}) const;
-  // The files that were written again since they were read.
+
+  // The model files that were written again since they were read.
   std::vector<std::filesystem::path> changed_files() const;
+
   // The reference in the IR's text form.
   std::string reference_text() const;
 
-  // Writes one model as Torch-dialect MLIR, whole or not at all.
+  // Writes one model as Torch-dialect MLIR. The file is written whole or not at all.
   void write_mlir(const std::filesystem::path& path, const MlirOptions& options,
                   const Progress& progress = {}) const;
 
+  // What a study holds; only the engine's own files see inside it.
   struct State;
 
  private:
@@ -90,14 +82,24 @@ class Study {
   std::shared_ptr<const State> state_;
 };
 
-// By content, not by suffix.
+// Gives each candidate of `report` its diagnosis from `earlier`, with the warnings that belong to
+// it, wherever the origins show that it still holds. The candidate `except`, if any, is left alone.
+void keep_diagnoses(const Report& earlier, Report& report, std::size_t except);
+
+// Whether the file holds a report, or samples. Both go by content, not by suffix.
 bool is_report_file(const std::filesystem::path& path);
 bool is_sample_file(const std::filesystem::path& path);
 
+// Reads a saved report. Throws Error, naming the file.
 SavedReport load_report(const std::filesystem::path& path);
 
-// Lets models use the operators that this library registers. It runs the library's code.
+// Writes a recipe as JSON if the file's name ends in .json, and as Python otherwise.
+void write_recipe(const Recipe& recipe, const std::filesystem::path& path);
+
+// Lets models use the operators that this shared library registers. It runs the library's code.
 void load_operators(const std::filesystem::path& library);
+
+// The names of the engines for int8 kernels that this build of LibTorch has.
 std::vector<std::string> available_engines();
 
 }  // namespace twinlens

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "core/base/error.h"
+#include "core/base/parallel.h"
 #include "core/samples/sample_binding.h"
 
 namespace twinlens {
@@ -10,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Absent where the name is not one of an operator or an input.
+// The operator or input of this name: `none` for an empty name, and absent if there is no such
+// node.
 std::optional<NodeId> node_named(const Graph& graph, const std::string& name) {
   if (name.empty()) return none;
   const auto found = std::ranges::find(graph.nodes, name, &Node::name);
@@ -28,13 +30,13 @@ void Study::State::match_all(const Progress& progress) {
   for (std::size_t at = 0; at < std::max<std::size_t>(models.size() - 1, 1); ++at) {
     progress.report("Matching the graphs");
     const auto [reference, candidate] = sides(at);
-    std::vector<Verdict> verdicts;
+    std::vector<UserPairing> user_pairings;
     for (const Pairing& pairing : options.pairings) {
       if (pairing.candidate != at || is_alone()) continue;
       const auto ours = node_named(reference->graph(), pairing.reference_node);
       const auto theirs = node_named(candidate->graph(), pairing.candidate_node);
       if (ours && theirs) {
-        verdicts.push_back({*ours, *theirs});
+        user_pairings.push_back({*ours, *theirs});
       } else {
         warnings.push_back(fmt::format(
             "{}: has no operator \"{}\", so a saved pairing is left out. Pair the nodes again.",
@@ -42,8 +44,26 @@ void Study::State::match_all(const Progress& progress) {
             ours ? pairing.candidate_node : pairing.reference_node));
       }
     }
-    matchings.push_back(match(*reference, *candidate, rules.fusions, verdicts));
+    matchings.push_back(match(*reference, *candidate, rules.fusions, user_pairings));
   }
+}
+
+StructureOrigin Study::State::origin(std::size_t candidate, const Progress& progress) const {
+  const std::scoped_lock lock(file_hashes->mutex);
+  if (file_hashes->values.empty()) {
+    std::vector<Hash> values(models.size());
+    for_each_index(models.size(), [&](std::size_t at) {
+      values[at] = hash_of_file(models[at]->model.path, {progress.stop});
+    });
+    require_unchanged();
+    file_hashes->values = std::move(values);
+  }
+  Hash matching = rules_hash;
+  for (const Pairing& pairing : options.pairings) {
+    if (pairing.candidate != candidate) continue;
+    matching = matching.with(pairing.reference_node).with(pairing.candidate_node);
+  }
+  return {{file_hashes->values[0], file_hashes->values[is_alone() ? 0 : candidate + 1]}, matching};
 }
 
 std::vector<fs::path> Study::State::changed_files() const {
@@ -70,8 +90,8 @@ void Study::State::require_unchanged() const {
 std::vector<Sample> Study::State::read(const SampleSet& set, std::size_t index) const {
   std::vector<Sample> samples{set.read(index)};
   for (std::size_t at = 0; at < matchings.size(); ++at) {
-    samples.push_back(
-        sample_for(sides(at)[Candidate]->model, models[0]->model, samples[0], set.name(index)));
+    samples.push_back(sample_for_candidate(sides(at)[Candidate]->model, models[0]->model,
+                                           samples[0], set.name(index)));
   }
   return samples;
 }

@@ -1,6 +1,8 @@
 // What a study holds. Only engine/ sees it.
 #pragma once
 
+#include <mutex>
+
 #include "core/engine/study.h"
 #include "core/formats/mapped_file.h"
 #include "core/match/match.h"
@@ -9,29 +11,55 @@
 
 namespace twinlens {
 
+// A study's models and their matchings.
 struct Study::State {
-  std::vector<std::shared_ptr<const PreparedModel>> models;
-  std::vector<FileStamp> stamps;
+  // The hashes of the models' files. Hashing reads a whole file, so it waits until they are needed.
+  struct FileHashes {
+    std::mutex mutex;
+    std::vector<Hash> values;
+  };
+
+  std::vector<std::shared_ptr<const PreparedModel>> models;  // The reference first.
+  std::vector<FileStamp> stamps;                             // Of their files, when they were read.
+  std::shared_ptr<FileHashes> file_hashes = std::make_shared<FileHashes>();
   std::size_t failed_reads_before = failed_reads();
   StudyOptions options;
   Rules rules;
+  Hash rules_hash;
   std::vector<Matching> matchings;  // For each candidate; with none, the reference's with itself.
   std::vector<std::string> warnings;
 
+  // Whether there is no candidate.
   bool is_alone() const { return models.size() == 1; }
+
+  // The reference and this candidate, or the reference twice if it is alone.
   Models sides(std::size_t candidate) const {
     return {models[0].get(), models.at(is_alone() ? 0 : candidate + 1).get()};
   }
+
+  // Matches each candidate with the reference, by the rules and the user's pairings.
   void match_all(const Progress& progress);
+
+  // What this candidate's structure depends on, with no what-if.
+  StructureOrigin origin(std::size_t candidate, const Progress& progress) const;
+
+  // As Study's function of the same name.
   std::vector<std::filesystem::path> changed_files() const;
-  // Weights are mapped, so those of a file that was saved again no longer fit its graph.
+
+  // Throws Error if a model's file has changed. Weights are mapped, so those of a file that was
+  // saved again no longer fit its graph.
   void require_unchanged() const;
+
+  // Finds the samples, and fits them to the reference's inputs.
   SampleSet open(const SampleSource& source, const Progress& progress) const {
     return {models[0]->model, source, options.decode_picture, progress};
   }
-  // As the reference takes it, then as each candidate does.
+
+  // One sample as the reference takes it, and then as each candidate does.
   std::vector<Sample> read(const SampleSet& set, std::size_t index) const;
-  // Says which sample it was, if `work` fails, and fails if a file changes meanwhile.
+
+  // Reads one sample and gives it to `work`. If that throws Error, the message names the sample. It
+  // also throws if a file changes meanwhile.
   void on_sample(const SampleSet& set, std::size_t index,
                  const std::function<void(const std::vector<Sample>&)>& work) const;
 };

@@ -149,7 +149,7 @@ class PickleParser {
     return stack_.back();
   }
 
-  bool extend(std::vector<std::size_t> Pickle::Object::*field,
+  bool extend(std::vector<std::size_t> Pickle::Object::* field,
               const std::vector<std::size_t>& more) {
     require(field != &Pickle::Object::entries || more.size() % 2 == 0);
     std::vector<std::size_t>& target = pickle_.objects[top()].*field;

@@ -92,7 +92,7 @@ SourceLine read_stack_trace(std::string_view trace) {
     // Keep only the file's name: reports are shared, and the folders belong to the exporting
     // machine.
     source.location = {std::string(file.substr(file.find_last_of("/\\") + 1)),
-                       number_in<std::size_t>(line)};
+                       parse_number<std::size_t>(line)};
     source.code = trace.starts_with(file_mark) ? "" : take_until(trace, "\n");
   }
   return source;

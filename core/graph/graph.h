@@ -140,7 +140,7 @@ struct Node {
   // If the operator returns a list, the list is one result. Otherwise each element is a result.
   bool keeps_lists = false;
   // The node computes only with sizes and numbers, even if its operator normally takes tensors.
-  bool on_sizes = false;
+  bool is_size_arithmetic = false;
 
   // Filled in by `prepare`.
   OperatorInfo info;

@@ -67,7 +67,7 @@ struct OperatorInfo {
   std::vector<std::string> fused;
 
   // Whether the operator only copies, reshapes or casts its operand, and computes no new values.
-  bool only_moves() const {
+  bool only_moves_data() const {
     return metatype == Metatype::Identity || metatype == Metatype::Cast ||
            metatype == Metatype::Reshaping;
   }

@@ -76,7 +76,7 @@ class Parser {
       expect("[");
       list_until("]", [&] {
         const std::string dim = word();
-        const auto size = number_in<std::int64_t>(dim);
+        const auto size = parse_number<std::int64_t>(dim);
         type.shape.push_back(size ? Dim{*size} : Dim{0, dim});
       });
       value.type = std::move(type);
@@ -110,8 +110,8 @@ class Parser {
     const std::string text = word();
     if (text == "None") return {};
     if (text == "True" || text == "False") return {text == "True"};
-    if (const auto whole = number_in<std::int64_t>(text)) return {*whole};
-    if (const auto real = number_in<double>(text)) return {*real};
+    if (const auto whole = parse_number<std::int64_t>(text)) return {*whole};
+    if (const auto real = parse_number<double>(text)) return {*real};
     if (dtype_named(text) != DType::Unknown) return {dtype_named(text)};
     return {Option{text}};
   }

@@ -100,11 +100,11 @@ bool may_equal(const Shape& a, const Shape& b) {
   });
 }
 
-std::string shape_text(const Shape& shape) {
+std::string shape_text(const Shape& shape, std::string_view times) {
   if (shape.empty()) return "scalar";
   std::string text;
   for (const Dim& dim : shape) {
-    if (!text.empty()) text += 'x';
+    if (!text.empty()) text += times;
     text += dim.is_fixed() ? std::to_string(dim.size) : '(' + dim.symbol + ')';
   }
   return text;

@@ -82,8 +82,8 @@ struct TensorType {
 // name their symbols differently.
 bool may_equal(const Shape& a, const Shape& b);
 
-// The shape for display: "8x64", "(s0)x64" or "scalar".
-std::string shape_text(const Shape& shape);
+// The shape for display: "8x64", "(s0)x64" or "scalar". `times` stands between the sizes.
+std::string shape_text(const Shape& shape, std::string_view times = "x");
 std::string shape_text(std::span<const std::int64_t> sizes);
 
 }  // namespace twinlens

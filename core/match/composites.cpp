@@ -88,7 +88,7 @@ std::optional<Composite> attention_at(const MatchGraph& graph, NodeId softmax) {
   std::vector<NodeId> members{softmax};
   while (!is_product(members.back())) {
     const OperatorInfo& info = nodes[members.back()].info;
-    const bool passes = members.size() == 1 || info.only_moves() ||
+    const bool passes = members.size() == 1 || info.only_moves_data() ||
                         info.metatype == Metatype::Arithmetic ||
                         info.canonical == "aten::masked_fill";
     if (!passes || !has_one_reader(members.back()) || members.size() > longest_softmax_chain) {
@@ -107,7 +107,8 @@ std::optional<Composite> attention_at(const MatchGraph& graph, NodeId softmax) {
     if (has_one_reader(input.node) && (is_scale || turns_keys)) members.push_back(input.node);
   }
   for (NodeId at = softmax; !is_product(at); members.push_back(at)) {
-    if (!has_one_reader(at) || (at != softmax && !nodes[at].info.only_moves())) return std::nullopt;
+    if (!has_one_reader(at) || (at != softmax && !nodes[at].info.only_moves_data()))
+      return std::nullopt;
     at = nodes[at].readers[0];
   }
   std::ranges::sort(members);

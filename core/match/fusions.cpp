@@ -72,7 +72,7 @@ class Fuser {
     const MatchNode& theirs = graph(Candidate).nodes[heads[Candidate]];
     if (ours.info.canonical != theirs.info.canonical && ours.members.size() == 1 &&
         theirs.members.size() == 1 && is_from_structure(counterparts_.evidence(reference))) {
-      pair.namesakes.push_back(reference);
+      pair.respelled_operators.push_back(reference);
     }
     for (const Side side : both_sides) {
       add_one_sided(fused, side, heads[side], heads[side]);

@@ -11,10 +11,10 @@
 namespace twinlens {
 namespace {
 
-void apply_user_pairings(Counterparts& counterparts, const std::vector<Verdict>& pairings) {
+void apply_user_pairings(Counterparts& counterparts, const std::vector<UserPairing>& pairings) {
   // All the named nodes are reserved before any is matched, so that no match absorbs one of them.
-  std::vector<Verdict> in_force;
-  for (Verdict pairing : std::views::reverse(pairings)) {
+  std::vector<UserPairing> in_force;
+  for (UserPairing pairing : std::views::reverse(pairings)) {
     bool is_overruled = false;
     for (const Side side : both_sides) {
       if (pairing[side] != none) {
@@ -51,9 +51,9 @@ void match_inputs(Counterparts& counterparts) {
 // results are an operator's scratch space, except for a recurrent layer's states.
 void choose_results(SubgraphPair& pair, const Models& models, const Sides<Ownership>& ownership) {
   const std::vector<ValueId>& ours =
-      models[Reference]->graph().nodes[pair.tails[Reference]].results;
+      models[Reference]->graph().nodes[pair.last_operators[Reference]].results;
   const std::vector<ValueId>& theirs =
-      models[Candidate]->graph().nodes[pair.tails[Candidate]].results;
+      models[Candidate]->graph().nodes[pair.last_operators[Candidate]].results;
   // A TorchScript loop has its counter as an extra first result, which shifts the others.
   const bool lines_up = ours.size() == theirs.size() || pair.metatype != Metatype::Control;
   for (std::size_t at = 0;
@@ -101,7 +101,7 @@ bool is_unrelated(const Counterparts& counterparts) {
 }  // namespace
 
 Matching match(const PreparedModel& reference, const PreparedModel& candidate,
-               const std::vector<Fusion>& fusions, const std::vector<Verdict>& pairings) {
+               const std::vector<Fusion>& fusions, const std::vector<UserPairing>& pairings) {
   const Models models{&reference, &candidate};
   auto graphs = on_both_sides([&](Side side) { return MatchGraph(*models[side]); });
   const auto composites = find_composites(graphs);
@@ -119,7 +119,8 @@ Matching match(const PreparedModel& reference, const PreparedModel& candidate,
   match_nodes.reserve(all.size());
   for (FusedPair& fused : all) {
     for (const Side side : both_sides) {
-      fused.pair.tails[side] = graphs[side].nodes[fused.match_nodes[side].back()].members.back();
+      fused.pair.last_operators[side] =
+          graphs[side].nodes[fused.match_nodes[side].back()].members.back();
     }
     matching.pairs.push_back(std::move(fused.pair));
     match_nodes.push_back(std::move(fused.match_nodes));

@@ -28,7 +28,7 @@ struct SubgraphPair {
   // The operators side by side, the main ones first. An operator that only one side needs has
   // `none` opposite it.
   std::vector<Sides<NodeId>> operators;
-  Sides<NodeId> tails{};                // The operator of each side that gives the results.
+  Sides<NodeId> last_operators{};       // The operator of each side that gives the results.
   Sides<std::vector<NodeId>> nodes;     // The operators and their quantizers, in running order.
   std::vector<Sides<ValueId>> results;  // The values to compare, after their quantizers.
   // Absent where the two sides' inputs do not correspond one to one.
@@ -39,7 +39,7 @@ struct SubgraphPair {
   bool is_rewired = false;    // The two sides take their inputs from different pairs.
   // The reference's operators that are matched with a different operator, because both come from a
   // call of the same PyTorch function.
-  std::vector<NodeId> namesakes;
+  std::vector<NodeId> respelled_operators;
   // One side's kernel applies a fused operator, such as a ReLU, that the other side does not have.
   bool lacks_fused_step = false;
   // Where a factor was moved between this layer's weight and its input: the operator on each side
@@ -61,12 +61,12 @@ struct Matching {
 
 // The user's decision that two operators are a pair or, with `none` on one side, that the operator
 // on the other side is in no pair.
-using Verdict = Sides<NodeId>;
+using UserPairing = Sides<NodeId>;
 
 // Matches by the user's pairings, then inputs, then weights, then neighbours and names, and groups
 // the matches by `fusions`. Where two of the user's pairings name one node, the later one holds.
 Matching match(const PreparedModel& reference, const PreparedModel& candidate,
                const std::vector<Fusion>& fusions = built_in_fusions(),
-               const std::vector<Verdict>& pairings = {});
+               const std::vector<UserPairing>& pairings = {});
 
 }  // namespace twinlens

@@ -154,11 +154,11 @@ void FunctionWriter::write_nodes(Nodes nodes) {
       } else if (node.op != loop_start_operator) {
         write_operator(nodes[at]);
       }
-    } catch (const Refusal&) {
+    } catch (const UnsupportedNode&) {
       throw;
     } catch (const Error& error) {
-      fail<Refusal>("node \"{}\" ({}) cannot be written as MLIR: {}", node.name, node.op,
-                    error.what());
+      fail<UnsupportedNode>("node \"{}\" ({}) cannot be written as MLIR: {}", node.name, node.op,
+                            error.what());
     }
   }
 }

@@ -9,7 +9,7 @@
 namespace twinlens::mlir {
 
 // Thrown if the dialect cannot express a node. The message names the node and the reason.
-class Refusal : public Error {
+class UnsupportedNode : public Error {
  public:
   using Error::Error;
 };

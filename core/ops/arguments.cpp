@@ -95,7 +95,8 @@ bool commutes(const Node& node) {
   return node.info.trait == Trait::Commutative && (alpha == nullptr || alpha->number() == 1.0);
 }
 
-std::vector<std::size_t> tensor_places(const Graph& graph, const Node& node, bool with_constants) {
+std::vector<std::size_t> tensor_positions(const Graph& graph, const Node& node,
+                                          bool with_constants) {
   std::vector<std::size_t> places;
   std::size_t place = 0;
   const auto visit = [&](const Argument& argument) {

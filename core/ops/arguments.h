@@ -17,7 +17,8 @@ std::vector<Setting> normalised_settings(const Graph& graph, const Node& node);
 bool commutes(const Node& node);
 // The positions of the tensors among the node's arguments. Each tensor in a list takes a position
 // of its own. Constant tensors are listed only if `with_constants` is true.
-std::vector<std::size_t> tensor_places(const Graph& graph, const Node& node, bool with_constants);
+std::vector<std::size_t> tensor_positions(const Graph& graph, const Node& node,
+                                          bool with_constants);
 
 // Whether the node has an argument of this name whose value is True.
 bool is_set(const Node& node, std::string_view flag);

@@ -29,7 +29,7 @@ class AliasSets {
  private:
   static std::vector<ValueId> aliased_operands(const Node& node) {
     // Dropout, type_as and others may return their operand without saying so in their schema.
-    const bool may_pass_on = node.info.only_moves() && node.info.canonical != "aten::clone" &&
+    const bool may_pass_on = node.info.only_moves_data() && node.info.canonical != "aten::clone" &&
                              !node.op.ends_with("_copy");
     std::vector<ValueId> operands;
     for (const NamedArgument& named : node.arguments) {

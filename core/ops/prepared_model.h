@@ -28,7 +28,7 @@ struct Fingerprint {
 struct Encoding {
   ValueId levels = none;  // The largest stored tensor that the weight is decoded from.
   // The operator takes the integer levels unscaled, and its result is multiplied by the scale.
-  bool is_bare = false;
+  bool takes_raw_levels = false;
   ValueId scale = none;  // The stored scale of a quantized weight, if one was found.
   ValueId zero_point =
       none;  // The stored zero point; sought only if the operator takes raw levels.

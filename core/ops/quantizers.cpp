@@ -119,9 +119,10 @@ class QuantizerFinder {
 // Whether the node's results stay on the grid of its operands, or near enough to be grouped.
 bool keeps_values(const Node& node) {
   const Metatype type = node.info.metatype;
-  return node.info.only_moves() || type == Metatype::Pooling || type == Metatype::Concatenation ||
-         type == Metatype::Indexing || node.info.trait == Trait::Unwraps ||
-         node.info.canonical == "aten::relu" || node.info.canonical == "aten::hardtanh";
+  return node.info.only_moves_data() || type == Metatype::Pooling ||
+         type == Metatype::Concatenation || type == Metatype::Indexing ||
+         node.info.trait == Trait::Unwraps || node.info.canonical == "aten::relu" ||
+         node.info.canonical == "aten::hardtanh";
 }
 
 // The quantizers that have rounded the node's operands, if the node passes those values on.
@@ -143,7 +144,7 @@ bool is_static_kernel(const Node& node) {
 }
 
 void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& quantizer) {
-  const Node& node = graph.nodes[quantizer.rounder];
+  const Node& node = graph.nodes[quantizer.rounding_node];
   const auto number = [&](std::string_view word) {
     const Argument* argument = argument_containing(node, word);
     return argument != nullptr ? number_of(*argument) : std::nullopt;
@@ -187,7 +188,7 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
   std::vector<std::size_t> rounding(graph.nodes.size(), none);
   for (std::size_t at = 0; at < quantizers.size(); ++at) {
     if (quantizers[at].grid && quantizers[at].kind != Kind::Weight) {
-      rounding[quantizers[at].rounder] = at;
+      rounding[quantizers[at].rounding_node] = at;
     }
   }
   // For each value, the quantizers that have rounded it, or that round it for another reader.

@@ -12,8 +12,8 @@ namespace twinlens {
 // One place where a model rounds a tensor: an activation, or a weight.
 struct Quantizer {
   QuantizerKind kind = QuantizerKind::QuantizeDequantize;
-  std::vector<NodeId> nodes;  // In the order in which they run.
-  NodeId rounder = none;      // The node that rounds; for a weight, the operator that takes it.
+  std::vector<NodeId> nodes;    // In the order in which they run.
+  NodeId rounding_node = none;  // The node that rounds; for a weight, the operator that takes it.
   // The tensor before rounding; `none` for a stored weight, and for a tensor inside a kernel.
   ValueId input = none;
   // The rounded tensor, dequantized. One quantize node may feed several dequantize nodes.

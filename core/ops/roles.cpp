@@ -131,7 +131,7 @@ void assign_roles(Graph& graph) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node& node = graph.nodes[id];
     if (node.is_input()) continue;
-    const bool on_shapes = node.on_sizes || node.info.metatype == Metatype::Shape;
+    const bool on_shapes = node.is_size_arithmetic || node.info.metatype == Metatype::Shape;
     node.role = on_shapes ? Role::ShapeArithmetic : Role::Operator;
     if (!live[id]) node.role = Role::Dead;
   }

@@ -17,7 +17,7 @@ const Node* producer_of(const Graph& graph, ValueId id) {
 // The value before any casts and reshapes.
 ValueId before_moves(const Graph& graph, ValueId id) {
   for (const Node* node = producer_of(graph, id);
-       node != nullptr && node->info.only_moves() && !node->operands().empty();
+       node != nullptr && node->info.only_moves_data() && !node->operands().empty();
        node = producer_of(graph, id)) {
     id = node->operands()[0];
   }
@@ -63,7 +63,7 @@ std::vector<ValueId> result_factors(const Graph& graph, const Readers& readers, 
       for (const ValueId operand : next->operands()) {
         if (operand != current->results[0]) add_factors(graph, operand, factors);
       }
-    } else if (op != "aten::add" && op != "aten::sub" && !next->info.only_moves()) {
+    } else if (op != "aten::add" && op != "aten::sub" && !next->info.only_moves_data()) {
       break;
     }
     current = next;
@@ -77,8 +77,9 @@ std::set<ValueId> values_behind(const Graph& graph, ValueId input) {
   std::vector<ValueId> queue{input};
   for (std::size_t at = 0; at < queue.size() && at < most_steps; ++at) {
     const Node* node = producer_of(graph, queue[at]);
-    if (node == nullptr || (!node->info.only_moves() && node->info.metatype != Metatype::Quantize &&
-                            node->info.metatype != Metatype::Arithmetic)) {
+    if (node == nullptr ||
+        (!node->info.only_moves_data() && node->info.metatype != Metatype::Quantize &&
+         node->info.metatype != Metatype::Arithmetic)) {
       continue;
     }
     for (const ValueId operand : node->operands()) {

@@ -11,8 +11,8 @@ namespace {
 // The stored tensors that a weight is decoded from, and what the decoding does to them.
 struct Decoding {
   std::vector<ValueId> stored;  // The largest first.
-  bool only_moves = true;       // The decoding only casts and reshapes.
-  NodeId rounder = none;        // The decoding's last quantize or dequantize node, if any.
+  bool only_moves_data = true;  // The decoding only casts and reshapes.
+  NodeId rounding_node = none;  // The decoding's last quantize or dequantize node, if any.
 
   Decoding(const Graph& graph, ValueId weight) {
     std::unordered_set<ValueId> seen;
@@ -25,9 +25,9 @@ struct Decoding {
         continue;
       }
       const Node& node = graph.nodes[graph.values[id].producer];
-      only_moves &= node.info.only_moves();
-      if (rounder == none && node.info.metatype == Metatype::Quantize) {
-        rounder = graph.values[id].producer;
+      only_moves_data &= node.info.only_moves_data();
+      if (rounding_node == none && node.info.metatype == Metatype::Quantize) {
+        rounding_node = graph.values[id].producer;
       }
       for (const ValueId operand : node.operands()) open.push_back(operand);
     }
@@ -54,9 +54,9 @@ class EncodingFinder {
     const Value& levels = graph_.values[decoding.stored[0]];
     Encoding& encoding = prepared_.encodings[layer] = {decoding.stored[0]};
     const DType dtype = dtype_of(levels);
-    if (!holds_levels(dtype) && decoding.rounder == none) return;
-    encoding.is_bare = decoding.only_moves;
-    if (encoding.is_bare) {
+    if (!holds_levels(dtype) && decoding.rounding_node == none) return;
+    encoding.takes_raw_levels = decoding.only_moves_data;
+    if (encoding.takes_raw_levels) {
       encoding.scale = sibling(levels, "scale");
       if (encoding.scale == none)
         encoding.scale = find_weight_scale(graph_, readers_, layer, weight);
@@ -65,14 +65,14 @@ class EncodingFinder {
 
     Quantizer quantizer{.kind = QuantizerKind::Weight,
                         .nodes = {layer},
-                        .rounder = decoding.rounder,
+                        .rounding_node = decoding.rounding_node,
                         .dtype = holds_levels(dtype) ? dtype : DType::Unknown};
-    if (decoding.rounder != none) {
+    if (decoding.rounding_node != none) {
       read_parameters(
           graph_, [&](const Argument& argument) { return interpreter_.number(argument); },
           quantizer);
     }
-    quantizer.rounder = layer;
+    quantizer.rounding_node = layer;
     quantizer.outputs = {weight.value};
     quantizer.granularity = granularity_of(
         decoding, encoding, shape_of(graph_.values[weight.value])[weight.channel_axis].size);
@@ -93,7 +93,7 @@ class EncodingFinder {
     if (levels.defined() && levels.is_quantized()) {
       return levels.qscheme() == at::kPerTensorAffine ? Granularity::Tensor : Granularity::Channel;
     }
-    if (encoding.is_bare && encoding.scale == none) return Granularity::Unknown;
+    if (encoding.takes_raw_levels && encoding.scale == none) return Granularity::Unknown;
     ValueId& scale = encoding.scale;
     for (std::size_t at = 1; at < decoding.stored.size() && scale == none; ++at) {
       if (is_floating(dtype_of(graph_.values[decoding.stored[at]]))) scale = decoding.stored[at];

@@ -1,20 +1,15 @@
-#include <cmath>
-#include <nlohmann/json.hpp>
+// Reads a report, and checks that its parts fit together, so that nothing after it needs to.
+#include <algorithm>
 #include <unordered_map>
 
-#include "core/base/error.h"
 #include "core/report/json_fields.h"
+#include "core/report/older_reports.h"
 #include "core/report/report_json.h"
-#include "core/report/wording.h"
 
 namespace twinlens {
 namespace {
 
-using Json = FieldReader::Json;
-
-void require(bool holds, const char* what) {
-  if (!holds) fail<Damaged>("{}", what);
-}
+using Json = ReadJson;
 
 const Json& list(const Json& json, const char* key) {
   static const Json empty = Json::array();
@@ -22,6 +17,13 @@ const Json& list(const Json& json, const char* key) {
 }
 
 std::string text(const Json& json, const char* key) { return json.value(key, std::string()); }
+
+template <typename T>
+T read_as(const Json& json) {
+  T value{};
+  FieldReader::read(json, value);
+  return value;
+}
 
 std::optional<Histogram> read_histogram(const Json& parent, const std::string& key,
                                         const char* candidate_key) {
@@ -37,39 +39,85 @@ std::optional<Histogram> read_histogram(const Json& parent, const std::string& k
   return histogram;
 }
 
+std::optional<Problem> read_problem(const Json& json) {
+  if (text(json, "problem").empty()) return std::nullopt;
+  Problem problem{Problem::Reason::Saved};
+  FieldReader{json}("reason", problem.reason)("sizes", problem.sizes);
+  if (problem.reason == Problem::Reason::Saved) problem.saved_text = text(json, "problem");
+  return problem;
+}
+
 std::optional<Measurement> read_measurement(const Json& json, const char* figure_key,
                                             const std::string& prefix) {
-  if (!json.contains(prefix + "statistics")) return std::nullopt;
+  const auto statistics = json.find(prefix + "statistics");
+  if (statistics == json.end()) return std::nullopt;
   Measurement measurement{
       .histogram = read_histogram(json, prefix + "histogram", "candidate"),
-      .error_histogram = read_histogram(json, prefix + "error_histogram", "counts")};
-  FieldReader::read(json[prefix + "statistics"], measurement);
-  if (json.contains(figure_key)) FieldReader::read(json[figure_key], measurement.sqnr);
+      .error_histogram = read_histogram(json, prefix + "error_histogram", "counts"),
+      .problem = read_problem(*statistics)};
+  FieldReader::read(*statistics, measurement);
+  FieldReader{json}(figure_key, measurement.sqnr);
+  if (std::optional<ErrorSums>& sums = measurement.sums) {
+    sums->elements = measurement.elements;
+    sums->masked = measurement.masked;
+    sums->non_finite = measurement.non_finite;
+    sums->mismatched = measurement.mismatched;
+  }
   return measurement;
 }
 
-Result read_result(const Json& json) {
-  Result result{.measurement = read_measurement(json, "activation", "")};
+void read_result(const Json& json, std::vector<ValueNames>& values,
+                 std::vector<Measurement>& measured) {
+  ValueNames& names = values.emplace_back();
   for (const Side side : both_sides) {
-    if (json.contains(side_name(side))) result.values[side] = text(json[side_name(side)], "value");
+    if (json.contains(side_name(side))) names[side] = text(json[side_name(side)], "value");
   }
-  return result;
+  measured.push_back(read_measurement(json, "activation", "").value_or(Measurement()));
 }
 
 std::vector<TensorInfo> read_tensors(const Json& tensors) {
   std::vector<TensorInfo> result;
   for (const Json& json : tensors) {
-    result.push_back({text(json, "name"), text(json, "dtype"), text(json, "shape")});
+    TensorInfo& tensor = result.emplace_back(text(json, "name"));
+    if (!json.contains("dtype")) continue;
+    tensor.type = {read_as<DType>(json["dtype"]),
+                   json.contains("sizes") ? read_as<Shape>(json["sizes"])
+                                          : shape_from_text(text(json, "shape")),
+                   json.contains("shape")};
   }
   return result;
 }
 
-// Reads a model, and afterwards resolves the names of its nodes.
+std::vector<Setting> read_settings(const Json& node) {
+  std::vector<Setting> settings;
+  const auto values = node.find("argument_values");
+  for (const Json& shown : list(node, "arguments")) {
+    settings.push_back(
+        {shown.at(0), values != node.end()
+                          ? read_as<SettingValue>(values->at(settings.size()))
+                          : setting_from_text(shown.at(1).get_ref<const std::string&>())});
+  }
+  return settings;
+}
+
+Grid read_grid(const Json& json) {
+  Grid grid{json.at("scale"), json.at("zero_point")};
+  const auto level = [&](const char* key, const char* value_key) {
+    if (json.contains(key)) return json[key].get<double>();
+    const double steps = json.at(value_key).get<double>() / grid.scale;
+    return std::isfinite(steps) ? std::round(steps + grid.zero_point) : grid.zero_point;
+  };
+  grid.lowest_level = level("lowest_level", "low");
+  grid.highest_level = level("highest_level", "high");
+  return grid;
+}
+
+// Reads a model, and afterwards turns the names of its nodes into indices.
 class ModelReader {
  public:
   ModelReader() = default;
 
-  ModelReader(const Json& json, ModelInfo& model) {
+  ModelReader(const Json& json, ModelInfo& model) : model_(&model) {
     const Json& graph = json.at("graph");
     model.path = json.at("path");
     model.name = text(json, "name");
@@ -85,7 +133,12 @@ class ModelReader {
     for (const Json& module : list(graph, "modules")) {
       model.module_classes.emplace(module.at(0), module.at(1));
     }
-    for (const Json& entry : list(json, "quantizers")) model.quantizers.push_back(quantizer(entry));
+    std::unordered_map<std::string, std::size_t> groups;
+    for (const Json& entry : list(json, "quantizers")) {
+      QuantizerInfo& quantizer = model.quantizers.emplace_back(read_quantizer(entry));
+      if (!entry.contains("group")) continue;
+      quantizer.group = groups.emplace(entry["group"], model.quantizers.size() - 1).first->second;
+    }
     model.unrunnable = nodes(list(json, "unrunnable"));
   }
 
@@ -101,58 +154,70 @@ class ModelReader {
     return result;
   }
 
+  void require_quantizer(std::size_t index) const {
+    require(model_ != nullptr && index < model_->quantizers.size(),
+            "it names a quantizer that its model lacks");
+  }
+
  private:
   PortInfo port(const Json& json) const { return {node(json.at(0)), json.at(1)}; }
 
   NodeInfo read_node(const Json& json) const {
     NodeInfo info{.name = json.at("name"),
                   .op = json.at("operator"),
-                  .canonical = text(json, "canonical"),
-                  .metatype = json.at("metatype"),
-                  .module = text(json, "module"),
-                  .scope = text(json, "scope"),
-                  .source = text(json, "source"),
-                  .source_code = text(json, "source_code"),
+                  .metatype = read_as<Metatype>(json.at("metatype")),
+                  .settings = read_settings(json),
                   .weights = read_tensors(list(json, "weights")),
                   .results = read_tensors(list(json, "results"))};
-    if (text(json, "kind") == "quantizer") info.kind = NodeKind::Quantizer;
-    if (text(json, "kind") == "auxiliary") info.kind = NodeKind::Auxiliary;
-    list(json, "arguments").get_to(info.settings);
+    FieldReader{json}("canonical", info.canonical)("kind", info.kind)("module", info.module)(
+        "scope", info.scope)("source", info.source)("source_code", info.source_code);
     for (const Json& input : list(json, "inputs")) info.inputs.push_back(port(input));
     return info;
   }
 
-  QuantizerInfo quantizer(const Json& json) const {
-    QuantizerInfo info{nodes(json.at("nodes"))};
-    FieldReader::read(json, info);
-    info.figures.noise = read_measurement(json, "noise", "noise_");
-    if (const auto& channels = info.figures.channels) {
-      require(channels->width > 0 && !channels->low.empty() &&
-                  channels->low.size() == channels->high.size() &&
-                  channels->low.size() == channels->sqnr_db.size(),
-              "a quantizer's channels do not fit together");
-    }
+  QuantizerInfo read_quantizer(const Json& json) const {
+    QuantizerInfo info{.nodes = nodes(json.at("nodes"))};
     require(!info.nodes.empty(), "a quantizer has no nodes");
-    if (json.contains("scale")) {
-      info.range = {json["scale"], json.at("zero_point"), json.at("low"), json.at("high")};
-    }
+    FieldReader{json}("name", info.name)("kind", info.kind)("dtype", info.dtype)(
+        "dynamic", info.is_dynamic)("granularity", info.granularity)("levels", info.levels);
+    if (json.contains("scale")) info.grid = read_grid(json);
     return info;
   }
 
+  const ModelInfo* model_ = nullptr;
   std::unordered_map<std::string, std::size_t> indices_;
 };
 
 using Readers = Sides<const ModelReader*>;
 
-Pair read_pair(const Json& json, const Readers& readers) {
-  Pair pair{.name = json.at("name"),
-            .metatype = json.at("metatype"),
-            .weight = read_measurement(json, "weight", "weight_"),
-            .local = read_measurement(json, "local", "local_")};
-  FieldReader::read(json, pair);
-  for (auto change = Change::Same; change <= Change::Changed;
-       change = static_cast<Change>(static_cast<int>(change) + 1)) {
-    if (change_name(change) == text(json, "change")) pair.change = change;
+Difference read_difference(const Json& json, const Readers& readers) {
+  if (!json.contains("of")) {
+    return difference_from_text(read_as<DifferenceKind>(json.at("kind")), text(json, "text"));
+  }
+  Difference difference;
+  FieldReader::read_variant(json, "of", difference);
+  for (const Side side : both_sides) {
+    auto* settings = std::get_if<SettingsDiffer>(&difference);
+    if (settings != nullptr && json.contains(side_name(side))) {
+      settings->values[side] = read_as<SettingValue>(json[side_name(side)]);
+    }
+    if (const auto* differ = std::get_if<QuantizersDiffer>(&difference)) {
+      for (const std::size_t at : differ->quantizers[side]) readers[side]->require_quantizer(at);
+    }
+  }
+  return difference;
+}
+
+void read_pair(const Json& json, const Readers& readers, Pair& pair, PairMeasurements& measured) {
+  pair = {.name = json.at("name"),
+          .metatype = read_as<Metatype>(json.at("metatype")),
+          .weight = read_measurement(json, "weight", "weight_")};
+  measured = {.local = read_measurement(json, "local", "local_"),
+              .is_doubtful = !text(json, "doubt").empty()};
+  FieldReader{json}("matched_by", pair.matched_by)("confidence", pair.confidence)(
+      "change", pair.status)("drop_db", measured.drop_db);
+  for (const Json& difference : list(json, "differences")) {
+    pair.differences.push_back(read_difference(difference, readers));
   }
   for (const Side side : both_sides) {
     pair.nodes[side] = readers[side]->nodes(json.at(side_name(side)).at("nodes"));
@@ -164,29 +229,126 @@ Pair read_pair(const Json& json, const Readers& readers) {
     }
     require(nodes[Reference] != none || nodes[Candidate] != none, "a pair has an empty row");
   }
-  require(!pair.operators.empty() && pair.operators[0][Reference] != none &&
+  require(!pair.operators.empty() && pair.main_node(Reference) != none &&
               !pair.nodes[Reference].empty(),
           "a pair has no operator");
-  for (const Json& result : list(json, "results")) pair.results.push_back(read_result(result));
+  for (const Json& result : list(json, "results"))
+    read_result(result, pair.results, measured.results);
   if (pair.results.empty() && json["reference"].contains("value")) {
-    pair.results.push_back(read_result(json));
+    read_result(json, pair.results, measured.results);
   }
-  return pair;
 }
 
-void read_comparison(const Json& json, const Readers& readers, Comparison& comparison) {
-  FieldReader::read(json, comparison);
-  for (const Finding& finding : comparison.findings) {
-    require(!finding.quantizer || *finding.quantizer < comparison.model.quantizers.size(),
-            "a finding names a quantizer that it lacks");
+Change read_change(const Json& json) {
+  Change change;
+  FieldReader::read_variant(json, "action", change);
+  auto* requantize = std::get_if<Requantize>(&change);
+  if (requantize != nullptr && json.contains("low")) requantize->range = read_as<ValueRange>(json);
+  return change;
+}
+
+// Every output's figure where the report lists them, and otherwise the first output's alone.
+OutputFigures read_outputs(const Json& json, const char* first_key, const char* list_key) {
+  OutputFigures figures;
+  for (const Json& entry : list(json, list_key)) {
+    OutputFigure& figure = figures.emplace_back();
+    if (entry.contains("exact")) figure.sqnr = read_as<Sqnr>(entry);
+    FieldReader{entry}.sum("signal", figure.signal).sum("noise", figure.noise);
   }
-  for (const Json& pair : json.at("pairs")) comparison.pairs.push_back(read_pair(pair, readers));
+  if (figures.empty() && json.contains(first_key))
+    figures.push_back({read_as<Sqnr>(json[first_key])});
+  return figures;
+}
+
+QuantizerFigures read_quantizer_figures(const Json& json) {
+  auto figures = read_as<QuantizerFigures>(json);
+  figures.noise = read_measurement(json, "noise", "noise_");
+  if (const std::optional<Channels>& channels = figures.channels) {
+    require(channels->width > 0 && !channels->low.empty() &&
+                channels->low.size() == channels->high.size() &&
+                channels->low.size() == channels->sqnr_db.size(),
+            "a quantizer's channels do not fit together");
+  }
+  return figures;
+}
+
+ModuleFigure read_module(const Json& json) {
+  Measurement plain{.problem = read_problem(json)};
+  FieldReader{json}("local", plain.sqnr);
+  return {text(json, "module"), read_measurement(json, "local", "local_").value_or(plain)};
+}
+
+Finding read_finding(const Json& json, const Structure& structure, const ModelReader& candidate) {
+  auto finding = read_as<Finding>(json);
+  if (json.contains("evidence")) {
+    FieldReader::read_variant(json["evidence"], "of", finding.evidence);
+  } else {
+    finding.evidence = read_as<SavedSentences>(json);
+  }
+  if (finding.quantizer || std::holds_alternative<QuantizerEvidence>(finding.evidence)) {
+    candidate.require_quantizer(finding.quantizer.value_or(none));
+  }
+  std::visit(
+      [&](const auto& evidence) {
+        if constexpr (requires { evidence.pair; }) {
+          require(evidence.pair < structure.pairs.size(), "a finding names a pair that it lacks");
+        }
+      },
+      finding.evidence);
+  return finding;
+}
+
+Diagnosis read_diagnosis(const Json& json, const Structure& structure,
+                         const ModelReader& candidate) {
+  Diagnosis diagnosis;
+  FieldReader{json}("sensitivity_samples", diagnosis.sensitivity.samples)("recipe",
+                                                                          diagnosis.recipe);
+  diagnosis.sensitivity.baseline = read_outputs(json, "swept_output", "swept_outputs");
+  for (const Json& entry : list(json, "quantizers")) {
+    diagnosis.sensitivity.quantizers.push_back(
+        {read_outputs(entry, "output_without", "outputs_without"),
+         read_outputs(entry, "output_without_group", "outputs_without_group"),
+         read_outputs(entry, "output_alone", "outputs_alone")});
+  }
+  for (const Json& finding : list(json, "findings")) {
+    diagnosis.findings.push_back(read_finding(finding, structure, candidate));
+  }
+  if (diagnosis.recipe && !diagnosis.recipe->too_few_values) {
+    diagnosis.recipe->too_few_values = count_from_caution(text(json["recipe"], "caution"));
+  }
+  return diagnosis;
+}
+
+void read_comparison(const Json& json, const Readers& readers, bool was_run,
+                     Comparison& comparison) {
+  Structure& structure = comparison.structure;
+  Measurements measurements;
+  FieldReader{json}("unrelated", structure.unrelated)("rewired_outputs", structure.rewired_outputs);
+  for (const Json& change : list(json, "hypothesis"))
+    structure.changes.push_back(read_change(change));
+  for (const Json& pair : json.at("pairs")) {
+    read_pair(pair, readers, structure.pairs.emplace_back(), measurements.pairs.emplace_back());
+  }
   for (const Json& output : json.at("output_results")) {
-    comparison.outputs.push_back(read_result(output));
+    read_result(output, structure.outputs, measurements.outputs);
   }
   for (const Side side : both_sides) {
-    comparison.unmatched[side] = readers[side]->nodes(json.at("unmatched").at(side_name(side)));
+    structure.unmatched[side] = readers[side]->nodes(json.at("unmatched").at(side_name(side)));
   }
+  for (const Json& quantizer : list(json, "quantizers")) {
+    measurements.quantizers.push_back(read_quantizer_figures(quantizer));
+  }
+  for (const Json& module : list(json, "modules"))
+    measurements.modules.push_back(read_module(module));
+  comparison.diagnosis = read_diagnosis(json, structure, *readers[Candidate]);
+  if (json.contains("origin")) {
+    FieldReader{json["origin"]}("structure", structure.origin)("measurements", measurements.origin)(
+        "diagnosis", comparison.diagnosis.origin);
+  } else {
+    comparison.diagnosis.origin.objective.output =
+        0;  // Such a report judged only the first output.
+  }
+  if (was_run) comparison.measurements = std::move(measurements);
 }
 
 NodeKey read_key(const Json& json) { return {json.value("candidate", none), json.at("node")}; }
@@ -195,7 +357,7 @@ View read_view(const Json& json, std::size_t candidates) {
   const Json& area = json.at("area");
   View view{.presentation = {json.at("candidate"), json.at("unfold_quantizers"),
                              json.at("show_auxiliary"), json.at("fold_unchanged")},
-            .colour_by = json.at("colour_by"),
+            .colour_by = colouring_named(text(json, "colour_by")),
             .bands = {json.at("bands").at(0), json.at("bands").at(1)},
             .expanded = json.at("expanded"),
             .zoom = json.at("zoom"),
@@ -213,12 +375,12 @@ SavedReport read_all(const Json& json) {
   const ModelReader reference(json.at("reference"), report.reference);
   for (const Json& entry : json.at("candidates")) {
     Comparison& comparison = report.candidates.emplace_back();
-    const ModelReader candidate(entry, comparison.model);
-    read_comparison(entry, {&reference, &candidate}, comparison);
+    const ModelReader candidate(entry, comparison.structure.model);
+    read_comparison(entry, {&reference, &candidate}, report.samples > 0, comparison);
   }
   if (report.candidates.empty()) {
     const ModelReader nothing;
-    read_comparison(json.at("alone"), {&reference, &nothing}, report.alone);
+    read_comparison(json.at("alone"), {&reference, &nothing}, report.samples > 0, report.alone);
   }
   for (const Json& note : list(json, "notes")) {
     saved.annotations.notes[read_key(note)] = note.at("text");

@@ -1,13 +1,15 @@
-#include <nlohmann/json.hpp>
-
+// Writes a report. Most values are written twice: as data, which is read back, and as the text that
+// people and released scripts read.
 #include "core/report/json_fields.h"
 #include "core/report/report_json.h"
-#include "core/report/wording.h"
+#include "core/text/difference_text.h"
+#include "core/text/finding_text.h"
+#include "core/text/wording.h"
 
 namespace twinlens {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = WrittenJson;
 
 template <typename Items, typename Convert>
 Json each(const Items& items, Convert convert) {
@@ -16,22 +18,18 @@ Json each(const Items& items, Convert convert) {
   return array;
 }
 
-template <typename T>
-void put(Json& object, const char* key, const std::optional<T>& value) {
-  if (value) object[key] = *value;
+template <typename Convert>
+Json each_index(std::size_t count, Convert convert) {
+  return each(std::views::iota(std::size_t{0}, count), convert);
 }
 
-void put(Json& object, const char* key, const std::string& text) {
-  if (!text.empty()) object[key] = text;
-}
+void put(Json& object, const char* key, const auto& value) { FieldWriter{object}(key, value); }
 
 Json names(const ModelInfo& model, const std::vector<std::size_t>& nodes) {
   return each(nodes, [&](std::size_t node) { return model.nodes[node].name; });
 }
 
-Json figure(const Sqnr& sqnr) { return FieldWriter::json_of(sqnr); }
-
-Json histogram(const Histogram& bins, const char* candidate_key) {
+Json histogram_json(const Histogram& bins, const char* candidate_key) {
   Json json{{"low", bins.low}, {"high", bins.high}};
   if (!bins.counts[Reference].empty()) json["reference"] = bins.counts[Reference];
   if (!bins.counts[Candidate].empty()) json[candidate_key] = bins.counts[Candidate];
@@ -39,49 +37,55 @@ Json histogram(const Histogram& bins, const char* candidate_key) {
 }
 
 // A figure holds nothing but the SQNR; the rest stands beside it, under keys with this prefix.
-void put_measurement(Json& json, const std::optional<Measurement>& measurement,
-                     const char* figure_key, const std::string& prefix) {
-  if (!measurement) return;
-  if (measurement->sqnr) json[figure_key] = figure(*measurement->sqnr);
-  json[prefix + "statistics"] = FieldWriter::json_of(*measurement);
+void put_measurement(Json& json, const Measurement* measurement, const char* figure_key,
+                     const std::string& prefix) {
+  if (measurement == nullptr) return;
+  put(json, figure_key, measurement->sqnr);
+  Json statistics = FieldWriter::json_of(*measurement);
+  if (const std::optional<Problem>& problem = measurement->problem) {
+    statistics["problem"] = problem_text(problem);
+    if (problem->reason != Problem::Reason::Saved) put(statistics, "reason", problem->reason);
+    if (problem->reason == Problem::Reason::ShapesDiffer) put(statistics, "sizes", problem->sizes);
+  }
+  json[prefix + "statistics"] = std::move(statistics);
   if (const auto& bins = measurement->histogram) {
-    json[prefix + "histogram"] = histogram(*bins, "candidate");
+    json[prefix + "histogram"] = histogram_json(*bins, "candidate");
   }
   if (const auto& bins = measurement->error_histogram) {
-    json[prefix + "error_histogram"] = histogram(*bins, "counts");
+    json[prefix + "error_histogram"] = histogram_json(*bins, "counts");
   }
 }
 
-void put_result(Json& json, const Result& result) {
+void put_result(Json& json, const std::vector<ValueNames>& values,
+                const std::vector<Measurement>& measured, std::size_t at) {
   for (const Side side : both_sides) {
-    if (!result.values[side].empty()) json[side_name(side)]["value"] = result.values[side];
+    if (!values[at][side].empty()) json[side_name(side)]["value"] = values[at][side];
   }
-  put_measurement(json, result.measurement, "activation", "");
+  if (at < measured.size()) put_measurement(json, &measured[at], "activation", "");
 }
 
-Json result_json(const Result& result) {
-  Json json = Json::object();
-  put_result(json, result);
-  return json;
+Json results_json(const std::vector<ValueNames>& values, const std::vector<Measurement>& measured) {
+  return each_index(values.size(), [&](std::size_t at) {
+    Json json = Json::object();
+    put_result(json, values, measured, at);
+    return json;
+  });
 }
 
-Json output_figure(const Result& output) {
+Json output_summary(const Measurement* output) {
   Json json = Json::object();
-  if (const auto& measurement = output.measurement) {
-    if (measurement->sqnr) json = figure(*measurement->sqnr);
-    put(json, "agreement", measurement->agreement);
-    put(json, "top1_agreement", measurement->top1_agreement);
-    put(json, "kl_divergence", measurement->kl_divergence);
-    put(json, "problem", measurement->problem);
-    if (measurement->mismatched > 0) json["mismatched"] = measurement->mismatched;
-  }
+  if (output == nullptr) return json;
+  if (output->sqnr) FieldWriter::put(json, *output->sqnr);
+  FieldWriter{json}("agreement", output->agreement)("top1_agreement", output->top1_agreement)(
+      "kl_divergence", output->kl_divergence)("problem", problem_text(output->problem));
+  if (output->mismatched > 0) json["mismatched"] = output->mismatched;
   return json;
 }
 
 Json tensor_json(const TensorInfo& tensor) {
   Json json{{"name", tensor.name}};
-  put(json, "dtype", tensor.dtype);
-  put(json, "shape", tensor.shape);
+  FieldWriter{json}("dtype", dtype_text(tensor))("shape", shape_text(tensor));
+  if (tensor.type && tensor.type->has_shape) put(json, "sizes", tensor.type->shape);
   return json;
 }
 
@@ -93,17 +97,17 @@ Json node_json(const ModelInfo& model, const NodeInfo& node) {
   Json json{{"name", node.name},
             {"operator", node.op},
             {"canonical", node.canonical},
-            {"metatype", node.metatype}};
-  if (node.kind != NodeKind::Operator) {
-    json["kind"] = node.kind == NodeKind::Quantizer ? "quantizer" : "auxiliary";
-  }
-  put(json, "module", node.module);
-  put(json, "scope", node.scope);
-  put(json, "source", node.source);
-  put(json, "source_code", node.source_code);
-  json["arguments"] = each(node.settings, [](const auto& setting) {
-    return Json::array({setting.first, setting.second});
+            {"metatype", metatype_name(node.metatype)}};
+  if (node.kind != NodeKind::Operator) put(json, "kind", node.kind);
+  FieldWriter{json}("module", node.module)("scope", node.scope)("source", node.source)(
+      "source_code", node.source_code);
+  json["arguments"] = each(node.settings, [](const Setting& setting) {
+    return Json::array({setting.name, setting_text(setting.value)});
   });
+  if (!node.settings.empty()) {
+    json["argument_values"] =
+        each(node.settings, [](const Setting& setting) { return special_json(setting.value); });
+  }
   json["weights"] = each(node.weights, tensor_json);
   json["inputs"] = each(node.inputs, [&](const PortInfo& port) { return port_json(model, port); });
   json["results"] = each(node.results, tensor_json);
@@ -112,13 +116,19 @@ Json node_json(const ModelInfo& model, const NodeInfo& node) {
 
 Json quantizer_json(const ModelInfo& model, const QuantizerInfo& quantizer) {
   Json json{{"nodes", names(model, quantizer.nodes)}};
-  FieldWriter::put(json, quantizer);
-  put_measurement(json, quantizer.figures.noise, "noise", "noise_");
-  if (const auto& range = quantizer.range) {
-    json.update({{"scale", range->scale},
-                 {"zero_point", range->zero_point},
-                 {"low", range->low},
-                 {"high", range->high}});
+  FieldWriter{json}("name", quantizer.name)("kind", quantizer.kind)(
+      "dynamic", quantizer.is_dynamic)("levels", quantizer.levels);
+  if (quantizer.dtype != DType::Unknown) put(json, "dtype", quantizer.dtype);
+  if (quantizer.granularity != Granularity::Unknown)
+    put(json, "granularity", quantizer.granularity);
+  if (quantizer.group) put(json, "group", model.quantizers[*quantizer.group].name);
+  if (const std::optional<Grid>& grid = quantizer.grid) {
+    json.update({{"scale", grid->scale},
+                 {"zero_point", grid->zero_point},
+                 {"low", grid->low()},
+                 {"high", grid->high()},
+                 {"lowest_level", grid->lowest_level},
+                 {"highest_level", grid->highest_level}});
   }
   return json;
 }
@@ -129,31 +139,71 @@ void put_model(Json& json, const ModelInfo& model) {
     return quantizer_json(model, quantizer);
   });
   json["unrunnable"] = names(model, model.unrunnable);
-  json["graph"] = {
-      {"saved_by", model.format},
-      {"weight_bytes", model.weight_bytes},
-      {"nodes", each(model.nodes, [&](const NodeInfo& node) { return node_json(model, node); })},
-      {"outputs",
-       each(model.outputs, [&](const PortInfo& port) { return port_json(model, port); })},
-      {"modules", each(model.module_classes, [](const auto& module) {
-         return Json::array({module.first, module.second});
-       })}};
+  Json& graph = json["graph"] = {{"saved_by", model.format}, {"weight_bytes", model.weight_bytes}};
+  graph["outputs"] =
+      each(model.outputs, [&](const PortInfo& port) { return port_json(model, port); });
+  graph["modules"] = each(model.module_classes, [](const auto& module) {
+    return Json::array({module.first, module.second});
+  });
+  graph["nodes"] = each(model.nodes, [&](const NodeInfo& node) { return node_json(model, node); });
 }
 
-Json pair_json(const Sides<const ModelInfo*>& models, const Pair& pair) {
-  Json json{{"name", pair.name}, {"metatype", pair.metatype}};
+// The first output's figure under one key, and every output's under another.
+void put_outputs(Json& json, const char* first_key, const char* list_key,
+                 const OutputFigures& figures, const Structure& structure) {
+  put(json, first_key, sqnr_at(figures, 0));
+  if (figures.empty() || figures.size() != structure.outputs.size()) return;
+  json[list_key] = each(figures, [](const OutputFigure& figure) {
+    Json entry = figure.sqnr ? FieldWriter::json_of(*figure.sqnr) : Json::object();
+    FieldWriter{entry}.sum("signal", figure.signal).sum("noise", figure.noise);
+    return entry;
+  });
+}
+
+void put_quantizer_results(Json& json, const Comparison& comparison, std::size_t quantizer) {
+  const QuantizerFigures& figures = comparison.measurements.of_quantizer(quantizer);
+  FieldWriter::put(json, figures);
+  put_measurement(json, if_any(figures.noise), "noise", "noise_");
+  const QuantizerEffect& effect = comparison.diagnosis.sensitivity.of_quantizer(quantizer);
+  const Structure& structure = comparison.structure;
+  put_outputs(json, "output_without", "outputs_without", effect.without, structure);
+  put_outputs(json, "output_without_group", "outputs_without_group", effect.without_group,
+              structure);
+  put_outputs(json, "output_alone", "outputs_alone", effect.alone, structure);
+}
+
+Json difference_json(const Difference& difference, const Pair& pair,
+                     const Sides<const ModelInfo*>& models) {
+  Json json{{"kind", enum_name(kind_of(difference))},
+            {"text", difference_text(difference, pair, models)}};
+  FieldWriter::put_variant(json, "of", difference);
+  if (const auto* settings = std::get_if<SettingsDiffer>(&difference)) {
+    // None is null, so a side that lacks the setting has no key.
+    for (const Side side : both_sides) {
+      if (const auto& value = settings->values[side]) json[side_name(side)] = special_json(*value);
+    }
+  }
+  return json;
+}
+
+Json pair_json(const Sides<const ModelInfo*>& models, const Pair& pair,
+               const PairMeasurements& measured) {
+  Json json{{"name", pair.name}, {"metatype", metatype_name(pair.metatype)}};
   for (const Side side : both_sides) {
     const ModelInfo& model = *models[side];
     json[side_name(side)] = {
         {"nodes", names(model, pair.nodes[side])},
         {"modules", each(pair.nodes[side], [&](std::size_t n) { return model.nodes[n].module; })}};
   }
-  if (!pair.results.empty()) put_result(json, pair.results[0]);
-  if (pair.results.size() > 1) json["results"] = each(pair.results, result_json);
-  put_measurement(json, pair.weight, "weight", "weight_");
-  put_measurement(json, pair.local, "local", "local_");
-  FieldWriter::put(json, pair);
-  json["change"] = change_name(pair.change);
+  if (!pair.results.empty()) put_result(json, pair.results, measured.results, 0);
+  if (pair.results.size() > 1) json["results"] = results_json(pair.results, measured.results);
+  put_measurement(json, if_any(pair.weight), "weight", "weight_");
+  put_measurement(json, if_any(measured.local), "local", "local_");
+  FieldWriter{json}("drop_db", measured.drop_db)("matched_by", pair.matched_by)(
+      "confidence", pair.confidence)("doubt", doubt_text(measured))("change", pair.status);
+  json["differences"] = each(pair.differences, [&](const Difference& difference) {
+    return difference_json(difference, pair, models);
+  });
   json["operators"] = each(pair.operators, [&](const Sides<std::size_t>& row) {
     return each(both_sides, [&](Side side) {
       return row[side] == none ? Json() : Json(models[side]->nodes[row[side]].name);
@@ -162,15 +212,77 @@ Json pair_json(const Sides<const ModelInfo*>& models, const Pair& pair) {
   return json;
 }
 
-void put_comparison(Json& json, const ModelInfo& reference, const Comparison& comparison) {
-  const Sides<const ModelInfo*> models{&reference, &comparison.model};
-  json["outputs"] = each(comparison.outputs, output_figure);
-  FieldWriter::put(json, comparison);
-  json["pairs"] = each(comparison.pairs, [&](const Pair& pair) { return pair_json(models, pair); });
-  for (const Side side : both_sides) {
-    json["unmatched"][side_name(side)] = names(*models[side], comparison.unmatched[side]);
+Json change_json(const Change& change) {
+  Json json;
+  FieldWriter::put_variant(json, "action", change);
+  const auto* requantize = std::get_if<Requantize>(&change);
+  if (requantize != nullptr && requantize->range) FieldWriter::put(json, *requantize->range);
+  return json;
+}
+
+Json module_json(const ModuleFigure& figure) {
+  Json json{{"module", figure.module}};
+  put(json, "problem", caveat(figure.local));
+  // A module from a report without sums has no statistics either.
+  if (figure.local.sums) {
+    put_measurement(json, &figure.local, "local", "local_");
+  } else {
+    put(json, "local", figure.local.sqnr);
   }
-  json["output_results"] = each(comparison.outputs, result_json);
+  return json;
+}
+
+Json finding_json(const Finding& finding, const Structure& structure) {
+  Json json = FieldWriter::json_of(finding);
+  FieldWriter{json}("message", finding_message(finding, structure))(
+      "remedy", finding_remedy(finding, structure));
+  if (!std::holds_alternative<SavedSentences>(finding.evidence)) {
+    FieldWriter::put_variant(json["evidence"], "of", finding.evidence);
+  }
+  return json;
+}
+
+Json recipe_object(const Recipe& recipe) {
+  Json json = FieldWriter::json_of(recipe);
+  put(json, "caution", chance_text(recipe.too_few_values));
+  return json;
+}
+
+void put_comparison(Json& json, const ModelInfo& reference, const Comparison& comparison) {
+  const Structure& structure = comparison.structure;
+  const Measurements& measurements = comparison.measurements;
+  const Diagnosis& diagnosis = comparison.diagnosis;
+  const Sides<const ModelInfo*> models{&reference, &structure.model};
+  json["outputs"] = each_index(structure.outputs.size(), [&](std::size_t at) {
+    return output_summary(measurements.of_output(at));
+  });
+  FieldWriter{json}("unrelated", structure.unrelated)("rewired_outputs", structure.rewired_outputs)(
+      "sensitivity_samples", diagnosis.sensitivity.samples);
+  json["findings"] = each(diagnosis.findings,
+                          [&](const Finding& finding) { return finding_json(finding, structure); });
+  json["modules"] = each(measurements.modules, module_json);
+  if (diagnosis.recipe) json["recipe"] = recipe_object(*diagnosis.recipe);
+  put_outputs(json, "swept_output", "swept_outputs", diagnosis.sensitivity.baseline, structure);
+  json["hypothesis"] = each(structure.changes, change_json);
+  FieldWriter{json["origin"]}("structure", structure.origin)("measurements", measurements.origin)(
+      "diagnosis", diagnosis.origin);
+  for (const Side side : both_sides) {
+    json["unmatched"][side_name(side)] = names(*models[side], structure.unmatched[side]);
+  }
+  json["output_results"] = results_json(structure.outputs, measurements.outputs);
+  json["pairs"] = each_index(structure.pairs.size(), [&](std::size_t at) {
+    return pair_json(models, structure.pairs[at], measurements.of_pair(at));
+  });
+}
+
+Json candidate_json(const ModelInfo& reference, const Comparison& comparison) {
+  Json json{{"path", comparison.model().path}};
+  put_comparison(json, reference, comparison);
+  put_model(json, comparison.model());
+  for (std::size_t at = 0; at < comparison.model().quantizers.size(); ++at) {
+    put_quantizer_results(json["quantizers"][at], comparison, at);
+  }
+  return json;
 }
 
 Json key_json(const NodeKey& key) {
@@ -184,7 +296,7 @@ Json view_json(const View& view) {
             {"unfold_quantizers", view.presentation.unfold_quantizers},
             {"show_auxiliary", view.presentation.show_auxiliary},
             {"fold_unchanged", view.presentation.fold_unchanged},
-            {"colour_by", view.colour_by},
+            {"colour_by", view.colour_by ? colour_key(*view.colour_by) : ""},
             {"bands", {view.bands.bad, view.bands.doubtful}},
             {"expanded", view.expanded},
             {"zoom", view.zoom},
@@ -196,7 +308,7 @@ Json view_json(const View& view) {
 }  // namespace
 
 std::string recipe_json(const Recipe& recipe) {
-  return FieldWriter::json_of(recipe).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return recipe_object(recipe).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 std::string report_json(const Report& report, const Annotations& annotations) {
@@ -205,10 +317,7 @@ std::string report_json(const Report& report, const Annotations& annotations) {
   json["example_inputs"] = report.samples > 0 && report.source.is_example();
   FieldWriter::put(json, report);
   json["candidates"] = each(report.candidates, [&](const Comparison& comparison) {
-    Json entry{{"path", comparison.model.path}};
-    put_comparison(entry, report.reference, comparison);
-    put_model(entry, comparison.model);
-    return entry;
+    return candidate_json(report.reference, comparison);
   });
   json["reference"] = {{"path", report.reference.path}};
   put_model(json["reference"], report.reference);

@@ -33,7 +33,7 @@ std::int64_t vocabulary_of(const Graph& graph, ValueId input) {
         holds_ids[indices]) {
       const Shape shape = graph.values[table].type.value_or(TensorType()).shape;
       if (!shape.empty()) rows = rows == 0 ? shape[0].size : std::min(rows, shape[0].size);
-    } else if (node.info.only_moves() || node.info.metatype == Metatype::Indexing) {
+    } else if (node.info.only_moves_data() || node.info.metatype == Metatype::Indexing) {
       const std::vector<ValueId> operands = node.operands();
       for (const ValueId result : node.results) {
         holds_ids[result] = !operands.empty() && holds_ids[operands[0]];
@@ -59,7 +59,8 @@ std::vector<std::int64_t> sizes_for(const TensorType& type, const Model& model) 
 
 }  // namespace
 
-Sample picture_sample(const Pixels& pixels, const PictureRecipe& recipe, const Model& model) {
+Sample picture_sample(const Pixels& pixels, const PicturePreprocessing& recipe,
+                      const Model& model) {
   const Graph& graph = model.graph;
   TensorType type = graph.inputs.size() == 1
                         ? graph.values[graph.inputs[0]].type.value_or(TensorType())

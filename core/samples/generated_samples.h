@@ -11,7 +11,7 @@ namespace twinlens {
 
 // Turns an image into a batch of one for the model: resized, centre-cropped and normalised as
 // torchvision does. Throws Error, without the file's name, if the model does not take images.
-Sample picture_sample(const Pixels& pixels, const PictureRecipe& recipe, const Model& model);
+Sample picture_sample(const Pixels& pixels, const PicturePreprocessing& recipe, const Model& model);
 
 // The random sample number `index` for this seed. Floats are standard normal, and token ids are
 // uniform over their embedding's rows. Masks are all ones, except that a floating-point mask keeps

@@ -188,8 +188,8 @@ void check_sample(const Sample& sample, const Model& model, const std::string& n
   }
 }
 
-Sample sample_for(const Model& candidate, const Model& reference, const Sample& sample,
-                  const std::string& name) {
+Sample sample_for_candidate(const Model& candidate, const Model& reference, const Sample& sample,
+                            const std::string& name) {
   const std::vector<std::size_t> positions = corresponding_inputs(reference.graph, candidate.graph);
   Sample result;
   for (const InputSlot& slot : candidate.input_slots) {

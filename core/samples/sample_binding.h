@@ -22,7 +22,7 @@ void check_sample(const Sample& sample, const Model& model, const std::string& n
 
 // Reorders a sample of the reference for the candidate's inputs, and checks it against them. Throws
 // Error if the two models take different inputs.
-Sample sample_for(const Model& candidate, const Model& reference, const Sample& sample,
-                  const std::string& name);
+Sample sample_for_candidate(const Model& candidate, const Model& reference, const Sample& sample,
+                            const std::string& name);
 
 }  // namespace twinlens

@@ -102,9 +102,10 @@ Argument Emitter::argument(const PartialValue& partial, const c10::TypePtr& type
 }
 
 std::vector<PartialValue> Emitter::add(Node node, c10::ArrayRef<c10::TypePtr> types,
-                                       bool on_sizes) {
+                                       bool is_size_arithmetic) {
   if (node.name.empty()) node.name = unique_name(node.op.substr(node.op.rfind(':') + 1));
-  node.on_sizes = on_sizes || (!types.empty() && std::ranges::none_of(types, holds_tensors));
+  node.is_size_arithmetic =
+      is_size_arithmetic || (!types.empty() && std::ranges::none_of(types, holds_tensors));
   std::vector<PartialValue> results;
   for (const c10::TypePtr& type : types) {
     const std::string name =
@@ -112,7 +113,7 @@ std::vector<PartialValue> Emitter::add(Node node, c10::ArrayRef<c10::TypePtr> ty
     node.results.push_back(model_.graph.add_value(value_of(name, type)));
     results.push_back({.value = node.results.back(),
                        .is_optional = type->kind() == c10::TypeKind::OptionalType,
-                       .is_size = node.on_sizes});
+                       .is_size = node.is_size_arithmetic});
   }
   model_.graph.add_node(std::move(node));
   return results;

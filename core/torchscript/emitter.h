@@ -35,8 +35,9 @@ class Emitter {
   // values of the model. `type` is the type that the operator's schema expects, if it has a schema.
   Argument argument(const PartialValue& partial, const c10::TypePtr& type = c10::AnyType::get());
   // Adds the node with one result for each of `types`, and returns the results. An unnamed node is
-  // named after its operator. `on_sizes` marks the node as size arithmetic.
-  std::vector<PartialValue> add(Node node, c10::ArrayRef<c10::TypePtr> types, bool on_sizes);
+  // named after its operator. `is_size_arithmetic` marks the node as size arithmetic.
+  std::vector<PartialValue> add(Node node, c10::ArrayRef<c10::TypePtr> types,
+                                bool is_size_arithmetic);
   // Adds a model input of this TorchScript type.
   PartialValue add_input(const std::string& name, const c10::TypePtr& type);
   // Returns `stem`, with a numeric suffix if that name is already taken.

@@ -261,10 +261,10 @@ class PartialEvaluator {
       return partial.is_size || (partial.constant && (!partial.constant->isTensor() ||
                                                       partial.constant->toTensor().dim() == 0));
     };
-    const bool on_sizes = !operands.empty() && operands[0].is_size &&
-                          std::ranges::all_of(operands, is_number) &&
-                          (source->kind() == jit::prim::NumToTensor ||
-                           source->input(0)->type()->kind() == c10::TypeKind::TensorType);
+    const bool is_size_arithmetic = !operands.empty() && operands[0].is_size &&
+                                    std::ranges::all_of(operands, is_number) &&
+                                    (source->kind() == jit::prim::NumToTensor ||
+                                     source->input(0)->type()->kind() == c10::TypeKind::TensorType);
     // If the returned list is only unpacked, its elements become the node's results, as in an
     // exported graph.
     const bool is_split = source->outputs().size() == 1 && source->output()->uses().size() == 1 &&
@@ -272,7 +272,7 @@ class PartialEvaluator {
     node.keeps_lists = !is_split;
     const std::vector<c10::TypePtr> types =
         types_of((is_split ? source->output()->uses()[0].user : source)->outputs());
-    PartialValues results = emitter_.add(std::move(node), types, on_sizes);
+    PartialValues results = emitter_.add(std::move(node), types, is_size_arithmetic);
     if (!is_split) return results;
     PartialValues list(1);
     list[0].items = std::move(results);

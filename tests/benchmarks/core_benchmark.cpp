@@ -10,7 +10,7 @@
 
 #include <numeric>
 #include "app/process.h"
-#include "core/analysis/statistics.h"
+#include "core/analysis/element_statistics.h"
 #include "core/base/vectorised.h"
 #include "core/formats/model_file.h"
 #include "core/match/match.h"
@@ -75,7 +75,7 @@ void time_statistics() {
   fmt::print("three bare counts for each element: {:.2f} times one reading\n",
              bare_counting_seconds(3 * reference.size()) / reading);
   for (const bool histograms : {false, true}) {
-    Statistics statistics(histograms);
+    ElementStatistics statistics(histograms);
     const double seconds =
         fastest_seconds([&] { statistics.add<float>(reference, candidate, {-1e38, -1e38}); });
     const double db = statistics.result().sqnr.value_or(Sqnr()).db.value_or(0);

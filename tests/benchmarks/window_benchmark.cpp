@@ -45,14 +45,15 @@ class Bench {
 
   void use_the_rest() {
     const Commands& commands = window_.commands();
-    for (const auto& [name, command] : {std::pair("colour_sqnr", commands.colour_by("sqnr")),
-                                        {"next_worst", commands.next_worst},
-                                        {"trace", commands.trace},
-                                        {"next_change", commands.next_change},
-                                        {"unfold_quantizers", commands.unfold_quantizers},
-                                        {"theme_dark", commands.dark_theme},
-                                        {"collapse_all", commands.collapse_all},
-                                        {"pair", commands.pair}}) {
+    for (const auto& [name, command] :
+         {std::pair("colour_sqnr", commands.colour_by(ColourBy::Sqnr)),
+          {"next_worst", commands.next_worst},
+          {"trace", commands.trace},
+          {"next_change", commands.next_change},
+          {"unfold_quantizers", commands.unfold_quantizers},
+          {"theme_dark", commands.dark_theme},
+          {"collapse_all", commands.collapse_all},
+          {"pair", commands.pair}}) {
       timed(name, [command] { command->trigger(); });
     }
     timed("list", [&] { window_.findChild<QComboBox*>("reference_node")->showPopup(); });
@@ -96,13 +97,13 @@ class Bench {
   // Of twenty modules that are on show, spread over the model.
   qint64 slowest_toggle() {
     std::vector<std::size_t> groups;
-    for (const Tile& tile : scene().drawing().tiles) {
-      if (tile.item.is_group) groups.push_back(tile.item.index);
+    for (const Placement& placement : scene().drawing().placements) {
+      if (placement.item.is_group) groups.push_back(placement.item.index);
     }
     qint64 slowest = 0;
     for (std::size_t at = 0; at < groups.size(); at += (groups.size() / 20) + 1) {
       for (int twice = 0; twice < 2; ++twice) {
-        const bool open = !scene().stage.expansion[groups[at]];
+        const bool open = !scene().diagram.expansion[groups[at]];
         slowest = std::max(slowest, timed("expand_one", [&] {
                              window_.workspace().session.set_open(groups[at], open);
                            }));

@@ -268,3 +268,53 @@ def test_samples_shared_among_threads_pool_to_the_same_figures(twinlens):
         for n in (1, 2)
     )
     assert [p["histogram"] for p in one["pairs"]] == [p["histogram"] for p in two["pairs"]]
+
+
+def test_a_fault_in_the_second_output_is_swept_and_mended(twinlens):
+    heads = {name: nn.Linear(16, 8) for name in ("trunk", "kind")} | {"depth": nn.Linear(8, 8)}
+    model = Function(lambda m, x: (m.kind(x), m.depth(m.trunk(x))), **heads)
+    samples = networks.rows(count=6)
+    converted = recipes.pt2e(model, samples)
+    last = len(faults.quantizers(converted.graph)) - 1
+    candidate = faults.edited(converted, last, lambda n: faults.rescale(n, 0.1))
+    result = twinlens.compare(model, candidate, samples, "--sensitivity", "--target", 25)
+    without = truth.output_sqnrs(model, faults.edited(candidate, last, faults.bypass), samples)
+    quantizer = activation_quantizers(result)[last]
+    assert [decibels(figure) for figure in quantizer["outputs_without"]] == near(without)
+    assert decibels(quantizer["output_without"]) == near(without[0])
+    assert (result["findings"][0]["cause"], result["findings"][0]["output"]) == ("clipping", 1)
+    assert result["recipe"]["float_modules"] == ["depth"]
+
+
+def test_threads_merge_each_quantizers_figures(twinlens, clipped):
+    samples = [(x * (1 + k % 3),) for k, (x,) in enumerate(networks.rows(count=16))]
+    result = twinlens.compare(*clipped[:2], samples, "--quantizers", "--threads", 2)
+    quantizer = activation_quantizers(result)[1]
+    tape = truth.Tape(twinlens.folder / "candidate.pt2", samples)
+    node = faults.quantizers(tape.graph)[1]
+    x, levels, y = (truth.pooled(tape.tensors[n.name]) for n in (node.args[0], node, *node.users))
+    assert decibels(quantizer["noise"]) == near(truth.figures([x], [y])["sqnr_db"])
+    assert quantizer["clipping_sums"]["clipped"] == ((x - y).abs() > node.args[1] * 0.5001).sum()
+    assert quantizer["levels_used"] == len(levels.unique())
+    assert quantizer["channels"]["high"] == pytest.approx(
+        x.reshape(-1, 32).amax(0).tolist(), rel=1e-3
+    )
+
+
+def test_origins_follow_content_and_not_names(twinlens, clipped):
+    reference, candidate, _, inputs = recipes.save_pair(*clipped, twinlens.folder)
+
+    def origin(*arguments):
+        return twinlens.report(*arguments)["candidates"][0]["origin"]["measurements"]
+
+    first = origin(reference, candidate, "--inputs", inputs)
+    moved = inputs.rename(twinlens.folder / "moved")
+    assert origin(reference, candidate, "--inputs", moved, "--local") == first
+    swapped = origin(candidate, reference, "--inputs", moved)
+    assert swapped["structure"]["models"] == first["structure"]["models"][::-1]
+    changed = clipped[2][-1][0].clone()
+    changed[-1, -1] += 1e-3
+    torch.save((changed,), max(moved.iterdir()))
+    later = origin(reference, candidate, "--inputs", moved)
+    assert later["structure"] == first["structure"]
+    assert later["samples"] != first["samples"]

@@ -2,7 +2,7 @@
 #include <QTest>
 #include <random>
 
-#include "core/diagram/metrics.h"
+#include "core/diagram/sizes.h"
 #include "core/engine/study.h"
 #include "tests/suites.h"
 #include "ui/paint/scene.h"
@@ -11,19 +11,19 @@ namespace twinlens {
 namespace {
 
 // Empty if all is well.
-std::string flaw_in_tiles(const Outline& outline, const Drawing& drawing) {
-  for (const Tile& tile : drawing.tiles) {
-    const Member& member = outline.member(tile.item);
+std::string flaw_in_placements(const Outline& outline, const Drawing& drawing) {
+  for (const Placement& placement : drawing.placements) {
+    const ItemInfo& member = outline.item_info(placement.item);
     QRectF room(0, 0, drawing.width, drawing.height);
     if (member.parent != 0) {
-      room = rectangle(drawing.tiles.at(drawing.tile_of_group[member.parent]).area)
-                 .adjusted(0, metrics::frame_title, 0, 0);
+      room = rectangle(drawing.placements.at(drawing.placement_of_group[member.parent]).area)
+                 .adjusted(0, sizes::frame_title, 0, 0);
     }
-    if (!room.contains(rectangle(tile.area))) return member.name + " lies outside its module";
+    if (!room.contains(rectangle(placement.area))) return member.name + " lies outside its module";
     for (const Item sibling : outline.groups[member.parent].children) {
-      if (sibling != tile.item && rectangle(drawing.tile_showing(outline, sibling)->area)
-                                      .intersects(rectangle(tile.area))) {
-        return member.name + " overlaps " + outline.member(sibling).name;
+      if (sibling != placement.item && rectangle(drawing.placement_showing(outline, sibling)->area)
+                                           .intersects(rectangle(placement.area))) {
+        return member.name + " overlaps " + outline.item_info(sibling).name;
       }
     }
   }
@@ -35,10 +35,10 @@ std::string flaw_in_wires(const Outline& outline, const Drawing& drawing) {
     if (wire.to.y <= wire.from.y) return "a wire runs upwards";
     const QRectF bounds =
         QRectF(QPointF(wire.from.x, wire.from.y), QPointF(wire.to.x, wire.to.y)).normalized();
-    for (const Tile& tile : drawing.tiles) {
-      if (!tile.is_frame &&
-          bounds.adjusted(-0.1, 0.1, 0.1, -0.1).intersects(rectangle(tile.area))) {
-        return "a wire crosses " + outline.member(tile.item).name;
+    for (const Placement& placement : drawing.placements) {
+      if (!placement.is_frame &&
+          bounds.adjusted(-0.1, 0.1, 0.1, -0.1).intersects(rectangle(placement.area))) {
+        return "a wire crosses " + outline.item_info(placement.item).name;
       }
     }
   }
@@ -47,7 +47,7 @@ std::string flaw_in_wires(const Outline& outline, const Drawing& drawing) {
 
 // Both panes paint each row of a block at the same place.
 std::string flaw_in_rows(const Outline& outline) {
-  for (const Pair& pair : outline.comparison().pairs) {
+  for (const Pair& pair : outline.comparison().pairs()) {
     for (const Sides<std::size_t>& counterparts : pair.operators) {
       if (counterparts[Reference] == none) continue;
       const Block& block =
@@ -85,13 +85,14 @@ class LayoutTest : public QObject {
 
   void the_first_drawing_closes_what_is_too_wide() {
     const std::filesystem::path folder = fixture("llama");
-    const Stage stage = Stage::of(
+    const Diagram diagram = Diagram::of(
         std::make_shared<const Report>(Study({folder / "reference.pt2"}).structure()), {});
-    const double whole = stage.drawn(expansion_for(*stage.outline, 10'000)).drawing->width;
-    QCOMPARE(stage.drawn_within(10'000, whole).drawing->width, whole);
-    QVERIFY(stage.drawn_within(10'000, whole - 100).drawing->width <= whole - 100);
+    const double whole =
+        diagram.drawn(expansion_by_levels(*diagram.outline, 10'000)).drawing->width;
+    QCOMPARE(diagram.drawn_within(10'000, whole).drawing->width, whole);
+    QVERIFY(diagram.drawn_within(10'000, whole - 100).drawing->width <= whole - 100);
     // However narrow the pane, the model is not folded into one box.
-    QVERIFY(stage.drawn_within(60, 1).drawing->tiles.size() > 8);
+    QVERIFY(diagram.drawn_within(60, 1).drawing->placements.size() > 8);
   }
 
   void drawings_are_sound_data() {
@@ -107,19 +108,19 @@ class LayoutTest : public QObject {
         Study({folder / "reference.pt2", folder / "candidate.pt2"}).structure());
     std::mt19937 random(static_cast<unsigned>(report->reference.nodes.size()));
     for (const bool everything : {false, true}) {
-      const Stage stage = Stage::of(report, {0, everything, everything});
-      const Outline& outline = *stage.outline;
+      const Diagram diagram = Diagram::of(report, {0, everything, everything});
+      const Outline& outline = *diagram.outline;
       QCOMPARE(flaw_in_rows(outline), "");
       for (const double share : {1.0, 0.0, 0.5, 0.8}) {
         Expansion expansion{true};
         while (expansion.size() < outline.groups.size()) {
           expansion.push_back(std::bernoulli_distribution(share)(random));
         }
-        const auto drawing = stage.drawn(expansion).drawing;
-        QCOMPARE(flaw_in_tiles(outline, *drawing), "");
+        const auto drawing = diagram.drawn(expansion).drawing;
+        QCOMPARE(flaw_in_placements(outline, *drawing), "");
         QCOMPARE(flaw_in_wires(outline, *drawing), "");
-        // What the drawer remembers must change nothing.
-        const Drawing fresh = Drawer(stage.outline).draw(expansion);
+        // What the builder remembers must change nothing.
+        const Drawing fresh = DrawingBuilder(diagram.outline).draw(expansion);
         QCOMPARE(QSizeF(drawing->width, drawing->height), QSizeF(fresh.width, fresh.height));
       }
     }

@@ -83,7 +83,7 @@ struct Matched {
           const std::vector<Sides<std::string_view>>& named_pairings = {}) {
     const Rules rules = parse_rules(rules_file, "rules.toml");
     models = {prepared(reference, rules), prepared(candidate, rules)};
-    std::vector<Verdict> pairings;
+    std::vector<UserPairing> pairings;
     pairings.reserve(named_pairings.size());
     for (const auto& [a, b] : named_pairings) {
       pairings.push_back({node_named(models[Reference], a), node_named(models[Candidate], b)});

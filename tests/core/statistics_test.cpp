@@ -1,10 +1,9 @@
-#include "core/analysis/statistics.h"
+#include "core/analysis/element_statistics.h"
 
 #include <QTest>
 #include <cmath>
 #include <random>
 
-#include "core/report/wording.h"
 #include "tests/suites.h"
 
 namespace twinlens {
@@ -34,7 +33,7 @@ class StatisticsTest : public QObject {
     for (const float scale : {1e-20F, 1.0F, 1e15F}) {
       std::mt19937 random(static_cast<unsigned>(std::abs(std::log(scale))));
       std::normal_distribution<float> normal;
-      Statistics statistics;
+      ElementStatistics statistics;
       Sides<std::vector<float>> all;
       long double signal = 0;
       long double noise = 0;
@@ -51,7 +50,7 @@ class StatisticsTest : public QObject {
                               std::span(all[Candidate]).last(size), no_mask);
       }
       const Measurement result = statistics.result();
-      QCOMPARE_LT(std::abs(standing(&result).value_or(0) - (10 * std::log10(signal / noise))),
+      QCOMPARE_LT(std::abs(sortable_db(&result).value_or(0) - (10 * std::log10(signal / noise))),
                   0.001);
       const Histogram histogram = result.histogram.value_or(Histogram());
       QCOMPARE_GE(histogram.counts[Reference].size(), 32);
@@ -64,7 +63,7 @@ class StatisticsTest : public QObject {
   void a_constant_tensor_still_has_a_histogram() {
     for (const float value : {0.0F, -3.0F}) {
       const std::vector<float> values(10, value);
-      Statistics statistics;
+      ElementStatistics statistics;
       statistics.add<float>(values, values, no_mask);
       const Measurement result = statistics.result();
       QCOMPARE(headline(&result), "exact");
@@ -78,4 +77,5 @@ const bool statistics_suite = suite<StatisticsTest>();
 
 }  // namespace twinlens
 
+#include "core/text/wording.h"
 #include "statistics_test.moc"

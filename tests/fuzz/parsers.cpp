@@ -1,16 +1,16 @@
 #include "tests/fuzz/parsers.h"
 
 #include "core/base/error.h"
+#include "core/diagram/colouring.h"
 #include "core/diagram/outline.h"
-#include "core/diagram/shading.h"
 #include "core/formats/array_files.h"
 #include "core/formats/pt2_archive.h"
 #include "core/graph/text.h"
 #include "core/ops/roles.h"
 #include "core/ops/rules.h"
-#include "core/report/pair_table.h"
 #include "core/report/report_json.h"
-#include "core/report/terminal.h"
+#include "core/text/pair_table.h"
+#include "core/text/terminal.h"
 
 namespace twinlens {
 namespace {
@@ -61,7 +61,7 @@ void read_report(std::string_view json) {
   const Outline outline(report, {.unfold_quantizers = json.size() % 2 == 0,
                                  .show_auxiliary = true,
                                  .fold_unchanged = json.size() % 3 == 0});
-  for (const ColourMode& mode : colour_modes()) Shading(outline, mode.key, {}).legend();
+  for (const ColourMode& mode : colour_modes()) Colouring(outline, mode.key, {}).legend();
   for (std::size_t block = 0; block < outline.blocks.size(); ++block) {
     outline.short_name({false, block});
     outline.key_of(block);

@@ -54,7 +54,7 @@ class DesktopTest : public QObject {
   void a_saved_report_opens_without_its_models() {
     Driver user;
     user.open(copied_pair(user));
-    user.colour_by("sqnr");
+    user.colour_by(ColourBy::Sqnr);
     user.workspace().session.set_open(user.item("body.1").index, false);
     user.press("Ctrl+=");
     write_note(user, "body.2.first.0", "Try <b>16</b> bits");

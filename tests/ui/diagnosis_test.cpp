@@ -1,9 +1,6 @@
 // From a low SQNR to its cause and a fix, in the window.
 #include <QtWidgets>
 
-#include "core/report/findings.h"
-#include "core/report/likeness.h"
-#include "core/report/wording.h"
 #include "tests/ui/driver.h"
 #include "ui/window/dialogs/heat_maps.h"
 #include "ui/window/panels/chart_view.h"
@@ -16,8 +13,12 @@ void diagnose(Driver& user) {
   user.press_button("Diagnose");
 }
 
+std::string first_message(const Comparison& comparison) {
+  return finding_message(comparison.diagnosis.findings.at(0), comparison.structure);
+}
+
 QString output_of(Driver& user) {
-  return QString::fromStdString(headline(worst_result(user.outline().comparison().outputs)));
+  return QString::fromStdString(headline(worst_output(user.outline().comparison())));
 }
 
 QByteArray picture_of(Driver& user) {
@@ -69,7 +70,7 @@ class DiagnosisTest : public QObject {
     QVERIFY(std::abs(output_db() - expected("clipped/bypassed")) < 1);
     user.click(user.item("body"));
     user.trigger(&Commands::keep_in_float);
-    QCOMPARE(user.outline().comparison().hypothesis.size(), 2);
+    QCOMPARE(user.outline().comparison().structure.changes.size(), 2);
     QVERIFY(output_db() > expected("clipped/bypassed"));
     user.trigger(&Commands::run);
     QCOMPARE(output_of(user), expected_db("clipped/output"));
@@ -95,20 +96,9 @@ class DiagnosisTest : public QObject {
     diagnose(user);
     QVERIFY(user.window.isWindowModified());
     user.follow("findings", "the layer that reads it");
-    QCOMPARE(hypothesis_text(user.outline().comparison().hypothesis),
+    QCOMPARE(changes_text(user.outline().comparison().structure.changes),
              "keep body.0.second.0 in float");
     QVERIFY(std::abs(output_of(user).chopped(3).toDouble() - expected("clipped/bypassed")) < 3);
-  }
-
-  void a_later_what_if_replaces_one_on_the_same_quantizer() {
-    std::vector<Supposition> hypothesis;
-    for (const Supposition& each : {Supposition{"bypass", "q"},
-                                    {"float", "q"},
-                                    {"requantize", "q", 8, 0, 6},
-                                    {"requantize", "q", 4}}) {
-      add_supposition(hypothesis, each);
-    }
-    QCOMPARE(hypothesis_text(hypothesis), "keep q in float; requantize q with 4 bits over 0 to 6");
   }
 
   void a_what_if_keeps_the_warning_of_its_diagnosis() {
@@ -126,21 +116,20 @@ class DiagnosisTest : public QObject {
   void a_diagnosis_outlives_other_weights_and_other_candidates() {
     Driver user("clipped");
     diagnose(user);
-    const std::string message = user.outline().comparison().findings.at(0).message;
-    const auto first = [&] { return user.outline().report->candidates[0].findings.at(0).message; };
-    user.workspace().what_ifs.apply({{"requantize", "conv2d.weight", 4},
-                                     {"requantize", "quantize_per_tensor", 3},
-                                     {"float", "head"}});
+    const std::string message = first_message(user.outline().comparison());
+    const auto first = [&] { return first_message(user.outline().report->candidates[0]); };
+    user.workspace().what_ifs.apply({Requantize{"conv2d.weight", 4},
+                                     Requantize{"quantize_per_tensor", 3}, KeepInFloat{"head"}});
     user.settle();
     QCOMPARE(first(), message);
-    QVERIFY(!user.outline().pair(user.item("head").index)->drop_db);
+    QVERIFY(!user.outline().pair_figures(user.item("head").index).drop_db);
     user.trigger(&Commands::undo);
     user.drop({fixture("residual/candidate.pt2")});
     QCOMPARE(output_of(user), expected_db("residual/output"));
     QCOMPARE(first(), message);
     diagnose(user);
     QCOMPARE(first(), message);
-    QVERIFY(user.outline().report->candidates[0].swept_output);
+    QVERIFY(sqnr_at(user.outline().report->candidates[0].diagnosis.sensitivity.baseline, 0));
   }
 
   void undoing_loses_no_later_diagnosis() {
@@ -149,9 +138,9 @@ class DiagnosisTest : public QObject {
     user.trigger(&Commands::bypass);
     diagnose(user);
     user.trigger(&Commands::undo);
-    QVERIFY(!is_diagnosed(user.outline().comparison()));
+    QVERIFY(!user.outline().comparison().diagnosis.took_extra_runs());
     user.trigger(&Commands::redo);
-    QVERIFY(is_diagnosed(user.outline().comparison()));
+    QVERIFY(user.outline().comparison().diagnosis.took_extra_runs());
     QCOMPARE(output_of(user), expected_db("clipped/output"));
   }
 
@@ -181,8 +170,8 @@ class DiagnosisTest : public QObject {
     fs::remove(user.scratch("pair/inputs/0001.pt"));
     fs::copy(user.scratch("pair/inputs/0000.pt"), user.scratch("pair/inputs/0001.pt"));
     user.trigger(&Commands::keep_in_float);
-    QVERIFY(!has_same_inputs(before, *user.outline().report));
-    QVERIFY(has_same_inputs(*user.workspace().history.baseline(), *user.outline().report));
+    QVERIFY(!have_same_origin(before, *user.outline().report));
+    QVERIFY(have_same_origin(*user.workspace().history.baseline(), *user.outline().report));
   }
 
   void quantizers_are_listed_and_charted() {
@@ -198,7 +187,7 @@ class DiagnosisTest : public QObject {
     QVERIFY(file_bytes(user.scratch("a.svg")).contains("clipped"));
     user.find<QWidget>("inspector")->findChild<QTabBar*>()->setCurrentIndex(3);
     QVERIFY(user.find<ChartView>("histogram")->chart()->readout(7).startsWith("channel 7: "));
-    user.colour_by("local");
+    user.colour_by(ColourBy::Local);
     QVERIFY(user.find<ChartView>("depth")->chart()->readout(3).contains("local"));
   }
 
@@ -226,7 +215,7 @@ class DiagnosisTest : public QObject {
     user.find<QCheckBox>("search_recipe")->setChecked(true);
     user.press_button("Diagnose");
     QVERIFY(user.find<ChartView>("recipe")->isVisible());
-    const Recipe recipe = user.outline().comparison().recipe.value_or(Recipe());
+    const Recipe recipe = user.outline().comparison().diagnosis.recipe.value_or(Recipe());
     QVERIFY(recipe.reached);
     QVERIFY(user.find<QLabel>("recipe_links")->isVisible());
     user.follow("findings", "Export as Python");
@@ -241,38 +230,28 @@ class DiagnosisTest : public QObject {
     user.trigger(&Commands::diagnose);
     QTest::keyClick(user.find<QComboBox>("depth_of_diagnosis"), Qt::Key_Return);
     user.settle();
-    const std::string message = user.outline().comparison().findings.at(0).message;
+    const std::string message = first_message(user.outline().comparison());
     user.follow("findings", "What if it were bypassed");
     QVERIFY(user.find<QTextBrowser>("findings")->toPlainText().contains("without the what-if"));
     user.trigger(&Commands::save);
     user.choose_file(user.scratch("report.json"));
 
     user.open({{user.scratch("report.json")}});
-    QCOMPARE(user.outline().comparison().findings.at(0).message, message);
+    QCOMPARE(first_message(user.outline().comparison()), message);
     user.click(user.item("head"));
     user.trigger(&Commands::show_tensors);
     QVERIFY(user.find<QLabel>("readout")->text().startsWith("Row "));
     user.find<QDialog>()->close();
     user.press_button("Back to the File");
     QCOMPARE(output_of(user), expected_db("clipped/output"));
-    QCOMPARE(user.outline().comparison().findings.at(0).message, message);
+    QCOMPARE(first_message(user.outline().comparison()), message);
     QVERIFY(!user.window.isWindowModified());
 
     user.trigger(&Commands::run);
-    QCOMPARE(user.outline().comparison().sensitivity_samples, 0);
+    QCOMPARE(user.outline().comparison().diagnosis.sensitivity.samples, 0);
     QVERIFY(user.workspace().models.report_path().empty());
     user.trigger(&Commands::undo);
-    QCOMPARE(user.outline().comparison().findings.at(0).message, message);
-  }
-
-  void a_diagnosis_is_not_kept_for_another_model() {
-    const Comparison actual{.model = {.quantizers = {{.range = {{.scale = 1}}}}},
-                            .sensitivity_samples = 4};
-    for (const double scale : {1, 2}) {
-      Comparison supposed{.model = {.quantizers = {{.range = {{.scale = scale}}}}}};
-      keep_diagnosis(actual, supposed);
-      QCOMPARE(is_diagnosed(supposed), scale == 1);
-    }
+    QCOMPARE(first_message(user.outline().comparison()), message);
   }
 
   void an_outlier_leaves_colour_for_the_rest() {
@@ -300,4 +279,8 @@ const bool registered = suite<DiagnosisTest>();
 }  // namespace
 }  // namespace twinlens
 
+#include "core/diagnose/reuse.h"
+#include "core/repair/changes.h"
+#include "core/text/finding_text.h"
+#include "core/text/wording.h"
 #include "diagnosis_test.moc"

@@ -2,7 +2,6 @@
 #include <QtWidgets>
 
 #include <QSignalSpy>
-#include "core/report/pair_table.h"
 #include "tests/ui/driver.h"
 #include "ui/session/recovery.h"
 #include "ui/window/panels/chart_view.h"
@@ -11,7 +10,7 @@ namespace twinlens {
 namespace {
 
 std::size_t unmatched(Driver& user) {
-  return user.outline().comparison().unmatched[Reference].size();
+  return user.outline().comparison().structure.unmatched[Reference].size();
 }
 
 class DiffTest : public QObject {
@@ -30,11 +29,11 @@ class DiffTest : public QObject {
     QVERIFY(user.banner_text().contains("only sampled"));
     user.press_button("Compare All Weights");
     QVERIFY(user.banner_text().isEmpty());
-    QVERIFY(user.commands().colour_by("weight")->isEnabled());
-    const std::size_t tiles = user.scene().drawing().tiles.size();
+    QVERIFY(user.commands().colour_by(ColourBy::Weight)->isEnabled());
+    const std::size_t placements = user.scene().drawing().placements.size();
     user.trigger(&Commands::fold_unchanged);
-    QVERIFY(user.scene().drawing().tiles.size() < tiles);
-    QVERIFY(user.tile(user.item("stem.0")).item == user.item("stem.0"));
+    QVERIFY(user.scene().drawing().placements.size() < placements);
+    QVERIFY(user.placement(user.item("stem.0")).item == user.item("stem.0"));
   }
 
   void a_replaced_operator_stands_opposite_its_successor() {
@@ -42,7 +41,7 @@ class DiffTest : public QObject {
     const Block& block = user.outline().blocks[user.item("1/relu → tanh").index];
     QVERIFY(block.sides[Reference] && block.sides[Candidate] &&
             block.kind == Block::Kind::Unmatched);
-    QCOMPARE(user.scene().drawing().width, user.tile(user.item("0")).area.width);
+    QCOMPARE(user.scene().drawing().width, user.placement(user.item("0")).area.width);
   }
 
   void pairing_is_undone_and_saved() {
@@ -66,7 +65,7 @@ class DiffTest : public QObject {
     colleague.trigger(&Commands::run);
     QCOMPARE(colleague.outline()
                  .model(Candidate)
-                 .nodes[colleague.outline().comparison().unmatched[Candidate].at(0)]
+                 .nodes[colleague.outline().comparison().structure.unmatched[Candidate].at(0)]
                  .module,
              "2");
     QCOMPARE(unmatched(colleague), 1);
@@ -180,4 +179,5 @@ const bool registered = suite<DiffTest>();
 }  // namespace
 }  // namespace twinlens
 
+#include "core/text/pair_table.h"
 #include "diff_test.moc"

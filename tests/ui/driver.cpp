@@ -59,7 +59,7 @@ void Driver::drop(const Paths& files) {
 
 void Driver::trigger(Command command) { trigger_action(commands().*command); }
 
-void Driver::colour_by(std::string_view key) { trigger_action(commands().colour_by(key)); }
+void Driver::colour_by(ColourBy key) { trigger_action(commands().colour_by(key)); }
 
 void Driver::trigger_action(QAction* action) {
   if (action == nullptr) qFatal("No such command");
@@ -81,18 +81,18 @@ Item Driver::item(std::string_view name) {
 }
 
 QPoint Driver::point_on(Item item, Side side) {
-  const Area& area = tile(item).area;
+  const Area& area = placement(item).area;
   return graphs().to_widget(side, {area.x + (area.width / 2), area.y + 10}).toPoint();
 }
 
 bool Driver::is_in_view(Item item) {
-  return tile(item).item == item &&
-         graphs().camera().visible().contains(rectangle(tile(item).area));
+  return placement(item).item == item &&
+         graphs().camera().visible().contains(rectangle(placement(item).area));
 }
 
 void Driver::click(Item item, Side side) {
   if (!graphs().viewport()->rect().adjusted(0, 40, 0, 0).contains(point_on(item, side))) {
-    graphs().scroll_to(tile(item).area.y);
+    graphs().scroll_to(placement(item).area.y);
   }
   QTest::mouseClick(graphs().viewport(), Qt::LeftButton, {}, point_on(item, side));
   graphs().setFocus();
@@ -146,7 +146,7 @@ void Driver::show_panel(Panel& panel) {
 
 QString Driver::selected() {
   const std::optional<Item> item = window.workspace().selection.item();
-  return item ? QString::fromStdString(outline().member(*item).name) : QString();
+  return item ? QString::fromStdString(outline().item_info(*item).name) : QString();
 }
 
 QString Driver::inspector_text() const {

@@ -27,7 +27,7 @@ class Driver {
   // The command must be enabled.
   void trigger(Command command);
   // Triggers the command for the colour mode with this key.
-  void colour_by(std::string_view key);
+  void colour_by(ColourBy key);
   // To the widget that has the focus, as the keyboard does: so shortcuts work too.
   void press(const char* keys);
   void click(Item item, Side side = Reference);
@@ -55,7 +55,9 @@ class Driver {
   const Scene& scene() { return window.workspace().session.scene(); }
   const Outline& outline() { return scene().outline(); }
   Item item(std::string_view name);
-  const Tile& tile(Item item) { return *scene().drawing().tile_showing(outline(), item); }
+  const Placement& placement(Item item) {
+    return *scene().drawing().placement_showing(outline(), item);
+  }
   QPoint point_on(Item item, Side side = Reference);
   bool is_in_view(Item item);
   QString selected();

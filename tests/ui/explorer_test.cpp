@@ -28,14 +28,14 @@ class ExplorerTest : public QObject {
   void a_module_opens_and_closes_in_place() {
     Driver user("llama");
     const Item layer = user.item("model.model.layers.2");
-    QVERIFY(user.scene().drawing().tiles.size() < 100);
+    QVERIFY(user.scene().drawing().placements.size() < 100);
     user.workspace().selection.go_to(layer);
     user.settle();
     const QPoint place = user.point_on(layer, Candidate);
-    const bool was_open = user.tile(layer).is_frame;
+    const bool was_open = user.placement(layer).is_frame;
     for (const bool open : {!was_open, was_open}) {
       user.double_click(layer);
-      QCOMPARE(user.tile(layer).is_frame, open);
+      QCOMPARE(user.placement(layer).is_frame, open);
       QCOMPARE(user.point_on(layer, Candidate), place);
     }
   }
@@ -43,7 +43,7 @@ class ExplorerTest : public QObject {
   void a_closed_module_sums_up_what_is_inside() {
     Driver user("edited");
     user.press("Ctrl+[");
-    QVERIFY(!user.tile(user.item("body")).is_frame);
+    QVERIFY(!user.placement(user.item("body")).is_frame);
     const QString text = drawn_text(user);
     QVERIFY(text.contains("Sequential") && text.contains("worst") &&
             text.contains("changed inside"));
@@ -70,21 +70,21 @@ class ExplorerTest : public QObject {
 
   void every_colouring_has_its_own_legend() {
     Driver user("residual", false);
-    QVERIFY(!user.commands().colour_by("sqnr")->isEnabled());
+    QVERIFY(!user.commands().colour_by(ColourBy::Sqnr)->isEnabled());
     user.trigger(&Commands::run);
-    const auto legend_for = [&](const char* mode) {
+    const auto legend_for = [&](ColourBy mode) {
       user.colour_by(mode);
       return user.find<QWidget>("legend")->accessibleDescription();
     };
-    QVERIFY(legend_for("metatype").contains("convolution"));
+    QVERIFY(legend_for(ColourBy::Metatype).contains("convolution"));
     const QImage by_metatype = user.pane(Candidate);
-    QVERIFY(legend_for("dtype").contains("int8"));
-    QVERIFY(legend_for("change").contains("quantized"));
-    QVERIFY(legend_for("cosine").contains("0.999"));
-    for (const char* figure : {"drop", "weight", "sqnr"}) {
+    QVERIFY(legend_for(ColourBy::Dtype).contains("int8"));
+    QVERIFY(legend_for(ColourBy::Change).contains("quantized"));
+    QVERIFY(legend_for(ColourBy::Cosine).contains("0.999"));
+    for (const ColourBy figure : {ColourBy::Drop, ColourBy::Weight, ColourBy::Sqnr}) {
       QVERIFY(legend_for(figure).contains("dB"));
     }
-    for (const char* figure : {"mse", "max-error"}) {
+    for (const ColourBy figure : {ColourBy::Mse, ColourBy::MaxError}) {
       QVERIFY(legend_for(figure).contains("or more"));
     }
     QVERIFY(user.pane(Candidate) != by_metatype);
@@ -92,9 +92,10 @@ class ExplorerTest : public QObject {
     user.trigger(&Commands::set_bands);
     user.find<QDialog>()->findChild<QDoubleSpinBox*>()->setValue(90);
     user.press_button("OK");
-    QCOMPARE(legend_for("sqnr"), "under 90 dB, 90 to 90.1 dB, 90.1 to 100.1 dB, 100.1 dB or more");
+    QCOMPARE(legend_for(ColourBy::Sqnr),
+             "under 90 dB, 90 to 90.1 dB, 90.1 to 100.1 dB, 100.1 dB or more");
     for (std::size_t block = 0; block < user.outline().blocks.size(); ++block) {
-      QCOMPARE(user.scene().shading->item_tone({false, block}), "bad");
+      QCOMPARE(user.scene().colouring->item_tone({false, block}), "bad");
     }
   }
 
@@ -186,8 +187,8 @@ class ExplorerTest : public QObject {
     const auto relation = [&](const char* name) {
       return user.workspace().selection.highlights().relations.at(user.item(name).index);
     };
-    QCOMPARE(relation("input"), Relation::Feeds);
-    QCOMPARE(relation("output 0"), Relation::IsFed);
+    QCOMPARE(relation("input"), Relation::Upstream);
+    QCOMPARE(relation("output 0"), Relation::Downstream);
     QCOMPARE(relation("0.experts.4.0"), Relation::Unrelated);
     QVERIFY(user.pane(Reference) != before);
   }
@@ -200,9 +201,9 @@ class ExplorerTest : public QObject {
       QCOMPARE(user.selected(), name);
     }
     user.press("Left");
-    QVERIFY(!user.tile(user.item("body")).is_frame);
+    QVERIFY(!user.placement(user.item("body")).is_frame);
     user.press("Return");
-    QVERIFY(user.tile(user.item("body")).is_frame);
+    QVERIFY(user.placement(user.item("body")).is_frame);
     QVERIFY(user.graphs().accessibleDescription().startsWith("body"));
     user.press("Esc");
     QVERIFY(user.selected().isEmpty());
@@ -247,12 +248,12 @@ class ExplorerTest : public QObject {
 
   void expanding_everything_can_be_cancelled() {
     Driver user("llama", false);
-    const std::size_t tiles = user.scene().drawing().tiles.size();
+    const std::size_t placements = user.scene().drawing().placements.size();
     user.commands().expand_all->trigger();
     user.trigger(&Commands::cancel);
-    QCOMPARE(user.scene().drawing().tiles.size(), tiles);
+    QCOMPARE(user.scene().drawing().placements.size(), placements);
     user.trigger(&Commands::unfold_quantizers);
-    QCOMPARE(user.scene().drawing().tiles.size(), tiles);
+    QCOMPARE(user.scene().drawing().placements.size(), placements);
   }
 };
 

@@ -4,7 +4,6 @@
 #include <QtWidgets>
 
 #include <algorithm>
-#include "core/report/pair_table.h"
 #include "tests/ui/driver.h"
 #include "ui/window/panels/chart_view.h"
 
@@ -172,4 +171,5 @@ const bool main_job_suite = suite<MainJobTest>();
 
 }  // namespace twinlens
 
+#include "core/text/pair_table.h"
 #include "main_job_test.moc"

@@ -3,8 +3,8 @@
 #include <QStringList>
 #include <set>
 
-#include "core/report/wording.h"
-#include "ui/export/sheets.h"
+#include "core/text/wording.h"
+#include "ui/export/titled_pictures.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -27,15 +27,15 @@ class PaneWriter {
   QString write() {
     text_ = QString("  subgraph cluster_%1 {\n    label=%2;\n")
                 .arg(side_name(side_), quoted({plain(outline_.model(side_).path)}));
-    for (const Tile& tile : scene_.drawing().tiles) {
-      const std::size_t parent = outline_.member(tile.item).parent;
-      if (scene_.drawing().tile_of_group[parent] == none) write_item(tile.item);
+    for (const Placement& placement : scene_.drawing().placements) {
+      const std::size_t parent = outline_.item_info(placement.item).parent;
+      if (scene_.drawing().placement_of_group[parent] == none) write_item(placement.item);
     }
     std::set<std::pair<QString, QString>> edges;
     for (std::size_t block = 0; block < outline_.blocks.size(); ++block) {
       for (const Block::Source& source : outline_.blocks[block].sources) {
-        const Tile* from = shown({false, source.block});
-        const Tile* to = shown({false, block});
+        const Placement* from = shown({false, source.block});
+        const Placement* to = shown({false, block});
         if (source.sides[side_] && from != nullptr && to != nullptr && from != to &&
             edges.emplace(id(*from), id(*to)).second) {
           text_ += QString("    %1 -> %2;\n").arg(id(*from), id(*to));
@@ -47,38 +47,39 @@ class PaneWriter {
 
  private:
   // The placement that shows the item; null if this model lacks the item, or it is cropped away.
-  const Tile* shown(Item item) const {
-    const Tile* tile = scene_.drawing().tile_showing(outline_, item);
+  const Placement* shown(Item item) const {
+    const Placement* placement = scene_.drawing().placement_showing(outline_, item);
     const bool cut =
-        tile != nullptr && crop_ && !rectangle(*crop_).intersects(rectangle(tile->area));
-    return cut || !outline_.member(item).sides[side_] ? nullptr : tile;
+        placement != nullptr && crop_ && !rectangle(*crop_).intersects(rectangle(placement->area));
+    return cut || !outline_.item_info(item).sides[side_] ? nullptr : placement;
   }
 
-  QString id(const Tile& tile) const {
+  QString id(const Placement& placement) const {
     return QString("%1%2")
         .arg(side_ == Reference ? 'r' : 'c')
-        .arg(&tile - scene_.drawing().tiles.data());
+        .arg(&placement - scene_.drawing().placements.data());
   }
 
   // A DOT node has one colour. Where nodes are coloured one by one, a block takes the tone of its
   // first node that is not a quantizer's.
   std::string_view tone_of(Item item) const {
-    if (!scene_.shading->colours_nodes()) return scene_.shading->item_tone(item);
+    if (!scene_.colouring->colours_nodes()) return scene_.colouring->item_tone(item);
     if (item.is_group) return "none";
     for (const std::size_t node : outline_.blocks[item.index].nodes[side_]) {
       if (outline_.model(side_).nodes[node].kind != NodeKind::Quantizer) {
-        return scene_.shading->node_tone(side_, node);
+        return scene_.colouring->node_tone(side_, node);
       }
     }
     return "none";
   }
 
   void write_item(Item item) {
-    const Tile* tile = shown(item);
-    if (tile == nullptr) return;
-    QStringList lines{plain(outline_.member(item).name)};
-    if (tile->is_frame) {
-      text_ += QString("    subgraph cluster_%1 {\n    label=%2;\n").arg(id(*tile), quoted(lines));
+    const Placement* placement = shown(item);
+    if (placement == nullptr) return;
+    QStringList lines{plain(outline_.item_info(item).name)};
+    if (placement->is_frame) {
+      text_ +=
+          QString("    subgraph cluster_%1 {\n    label=%2;\n").arg(id(*placement), quoted(lines));
       for (const Item child : outline_.groups[item.index].children) write_item(child);
       text_ += "    }\n";
       return;
@@ -96,7 +97,7 @@ class PaneWriter {
     }
     lines.removeAll(QString());
     text_ += QString("    %1 [label=%2, fillcolor=\"%3\"];\n")
-                 .arg(id(*tile), quoted(lines), scene_.theme().tint(tone_of(item)).name());
+                 .arg(id(*placement), quoted(lines), scene_.theme().tint(tone_of(item)).name());
   }
 
   const Scene& scene_;

@@ -5,10 +5,10 @@
 
 #include "core/base/atomic_file.h"
 #include "core/base/error.h"
-#include "core/report/pair_table.h"
+#include "core/text/pair_table.h"
 #include "ui/export/dot_writer.h"
 #include "ui/export/html_writer.h"
-#include "ui/export/sheets.h"
+#include "ui/export/titled_pictures.h"
 
 namespace twinlens {
 namespace {
@@ -37,15 +37,15 @@ std::size_t module_named(const Outline& outline, const std::string& name) {
 }
 
 // Lays the scene out again if the options ask for one module or for all groups open. It uses a new
-// `Drawer`, since the window may be using the scene's on another thread.
+// `DrawingBuilder`, since the window may be using the scene's on another thread.
 Scene redrawn(Scene scene, const ExportOptions& options, const Progress& progress) {
   const bool expands = options.expand_all && options.subject != Subject::View;
   if (is_chart(options.subject) || (!expands && options.subject != Subject::Module)) return scene;
   const std::size_t root =
       options.subject == Subject::Module ? module_named(scene.outline(), options.name) : 0;
-  if (expands) scene.stage.expansion.assign(scene.stage.expansion.size(), true);
-  scene.stage.drawing = std::make_shared<const Drawing>(
-      Drawer(scene.stage.outline).draw(scene.stage.expansion, progress, root));
+  if (expands) scene.diagram.expansion.assign(scene.diagram.expansion.size(), true);
+  scene.diagram.drawing = std::make_shared<const Drawing>(
+      DrawingBuilder(scene.diagram.outline).draw(scene.diagram.expansion, progress, root));
   return scene;
 }
 

@@ -45,7 +45,7 @@ struct ExportOptions {
   double scale = 0;         // For PNG: image pixels per drawing pixel; 0 chooses automatically.
 
   // For charts: which of the pair's results or, for `Subject::Channels`, which of its
-  // `channelled_quantizers`.
+  // `quantizers_with_channels`.
   std::size_t result = 0;
   bool logarithmic = true;     // Whether a histogram's counts are on a log scale.
   std::optional<Range> shown;  // The part of a chart's x axis to export; all of it if absent.

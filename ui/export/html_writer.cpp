@@ -1,13 +1,12 @@
 #include "ui/export/html_writer.h"
 
 #include <algorithm>
-#include "core/report/differences.h"
-#include "core/report/evidence.h"
-#include "core/report/findings.h"
-#include "core/report/pair_table.h"
-#include "core/report/recipe_text.h"
-#include "core/report/wording.h"
-#include "ui/export/sheets.h"
+#include "core/text/difference_text.h"
+#include "core/text/finding_text.h"
+#include "core/text/pair_table.h"
+#include "core/text/recipe_text.h"
+#include "core/text/wording.h"
+#include "ui/export/titled_pictures.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -55,12 +54,10 @@ QString section(const char* title, const QString& body) {
 QString outputs(const Scene& scene) {
   QString html;
   int index = 0;
-  for (const Result& output : scene.outline().comparison().outputs) {
-    const Measurement* figures = output.measured();
-    if (!headline(figures).empty()) {
-      html +=
-          QString("<p>Output %1: %2 <span class=\"muted\">%3</span></p>\n")
-              .arg(QString::number(index), sqnr_pill(scene, figures), escaped(caveat(*figures)));
+  for (const Measurement& output : scene.outline().comparison().measurements.outputs) {
+    if (!headline(&output).empty()) {
+      html += QString("<p>Output %1: %2 <span class=\"muted\">%3</span></p>\n")
+                  .arg(QString::number(index), sqnr_pill(scene, &output), escaped(caveat(output)));
     }
     ++index;
   }
@@ -84,20 +81,21 @@ QString notes(const Scene& scene) {
 QString findings(const Scene& scene) {
   const Comparison& comparison = scene.outline().comparison();
   QString html;
-  for (const Finding& finding : comparison.findings) {
-    html += "<li><p>" + escaped(finding.message) + "<br><span class=\"muted\">" +
-            escaped(finding.remedy) + "</span></p></li>\n";
+  for (const Finding& finding : comparison.diagnosis.findings) {
+    html += "<li><p>" + escaped(finding_message(finding, comparison.structure)) +
+            "<br><span class=\"muted\">" + escaped(finding_remedy(finding, comparison.structure)) +
+            "</span></p></li>\n";
   }
   if (!html.isEmpty()) html = "<ol>" + html + "</ol>";
   if (const std::string basis = sweep_text(*scene.outline().report, comparison); !basis.empty()) {
     html.prepend("<p class=\"muted\">" + escaped(basis) + "</p>");
   }
-  if (!comparison.hypothesis.empty() && is_diagnosed(comparison)) {
+  if (comparison.is_what_if() && comparison.diagnosis.took_extra_runs()) {
     html.prepend("<p>" + escaped(kept_diagnosis_text) + "</p>");
   }
-  if (!comparison.recipe) return html;
-  html += "<p>" + escaped(recipe_summary(*comparison.recipe));
-  for (const std::string& module : comparison.recipe->float_modules) {
+  if (!comparison.diagnosis.recipe) return html;
+  html += "<p>" + escaped(recipe_summary(*comparison.diagnosis.recipe));
+  for (const std::string& module : comparison.diagnosis.recipe->float_modules) {
     html += "<br>" + escaped(module);
   }
   const auto chart = recipe_chart(scene);
@@ -110,7 +108,8 @@ QString table(const Scene& scene) {
   std::vector<bool> is_filled;
   for (const Column& column : pair_columns()) {
     is_filled.push_back(std::ranges::any_of(
-        comparison.pairs, [&](const Pair& pair) { return !column.text(pair).empty(); }));
+        scene.outline().cache.worst_pairs,
+        [&](std::size_t pair) { return !column.text({comparison, pair}).empty(); }));
   }
   const auto cell = [&](const char* tag, const Column& column, const QString& content) {
     if (!is_filled[static_cast<std::size_t>(&column - pair_columns().data())]) return QString();
@@ -120,13 +119,14 @@ QString table(const Scene& scene) {
   QString html = "<div class=\"scroll\"><table>\n<tr>";
   for (const Column& column : pair_columns()) html += cell("th", column, escaped(column.title));
   html += "</tr>\n";
-  for (const std::size_t index : scene.outline().digest.worst_pairs) {
-    const Pair& pair = comparison.pairs[index];
+  for (const std::size_t index : scene.outline().cache.worst_pairs) {
+    const PairRow row(comparison, index);
     html += "<tr>";
     for (const Column& column : pair_columns()) {
       const bool is_sqnr = &column == &pair_columns()[sqnr_column];
-      html += cell("td", column,
-                   is_sqnr ? sqnr_pill(scene, worst_result(pair)) : escaped(column.text(pair)));
+      html +=
+          cell("td", column,
+               is_sqnr ? sqnr_pill(scene, worst_result(row.figures)) : escaped(column.text(row)));
     }
     html += "</tr>\n";
   }
@@ -136,9 +136,10 @@ QString table(const Scene& scene) {
 QString changes(const Outline& outline) {
   if (outline.is_alone()) return {};
   QString rows;
-  for (const ChangeLine& line : change_lines(outline.model(Reference), outline.comparison())) {
+  for (const DiffLine& line :
+       diff_lines(outline.model(Reference), outline.comparison().structure)) {
     rows += QString("<tr><td>%1</td><td>%2</td><td>%3</td></tr>\n")
-                .arg(escaped(line.name), escaped(change_name(line.change)), escaped(line.text));
+                .arg(escaped(line.name), escaped(status_name(line.status)), escaped(line.text));
   }
   if (rows.isEmpty()) return "<p>None was found.</p>";
   return "<div class=\"scroll\"><table>\n<tr><th>Where</th><th>Change</th><th>Details</th></tr>\n" +
@@ -150,7 +151,7 @@ QString changes(const Outline& outline) {
 QString histograms(const Scene& scene) {
   std::vector<std::size_t> blocks = worst_blocks(scene.outline());
   std::ranges::stable_sort(blocks, std::greater(), [&](std::size_t block) {
-    return scene.outline().pair(block)->drop_db.value_or(0);
+    return scene.outline().pair_figures(block).drop_db.value_or(0);
   });
   blocks.resize(std::min(blocks.size(), most_histograms));
   QString html;

@@ -1,7 +1,7 @@
 #include "ui/export/margin_notes.h"
 
 #include <algorithm>
-#include "core/diagram/metrics.h"
+#include "core/diagram/sizes.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -16,19 +16,20 @@ constexpr double indent = 24;
 
 MarginNotes::MarginNotes(const Scene& scene, const QRectF& part) {
   for (const auto& [block, number] : scene.note_numbers) {
-    const Tile* tile = scene.drawing().tile_showing(scene.outline(), {false, block});
-    if (tile == nullptr || !rectangle(tile->area).intersects(part)) continue;
+    const Placement* placement = scene.drawing().placement_showing(scene.outline(), {false, block});
+    if (placement == nullptr || !rectangle(placement->area).intersects(part)) continue;
     notes_.push_back(
         {number, plain(scene.outline().blocks[block].name),
-         Lettering::wrapped(plain(scene.note_on(block), true), note_width - (2 * padding) - indent),
-         std::clamp(tile->area.y + (metrics::header / 2) - part.top(), 0.0, part.height())});
+         TextPainter::wrapped(plain(scene.note_on(block), true),
+                              note_width - (2 * padding) - indent),
+         std::clamp(placement->area.y + (sizes::header / 2) - part.top(), 0.0, part.height())});
   }
   std::ranges::stable_sort(notes_, {}, &Note::level);
   double free = 0;
   for (Note& note : notes_) {
     note.area = {
-        gap, std::max(free, note.level - padding - (Lettering::line_height / 2)), note_width,
-        (2 * padding) + (Lettering::line_height * static_cast<double>(note.lines.size() + 1))};
+        gap, std::max(free, note.level - padding - (TextPainter::line_height / 2)), note_width,
+        (2 * padding) + (TextPainter::line_height * static_cast<double>(note.lines.size() + 1))};
     size_ = {note.area.right(), note.area.bottom()};
     free = note.area.bottom() + padding;
   }
@@ -39,17 +40,17 @@ void MarginNotes::paint(const PaintContext& context, QPointF corner) const {
   for (const Note& note : notes_) {
     const QRectF area = note.area.translated(corner);
     QRectF row = area.adjusted(padding + indent, padding, -padding, 0);
-    row.setHeight(Lettering::line_height);
+    row.setHeight(TextPainter::line_height);
     context.painter.setPen(QPen(theme.wire, 1));
     context.painter.drawLine(corner + QPointF(0, note.level),
                              QPointF(area.left(), row.center().y()));
     context.box(area, 6, theme.window, QPen(theme.border, 1));
     context.note_badge({area.left() + padding, row.top()}, note.number);
-    context.lettering.draw(context.painter, row, note.name, Face::Bold, theme.text, Qt::AlignLeft,
-                           Qt::ElideLeft);
+    context.text_painter.draw(context.painter, row, note.name, TextStyle::Bold, theme.text,
+                              Qt::AlignLeft, Qt::ElideLeft);
     for (const QString& line : note.lines) {
-      row.translate(0, Lettering::line_height);
-      context.lettering.draw(context.painter, row, line, Face::Body, theme.text);
+      row.translate(0, TextPainter::line_height);
+      context.text_painter.draw(context.painter, row, line, TextStyle::Body, theme.text);
     }
   }
 }

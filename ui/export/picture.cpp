@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "ui/paint/lettering.h"
+#include "ui/paint/text_painter.h"
 
 namespace twinlens {
 namespace {
@@ -75,7 +75,7 @@ QByteArray to_svg(const Picture& picture) {
   }
   // Add fallback fonts for a viewer who lacks ours. The replacement cannot hit the picture's own
   // text, because quotes in text are escaped.
-  const QByteArray family = "font-family=\"" + Lettering::font(Face::Body).family().toUtf8();
+  const QByteArray family = "font-family=\"" + TextPainter::font(TextStyle::Body).family().toUtf8();
   return QByteArray(buffer.data()).replace(family + '"', family + ", Arial, sans-serif\"");
 }
 

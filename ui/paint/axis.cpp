@@ -29,38 +29,38 @@ std::vector<Tick> round_ticks(Range range, double most, double smallest_step) {
 Plot::Plot(const QRectF& bounds, Range x, Range y)
     : area(bounds.adjusted(52, 24, -14, -34)), xs(x), ys(y) {}
 
-void Plot::paint_axes(QPainter& painter, Lettering& lettering, const Theme& theme,
+void Plot::paint_axes(QPainter& painter, TextPainter& text_painter, const Theme& theme,
                       const std::vector<Tick>& x_ticks, const QString& x_title,
                       const std::vector<Tick>& y_ticks, const QString& y_title) const {
   for (const Tick& tick : y_ticks) {
     const double y = y_of(tick.value);
     painter.setPen(QPen(blend(theme.card, theme.border, 0.45F), 1));
     painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y));
-    lettering.draw(painter, QRectF(area.left() - 40, y - 7, 35, 14), tick.label, Face::Small,
-                   theme.muted, Qt::AlignRight);
+    text_painter.draw(painter, QRectF(area.left() - 40, y - 7, 35, 14), tick.label,
+                      TextStyle::Small, theme.muted, Qt::AlignRight);
   }
   double free_from = area.left() - 50;
   for (const Tick& tick : x_ticks) {
     const double x = x_of(tick.value);
     painter.setPen(QPen(theme.muted, 1));
     painter.drawLine(QPointF(x, area.bottom()), QPointF(x, area.bottom() + 3));
-    const double width = lettering.width(tick.label, Face::Small);
+    const double width = text_painter.width(tick.label, TextStyle::Small);
     const double left = std::min(x - (width / 2), area.right() + 12 - width);
     if (left < free_from) continue;
-    lettering.draw(painter, QRectF(left, area.bottom() + 4, width + 1, 14), tick.label, Face::Small,
-                   theme.muted);
+    text_painter.draw(painter, QRectF(left, area.bottom() + 4, width + 1, 14), tick.label,
+                      TextStyle::Small, theme.muted);
     free_from = left + width + 6;
   }
   painter.setPen(QPen(theme.muted, 1));
   painter.drawLine(area.bottomLeft(), area.bottomRight());
   painter.drawLine(area.bottomLeft(), area.topLeft());
-  lettering.draw(painter, QRectF(area.left(), area.bottom() + 18, area.width(), 14), x_title,
-                 Face::Small, theme.muted, Qt::AlignHCenter);
+  text_painter.draw(painter, QRectF(area.left(), area.bottom() + 18, area.width(), 14), x_title,
+                    TextStyle::Small, theme.muted, Qt::AlignHCenter);
   painter.save();
   painter.translate(area.left() - 43, area.center().y());
   painter.rotate(-90);
-  lettering.draw(painter, QRectF(-(area.height() / 2) - 20, -7, area.height() + 40, 14), y_title,
-                 Face::Small, theme.muted, Qt::AlignHCenter);
+  text_painter.draw(painter, QRectF(-(area.height() / 2) - 20, -7, area.height() + 40, 14), y_title,
+                    TextStyle::Small, theme.muted, Qt::AlignHCenter);
   painter.restore();
 }
 

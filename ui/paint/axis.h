@@ -5,7 +5,7 @@
 #include <QString>
 #include <vector>
 
-#include "ui/paint/lettering.h"
+#include "ui/paint/text_painter.h"
 #include "ui/paint/theme.h"
 
 namespace twinlens {
@@ -52,7 +52,7 @@ struct Plot {
 
   // Paints the axes, their ticks and titles, and horizontal grid lines. An x label that would
   // overlap the previous one is left out.
-  void paint_axes(QPainter& painter, Lettering& lettering, const Theme& theme,
+  void paint_axes(QPainter& painter, TextPainter& text_painter, const Theme& theme,
                   const std::vector<Tick>& x_ticks, const QString& x_title,
                   const std::vector<Tick>& y_ticks, const QString& y_title) const;
 

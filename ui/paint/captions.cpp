@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -24,34 +24,34 @@ void paint_heading(const PaintContext& context, const QRectF& area) {
   const Theme& theme = context.scene.theme();
   QRectF strip = area.adjusted(10, 0, -10, 0);
   const Comparison& comparison = outline.comparison();
-  if (const Measurement* worst =
-          context.side == Candidate ? worst_result(comparison.outputs) : nullptr) {
+  if (const Measurement* worst = context.side == Candidate ? worst_output(comparison) : nullptr) {
     strip.setRight(strip.right() - context.sqnr_pill(strip, worst) - 6);
-    const QString label = comparison.outputs.size() > 1 ? "worst output" : "output";
+    const QString label = comparison.structure.outputs.size() > 1 ? "worst output" : "output";
     strip.setRight(strip.right() - 12 -
-                   context.lettering.draw(context.painter, strip, label, Face::Body, theme.muted,
-                                          Qt::AlignRight));
+                   context.text_painter.draw(context.painter, strip, label, TextStyle::Body,
+                                             theme.muted, Qt::AlignRight));
   }
   context.box(QRectF(strip.left(), strip.center().y() - 5, 10, 10), 2, theme.series[context.side]);
   strip.setLeft(strip.left() + 16);
   if (!outline.is_alone()) {
-    const char* candidate = comparison.hypothesis.empty() ? "Candidate" : "What if, on";
+    const char* candidate = comparison.is_what_if() ? "What if, on" : "Candidate";
     const QString role = context.side == Reference ? "Reference" : candidate;
-    strip.setLeft(strip.left() + 7 +
-                  context.lettering.draw(context.painter, strip, role, Face::Body, theme.muted));
+    strip.setLeft(
+        strip.left() + 7 +
+        context.text_painter.draw(context.painter, strip, role, TextStyle::Body, theme.muted));
   }
-  context.lettering.draw(context.painter, strip, model_label(outline, context.side), Face::Bold,
-                         theme.text, Qt::AlignLeft, Qt::ElideLeft);
+  context.text_painter.draw(context.painter, strip, model_label(outline, context.side),
+                            TextStyle::Bold, theme.text, Qt::AlignLeft, Qt::ElideLeft);
 }
 
-double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
+double paint_legend(QPainter* painter, TextPainter& text_painter, const Scene& scene,
                     const QRectF& area) {
   constexpr double line = 18;
   const Theme& theme = scene.theme();
   QPointF at = area.topLeft();
   const auto add = [&](const QString& label, const QColor& swatch, bool is_diamond) {
     const double indent = swatch.isValid() ? 15 : 0;
-    const double width = indent + lettering.width(label, Face::Small);
+    const double width = indent + text_painter.width(label, TextStyle::Small);
     if (at.x() + width > area.right() && at.x() > area.left()) at = {area.left(), at.y() + line};
     if (painter != nullptr) {
       const QPointF centre = at + QPointF(5, line / 2);
@@ -63,8 +63,8 @@ double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
       } else if (swatch.isValid()) {
         painter->drawRoundedRect(QRectF(centre - QPointF(5, 5), QSizeF(10, 10)), 2, 2);
       }
-      lettering.draw(*painter, QRectF(at.x() + indent, at.y(), width, line), label, Face::Small,
-                     swatch.isValid() ? theme.text : theme.muted);
+      text_painter.draw(*painter, QRectF(at.x() + indent, at.y(), width, line), label,
+                        TextStyle::Small, swatch.isValid() ? theme.text : theme.muted);
     }
     at.rx() += width + 12;
   };
@@ -74,8 +74,8 @@ double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
       !outline.presentation.unfold_quantizers && std::ranges::any_of(both_sides, [&](Side side) {
         return !outline.model(side).quantizers.empty();
       });
-  add(plain(scene.shading->mode().title), {}, false);
-  for (const Shading::Shade& entry : scene.shading->legend()) {
+  add(plain(scene.colouring->mode().title), {}, false);
+  for (const Colouring::LegendEntry& entry : scene.colouring->legend()) {
     if (entry.is_used && (!has_diamonds || !entry.is_quantizer)) {
       add(plain(entry.label), theme.strong(entry.tone), false);
     }

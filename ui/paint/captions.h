@@ -13,7 +13,7 @@ void paint_heading(const PaintContext& context, const QRectF& area);
 
 // Paints the legend of the scene's colour mode, wrapped at the area's width, and returns its
 // height. With a null painter, it only measures.
-double paint_legend(QPainter* painter, Lettering& lettering, const Scene& scene,
+double paint_legend(QPainter* painter, TextPainter& text_painter, const Scene& scene,
                     const QRectF& area);
 
 }  // namespace twinlens

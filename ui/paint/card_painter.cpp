@@ -5,9 +5,10 @@
 #include <cmath>
 
 #include "core/base/printable.h"
-#include "core/diagram/metrics.h"
+#include "core/diagram/sizes.h"
 #include "core/diagram/what_if.h"
-#include "core/report/wording.h"
+#include "core/text/difference_text.h"
+#include "core/text/wording.h"
 #include "ui/paint/graph_painter.h"
 #include "ui/paint/text.h"
 
@@ -18,26 +19,26 @@ namespace {
 // name, since only the namespace may tell it from a known one.
 QString operator_label(const NodeInfo& node) {
   std::string_view name = node.op;
-  if (node.metatype == "unknown") return plain(name);
+  if (node.metatype == Metatype::Unknown) return plain(name);
   name.remove_prefix(std::min(name.find("::") + 2, name.size()));
   return plain(name.substr(0, name.find('.')));
 }
 
 QString type_label(const TensorInfo& tensor) {
-  return tensor.dtype.empty() ? QString() : plain(tensor.dtype) + ' ' + shape_label(tensor.shape);
+  return tensor.type ? plain(dtype_text(tensor)) + ' ' + shape_label(tensor) : QString();
 }
 
 // Paints one card in one pane, from the top down.
 class CardPainter {
  public:
-  CardPainter(const PaintContext& context, const Tile& tile)
+  CardPainter(const PaintContext& context, const Placement& placement)
       : context_(context),
         outline_(context.scene.outline()),
-        shading_(*context.scene.shading),
+        colouring_(*context.scene.colouring),
         theme_(context.scene.theme()),
-        item_(tile.item),
-        info_(outline_.member(tile.item)),
-        area_(rectangle(tile.area)),
+        item_(placement.item),
+        info_(outline_.item_info(placement.item)),
+        area_(rectangle(placement.area)),
         y_(area_.top()) {}
 
   void paint() {
@@ -64,17 +65,18 @@ class CardPainter {
 
  private:
   // Paints a line of text if the zoom makes it readable, and returns the painted width.
-  double write(const QRectF& box, const QString& text, Face face, const QColor& colour,
+  double write(const QRectF& box, const QString& text, TextStyle style, const QColor& colour,
                Qt::Alignment alignment = Qt::AlignLeft,
                Qt::TextElideMode elision = Qt::ElideRight) const {
-    if (face == Face::Small ? !context_.shows_small_text() : !context_.shows_text()) return 0;
-    return context_.lettering.draw(context_.painter, box, text, face, colour, alignment, elision);
+    if (style == TextStyle::Small ? !context_.shows_small_text() : !context_.shows_text()) return 0;
+    return context_.text_painter.draw(context_.painter, box, text, style, colour, alignment,
+                                      elision);
   }
 
   // Returns the card's next horizontal strip, and moves down past it.
   QRectF next_strip(double height) {
     y_ += height;
-    return {area_.left() + metrics::padding, y_ - height, area_.width() - (2 * metrics::padding),
+    return {area_.left() + sizes::padding, y_ - height, area_.width() - (2 * sizes::padding),
             height};
   }
 
@@ -91,28 +93,29 @@ class CardPainter {
 
   // How the what-if changes a quantizer at the node; null if it does not, and in the reference's
   // pane.
-  const Intervention::Rounding* rounding_at(std::size_t node, std::string_view kind = {}) const {
+  const ChangeSet::Rounding* rounding_at(std::size_t node,
+                                         std::optional<QuantizerKind> kind = {}) const {
     return context_.side == Candidate ? what_if_rounding(outline_, node, kind) : nullptr;
   }
 
   // The text for `rounding_at`; empty where that is null.
-  QString what_if_label(std::size_t node, std::string_view kind = {}) const {
-    const Intervention::Rounding* rounding = rounding_at(node, kind);
+  QString what_if_label(std::size_t node, std::optional<QuantizerKind> kind = {}) const {
+    const ChangeSet::Rounding* rounding = rounding_at(node, kind);
     return rounding != nullptr ? plain(rounding_text(*rounding)) : QString();
   }
 
   // Paints a dashed placeholder for an item that only the other model has.
   void paint_placeholder() const {
     context_.box(area_, 6, {}, QPen(theme_.border, 1, Qt::DashLine));
-    write(area_, QString("only in the %1").arg(side_name(opposite(context_.side))), Face::Small,
-          theme_.muted, Qt::AlignHCenter);
+    write(area_, QString("only in the %1").arg(side_name(opposite(context_.side))),
+          TextStyle::Small, theme_.muted, Qt::AlignHCenter);
   }
 
   void paint_background() const {
     QColor fill = theme_.card;
     QPen pen(item_.is_group ? theme_.muted : theme_.border, 1);
-    if (!shading_.colours_nodes()) {
-      const std::string& tone = shading_.item_tone(item_);
+    if (!colouring_.colours_nodes()) {
+      const std::string& tone = colouring_.item_tone(item_);
       fill = context_.shows_text() ? theme_.tint(tone) : theme_.strong(tone);
       pen.setColor(theme_.strong(tone));
     }
@@ -132,50 +135,52 @@ class CardPainter {
     const Pair* pair =
         item_.is_group || context_.side == Reference ? nullptr : outline_.pair(item_.index);
     if (pair == nullptr) return {};
-    if (!pair->doubt.empty()) return "doubtful";
-    if (pair->change == Change::Changed) return "≠ changed";
-    if (pair->change == Change::Weights && !pair->local) return "≠ weights";
-    const std::optional<double> db = standing(if_any(pair->local));
+    const PairMeasurements& figures = outline_.pair_figures(item_.index);
+    if (figures.is_doubtful) return "doubtful";
+    if (pair->status == DiffStatus::Changed) return "≠ changed";
+    if (pair->status == DiffStatus::Weights && !figures.local) return "≠ weights";
+    const std::optional<double> db = sortable_db(if_any(figures.local));
     return db && std::isfinite(*db) ? QString("local %1").arg(*db, 0, 'f', 1) : QString();
   }
 
   // The card's title. Where a removed operator and its replacement share a block, each pane shows
   // the name of its own model's node.
   QString title() const {
-    QString name = plain(outline_.short_name(item_));
-    if (!is_unmatched() || info_.change != Change::Changed) return name;
-    const std::size_t node = outline_.blocks[item_.index].nodes[context_.side][0];
-    return name.left(name.lastIndexOf('/') + 1) +
-           plain(outline_.model(context_.side).nodes[node].name).section('/', -1);
+    if (!is_unmatched() || info_.status != DiffStatus::Changed)
+      return plain(outline_.short_name(item_));
+    const std::size_t id = outline_.blocks[item_.index].nodes[context_.side][0];
+    return plain(
+        outline_.short_name(qualified_name(outline_.model(context_.side).nodes[id]), item_));
   }
 
   void paint_header(const Measurement* measurement) {
-    QRectF strip = next_strip(metrics::header).adjusted(4, 0, 0, 0);
+    QRectF strip = next_strip(sizes::header).adjusted(4, 0, 0, 0);
     if (context_.side == Candidate)
       strip.setRight(strip.right() - context_.sqnr_pill(strip, measurement) - 4);
     if (is_in_float()) {
       strip.setRight(strip.right() - context_.what_if_tag(strip, "in float", Qt::AlignRight) - 4);
     } else if (const QString word = remark(); !word.isEmpty()) {
-      strip.setRight(strip.right() - write(strip, word, Face::Small, theme_.muted, Qt::AlignRight) -
-                     6);
+      strip.setRight(strip.right() -
+                     write(strip, word, TextStyle::Small, theme_.muted, Qt::AlignRight) - 6);
     }
     if (is_unmatched()) {
       const QString word = context_.side == Reference ? "− removed" : "+ added";
-      strip.setRight(strip.right() - write(strip, word, Face::Small, theme_.text, Qt::AlignRight) -
-                     6);
+      strip.setRight(strip.right() -
+                     write(strip, word, TextStyle::Small, theme_.text, Qt::AlignRight) - 6);
     }
     if (!context_.shows_text()) return;
-    if (item_.is_group) strip.setLeft(strip.left() + write(strip, "▸ ", Face::Body, theme_.text));
-    write(strip, title(), Face::Bold, theme_.text, Qt::AlignLeft, Qt::ElideLeft);
+    if (item_.is_group)
+      strip.setLeft(strip.left() + write(strip, "▸ ", TextStyle::Body, theme_.text));
+    write(strip, title(), TextStyle::Bold, theme_.text, Qt::AlignLeft, Qt::ElideLeft);
   }
 
   void paint_stub(const QString& label) {
-    write(next_strip(metrics::stub_row).adjusted(4, -2, -4, -2), label, Face::Small, theme_.muted,
-          Qt::AlignLeft, Qt::ElideMiddle);
+    write(next_strip(sizes::stub_row).adjusted(4, -2, -4, -2), label, TextStyle::Small,
+          theme_.muted, Qt::AlignLeft, Qt::ElideMiddle);
   }
 
   void paint_stubs_above() {
-    if (metrics::stubs_above(info_) == 0) return;
+    if (sizes::stubs_above(info_) == 0) return;
     const std::vector<std::size_t>& sources = info_.stubs[context_.side].sources;
     QString label;
     if (!sources.empty()) label = "→ from " + plain(outline_.short_name({false, sources[0]}));
@@ -186,28 +191,29 @@ class CardPainter {
   // Paints a closed group's body: its class and size and, in the candidate's pane, its worst SQNR
   // and most severe change.
   void paint_summary(const Group& group) {
-    const QColor muted = blend(theme_.muted, theme_.text, shading_.colours_nodes() ? 0 : 0.6F);
-    const QRectF first = next_strip(metrics::row).adjusted(4, 0, -4, 0);
+    const QColor muted = blend(theme_.muted, theme_.text, colouring_.colours_nodes() ? 0 : 0.6F);
+    const QRectF first = next_strip(sizes::row).adjusted(4, 0, -4, 0);
     const double used = write(first, QString::number(group.end - group.begin) + " inside",
-                              Face::Small, muted, Qt::AlignRight);
+                              TextStyle::Small, muted, Qt::AlignRight);
     write(first.adjusted(0, 0, -used - 6, 0), group.type.empty() ? "modules" : plain(group.type),
-          Face::Body, muted);
-    QRectF second = next_strip(metrics::row).adjusted(4, 0, 0, 0);
+          TextStyle::Body, muted);
+    QRectF second = next_strip(sizes::row).adjusted(4, 0, 0, 0);
     if (context_.side != Candidate) return;
     if (group.worst != none) {
       second.setRight(second.right() -
                       context_.sqnr_pill(second, outline_.measurement(group.worst)) - 5);
-      second.setRight(second.right() - write(second, "worst", Face::Small, muted, Qt::AlignRight) -
-                      5);
+      second.setRight(second.right() -
+                      write(second, "worst", TextStyle::Small, muted, Qt::AlignRight) - 5);
     }
     if (has_what_if()) {
       context_.what_if_tag(second, "what-if inside", Qt::AlignLeft);
       return;
     }
-    const bool edited = group.change >= Change::Changed;
+    const bool edited = is_edit(group.status);
     const QString change =
-        group.change == Change::Weights ? "weights differ" : plain(change_name(group.change));
-    write(second, edited ? "≠ changed inside" : change, Face::Small, edited ? theme_.text : muted);
+        group.status == DiffStatus::Weights ? "weights differ" : plain(status_name(group.status));
+    write(second, edited ? "≠ changed inside" : change, TextStyle::Small,
+          edited ? theme_.text : muted);
   }
 
   // A pair is named after its main operator's module. For a node from another module, such as a
@@ -225,8 +231,8 @@ class CardPainter {
   }
 
   void paint_row(const Sides<std::size_t>& row) {
-    const QRectF strip = next_strip(metrics::row_height(outline_, row)).adjusted(0, 1, 0, -1);
-    QRectF line(strip.left() + 9, strip.top(), strip.width() - 14, metrics::row - 2);
+    const QRectF strip = next_strip(sizes::row_height(outline_, row)).adjusted(0, 1, 0, -1);
+    QRectF line(strip.left() + 9, strip.top(), strip.width() - 14, sizes::row - 2);
     const bool is_quantizer =
         row[Candidate] != none &&
         outline_.model(Candidate).nodes[row[Candidate]].kind == NodeKind::Quantizer;
@@ -235,7 +241,7 @@ class CardPainter {
     if (row[side] == none) {
       const NodeInfo& opposite_node = outline_.model(opposite(side)).nodes[row[opposite(side)]];
       if (context_.shows_text() && opposite_node.kind == NodeKind::Operator) {
-        write(line, operator_label(opposite_node) + " folded in", Face::Small, theme_.muted);
+        write(line, operator_label(opposite_node) + " folded in", TextStyle::Small, theme_.muted);
       }
       return;
     }
@@ -245,30 +251,29 @@ class CardPainter {
     if (&row == outline_.blocks[item_.index].rows.data()) {
       line.setRight(line.right() - paint_histogram(line));
     }
-    const QString kernel_change = what_if_label(row[Candidate], "kernel");
+    const QString kernel_change = what_if_label(row[Candidate], QuantizerKind::Kernel);
     if (const QString change = is_quantizer ? what_if_label(row[Candidate]) : kernel_change;
         !change.isEmpty()) {
       line.setRight(line.right() - context_.what_if_tag(line, change, Qt::AlignRight) - 4);
     }
-    line.setLeft(line.left() + write(line, operator_label(node), Face::Body, theme_.text) + 8);
-    write(line, other_module(node), Face::Small, theme_.muted, Qt::AlignRight, Qt::ElideLeft);
-    if (strip.height() <= metrics::row || node.weights.empty()) return;
-    const QRectF below(strip.left() + 9, line.bottom() - 3, strip.width() - 14,
-                       metrics::weight_line);
+    line.setLeft(line.left() + write(line, operator_label(node), TextStyle::Body, theme_.text) + 8);
+    write(line, other_module(node), TextStyle::Small, theme_.muted, Qt::AlignRight, Qt::ElideLeft);
+    if (strip.height() <= sizes::row || node.weights.empty()) return;
+    const QRectF below(strip.left() + 9, line.bottom() - 3, strip.width() - 14, sizes::weight_line);
     if (!kernel_change.isEmpty()) {
       context_.what_if_tag(below.translated(0, 1.5), "the reference's weight", Qt::AlignLeft);
-    } else if (const QString change = what_if_label(row[Candidate], "weight");
+    } else if (const QString change = what_if_label(row[Candidate], QuantizerKind::Weight);
                side == Candidate && !change.isEmpty()) {
       context_.what_if_tag(below.translated(0, 1.5), "weight quantizer: " + change, Qt::AlignLeft);
     } else {
-      write(below, "weight " + type_label(node.weights[0]), Face::Small,
+      write(below, "weight " + type_label(node.weights[0]), TextStyle::Small,
             blend(theme_.muted, theme_.text, 0.3F));
     }
   }
 
   void fill_row(const QRectF& strip, Side side, std::size_t node) const {
-    if (shading_.colours_nodes()) {
-      const std::string& tone = shading_.node_tone(side, node);
+    if (colouring_.colours_nodes()) {
+      const std::string& tone = colouring_.node_tone(side, node);
       context_.painter.fillRect(strip,
                                 context_.shows_text() ? theme_.tint(tone) : theme_.strong(tone));
       if (context_.shows_text()) {
@@ -276,15 +281,14 @@ class CardPainter {
       }
     } else if (context_.shows_text()) {
       context_.painter.fillRect(strip,
-                                blend(theme_.tint(shading_.item_tone(item_)), theme_.card, 0.6F));
+                                blend(theme_.tint(colouring_.item_tone(item_)), theme_.card, 0.6F));
     }
   }
 
   // Paints a small histogram of the pair's values at the right of `line`, and returns its width.
   // Counts are on a log scale that both panes share.
   double paint_histogram(const QRectF& line) const {
-    const Pair* pair = outline_.pair(item_.index);
-    const Measurement* measurement = pair != nullptr ? pair->activation() : nullptr;
+    const Measurement* measurement = outline_.pair_figures(item_.index).activation();
     if (!context_.shows_histograms() || measurement == nullptr || !measurement->histogram) return 0;
     const Sides<std::vector<std::uint64_t>>& counts = measurement->histogram->counts;
     std::uint64_t peak = 1;
@@ -320,7 +324,7 @@ class CardPainter {
                              centre + QPointF(0, 5), centre + QPointF(-5, 0)};
     const QColor colour = theme_.strong("quantize");
     context_.painter.setPen(QPen(colour.darker(150), 0.8));
-    const Intervention::Rounding* rounding = is_skipped ? nullptr : rounding_at(info.nodes[0]);
+    const ChangeSet::Rounding* rounding = is_skipped ? nullptr : rounding_at(info.nodes[0]);
     const bool is_bypassed = is_skipped || (rounding != nullptr && rounding->is_bypass());
     const QString change = is_bypassed ? "bypassed" : what_if_label(info.nodes[0]);
     context_.painter.setBrush(is_bypassed ? theme_.card : colour);
@@ -330,8 +334,8 @@ class CardPainter {
       context_.what_if_tag(left, change, Qt::AlignRight);
       return;
     }
-    const QString type = info.dtype.empty() ? "fake" : plain(info.dtype);
-    write(left, info.is_dynamic ? "dynamic " + type : type, Face::Small, theme_.text,
+    const QString type = plain(dtype_text(info));
+    write(left, info.is_dynamic ? "dynamic " + type : type, TextStyle::Small, theme_.text,
           Qt::AlignRight);
   }
 
@@ -349,11 +353,11 @@ class CardPainter {
     // The data type goes left of the wire, unless a quantizer's label is there. The shape goes
     // right.
     const QRectF left(area_.left(), area_.bottom() + 2, (area_.width() / 2) - 9, 14);
-    if (output.quantizer_below[context_.side] == none && results[0].dtype != "tensor") {
-      write(left, plain(results[0].dtype), Face::Small, theme_.muted, Qt::AlignRight);
+    if (output.quantizer_below[context_.side] == none && results[0].dtype() != DType::Unknown) {
+      write(left, plain(dtype_text(results[0])), TextStyle::Small, theme_.muted, Qt::AlignRight);
     }
-    write(left.translated(left.width() + 18, 0).adjusted(0, 0, 12, 0),
-          shape_label(results[0].shape), Face::Small, theme_.muted);
+    write(left.translated(left.width() + 18, 0).adjusted(0, 0, 12, 0), shape_label(results[0]),
+          TextStyle::Small, theme_.muted);
   }
 
   void paint_note_badge() const {
@@ -366,18 +370,18 @@ class CardPainter {
 
   const PaintContext& context_;
   const Outline& outline_;
-  const Shading& shading_;
+  const Colouring& colouring_;
   const Theme& theme_;
   Item item_;
-  const Member& info_;
+  const ItemInfo& info_;
   QRectF area_;
   double y_;  // The top of the next strip.
 };
 
 }  // namespace
 
-void paint_card(const PaintContext& context, const Tile& tile) {
-  CardPainter(context, tile).paint();
+void paint_card(const PaintContext& context, const Placement& placement) {
+  CardPainter(context, placement).paint();
 }
 
 }  // namespace twinlens

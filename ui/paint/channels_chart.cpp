@@ -1,5 +1,5 @@
 #include <QPolygonF>
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/chart.h"
 #include "ui/paint/text.h"
 
@@ -17,7 +17,7 @@ class ChannelsChart : public Chart {
 
   QString title() const override { return "Channels of " + name_; }
   Range extent() const override { return {-0.5, static_cast<double>(channels_.count) - 0.5}; }
-  double narrowest() const override { return 4.0 * static_cast<double>(channels_.width); }
+  double smallest_span() const override { return 4.0 * static_cast<double>(channels_.width); }
 
   QString readout(double x) const override {
     const std::size_t at = entry_at(x);
@@ -32,7 +32,7 @@ class ChannelsChart : public Chart {
            (db ? ", " + plain(decibels_text(*db)) : "");
   }
 
-  void paint(QPainter& painter, Lettering& lettering, const QRectF& bounds,
+  void paint(QPainter& painter, TextPainter& text_painter, const QRectF& bounds,
              const ChartState& state) const override {
     const std::size_t first = entry_at(state.shown.low);
     const std::size_t last = entry_at(state.shown.high);
@@ -43,8 +43,9 @@ class ChannelsChart : public Chart {
     }
     heights.high += 0.12 * heights.span();
     const Plot plot(bounds, state.shown, heights);
-    plot.paint_axes(painter, lettering, theme_, round_ticks(state.shown, plot.area.width() / 55, 1),
-                    "channel", round_ticks(heights, plot.area.height() / 20), "range");
+    plot.paint_axes(painter, text_painter, theme_,
+                    round_ticks(state.shown, plot.area.width() / 55, 1), "channel",
+                    round_ticks(heights, plot.area.height() / 20), "range");
     for (std::size_t at = first; at <= last; ++at) paint_bar(painter, plot, at);
     painter.setPen(Qt::NoPen);
     painter.setBrush(theme_.text);
@@ -56,9 +57,9 @@ class ChannelsChart : public Chart {
     }
     const QString key =
         QString(channels_.outliers.empty() ? "" : "▾ outlier; ") + "coloured by SQNR";
-    lettering.draw(painter, plot.top_line().adjusted(-44, 0, 0, 0),
-                   state.pointer ? readout(*state.pointer) : key, Face::Small,
-                   state.pointer ? theme_.text : theme_.muted, Qt::AlignRight);
+    text_painter.draw(painter, plot.top_line().adjusted(-44, 0, 0, 0),
+                      state.pointer ? readout(*state.pointer) : key, TextStyle::Small,
+                      state.pointer ? theme_.text : theme_.muted, Qt::AlignRight);
   }
 
  private:
@@ -87,24 +88,22 @@ class ChannelsChart : public Chart {
 
 }  // namespace
 
-std::vector<const QuantizerInfo*> channelled_quantizers(const Outline& outline, std::size_t block) {
-  std::vector<const QuantizerInfo*> quantizers;
-  for (const std::size_t at : outline.quantizers_in(Candidate, block)) {
-    const QuantizerInfo& quantizer = outline.model(Candidate).quantizers[at];
-    if (quantizer.figures.channels && !quantizer.figures.channels->low.empty()) {
-      quantizers.push_back(&quantizer);
-    }
-  }
+std::vector<std::size_t> quantizers_with_channels(const Outline& outline, std::size_t block) {
+  std::vector<std::size_t> quantizers = outline.quantizers_in(Candidate, block);
+  std::erase_if(quantizers, [&](std::size_t at) {
+    return !outline.comparison().measurements.of_quantizer(at).channels;
+  });
   return quantizers;
 }
 
 std::shared_ptr<const Chart> channels_chart(const Scene& scene, std::size_t block,
                                             std::size_t which) {
-  const std::vector<const QuantizerInfo*> quantizers =
-      channelled_quantizers(scene.outline(), block);
+  const std::vector<std::size_t> quantizers = quantizers_with_channels(scene.outline(), block);
   if (which >= quantizers.size()) return nullptr;
-  return std::make_shared<ChannelsChart>(scene, *quantizers[which],
-                                         quantizers[which]->figures.channels.value_or(Channels()));
+  const Comparison& comparison = scene.outline().comparison();
+  return std::make_shared<ChannelsChart>(
+      scene, comparison.model().quantizers[quantizers[which]],
+      comparison.measurements.of_quantizer(quantizers[which]).channels.value_or(Channels()));
 }
 
 }  // namespace twinlens

@@ -34,13 +34,13 @@ class Chart {
   // The x range that shows all of the data.
   virtual Range extent() const = 0;
   // The shortest x range that the user may zoom in to.
-  virtual double narrowest() const = 0;
+  virtual double smallest_span() const = 0;
   // A line of text with the values of the data nearest to `x`.
   virtual QString readout(double x) const = 0;
   // The block that a click at `x` selects, if the chart shows blocks.
   virtual std::optional<std::size_t> block_at(double /*x*/) const { return std::nullopt; }
   // Paints the chart with its axes into `bounds`.
-  virtual void paint(QPainter& painter, Lettering& lettering, const QRectF& bounds,
+  virtual void paint(QPainter& painter, TextPainter& text_painter, const QRectF& bounds,
                      const ChartState& state) const = 0;
 };
 
@@ -58,11 +58,11 @@ std::shared_ptr<const Chart> histogram_chart(const Scene& scene, std::size_t blo
 std::shared_ptr<const Chart> depth_chart(const Scene& scene);
 
 // The range and the SQNR of each channel at one quantizer. `which` is an index into the block's
-// `channelled_quantizers`; null if it is out of range.
+// `quantizers_with_channels`; null if it is out of range.
 std::shared_ptr<const Chart> channels_chart(const Scene& scene, std::size_t block,
                                             std::size_t which);
 // The candidate's quantizers in the block for which per-channel statistics were measured.
-std::vector<const QuantizerInfo*> channelled_quantizers(const Outline& outline, std::size_t block);
+std::vector<std::size_t> quantizers_with_channels(const Outline& outline, std::size_t block);
 // The output's SQNR against the size of the weights, as the recipe keeps more layers in float; null
 // if there is no such curve.
 std::shared_ptr<const Chart> recipe_chart(const Scene& scene);

@@ -3,8 +3,8 @@
 
 #include <QPolygonF>
 #include <ranges>
-#include "core/report/pair_table.h"
-#include "core/report/wording.h"
+#include "core/text/pair_table.h"
+#include "core/text/wording.h"
 #include "ui/paint/chart.h"
 #include "ui/paint/text.h"
 
@@ -29,7 +29,7 @@ class DepthChart : public Chart {
   };
 
   DepthChart(const Scene& scene, std::vector<Dot> dots, std::vector<Overlay> overlays)
-      : outline_(scene.stage.outline),
+      : outline_(scene.diagram.outline),
         bands_(scene.bands),
         theme_(scene.theme()),
         dots_(std::move(dots)),
@@ -37,7 +37,7 @@ class DepthChart : public Chart {
 
   QString title() const override { return "SQNR along the model"; }
   Range extent() const override { return {0.5, static_cast<double>(dots_.size()) + 0.5}; }
-  double narrowest() const override { return 4; }
+  double smallest_span() const override { return 4; }
   std::optional<std::size_t> block_at(double x) const override { return dots_[index_at(x)].block; }
 
   QString readout(double x) const override {
@@ -52,7 +52,7 @@ class DepthChart : public Chart {
     return text;
   }
 
-  void paint(QPainter& painter, Lettering& lettering, const QRectF& bounds,
+  void paint(QPainter& painter, TextPainter& text_painter, const QRectF& bounds,
              const ChartState& state) const override {
     const std::size_t first = index_at(state.shown.low + 0.499);
     const std::size_t last = index_at(state.shown.high - 0.499);
@@ -63,7 +63,8 @@ class DepthChart : public Chart {
       painter.fillRect(QRectF(QPointF(plot.area.left(), top), plot.area.bottomRight()),
                        blend(theme_.card, theme_.strong(tone), 0.14F));
     }
-    plot.paint_axes(painter, lettering, theme_, round_ticks(state.shown, plot.area.width() / 55, 1),
+    plot.paint_axes(painter, text_painter, theme_,
+                    round_ticks(state.shown, plot.area.width() / 55, 1),
                     "pair, in the order in which they run",
                     round_ticks(plot.ys, plot.area.height() / 20), "SQNR (dB)");
     paint_selection(painter, plot, state);
@@ -73,15 +74,15 @@ class DepthChart : public Chart {
       painter.setPen(QPen(theme_.text, 1.2));
       painter.setBrush(Qt::NoBrush);
       painter.drawEllipse(place(plot, index_at(*state.pointer)), 5, 5);
-      lettering.draw(painter, plot.top_line(), readout(*state.pointer), Face::Small, theme_.text,
-                     Qt::AlignRight, Qt::ElideLeft);
+      text_painter.draw(painter, plot.top_line(), readout(*state.pointer), TextStyle::Small,
+                        theme_.text, Qt::AlignRight, Qt::ElideLeft);
       return;
     }
     const QRectF room =
-        overlays_.empty() ? plot.top_line() : paint_series_names(painter, lettering, plot);
+        overlays_.empty() ? plot.top_line() : paint_series_names(painter, text_painter, plot);
     if (std::ranges::any_of(dots_,
                             [](const Dot& dot) { return std::isinf(dot.db) && dot.db > 0; })) {
-      lettering.draw(painter, room, "top edge: exact", Face::Small, theme_.muted);
+      text_painter.draw(painter, room, "top edge: exact", TextStyle::Small, theme_.muted);
     }
   }
 
@@ -161,12 +162,12 @@ class DepthChart : public Chart {
   }
 
   // Paints the series' names at the right of the top line, and returns the unused part of the line.
-  QRectF paint_series_names(QPainter& painter, Lettering& lettering, const Plot& plot) const {
+  QRectF paint_series_names(QPainter& painter, TextPainter& text_painter, const Plot& plot) const {
     QRectF line = plot.top_line();
     for (const Overlay& overlay : overlays_ | std::views::reverse) {
-      line.setRight(
-          line.right() - 10 -
-          lettering.draw(painter, line, overlay.name, Face::Small, theme_.text, Qt::AlignRight));
+      line.setRight(line.right() - 10 -
+                    text_painter.draw(painter, line, overlay.name, TextStyle::Small, theme_.text,
+                                      Qt::AlignRight));
       if (line.width() < 0) return {};
       painter.fillRect(QRectF(line.right(), line.center().y() - 3, 6, 6), overlay.colour);
       line.setRight(line.right() - 10);
@@ -174,7 +175,9 @@ class DepthChart : public Chart {
     const bool several = outline_->report->candidates.size() > 1;
     const QString own = "● " + plain(several ? column_name(outline_->comparison()) : "accumulated");
     return line.adjusted(
-        0, 0, -8 - lettering.draw(painter, line, own, Face::Small, theme_.text, Qt::AlignRight), 0);
+        0, 0,
+        -8 - text_painter.draw(painter, line, own, TextStyle::Small, theme_.text, Qt::AlignRight),
+        0);
   }
 
   // Where dots would be less than two pixels apart, only the one with the lowest SQNR is painted.
@@ -215,25 +218,24 @@ std::vector<DepthChart::Overlay> overlays_for(const Scene& scene,
                                     "concatenation", "linear",    "resampling"};
   const Outline& outline = scene.outline();
   std::vector<DepthChart::Overlay> overlays;
-  if (outline.digest.has_local) {
+  if (outline.cache.has_local) {
     DepthChart::Overlay& overlay = overlays.emplace_back("local", scene.theme().strong("fused"));
     overlay.is_joined = false;  // Neighbouring pairs' local errors are unrelated.
     for (const DepthChart::Dot& dot : dots) {
-      overlay.measurements.push_back(if_any(outline.pair(dot.block)->local));
-      overlay.ranking_sqnrs.push_back(outline.digest.local_ranking_sqnrs[dot.block]);
+      overlay.measurements.push_back(if_any(outline.pair_figures(dot.block).local));
+      overlay.ranking_sqnrs.push_back(outline.cache.local_ranking_sqnrs[dot.block]);
     }
   }
   for (std::size_t other = 0; other < outline.report->candidates.size(); ++other) {
     if (other == outline.presentation.candidate) continue;
-    const std::vector<const Pair*> pairs =
-        same_pairs(*outline.report, outline.presentation.candidate, other);
+    const std::vector<const Measurement*> results =
+        same_results(*outline.report, outline.presentation.candidate, other);
     DepthChart::Overlay& overlay =
         overlays.emplace_back(plain(column_name(outline.report->candidates[other])),
                               scene.theme().strong(tones.at(other % tones.size())));
     for (const DepthChart::Dot& dot : dots) {
-      const Pair* pair = pairs[outline.blocks[dot.block].index];
-      overlay.ranking_sqnrs.push_back(standing(
-          overlay.measurements.emplace_back(pair != nullptr ? worst_result(*pair) : nullptr)));
+      overlay.ranking_sqnrs.push_back(
+          sortable_db(overlay.measurements.emplace_back(results[outline.blocks[dot.block].index])));
     }
   }
   return overlays;
@@ -244,7 +246,7 @@ std::vector<DepthChart::Overlay> overlays_for(const Scene& scene,
 std::shared_ptr<const Chart> depth_chart(const Scene& scene) {
   std::vector<DepthChart::Dot> dots;
   for (std::size_t block = 0; block < scene.outline().output_block(0); ++block) {
-    if (const std::optional<double> db = scene.outline().standing_of(block)) {
+    if (const std::optional<double> db = scene.outline().ranking_sqnr(block)) {
       dots.push_back({block, *db});
     }
   }

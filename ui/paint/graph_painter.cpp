@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <span>
 
-#include "core/diagram/metrics.h"
-#include "core/report/wording.h"
+#include "core/diagram/sizes.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -27,44 +27,47 @@ bool contains_search_result(const Outline& outline, const Highlights& highlights
   return first != highlights.found.end() && *first < end;
 }
 
-std::vector<const Tile*> placements_in(const Drawing& drawing, const QRectF& reach) {
-  std::vector<const Tile*> tiles;
-  for (const Tile& tile : drawing.tiles) {
-    if (tile.area.y <= reach.bottom() && tile.area.bottom() >= reach.top() &&
-        tile.area.x <= reach.right() && tile.area.right() >= reach.left()) {
-      tiles.push_back(&tile);
+std::vector<const Placement*> placements_in(const Drawing& drawing, const QRectF& reach) {
+  std::vector<const Placement*> placements;
+  for (const Placement& placement : drawing.placements) {
+    if (placement.area.y <= reach.bottom() && placement.area.bottom() >= reach.top() &&
+        placement.area.x <= reach.right() && placement.area.right() >= reach.left()) {
+      placements.push_back(&placement);
     }
   }
-  return tiles;
+  return placements;
 }
 
-void paint_frame(const PaintContext& context, const Tile& tile, const QRectF& visible) {
+void paint_frame(const PaintContext& context, const Placement& placement, const QRectF& visible) {
   const Theme& theme = context.scene.theme();
-  const Group& group = context.scene.outline().groups[tile.item.index];
+  const Group& group = context.scene.outline().groups[placement.item.index];
   // A frame can be a million pixels tall, which is too much for Qt's rasteriser, so clip it first.
-  const QRectF area = rectangle(tile.area) & visible.adjusted(-50, -50, 50, 50);
+  const QRectF area = rectangle(placement.area) & visible.adjusted(-50, -50, 50, 50);
   const QColor fill = blend(theme.canvas, theme.muted, group.depth % 2 == 1 ? 0.07F : 0.01F);
   context.painter.fillRect(area.adjusted(2, 2, -2, -2), fill);
   context.box(area, 6, {}, QPen(blend(theme.canvas, theme.border, 0.8F), 1));
 }
 
-void paint_frame_title(const PaintContext& context, const Tile& tile) {
+void paint_frame_title(const PaintContext& context, const Placement& placement) {
   const Theme& theme = context.scene.theme();
   const Outline& outline = context.scene.outline();
-  const Group& group = outline.groups[tile.item.index];
-  QRectF title(tile.area.x + 8, tile.area.y + 3, tile.area.width - 16, metrics::frame_title - 4);
-  const QString name = "▾ " + plain(tile.area.y == 0 ? group.name : outline.short_name(tile.item));
+  const Group& group = outline.groups[placement.item.index];
+  QRectF title(placement.area.x + 8, placement.area.y + 3, placement.area.width - 16,
+               sizes::frame_title - 4);
+  const QString name =
+      "▾ " + plain(placement.area.y == 0 ? group.name : outline.short_name(placement.item));
   const QString type = plain(group.type);
   const double room = title.width();
-  const double name_width = std::min(context.lettering.width(name, Face::Body), room);
-  const double width = std::min(name_width + context.lettering.width(type, Face::Small) + 8, room);
+  const double name_width = std::min(context.text_painter.width(name, TextStyle::Body), room);
+  const double width =
+      std::min(name_width + context.text_painter.width(type, TextStyle::Small) + 8, room);
   // Cover the incoming wires behind the title, so that they do not run through the text.
   context.painter.fillRect(QRectF(title.x(), title.y() + 2, width, title.height() - 3),
                            blend(theme.canvas, theme.muted, group.depth % 2 == 1 ? 0.07F : 0.01F));
-  context.lettering.draw(context.painter, title, name, Face::Body, theme.text, Qt::AlignLeft,
-                         Qt::ElideMiddle);
+  context.text_painter.draw(context.painter, title, name, TextStyle::Body, theme.text,
+                            Qt::AlignLeft, Qt::ElideMiddle);
   title.setLeft(title.left() + name_width + 6);
-  context.lettering.draw(context.painter, title, type, Face::Small, theme.muted);
+  context.text_painter.draw(context.painter, title, type, TextStyle::Small, theme.muted);
 }
 
 void paint_wire(const PaintContext& context, const Wire& wire, const QRectF& visible,
@@ -115,7 +118,7 @@ void paint_wires(const PaintContext& context, const QRectF& visible, const Highl
     const bool related = highlights.relations[wire.net] != Relation::Unrelated &&
                          (wire.arrives_at == none ||
                           !is_unrelated(context.scene.outline(), highlights,
-                                        context.scene.drawing().tiles[wire.arrives_at].item));
+                                        context.scene.drawing().placements[wire.arrives_at].item));
     paint_wire(context, wire, visible, related ? traced : unrelated);
   }
 }
@@ -151,12 +154,12 @@ double PaintContext::sqnr_pill(const QRectF& area, const Measurement* measuremen
   const QString label = plain(headline(measurement));
   if (label.isEmpty()) return 0;
   const std::string_view tone = sqnr_tone(measurement, scene.bands);
-  const double width = shows_text() ? lettering.width(label, Face::Small) + 12 : 56;
+  const double width = shows_text() ? text_painter.width(label, TextStyle::Small) + 12 : 56;
   const QRectF pill(area.right() - width, area.center().y() - 8, width, 16);
   box(pill, 8, scene.theme().strong(tone));
   if (shows_text()) {
-    lettering.draw(painter, pill, label, Face::Small, scene.theme().text_on(tone),
-                   Qt::AlignHCenter);
+    text_painter.draw(painter, pill, label, TextStyle::Small, scene.theme().text_on(tone),
+                      Qt::AlignHCenter);
   }
   return width;
 }
@@ -165,19 +168,19 @@ double PaintContext::what_if_tag(const QRectF& area, const QString& text,
                                  Qt::Alignment alignment) const {
   if (!shows_text()) return 0;
   const Theme& theme = scene.theme();
-  const double width = std::min(lettering.width(text, Face::Small) + 8, area.width());
+  const double width = std::min(text_painter.width(text, TextStyle::Small) + 8, area.width());
   const QRectF label(alignment == Qt::AlignRight ? area.right() - width : area.left(),
                      area.center().y() - 6.5, width, 13);
   box(label, 3, theme.tint("changed"), QPen(theme.strong("changed"), 1));
-  lettering.draw(painter, label, text, Face::Small, theme.text, Qt::AlignHCenter);
+  text_painter.draw(painter, label, text, TextStyle::Small, theme.text, Qt::AlignHCenter);
   return width;
 }
 
 void PaintContext::note_badge(QPointF corner, int number) const {
   const QRectF disc(corner, QSizeF(17, 17));
   box(disc, 8.5, scene.theme().text);
-  lettering.draw(painter, disc, QString::number(number), Face::Small, scene.theme().canvas,
-                 Qt::AlignHCenter);
+  text_painter.draw(painter, disc, QString::number(number), TextStyle::Small, scene.theme().canvas,
+                    Qt::AlignHCenter);
 }
 
 void paint_graph(const PaintContext& context, const QRectF& visible, const Highlights& highlights) {
@@ -185,32 +188,34 @@ void paint_graph(const PaintContext& context, const QRectF& visible, const Highl
   const Theme& theme = context.scene.theme();
   context.painter.setRenderHint(QPainter::Antialiasing, context.shows_text());
   // Wire labels and quantizer diamonds stick out of their card, so look a little beyond `visible`.
-  const QRectF reach = visible.adjusted(-60, -metrics::mark_room, 10, metrics::mark_room);
-  const std::vector<const Tile*> tiles = placements_in(context.scene.drawing(), reach);
-  for (const Tile* tile : tiles) {
-    if (tile->is_frame) paint_frame(context, *tile, visible);
+  const QRectF reach = visible.adjusted(-60, -sizes::wire_label_room, 10, sizes::wire_label_room);
+  const std::vector<const Placement*> placements = placements_in(context.scene.drawing(), reach);
+  for (const Placement* placement : placements) {
+    if (placement->is_frame) paint_frame(context, *placement, visible);
   }
   paint_wires(context, reach, highlights);
-  for (const Tile* tile : tiles) {
-    if (tile->is_frame) {
-      if (context.shows_text() && tile->area.y > reach.top() - metrics::frame_title) {
-        paint_frame_title(context, *tile);
+  for (const Placement* placement : placements) {
+    if (placement->is_frame) {
+      if (context.shows_text() && placement->area.y > reach.top() - sizes::frame_title) {
+        paint_frame_title(context, *placement);
       }
       continue;
     }
     if (!highlights.relations.empty()) {
-      context.painter.setOpacity(is_unrelated(outline, highlights, tile->item) ? faded : 1);
+      context.painter.setOpacity(is_unrelated(outline, highlights, placement->item) ? faded : 1);
     }
-    paint_card(context, *tile);
+    paint_card(context, *placement);
     if (!highlights.relations.empty()) context.painter.setOpacity(1);
-    if (contains_search_result(outline, highlights, tile->item)) {
-      paint_ring(context, rectangle(tile->area), visible, theme.strong("embedding"), 2);
+    if (contains_search_result(outline, highlights, placement->item)) {
+      paint_ring(context, rectangle(placement->area), visible, theme.strong("embedding"), 2);
     }
   }
   for (const auto& [item, width] :
        {std::pair(highlights.hovered, 1.4), {highlights.selected, 2.8}}) {
-    const Tile* tile = item ? context.scene.drawing().tile_showing(outline, *item) : nullptr;
-    if (tile != nullptr) paint_ring(context, rectangle(tile->area), visible, theme.accent, width);
+    const Placement* placement =
+        item ? context.scene.drawing().placement_showing(outline, *item) : nullptr;
+    if (placement != nullptr)
+      paint_ring(context, rectangle(placement->area), visible, theme.accent, width);
   }
 }
 

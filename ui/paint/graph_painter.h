@@ -2,8 +2,8 @@
 // use this code.
 #pragma once
 
-#include "ui/paint/lettering.h"
 #include "ui/paint/scene.h"
+#include "ui/paint/text_painter.h"
 
 namespace twinlens {
 
@@ -11,7 +11,7 @@ namespace twinlens {
 // the painter must already be transformed to the drawing's coordinates.
 struct PaintContext {
   QPainter& painter;
-  Lettering& lettering;
+  TextPainter& text_painter;
   const Scene& scene;
   Side side;    // The model whose pane is painted.
   double zoom;  // Decides the level of detail.
@@ -42,6 +42,6 @@ void paint_graph(const PaintContext& context, const QRectF& visible,
 
 // Paints the card of a block or of a closed group, with the quantizer diamonds and the labels on
 // its wires.
-void paint_card(const PaintContext& context, const Tile& tile);
+void paint_card(const PaintContext& context, const Placement& placement);
 
 }  // namespace twinlens

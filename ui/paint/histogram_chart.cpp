@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/chart.h"
 #include "ui/paint/text.h"
 
@@ -37,7 +37,7 @@ HistogramTitles titles_of(HistogramOf subject) {
 class HistogramChart : public Chart {
  public:
   HistogramChart(Histogram histogram, QString title, HistogramOf subject, bool logarithmic,
-                 bool dark, std::optional<QuantizerInfo::Range> grid)
+                 bool dark, std::optional<Grid> grid)
       : grid_(grid),
         histogram_(std::move(histogram)),
         title_(std::move(title)),
@@ -48,7 +48,7 @@ class HistogramChart : public Chart {
 
   QString title() const override { return title_; }
   Range extent() const override { return {histogram_.low, histogram_.high}; }
-  double narrowest() const override { return 4 * (edge(1) - edge(0)); }
+  double smallest_span() const override { return 4 * (edge(1) - edge(0)); }
 
   QString readout(double x) const override {
     const std::size_t bin = bin_at(x);
@@ -62,7 +62,7 @@ class HistogramChart : public Chart {
     return text;
   }
 
-  void paint(QPainter& painter, Lettering& lettering, const QRectF& bounds,
+  void paint(QPainter& painter, TextPainter& text_painter, const QRectF& bounds,
              const ChartState& state) const override {
     const std::size_t first = bin_at(state.shown.low);
     const std::size_t last = bin_at(state.shown.high);
@@ -75,14 +75,14 @@ class HistogramChart : public Chart {
     // A logarithmic axis starts at a count of 0.5, so that a count of 1 has a visible bar.
     const Range heights{level(0), logarithmic_ ? level(peak) + 0.2 : level(peak) * 1.05};
     const Plot plot(bounds, state.shown, heights);
-    plot.paint_axes(painter, lettering, theme_, round_ticks(state.shown, plot.area.width() / 55),
+    plot.paint_axes(painter, text_painter, theme_, round_ticks(state.shown, plot.area.width() / 55),
                     titles_of(subject_).x_axis, count_ticks(plot),
                     logarithmic_ ? "elements (log)" : "elements");
     for (const Side side : both_sides) paint_series(painter, plot, side, first, last);
-    if (grid_) paint_grid(painter, lettering, plot, *grid_);
+    if (grid_) paint_grid(painter, text_painter, plot, *grid_);
 
     if (!state.pointer) {
-      paint_series_names(painter, lettering, plot);
+      paint_series_names(painter, text_painter, plot);
       return;
     }
     const std::size_t bin = bin_at(*state.pointer);
@@ -92,8 +92,8 @@ class HistogramChart : public Chart {
                             QPointF(plot.x_of(edge(bin + 1)), plot.area.bottom())) &
                          plot.area,
                      shade);
-    lettering.draw(painter, plot.top_line().adjusted(-44, 0, 0, 0), readout(*state.pointer),
-                   Face::Small, theme_.text, Qt::AlignRight);
+    text_painter.draw(painter, plot.top_line().adjusted(-44, 0, 0, 0), readout(*state.pointer),
+                      TextStyle::Small, theme_.text, Qt::AlignRight);
   }
 
  private:
@@ -159,19 +159,19 @@ class HistogramChart : public Chart {
 
   // Shades the values that the quantizer clips, and draws its levels as ticks if they are at least
   // three pixels apart.
-  void paint_grid(QPainter& painter, Lettering& lettering, const Plot& plot,
-                  const QuantizerInfo::Range& grid) const {
+  void paint_grid(QPainter& painter, TextPainter& text_painter, const Plot& plot,
+                  const Grid& grid) const {
     const QRectF& area = plot.area;
-    const double left = std::clamp(plot.x_of(grid.low), area.left(), area.right());
-    const double right = std::clamp(plot.x_of(grid.high), area.left(), area.right());
+    const double left = std::clamp(plot.x_of(grid.low()), area.left(), area.right());
+    const double right = std::clamp(plot.x_of(grid.high()), area.left(), area.right());
     QColor shade = theme_.strong("bad");
     shade.setAlpha(26);
     for (const QRectF& clipped : {QRectF(area.topLeft(), QPointF(left, area.bottom())),
                                   QRectF(QPointF(right, area.top()), area.bottomRight())}) {
       if (clipped.width() > 0) painter.fillRect(clipped, shade);
       if (clipped.width() > 48) {
-        lettering.draw(painter, QRectF(clipped.left(), area.top(), clipped.width() - 4, 14),
-                       "clipped", Face::Small, theme_.muted, Qt::AlignRight);
+        text_painter.draw(painter, QRectF(clipped.left(), area.top(), clipped.width() - 4, 14),
+                          "clipped", TextStyle::Small, theme_.muted, Qt::AlignRight);
       }
     }
     painter.setPen(QPen(theme_.text, 1, Qt::DashLine));
@@ -183,21 +183,22 @@ class HistogramChart : public Chart {
     const double step = area.width() * grid.scale / plot.xs.span();
     if (!std::isfinite(step) || step < 3) return;
     painter.setPen(QPen(theme_.text, 1));
-    const double first = plot.x_of(
-        grid.low + (grid.scale * std::max(std::ceil((plot.xs.low - grid.low) / grid.scale), 0.0)));
+    const double first =
+        plot.x_of(grid.low() +
+                  (grid.scale * std::max(std::ceil((plot.xs.low - grid.low()) / grid.scale), 0.0)));
     for (int level = 0; level < area.width() && first + (level * step) <= right + 0.01; ++level) {
       const QPointF foot(first + (level * step), area.bottom());
       painter.drawLine(foot, foot - QPointF(0, 5));
     }
   }
 
-  void paint_series_names(QPainter& painter, Lettering& lettering, const Plot& plot) const {
+  void paint_series_names(QPainter& painter, TextPainter& text_painter, const Plot& plot) const {
     if (!is_overlay()) return;
     QRectF line = plot.top_line();
     for (const Side side : {Candidate, Reference}) {
-      line.setRight(
-          line.right() - 17 -
-          lettering.draw(painter, line, side_name(side), Face::Small, theme_.text, Qt::AlignRight));
+      line.setRight(line.right() - 17 -
+                    text_painter.draw(painter, line, side_name(side), TextStyle::Small, theme_.text,
+                                      Qt::AlignRight));
       const double half = side == Reference ? 4.5 : 1;
       painter.fillRect(QRectF(line.right(), line.center().y() - half, 12, 2 * half),
                        side == Reference ? blend(theme_.card, colour(side), 0.55F) : colour(side));
@@ -205,7 +206,7 @@ class HistogramChart : public Chart {
     }
   }
 
-  std::optional<QuantizerInfo::Range> grid_;
+  std::optional<Grid> grid_;
   Histogram histogram_;
   QString title_;
   HistogramOf subject_;
@@ -216,9 +217,9 @@ class HistogramChart : public Chart {
 
 // The range and scale of the quantizer that produced the charted tensor. Absent for an error
 // histogram, and under a what-if, which may have changed the quantizer.
-std::optional<QuantizerInfo::Range> grid_of(const Outline& outline, std::size_t block,
-                                            std::size_t result, HistogramOf subject) {
-  if (subject == HistogramOf::Error || !outline.comparison().hypothesis.empty()) {
+std::optional<Grid> grid_of(const Outline& outline, std::size_t block, std::size_t result,
+                            HistogramOf subject) {
+  if (subject == HistogramOf::Error || outline.comparison().is_what_if()) {
     return std::nullopt;
   }
   const Side side = outline.is_alone() ? Reference : Candidate;
@@ -226,12 +227,12 @@ std::optional<QuantizerInfo::Range> grid_of(const Outline& outline, std::size_t 
   for (const std::size_t at : outline.quantizers_in(side, block)) {
     const QuantizerInfo& quantizer = model.quantizers[at];
     const auto made_it = [&](std::size_t node) {
-      return model.nodes[node].name == outline.results(block)[result].values[side];
+      return model.nodes[node].name == outline.values(block)[result][side];
     };
-    if (quantizer.kind == "weight"
+    if (quantizer.is_weight()
             ? subject == HistogramOf::Weights
             : subject == HistogramOf::Values && std::ranges::any_of(quantizer.nodes, made_it)) {
-      return quantizer.range;
+      return quantizer.grid;
     }
   }
   return std::nullopt;
@@ -245,8 +246,7 @@ std::shared_ptr<const Chart> histogram_chart(const Scene& scene, std::size_t blo
   const Outline& outline = scene.outline();
   const Measurement* measurement = nullptr;
   if (subject != HistogramOf::Weights) {
-    const std::span<const Result> results = outline.results(block);
-    if (result < results.size()) measurement = results[result].measured();
+    measurement = outline.measurement(block, result);
   } else if (const Pair* pair = outline.pair(block); pair != nullptr && pair->weight) {
     measurement = &*pair->weight;
   }

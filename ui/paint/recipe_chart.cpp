@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <ranges>
 #include "core/base/printable.h"
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/chart.h"
 #include "ui/paint/text.h"
 
@@ -20,7 +20,7 @@ class RecipeChart : public Chart {
 
   QString title() const override { return "Output SQNR against the size of the weights"; }
   bool ignores_what_if() const override { return true; }
-  double narrowest() const override { return extent().span() / 100; }
+  double smallest_span() const override { return extent().span() / 100; }
 
   Range extent() const override {
     const auto [low, high] = std::ranges::minmax(recipe_.curve | std::views::transform(megabytes));
@@ -30,7 +30,7 @@ class RecipeChart : public Chart {
 
   QString readout(double x) const override { return label(nearest(x)); }
 
-  void paint(QPainter& painter, Lettering& lettering, const QRectF& bounds,
+  void paint(QPainter& painter, TextPainter& text_painter, const QRectF& bounds,
              const ChartState& state) const override {
     Range heights{recipe_.target_db, recipe_.target_db};
     for (const Recipe::Point& point : recipe_.curve) {
@@ -38,17 +38,17 @@ class RecipeChart : public Chart {
       heights = {std::min(heights.low, db), std::max(heights.high, db)};
     }
     const Plot plot(bounds, state.shown, {heights.low - 2, heights.high + 3});
-    plot.paint_axes(painter, lettering, theme_, round_ticks(state.shown, plot.area.width() / 60),
+    plot.paint_axes(painter, text_painter, theme_, round_ticks(state.shown, plot.area.width() / 60),
                     "weights (MB)", round_ticks(plot.ys, plot.area.height() / 20),
                     "output SQNR (dB)");
     const double target = plot.y_of(recipe_.target_db);
     painter.setPen(QPen(theme_.muted, 1, Qt::DashLine));
     painter.drawLine(QPointF(plot.area.left(), target), QPointF(plot.area.right(), target));
-    lettering.draw(painter, QRectF(plot.area.left() + 4, target - 15, 100, 14), "target",
-                   Face::Small, theme_.muted);
+    text_painter.draw(painter, QRectF(plot.area.left() + 4, target - 15, 100, 14), "target",
+                      TextStyle::Small, theme_.muted);
     const auto place = [&](const Recipe::Point& point) {
       return QPointF(plot.x_of(megabytes(point)),
-                     plot.y_of(std::clamp(standing(point.output), plot.ys.low, plot.ys.high)));
+                     plot.y_of(std::clamp(sortable_db(point.output), plot.ys.low, plot.ys.high)));
     };
     painter.save();
     painter.setClipRect(plot.area.adjusted(0, -6, 0, 6));
@@ -63,8 +63,8 @@ class RecipeChart : public Chart {
     painter.setBrush(Qt::NoBrush);
     painter.drawEllipse(place(marked), 6, 6);
     painter.restore();
-    lettering.draw(painter, plot.top_line(), label(marked), Face::Small, theme_.text,
-                   Qt::AlignRight);
+    text_painter.draw(painter, plot.top_line(), label(marked), TextStyle::Small, theme_.text,
+                      Qt::AlignRight);
   }
 
  private:
@@ -86,7 +86,7 @@ class RecipeChart : public Chart {
 }  // namespace
 
 std::shared_ptr<const Chart> recipe_chart(const Scene& scene) {
-  const std::optional<Recipe>& recipe = scene.outline().comparison().recipe;
+  const std::optional<Recipe>& recipe = scene.outline().comparison().diagnosis.recipe;
   return recipe && !recipe->curve.empty() ? std::make_shared<RecipeChart>(*recipe, scene.theme())
                                           : nullptr;
 }

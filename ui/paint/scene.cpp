@@ -6,8 +6,8 @@ std::vector<Side> Scene::sides() const {
   return outline().is_alone() ? std::vector{Reference} : std::vector{Reference, Candidate};
 }
 
-void Scene::shade(std::string_view colour_by) {
-  shading = std::make_shared<const Shading>(outline(), colour_by, bands);
+void Scene::set_colour_mode(ColourBy colour_by) {
+  colouring = std::make_shared<const Colouring>(outline(), colour_by, bands);
 }
 
 void Scene::number_notes() {

@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
+#include "core/diagram/colouring.h"
 #include "core/diagram/diagram.h"
 #include "core/diagram/navigation.h"
-#include "core/diagram/shading.h"
 #include "ui/paint/theme.h"
 
 namespace twinlens {
@@ -16,8 +16,8 @@ namespace twinlens {
 // A diagram with its colours, notes and theme: the input of every painter and exporter. A copy can
 // be painted on any thread.
 struct Scene {
-  Stage stage;
-  std::shared_ptr<const Shading> shading;
+  Diagram diagram;
+  std::shared_ptr<const Colouring> colouring;
   Bands bands;                              // The SQNR limits between the grades.
   Notes notes;                              // The user's notes, by node.
   std::map<std::size_t, int> note_numbers;  // By block: the number of its note, from 1.
@@ -25,16 +25,16 @@ struct Scene {
 
   // Whether there is nothing to paint yet. `outline()` and `drawing()` need a scene that is not
   // empty.
-  bool is_empty() const { return stage.drawing == nullptr; }
-  const Outline& outline() const { return *stage.outline; }
-  const Drawing& drawing() const { return *stage.drawing; }
+  bool is_empty() const { return diagram.drawing == nullptr; }
+  const Outline& outline() const { return *diagram.outline; }
+  const Drawing& drawing() const { return *diagram.drawing; }
   const Theme& theme() const { return Theme::of(dark); }
   // The models that get a pane: both, or only the reference if there is no candidate.
   std::vector<Side> sides() const;
 
   // Colours the scene by the mode with this key. Call it again after changing the outline or
   // `bands`.
-  void shade(std::string_view colour_by);
+  void set_colour_mode(ColourBy colour_by);
   // Numbers the blocks that have notes, in execution order. Call it again after changing the
   // outline or `notes`.
   void number_notes();

@@ -19,15 +19,9 @@ QString tooltip(const QString& text) {
   return "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
 }
 
-QString shape_label(std::string_view shape) {
-  QString label = plain(shape);
-  int depth = 0;
-  for (QChar& character : label) {
-    if (character == '(') ++depth;
-    if (character == ')') --depth;
-    if (character == 'x' && depth == 0) character = u'×';
-  }
-  return label;
+QString shape_label(const TensorInfo& tensor) {
+  return tensor.type && tensor.type->has_shape ? plain(shape_text(tensor.type->shape, "×"))
+                                               : QString();
 }
 
 }  // namespace twinlens

@@ -5,6 +5,8 @@
 #include <QString>
 #include <string_view>
 
+#include "core/results/model_info.h"
+
 namespace twinlens {
 
 // Converts text for painting and for plain-text widgets, spelling control characters as `\xNN`.
@@ -16,7 +18,7 @@ QString escaped(std::string_view text);
 // Makes a tooltip that shows the text literally. Qt would otherwise guess whether it is rich text.
 QString tooltip(const QString& text);
 
-// Writes a shape with multiplication signs: "1×3×8×8" for "1x3x8x8".
-QString shape_label(std::string_view shape);
+// A tensor's shape with multiplication signs: "1×3×8×8". Empty if the shape is unknown.
+QString shape_label(const TensorInfo& tensor);
 
 }  // namespace twinlens

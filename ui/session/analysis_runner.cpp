@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 #include "core/base/error.h"
-#include "core/report/findings.h"
 #include "ui/session/earlier_results.h"
 
 namespace twinlens {
@@ -38,6 +37,7 @@ Report with_kept_diagnoses(const AnalysisRunner::Task& task, const EarlierResult
 }
 
 bool loses_diagnosis(const Report& before, const Report& after) {
+  const auto is_diagnosed = [](const Comparison& each) { return each.diagnosis.took_extra_runs(); };
   return std::ranges::count_if(before.candidates, is_diagnosed) >
          std::ranges::count_if(after.candidates, is_diagnosed);
 }
@@ -68,9 +68,8 @@ void AnalysisRunner::start(const Task& task) {
       runner->post_interim(progress, showing(with_kept_diagnoses(task, earlier, so_far), false));
     };
     Report report = study->run(options, progress);
-    const auto fresh =
-        earlier.remeasured_baseline(report, in_memory == nullptr, *study, options, progress);
-    if (!fresh) report = with_kept_diagnoses(task, earlier, std::move(report));
+    const auto fresh = earlier.remeasured_baseline(report, *study, options, progress);
+    report = with_kept_diagnoses(task, earlier, std::move(report));
     return [this, fresh, show = showing(std::move(report), true)] {
       renew_baseline(fresh);
       show();
@@ -80,9 +79,13 @@ void AnalysisRunner::start(const Task& task) {
 
 void AnalysisRunner::renew_baseline(const std::shared_ptr<const Report>& fresh) {
   if (!fresh) return;
+  const bool had_origin =
+      history_.baseline() && history_.baseline()->comparison(0).measurements.origin;
   history_.set_baseline(fresh);
   emit jobs_.announced(
-      "The models or samples have changed, so the file's own figures were measured anew.");
+      QString(had_origin ? "The models or samples have changed"
+                         : "This report does not record what its models and samples held") +
+      ", so the file's own figures were measured again.");
 }
 
 void AnalysisRunner::show_result(const Task& task, const ResultHistory::Entry& entry,

@@ -1,8 +1,7 @@
 #include "ui/session/earlier_results.h"
 
-#include "core/report/findings.h"
-#include "core/report/likeness.h"
-#include "core/report/recipe_text.h"
+#include "core/diagnose/reuse.h"
+#include "core/results/ranking.h"
 
 namespace twinlens {
 
@@ -12,28 +11,32 @@ Report EarlierResults::with_diagnoses(Report report, std::size_t except) const {
 }
 
 std::shared_ptr<const Report> EarlierResults::remeasured_baseline(const Report& what_if,
-                                                                  bool is_reread,
+
                                                                   const Study& study,
                                                                   RunOptions options,
                                                                   const Progress& progress) const {
-  if (!baseline || baseline->samples == 0 || options.hypothesis.empty() ||
-      (!is_reread && has_same_inputs(*baseline, what_if))) {
+  if (!baseline || baseline->samples == 0 || options.changes.empty() ||
+      have_same_origin(*baseline, what_if)) {
     return nullptr;
   }
-  options.hypothesis.clear();
-  auto fresh = std::make_shared<const Report>(study.run(options, progress));
-  return has_same_outputs(*baseline, *fresh) ? nullptr : fresh;
+  options.changes.clear();
+  return std::make_shared<const Report>(with_diagnoses(study.run(options, progress), none));
 }
 
-std::string diagnosis_fingerprint(const Report& report) {
-  std::string text;
+Hash diagnosis_fingerprint(const Report& report) {
+  Hash hash;
   for (const Comparison& comparison : report.candidates) {
-    if (!is_diagnosed(comparison) || comparison.model.quantizers.empty()) continue;
-    text += std::to_string(comparison.sensitivity_samples);
-    for (const Finding& finding : comparison.findings) text += finding.message;
-    text += recipe_summary(comparison.recipe.value_or(Recipe()));
+    const Diagnosis& diagnosis = comparison.diagnosis;
+    if (!diagnosis.took_extra_runs() || comparison.model().quantizers.empty()) continue;
+    hash = hash.with(diagnosis.sensitivity.samples);
+    for (const Finding& finding : diagnosis.findings) hash = hash.with(finding.gain_db.value_or(0));
+    if (const std::optional<Recipe>& recipe = diagnosis.recipe) {
+      hash = hash.with(recipe->target_db)
+                 .with(recipe->samples)
+                 .with(sortable_db(recipe->result.output));
+    }
   }
-  return text;
+  return hash;
 }
 
 }  // namespace twinlens

@@ -15,15 +15,15 @@ struct EarlierResults {
   Report with_diagnoses(Report report, std::size_t except) const;
 
   // A what-if must be compared with figures from the same files, but samples are not watched, and a
-  // saved report may be older than its models. If the baseline may be stale, this runs `study`
-  // without the what-if. It returns that report if the outputs differ, and null if the baseline
-  // still holds. `is_reread` says that the models have just been read from disk.
-  std::shared_ptr<const Report> remeasured_baseline(const Report& what_if, bool is_reread,
-                                                    const Study& study, RunOptions options,
+  // saved report may be older than its models. Unless the baseline has the what-if's origin, this
+  // runs `study` without the what-if and returns that report. Otherwise it returns null.
+  std::shared_ptr<const Report> remeasured_baseline(const Report& what_if, const Study& study,
+                                                    RunOptions options,
                                                     const Progress& progress) const;
 };
 
-// A value that differs between two different diagnoses. Empty for a report without a diagnosis.
-std::string diagnosis_fingerprint(const Report& report);
+// A hash that differs between two different diagnoses. It is the default hash for a report in
+// which no diagnosis took extra runs.
+Hash diagnosis_fingerprint(const Report& report);
 
 }  // namespace twinlens

@@ -5,7 +5,6 @@
 #include <QImage>
 #include <utility>
 #include "core/base/atomic_file.h"
-#include "core/report/recipe_text.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -15,9 +14,9 @@ namespace fs = std::filesystem;
 void Exporter::save(const fs::path& path, View view, const std::function<void()>& then) {
   const Scene& scene = session_.scene();
   view.presentation = scene.outline().presentation;
-  view.colour_by = scene.shading->mode().key;
+  view.colour_by = scene.colouring->mode().key;
   view.bands = scene.bands;
-  view.expanded = open_keys(scene.outline(), scene.stage.expansion);
+  view.expanded = open_keys(scene.outline(), scene.diagram.expansion);
   jobs_.saves.start([this, path, then, report = scene.outline().report,
                      annotations = Annotations{scene.notes, std::move(view)}](
                         const Progress& progress) -> JobRunner::Completion {
@@ -54,7 +53,7 @@ void Exporter::export_mlir(const fs::path& path, const MlirOptions& options) {
 }
 
 void Exporter::export_recipe(const fs::path& path) {
-  const std::optional<Recipe>& found = session_.scene().outline().comparison().recipe;
+  const std::optional<Recipe>& found = session_.scene().outline().comparison().diagnosis.recipe;
   if (!found) return;
   jobs_.exports.start([this, path, recipe = *found](const Progress& /*progress*/) {
     write_recipe(recipe, path);

@@ -2,7 +2,6 @@
 
 #include <utility>
 #include "core/base/printable.h"
-#include "core/report/findings.h"
 #include "ui/paint/text.h"
 #include "ui/session/pictures.h"
 #include "ui/session/recovery.h"
@@ -44,7 +43,7 @@ void ModelLoader::open(const OpenRequest& request) {
           if (!models_.files().empty()) autosave_.discard();
           const std::shared_ptr<const Report>& report = scene.outline().report;
           history_.clear();
-          history_.set_baseline(is_hypothetical(*report) ? nullptr : report);
+          history_.set_baseline(report->has_what_if() ? nullptr : report);
           models_.replace(study, setup, report_path);
           session_.replace(scene, view);
           recover_and_run(setup);
@@ -92,7 +91,7 @@ void ModelLoader::rename(const std::vector<std::string>& names) {
     const auto report = std::make_shared<Report>(*shown);
     report->reference.name = names.at(0);
     for (std::size_t at = 0; at < report->candidates.size(); ++at) {
-      report->candidates[at].model.name = names.at(at + 1);
+      report->candidates[at].structure.model.name = names.at(at + 1);
     }
     return [this, names, report] {
       models_.set_names(names);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <utility>
-#include "core/report/pair_table.h"
 #include "ui/paint/text.h"
 #include "ui/session/job_runner.h"
 
@@ -34,6 +33,7 @@ OpenRequest OpenModels::request_to_repeat(const Report& report) const {
   OpenRequest request = setup_;
   request.run = report.samples > 0;
   if (request.run) request.options.samples = report.source;
+  const auto has_local = [](const Comparison& each) { return each.measurements.has_local(); };
   if (std::ranges::any_of(report.candidates, has_local)) request.options.depth = Depth::Local;
   return request;
 }

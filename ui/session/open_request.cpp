@@ -30,7 +30,8 @@ QString folder_for(const Paths& models) {
 
 Paths models_of(const Report& report) {
   Paths paths{report.reference.path};
-  for (const Comparison& comparison : report.candidates) paths.emplace_back(comparison.model.path);
+  for (const Comparison& comparison : report.candidates)
+    paths.emplace_back(comparison.structure.model.path);
   return paths;
 }
 
@@ -50,7 +51,7 @@ void find_files_beside(const std::filesystem::path& saved_as, Report& report) {
   };
   report.reference.path = found(report.reference.path);
   for (Comparison& comparison : report.candidates) {
-    comparison.model.path = found(comparison.model.path);
+    comparison.structure.model.path = found(comparison.model().path);
   }
   report.source.path = found(report.source.path);
   report.rules = found(report.rules);
@@ -67,7 +68,7 @@ void take_setup(const Report& report, OpenRequest& request) {
   request.study.pairings = report.pairings;
   request.study.names = {report.reference.name};
   for (const Comparison& comparison : report.candidates) {
-    request.study.names.push_back(comparison.model.name);
+    request.study.names.push_back(comparison.model().name);
   }
 }
 

@@ -2,7 +2,8 @@
 // file for each list of models, in the user's data folder.
 #pragma once
 
-#include "core/report/annotations.h"
+#include "core/results/report.h"
+#include "core/view/annotations.h"
 
 namespace twinlens {
 

@@ -2,7 +2,6 @@
 
 #include <QUndoCommand>
 #include <utility>
-#include "core/report/findings.h"
 
 namespace twinlens {
 namespace {
@@ -33,7 +32,7 @@ ResultHistory::ResultHistory(Session& session, OpenModels& models, BackgroundJob
 }
 
 void ResultHistory::show(const Entry& entry) {
-  if (!is_hypothetical(*entry.report)) free_in_background(std::exchange(baseline_, entry.report));
+  if (!entry.report->has_what_if()) free_in_background(std::exchange(baseline_, entry.report));
   session_.update(entry.report);
   models_.set_study(entry.study, entry.report->pairings);
 }

@@ -55,7 +55,7 @@ std::string Selection::module_name() const {
   const std::optional<Item> current = item();
   if (!current || !current->is_group) return {};
   const Group& group = session_.scene().outline().groups[current->index];
-  return group.is_stretch ? "" : group.name;
+  return group.is_synthetic ? "" : group.name;
 }
 
 std::string Selection::pair_or_module_name() const {
@@ -68,14 +68,13 @@ std::optional<std::size_t> Selection::quantizer() const {
   const Outline& outline = session_.scene().outline();
   if (outline.is_alone()) return std::nullopt;
   std::vector<std::size_t> inside = outline.quantizers_in(Candidate, current->index);
-  for (const Finding& finding : outline.comparison().findings) {
+  for (const Finding& finding : outline.comparison().diagnosis.findings) {
     if (finding.quantizer && std::ranges::count(inside, *finding.quantizer) > 0) {
       return finding.quantizer;
     }
   }
-  std::ranges::stable_partition(inside, [&](std::size_t at) {
-    return outline.model(Candidate).quantizers[at].kind == "weight";
-  });
+  std::ranges::stable_partition(
+      inside, [&](std::size_t at) { return outline.model(Candidate).quantizers[at].is_weight(); });
   return inside.empty() ? std::nullopt : std::optional(inside.back());
 }
 
@@ -170,12 +169,13 @@ void Selection::search(const QRegularExpression& pattern) {
     show({});
     return;
   }
-  jobs_.start([show, pattern, outline = session_.scene().stage.outline](const Progress& progress) {
-    const auto fits = [&](const std::string& text) {
-      return pattern.match(QString::fromStdString(text)).hasMatch();
-    };
-    return [show, blocks = search_blocks(*outline, fits, progress)] { show(blocks); };
-  });
+  jobs_.start(
+      [show, pattern, outline = session_.scene().diagram.outline](const Progress& progress) {
+        const auto fits = [&](const std::string& text) {
+          return pattern.match(QString::fromStdString(text)).hasMatch();
+        };
+        return [show, blocks = search_blocks(*outline, fits, progress)] { show(blocks); };
+      });
 }
 
 }  // namespace twinlens

@@ -11,18 +11,18 @@ constexpr std::size_t first_scene_items = 60;
 // Room for two cards side by side in their modules, which is still readable in a laptop's pane.
 constexpr double first_scene_width = 560;
 
-std::string_view usable_mode(std::string_view key, const Outline& outline) {
+ColourBy usable_mode(ColourBy key, const Outline& outline) {
   const auto modes = colour_modes();
   const auto mode = std::ranges::find(modes, key, &ColourMode::key);
-  return mode == modes.end() || !mode->applies_to(outline) ? modes[0].key : mode->key;
+  return mode->applies_to(outline) ? key : ColourBy::Metatype;
 }
 
 // Colouring a large model is slow, so it is skipped if the scene has these colours already.
-void recolour(Scene& scene, std::string_view key, const Bands& bands) {
+void recolour(Scene& scene, ColourBy key, const Bands& bands) {
   key = usable_mode(key, scene.outline());
-  if (scene.shading && scene.shading->mode().key == key && scene.bands == bands) return;
+  if (scene.colouring && scene.colouring->mode().key == key && scene.bands == bands) return;
   scene.bands = bands;
-  scene.shade(key);
+  scene.set_colour_mode(key);
 }
 
 }  // namespace
@@ -31,13 +31,14 @@ Scene first_scene(std::shared_ptr<const Report> report, const Annotations& annot
                   const Progress& progress) {
   progress.report("Laying out the graphs");
   const View view = annotations.view.value_or(View());
-  const Stage stage = Stage::of(std::move(report), view.presentation);
-  Scene scene{.stage = annotations.view
-                           ? stage.drawn(expansion_from(*stage.outline, view.expanded), progress)
-                           : stage.drawn_within(first_scene_items, first_scene_width, progress),
-              .bands = view.bands,
-              .notes = annotations.notes};
-  scene.shade(view.colour_by);
+  const Diagram diagram = Diagram::of(std::move(report), view.presentation);
+  Scene scene{
+      .diagram = annotations.view
+                     ? diagram.drawn(expansion_from_keys(*diagram.outline, view.expanded), progress)
+                     : diagram.drawn_within(first_scene_items, first_scene_width, progress),
+      .bands = view.bands,
+      .notes = annotations.notes};
+  scene.set_colour_mode(view.colour_by.value_or(ColourBy::Metatype));
   scene.number_notes();
   return scene;
 }
@@ -51,13 +52,13 @@ void Session::reset_requests() {
   if (scene_.is_empty()) return;
   report_ = scene_.outline().report;
   presentation_ = scene_.outline().presentation;
-  expansion_ = scene_.stage.expansion;
+  expansion_ = scene_.diagram.expansion;
 }
 
 void Session::replace(Scene scene, const std::optional<View>& view) {
   jobs_.cancel();
   scene.dark = scene_.dark;
-  if (view) colour_by_ = view->colour_by;
+  if (view) colour_by_ = view->colour_by.value_or(ColourBy::Metatype);
   const Bands bands = view ? scene.bands : scene_.bands;
   recolour(scene, colour_by_, bands);
   Scene before = std::exchange(scene_, std::move(scene));
@@ -101,9 +102,9 @@ void Session::set_all_open(bool open) {
 bool Session::open_modules_around(Item item) {
   const Outline& outline = scene_.outline();
   bool changes = false;
-  for (std::size_t group = outline.member(item).parent; group != none;
+  for (std::size_t group = outline.item_info(item).parent; group != none;
        group = outline.groups[group].parent) {
-    changes |= !expansion_[group] || !scene_.stage.expansion[group];
+    changes |= !expansion_[group] || !scene_.diagram.expansion[group];
     expansion_[group] = true;
   }
   if (changes) redraw();
@@ -122,17 +123,17 @@ void Session::cancel_layout() {
 }
 
 void Session::redraw(std::optional<Item> anchor) {
-  jobs_.start([this, anchor, shown = scene_.stage, report = report_, presentation = presentation_,
+  jobs_.start([this, anchor, shown = scene_.diagram, report = report_, presentation = presentation_,
                expansion = expansion_, key = colour_by_,
                bands = scene_.bands](const Progress& progress) -> JobRunner::Completion {
     progress.report("Laying out the graphs");
     Scene drawn;
     if (report == shown.outline->report && presentation == shown.outline->presentation) {
-      drawn.stage = shown.drawn(expansion, progress);
+      drawn.diagram = shown.drawn(expansion, progress);
     } else {
-      const Stage stage = Stage::of(report, presentation);
-      drawn.stage = stage.drawn(
-          expansion_from(*stage.outline, open_keys(*shown.outline, expansion)), progress);
+      const Diagram diagram = Diagram::of(report, presentation);
+      drawn.diagram = diagram.drawn(
+          expansion_from_keys(*diagram.outline, open_keys(*shown.outline, expansion)), progress);
       recolour(drawn, key, bands);
     }
     return [this, drawn, anchor] { show_drawn(drawn, anchor); };
@@ -141,11 +142,11 @@ void Session::redraw(std::optional<Item> anchor) {
 
 void Session::show_drawn(const Scene& drawn, std::optional<Item> anchor) {
   Scene before = scene_;
-  scene_.stage = drawn.stage;
+  scene_.diagram = drawn.diagram;
   reset_requests();
-  const bool is_new = scene_.stage.outline != before.stage.outline;
+  const bool is_new = scene_.diagram.outline != before.diagram.outline;
   if (is_new) {
-    scene_.shading = drawn.shading;
+    scene_.colouring = drawn.colouring;
     scene_.bands = drawn.bands;
     recolour(scene_, colour_by_, before.bands);
     scene_.number_notes();
@@ -157,7 +158,7 @@ void Session::show_drawn(const Scene& drawn, std::optional<Item> anchor) {
   free_in_background(std::move(before));
 }
 
-void Session::colour_by(std::string_view key) {
+void Session::colour_by(ColourBy key) {
   colour_by_ = key;
   if (!scene_.is_empty()) recolour(scene_, colour_by_, scene_.bands);
   emit looks_changed();
@@ -201,8 +202,8 @@ bool Session::has_unsaved_edits() const {
 }
 
 bool Session::has_unsaved_work() const {
-  const std::string diagnosis = report_ ? diagnosis_fingerprint(*report_) : "";
-  return has_unsaved_edits() || (!diagnosis.empty() && diagnosis != saved_diagnosis_);
+  const Hash diagnosis = report_ ? diagnosis_fingerprint(*report_) : Hash();
+  return has_unsaved_edits() || (diagnosis != Hash() && diagnosis != saved_diagnosis_);
 }
 
 void Session::mark_saved(Notes notes, const Report& report) {

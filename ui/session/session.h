@@ -47,7 +47,7 @@ class Session : public QObject {
   void cancel_layout();
 
   // Colours the graphs by the `ColourMode` with this key, as soon as the report has its figures.
-  void colour_by(std::string_view key);
+  void colour_by(ColourBy key);
   // Sets the limits below which an SQNR is coloured as doubtful or bad.
   void set_bands(const Bands& bands);
   // Switches between the light and the dark theme.
@@ -88,10 +88,10 @@ class Session : public QObject {
   void reset_requests();
 
   Scene scene_;
-  std::string colour_by_;
+  ColourBy colour_by_ = ColourBy::Metatype;
   Notes saved_notes_;
   std::vector<Pairing> saved_pairings_;
-  std::string saved_diagnosis_;
+  Hash saved_diagnosis_;
 
   // What was requested, and is being laid out. The expansion refers to the scene's outline.
   std::shared_ptr<const Report> report_;

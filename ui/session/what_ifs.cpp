@@ -1,37 +1,38 @@
 #include "ui/session/what_ifs.h"
 
-#include "core/report/intervention.h"
+#include "core/repair/changes.h"
 
 namespace twinlens {
 
-void WhatIfs::apply(const std::vector<Supposition>& changes) {
+void WhatIfs::apply(const std::vector<Change>& changes) {
   OpenRequest request = models_.request_to_repeat(*session_.report());
   request.run = true;
   RunOptions& options = request.options;
   options.candidate = session_.presentation().candidate;
-  options.hypothesis = session_.report()->comparison(options.candidate).hypothesis;
-  for (const Supposition& change : changes) add_supposition(options.hypothesis, change);
+  options.changes = session_.report()->comparison(options.candidate).structure.changes;
+  for (const Change& change : changes) add_change(options.changes, change);
   analysis_.start({.request = request, .keeps_diagnosis = true, .undo_label = "What If"});
 }
 
 void WhatIfs::bypass(std::size_t quantizer) {
-  apply({{"bypass", session_.scene().outline().model(Candidate).quantizers.at(quantizer).name}});
+  apply({BypassQuantizer{comparison().model().quantizers.at(quantizer).name}});
 }
 
 void WhatIfs::keep_in_float(const std::vector<std::string>& names) {
-  std::vector<Supposition> changes;
+  std::vector<Change> changes;
   changes.reserve(names.size());
-  for (const std::string& name : names) changes.push_back({"float", name});
+  for (const std::string& name : names) changes.emplace_back(KeepInFloat{name});
   apply(changes);
 }
 
 void WhatIfs::keep_readers_in_float(std::size_t quantizer) {
   std::vector<std::string> names;
-  for (const Pair* layer : layers_behind(comparison(), quantizer)) names.push_back(layer->name);
+  for (const Pair* layer : layers_behind(comparison().structure, quantizer))
+    names.push_back(layer->name);
   keep_in_float(names);
 }
 
-void WhatIfs::try_recipe() { keep_in_float(comparison().recipe.value_or(Recipe()).float_modules); }
+void WhatIfs::try_recipe() { apply(changes_of(comparison().diagnosis.recipe.value_or(Recipe()))); }
 
 void WhatIfs::end() {
   const QString label = "End of What If";

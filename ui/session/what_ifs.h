@@ -14,7 +14,7 @@ class WhatIfs {
       : session_(session), models_(models), history_(history), analysis_(analysis), jobs_(jobs) {}
 
   // Adds the changes to those of the what-if on screen, if there is one, and runs the models.
-  void apply(const std::vector<Supposition>& changes);
+  void apply(const std::vector<Change>& changes);
   // Tries the candidate without one quantizer, given by its index in the candidate's list.
   void bypass(std::size_t quantizer);
   // Tries the candidate with these modules or pairs in float.

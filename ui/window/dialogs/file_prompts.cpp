@@ -4,7 +4,7 @@
 #include <QComboBox>
 #include <QMessageBox>
 #include <utility>
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/dialogs/form_dialog.h"
 

@@ -5,8 +5,8 @@
 #include <QMouseEvent>
 #include <QPaintEvent>
 #include <cmath>
-#include "core/report/tensor_pair.h"
-#include "ui/paint/lettering.h"
+#include "core/results/tensor_pair.h"
+#include "ui/paint/text_painter.h"
 #include "ui/paint/theme.h"
 
 namespace twinlens {
@@ -72,13 +72,13 @@ void HeatMaps::paint_scale(QPainter& painter, const QRectF& area, const ValueSca
   painter.fillRect(QRectF(area.left(), area.bottom() + 8, area.width(), 8), gradient);
   const QRectF line(area.left(), area.bottom() + 18, area.width(), 16);
   const QString end = QString::number(scale.peak, 'g', 3);
-  lettering_.draw(painter, line, "−" + end, Face::Small, theme_.muted);
-  lettering_.draw(painter, line, "0", Face::Small, theme_.muted, Qt::AlignHCenter);
-  lettering_.draw(painter, line, end, Face::Small, theme_.muted, Qt::AlignRight);
+  text_painter_.draw(painter, line, "−" + end, TextStyle::Small, theme_.muted);
+  text_painter_.draw(painter, line, "0", TextStyle::Small, theme_.muted, Qt::AlignHCenter);
+  text_painter_.draw(painter, line, end, TextStyle::Small, theme_.muted, Qt::AlignRight);
   for (const float share : {-0.5F, 0.5F}) {
-    lettering_.draw(painter, line.translated(share * line.width() / 2, 0),
-                    (share < 0 ? "−" : "") + QString::number(scale.value_at(0.5F), 'g', 2),
-                    Face::Small, theme_.muted, Qt::AlignHCenter);
+    text_painter_.draw(painter, line.translated(share * line.width() / 2, 0),
+                       (share < 0 ? "−" : "") + QString::number(scale.value_at(0.5F), 'g', 2),
+                       TextStyle::Small, theme_.muted, Qt::AlignHCenter);
   }
 }
 
@@ -88,8 +88,8 @@ void HeatMaps::paintEvent(QPaintEvent* /*event*/) {
   for (std::size_t at = 0;
        const char* title : {"Reference", "Candidate", "Candidate − reference"}) {
     const QRectF area = map_area(at);
-    lettering_.draw(painter, QRectF(area.left(), 0, area.width(), 22), title, Face::Bold,
-                    theme_.text);
+    text_painter_.draw(painter, QRectF(area.left(), 0, area.width(), 22), title, TextStyle::Bold,
+                       theme_.text);
     painter.drawImage(area, shown_->pictures.at(at));
     painter.setPen(theme_.border);
     painter.drawRect(area);

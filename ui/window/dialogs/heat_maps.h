@@ -7,8 +7,8 @@
 #include <QPaintEvent>
 #include <QWidget>
 #include <memory>
-#include "core/report/tensor_pair.h"
-#include "ui/paint/lettering.h"
+#include "core/results/tensor_pair.h"
+#include "ui/paint/text_painter.h"
 #include "ui/paint/theme.h"
 
 namespace twinlens {
@@ -51,7 +51,7 @@ class HeatMaps : public QWidget {
   const Theme& theme_;
   std::shared_ptr<const PaintedPlane> shown_;
   QPoint cursor_;
-  Lettering lettering_;
+  TextPainter text_painter_;
 };
 
 }  // namespace twinlens

@@ -3,7 +3,6 @@
 #include <QAbstractListModel>
 #include <QListView>
 #include <algorithm>
-#include "core/report/wording.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -17,8 +16,8 @@ class NodeModel : public QAbstractListModel {
       : QAbstractListModel(parent),
         outline_(std::move(outline)),
         side_(side),
-        all_(outline_->comparison().unmatched[side]) {
-    for (const Pair& pair : outline_->comparison().pairs) {
+        all_(outline_->comparison().structure.unmatched[side]) {
+    for (const Pair& pair : outline_->comparison().pairs()) {
       for (const Sides<std::size_t>& row : pair.operators) all_.push_back(row[side]);
     }
     std::erase(all_, none);

@@ -5,9 +5,8 @@
 #include <QLineEdit>
 #include <algorithm>
 #include <bit>
-#include "core/report/evidence.h"
-#include "core/report/findings.h"
-#include "core/report/wording.h"
+#include "core/diagnose/sample_size.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/dialogs/form_dialog.h"
 #include "ui/window/dialogs/node_list.h"
@@ -40,7 +39,7 @@ void ask_for_names(QWidget* parent, const Report& report, ModelLoader& loader) {
   };
   add("&Reference:", report.reference);
   for (const Comparison& comparison : report.candidates) {
-    add(QString("Candidate %1:").arg(fields.size()), comparison.model);
+    add(QString("Candidate %1:").arg(fields.size()), comparison.model());
   }
   dialog->ask("OK", [fields, &loader] {
     std::vector<std::string> names(fields.size());
@@ -55,8 +54,8 @@ void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string&
                        AnalysisRunner& analysis) {
   auto* dialog = new FormDialog(parent, "Diagnose");
   dialog->explain(
-      QString(is_hypothetical(report) ? "This ends the what-if, and diagnoses the file as it is. "
-                                      : "") +
+      QString(report.has_what_if() ? "This ends the what-if, and diagnoses the file as it is. "
+                                   : "") +
       "Each step includes those before it. Bypassing reruns part of the model for every quantizer, "
       "so it takes longest; its results show as they arrive. A recipe is checked on the samples "
       "that are left over.");
@@ -99,18 +98,17 @@ void ask_for_requantization(QWidget* parent, const QuantizerInfo& quantizer, Wha
   const QDoubleSpinBox* bits = dialog->add_number(
       "&Bits:", "bits", static_cast<double>(std::bit_width(quantizer.levels.value_or(256) - 1)), 2,
       16);
-  const QuantizerInfo::Range range = quantizer.range.value_or(QuantizerInfo::Range());
-  QDoubleSpinBox* low = dialog->add_number("&Lowest value:", "low", range.low, -1e9, 1e9, 4);
-  QDoubleSpinBox* high = dialog->add_number("&Highest value:", "high", range.high, -1e9, 1e9, 4);
+  const Grid grid = quantizer.grid.value_or(Grid());
+  QDoubleSpinBox* low = dialog->add_number("&Lowest value:", "low", grid.low(), -1e9, 1e9, 4);
+  QDoubleSpinBox* high = dialog->add_number("&Highest value:", "high", grid.high(), -1e9, 1e9, 4);
   for (QWidget* field : {low, high}) {
-    dialog->form().setRowVisible(field, quantizer.range.has_value());
+    dialog->form().setRowVisible(field, quantizer.grid.has_value());
   }
   dialog->ask("Run", [=, &what_ifs, name = quantizer.name, own_bits = bits->value(),
                       shown = std::pair(low->value(), high->value())] {
-    Supposition change{"requantize", name, static_cast<int>(bits->value())};
+    Requantize change{name, static_cast<int>(bits->value())};
     if (shown != std::pair(low->value(), high->value())) {
-      change.low = low->value();
-      change.high = high->value();
+      change.range = {low->value(), high->value()};
       if (bits->value() == own_bits) change.bits.reset();
     }
     what_ifs.apply({change});

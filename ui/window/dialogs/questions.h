@@ -4,7 +4,7 @@
 
 #include <QWidget>
 #include "core/diagram/outline.h"
-#include "core/report/figures.h"
+#include "core/results/ranking.h"
 #include "ui/session/manual_pairs.h"
 #include "ui/session/model_loader.h"
 #include "ui/session/what_ifs.h"

@@ -4,7 +4,7 @@
 #include <QLineEdit>
 #include <QPushButton>
 #include <algorithm>
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/dialogs/form_dialog.h"
 #include "ui/window/dialogs/questions.h"
@@ -18,9 +18,9 @@ enum class Origin : std::uint8_t { Example, Files, Random };
 QString expected_inputs(const ModelInfo& model) {
   QString text = plain(model_name(model)) + " expects:";
   for (const NodeInfo& node : model.nodes) {
-    if (node.metatype != "input" || node.results.empty()) continue;
+    if (node.metatype != Metatype::Input || node.results.empty()) continue;
     const TensorInfo& input = node.results[0];
-    text += "\n    " + plain(node.name + "   " + input.dtype) + ' ' + shape_label(input.shape);
+    text += "\n    " + plain(node.name + "   " + dtype_text(input)) + ' ' + shape_label(input);
   }
   return text;
 }
@@ -105,10 +105,10 @@ class SamplesDialog : public FormDialog {
     return boxes;
   }
 
-  void add_pictures(const PictureRecipe& recipe) {
+  void add_pictures(const PicturePreprocessing& recipe) {
     add("&Pictures:", "preset", preset_)
         ->addItems({"Resized, cropped and normalised as for ImageNet", "Otherwise"});
-    preset_->setCurrentIndex(recipe == PictureRecipe() ? 0 : 1);
+    preset_->setCurrentIndex(recipe == PicturePreprocessing() ? 0 : 1);
     custom_rows_.push_back(
         crop_ = add_number("Share to &keep:", "crop", recipe.crop_share, 0.05, 1, 3));
     custom_rows_.push_back(size_ =

@@ -7,7 +7,7 @@
 #include <QLabel>
 #include <QSpinBox>
 #include <QWidget>
-#include "core/report/tensor_pair.h"
+#include "core/results/tensor_pair.h"
 #include "ui/paint/scene.h"
 #include "ui/session/job_runner.h"
 #include "ui/session/tensor_source.h"

@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include <QScopedValueRollback>
-#include "core/diagram/metrics.h"
+#include "core/diagram/sizes.h"
 #include "ui/paint/captions.h"
 #include "ui/paint/graph_painter.h"
 #include "ui/paint/text.h"
@@ -19,16 +19,18 @@ namespace {
 
 constexpr double scroll_step = 48;
 
-QPointF top_centre(const Tile& tile) { return {tile.area.x + (tile.area.width / 2), tile.area.y}; }
+QPointF top_centre(const Placement& placement) {
+  return {placement.area.x + (placement.area.width / 2), placement.area.y};
+}
 
-const Tile* nearest_tile(const Drawing& drawing, QPointF point) {
-  const Tile* nearest = nullptr;
+const Placement* nearest_placement(const Drawing& drawing, QPointF point) {
+  const Placement* nearest = nullptr;
   double least = std::numeric_limits<double>::infinity();
-  for (const Tile& tile : drawing.tiles) {
-    const double distance = (top_centre(tile) - point).manhattanLength();
-    if (tile.is_frame || distance >= least) continue;
+  for (const Placement& placement : drawing.placements) {
+    const double distance = (top_centre(placement) - point).manhattanLength();
+    if (placement.is_frame || distance >= least) continue;
     least = distance;
-    nearest = &tile;
+    nearest = &placement;
   }
   return nearest;
 }
@@ -80,8 +82,8 @@ QPointF GraphView::in_pane(QPointF position) const {
 std::optional<Item> GraphView::item_at(QPointF position) const {
   if (scene().is_empty() || position.y() < heading_height) return std::nullopt;
   const QPointF point = camera_.to_drawing(in_pane(position));
-  const Tile* tile = scene().drawing().tile_at({point.x(), point.y()});
-  return tile != nullptr ? std::optional(tile->item) : std::nullopt;
+  const Placement* placement = scene().drawing().placement_at({point.x(), point.y()});
+  return placement != nullptr ? std::optional(placement->item) : std::nullopt;
 }
 
 void GraphView::paintEvent(QPaintEvent* /*event*/) {
@@ -97,7 +99,7 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
     const QPointF origin = to_widget(side, {});
     painter.translate(std::round(origin.x()), std::round(origin.y()));
     painter.scale(camera_.zoom(), camera_.zoom());
-    paint_graph({painter, lettering_, scene(), side, camera_.zoom()},
+    paint_graph({painter, text_painter_, scene(), side, camera_.zoom()},
                 camera_.visible().adjusted(-2, -2, 2, 2), selection_.highlights());
     painter.restore();
 
@@ -108,7 +110,7 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
       painter.fillRect(QRectF(pane.left() - 1, 0, 3, pane.bottom()), theme.border);
     }
     painter.setRenderHint(QPainter::Antialiasing);
-    paint_heading({painter, lettering_, scene(), side, 1}, heading);
+    paint_heading({painter, text_painter_, scene(), side, 1}, heading);
     painter.setRenderHint(QPainter::Antialiasing, false);
   }
 }
@@ -172,25 +174,26 @@ void GraphView::fit_width() {
 
 void GraphView::scroll_to(double y) { pan({0, (y - camera_.centre().y()) * camera_.zoom()}); }
 
-// Keeps one tile at the same place on screen through a new layout: the module that was opened or
-// closed, or else the selection, or else the tile nearest to the middle.
+// Keeps one placement at the same place on screen through a new layout: the module that was opened
+// or closed, or else the selection, or else the placement nearest to the middle.
 void GraphView::keep_place(const Scene& before, std::optional<Item> anchor) {
   const bool starts_over = before.is_empty() || (untouched_ && !anchor);
-  const Tile* was = nullptr;
+  const Placement* was = nullptr;
   if (!starts_over) {
     const QRectF seen = camera_.visible();
     const std::optional<Item> selected = selection_.item();
     if (!anchor && selected) anchor = before.outline().translate(scene().outline(), *selected);
-    if (anchor) was = before.drawing().tile_showing(before.outline(), *anchor);
+    if (anchor) was = before.drawing().placement_showing(before.outline(), *anchor);
     if (was == nullptr || !seen.intersects(rectangle(was->area))) {
-      was = nearest_tile(before.drawing(), seen.center());
+      was = nearest_placement(before.drawing(), seen.center());
     }
   }
   fit_pane();
   camera_.set_drawing({scene().drawing().width, scene().drawing().height});
   const auto item =
       was != nullptr ? scene().outline().translate(before.outline(), was->item) : std::nullopt;
-  const Tile* now = item ? scene().drawing().tile_showing(scene().outline(), *item) : nullptr;
+  const Placement* now =
+      item ? scene().drawing().placement_showing(scene().outline(), *item) : nullptr;
   if (starts_over) {
     camera_.reset();
   } else if (now == nullptr) {
@@ -206,9 +209,10 @@ void GraphView::keep_place(const Scene& before, std::optional<Item> anchor) {
 }
 
 void GraphView::bring_into_view(Item item) {
-  const Tile* tile = scene().drawing().tile_showing(scene().outline(), item);
-  if (tile == nullptr) return;
-  camera_.show(rectangle(tile->area).adjusted(-4, -metrics::mark_room, 4, metrics::mark_room));
+  const Placement* placement = scene().drawing().placement_showing(scene().outline(), item);
+  if (placement == nullptr) return;
+  camera_.show(
+      rectangle(placement->area).adjusted(-4, -sizes::wire_label_room, 4, sizes::wire_label_room));
   after_move();
 }
 
@@ -270,15 +274,15 @@ void GraphView::mouseDoubleClickEvent(QMouseEvent* event) {
 void GraphView::select_next(int direction) {
   const Drawing& drawing = scene().drawing();
   const std::optional<Item> item = selection_.item();
-  const Tile* tile = item ? drawing.tile_showing(scene().outline(), *item) : nullptr;
-  if (tile != nullptr) {
-    const auto next = std::clamp(tile - drawing.tiles.data() + direction, std::ptrdiff_t{0},
-                                 std::ssize(drawing.tiles) - 1);
-    tile = &drawing.tiles[static_cast<std::size_t>(next)];
+  const Placement* placement = item ? drawing.placement_showing(scene().outline(), *item) : nullptr;
+  if (placement != nullptr) {
+    const auto next = std::clamp(placement - drawing.placements.data() + direction,
+                                 std::ptrdiff_t{0}, std::ssize(drawing.placements) - 1);
+    placement = &drawing.placements[static_cast<std::size_t>(next)];
   } else {
-    tile = nearest_tile(drawing, {camera_.centre().x(), camera_.visible().top()});
+    placement = nearest_placement(drawing, {camera_.centre().x(), camera_.visible().top()});
   }
-  if (tile != nullptr) selection_.go_to(tile->item);
+  if (placement != nullptr) selection_.go_to(placement->item);
 }
 
 // As in a tree view: Right opens a module, Left closes it or goes to the parent, and Enter toggles.
@@ -286,8 +290,8 @@ bool GraphView::act_on_selection(int key) {
   const std::optional<Item> item = selection_.item();
   const bool toggles = key == Qt::Key_Return || key == Qt::Key_Enter || key == Qt::Key_Space;
   if (!item || (!toggles && key != Qt::Key_Left && key != Qt::Key_Right)) return false;
-  const bool is_open = item->is_group && scene().stage.expansion[item->index];
-  const std::size_t parent = scene().outline().member(*item).parent;
+  const bool is_open = item->is_group && scene().diagram.expansion[item->index];
+  const std::size_t parent = scene().outline().item_info(*item).parent;
   if (key == Qt::Key_Left && !is_open) {
     if (parent != 0) selection_.go_to({true, parent});
   } else if (item->is_group) {

@@ -3,7 +3,7 @@
 
 #include <QAbstractScrollArea>
 
-#include "ui/paint/lettering.h"
+#include "ui/paint/text_painter.h"
 #include "ui/session/selection.h"
 #include "ui/window/graph/camera.h"
 
@@ -63,7 +63,7 @@ class GraphView : public QAbstractScrollArea {
   Session& session_;
   Selection& selection_;
   Camera camera_;
-  Lettering lettering_;
+  TextPainter text_painter_;
   std::optional<QPointF> pressed_at_;
   bool dragging_ = false;
   bool setting_bars_ = false;

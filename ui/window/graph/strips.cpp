@@ -4,7 +4,7 @@
 #include <QPainter>
 #include <algorithm>
 
-#include "core/report/wording.h"
+#include "core/text/difference_text.h"
 #include "ui/paint/captions.h"
 #include "ui/paint/text.h"
 
@@ -31,26 +31,27 @@ double OverviewStrip::y_of(double in_drawing) const {
   return in_drawing / std::max(session_.scene().drawing().height, 1.0) * height();
 }
 
-// Where several tiles share a row of pixels, the row shows the worst of them.
+// Where several placements share a row of pixels, the row shows the worst of them.
 void OverviewStrip::paint_marks() {
   const Scene& scene = session_.scene();
   const Outline& outline = scene.outline();
   struct Row {
-    Change change = Change::Same;
+    DiffStatus status = DiffStatus::Same;
     std::size_t worst = none;  // A block.
   };
   std::vector<Row> rows(static_cast<std::size_t>(height()));
-  for (const Tile& tile : scene.drawing().tiles) {
-    if (tile.is_frame) continue;
+  for (const Placement& placement : scene.drawing().placements) {
+    if (placement.is_frame) continue;
     const std::size_t block =
-        tile.item.is_group ? outline.groups[tile.item.index].worst : tile.item.index;
-    const std::optional<double> db = outline.standing_of(block);
-    const auto first = static_cast<std::size_t>(y_of(tile.area.y));
-    const std::size_t end = std::max(static_cast<std::size_t>(y_of(tile.area.bottom())), first + 2);
+        placement.item.is_group ? outline.groups[placement.item.index].worst : placement.item.index;
+    const std::optional<double> db = outline.ranking_sqnr(block);
+    const auto first = static_cast<std::size_t>(y_of(placement.area.y));
+    const std::size_t end =
+        std::max(static_cast<std::size_t>(y_of(placement.area.bottom())), first + 2);
     for (std::size_t at = first; at < std::min(end, rows.size()); ++at) {
       Row& row = rows[at];
-      row.change = std::max(row.change, outline.member(tile.item).change);
-      if (db && (row.worst == none || db < outline.standing_of(row.worst))) row.worst = block;
+      row.status = more_severe(row.status, outline.item_info(placement.item).status);
+      if (db && (row.worst == none || db < outline.ranking_sqnr(row.worst))) row.worst = block;
     }
   }
   const Theme& theme = scene.theme();
@@ -62,11 +63,13 @@ void OverviewStrip::paint_marks() {
   };
   for (int y = 0; y < height(); ++y) {
     const Row& row = rows[static_cast<std::size_t>(y)];
-    if (row.change != Change::Same) {
-      mark(0, y, change_name(row.change), row.change >= Change::Changed);
+    if (row.status != DiffStatus::Same) {
+      mark(0, y, status_name(row.status), is_edit(row.status));
     }
-    const std::string_view tone = sqnr_tone(outline.measurement(row.worst), scene.bands);
-    if (row.worst != none) mark(1, y, tone, tone == "bad" || tone == "doubtful");
+    if (const Measurement* worst = outline.measurement(row.worst)) {
+      const Grade grade = sqnr_grade(worst, scene.bands);
+      mark(1, y, sqnr_tone(worst, scene.bands), grade == Grade::Bad || grade == Grade::Doubtful);
+    }
   }
 }
 
@@ -80,8 +83,9 @@ void OverviewStrip::paintEvent(QPaintEvent* /*event*/) {
   painter.drawImage(QRect(3, 0, 4, height()), marks_, QRect(0, 0, 1, height()));
   painter.drawImage(QRect(8, 0, 10, height()), marks_, QRect(1, 0, 1, height()));
   const std::optional<Item> item = selection_.item();
-  if (const Tile* tile = item ? scene.drawing().tile_showing(scene.outline(), *item) : nullptr) {
-    painter.fillRect(QRectF(0, y_of(tile->area.y), width(), 2), theme.accent);
+  if (const Placement* placement =
+          item ? scene.drawing().placement_showing(scene.outline(), *item) : nullptr) {
+    painter.fillRect(QRectF(0, y_of(placement->area.y), width(), 2), theme.accent);
   }
   const Area seen = graphs_.visible_area();
   const double top = std::max(y_of(seen.y), 0.0);
@@ -104,9 +108,9 @@ LegendStrip::LegendStrip(const Session& session) : session_(session) {
 void LegendStrip::fit() {
   const Scene& scene = session_.scene();
   if (scene.is_empty()) return;
-  setFixedHeight(static_cast<int>(paint_legend(nullptr, lettering_, scene, content())) + 6);
+  setFixedHeight(static_cast<int>(paint_legend(nullptr, text_painter_, scene, content())) + 6);
   QStringList labels;
-  for (const Shading::Shade& shade : scene.shading->legend()) {
+  for (const Colouring::LegendEntry& shade : scene.colouring->legend()) {
     if (shade.is_used) labels << plain(shade.label);
   }
   setAccessibleDescription(labels.join(", "));
@@ -118,7 +122,7 @@ void LegendStrip::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.fillRect(0, 0, width(), 1, session_.scene().theme().border);
   painter.setRenderHint(QPainter::Antialiasing);
-  paint_legend(&painter, lettering_, session_.scene(), content());
+  paint_legend(&painter, text_painter_, session_.scene(), content());
 }
 
 }  // namespace twinlens

@@ -42,7 +42,7 @@ class LegendStrip : public QWidget {
   QRectF content() const { return QRectF(rect()).adjusted(10, 3, -4, 0); }
 
   const Session& session_;
-  Lettering lettering_;
+  TextPainter text_painter_;
 };
 
 }  // namespace twinlens

@@ -1,7 +1,6 @@
 #include "ui/window/panels/banners.h"
 
-#include "core/report/findings.h"
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -27,7 +26,7 @@ MessageBanner::MessageBanner(Workspace& workspace, const Commands& commands)
 
 void MessageBanner::show_warnings(const Outline& outline) {
   QStringList lines;
-  if (outline.comparison().unrelated) lines << unrelated_text;
+  if (outline.comparison().structure.unrelated) lines << unrelated_text;
   for (const std::string& warning : outline.report->warnings) lines << plain(warning);
   hide();
   if (!lines.isEmpty()) {
@@ -64,14 +63,14 @@ void WhatIfBanner::show_what_if() {
   const Outline& outline = workspace_.session.scene().outline();
   const Comparison& comparison = outline.comparison();
   hide();
-  if (comparison.hypothesis.empty()) return;
-  QString text = "Hypothetical figures: " + plain(hypothesis_text(comparison.hypothesis)) + '.';
+  if !(comparison.is_what_if()) return;
+  QString text = "Hypothetical figures: " + plain(changes_text(comparison.structure.changes)) + '.';
   const Report* baseline = workspace_.history.baseline().get();
   if (baseline != nullptr && baseline->samples > 0 && baseline->source == outline.report->source &&
       baseline->candidates.size() == outline.report->candidates.size()) {
     const Comparison& unchanged = baseline->comparison(outline.presentation.candidate);
     text += '\n' + plain("The output goes from " + headline(worst_result(unchanged.outputs)) +
-                         " to " + headline(worst_result(comparison.outputs)) + '.');
+                         " to " + headline(worst_output(comparison)) + '.');
   }
   offer(text, "Back to the File's Figures", [this] { workspace_.what_ifs.end(); });
 }

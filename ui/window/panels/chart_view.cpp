@@ -43,7 +43,7 @@ void ChartView::paintEvent(QPaintEvent* /*event*/) {
     return;
   }
   painter.setRenderHint(QPainter::Antialiasing);
-  chart_->paint(painter, lettering_, rect(), state_);
+  chart_->paint(painter, text_painter_, rect(), state_);
 }
 
 void ChartView::point_at(std::optional<double> x) {
@@ -69,7 +69,7 @@ void ChartView::show_range(double low, double span) {
 }
 
 void ChartView::zoom(double factor, double around) {
-  const double span = std::min(std::max(state_.shown.span() / factor, chart_->narrowest()),
+  const double span = std::min(std::max(state_.shown.span() / factor, chart_->smallest_span()),
                                chart_->extent().span());
   show_range(around - ((around - state_.shown.low) * (span / state_.shown.span())), span);
 }
@@ -117,7 +117,7 @@ void ChartView::keyPressEvent(QKeyEvent* event) {
   const double x = state_.pointer.value_or(std::midpoint(state_.shown.low, state_.shown.high));
   const int key = event->key();
   if (key == Qt::Key_Left || key == Qt::Key_Right) {
-    const double step = std::max(chart_->narrowest() / 4, state_.shown.span() / 200);
+    const double step = std::max(chart_->smallest_span() / 4, state_.shown.span() / 200);
     point_at(
         std::clamp(x + (key == Qt::Key_Left ? -step : step), state_.shown.low, state_.shown.high));
   } else if (key == Qt::Key_Plus || key == Qt::Key_Equal || key == Qt::Key_Minus) {

@@ -62,7 +62,7 @@ class ChartView : public QWidget {
   std::shared_ptr<const Chart> chart_;
   ChartState state_;
   QString placeholder_;
-  Lettering lettering_;
+  TextPainter text_painter_;
   std::optional<double> pressed_at_;
   bool dragging_ = false;
 };

@@ -17,9 +17,9 @@ Commands::Commands(QObject* parent) : QObject(parent) {
   }
 }
 
-QAction* Commands::colour_by(std::string_view key) const {
+QAction* Commands::colour_by(ColourBy key) const {
   const auto found =
-      std::ranges::find(colourings, key, [](const Colouring& each) { return each.mode->key; });
+      std::ranges::find(colourings, key, [](const ColourCommand& each) { return each.mode->key; });
   return found == colourings.end() ? nullptr : found->action;
 }
 
@@ -38,8 +38,8 @@ QAction* Commands::add_always(const QString& title, const QString& keys) {
 }
 
 // The shortcuts follow the row of digits: Alt+1 to Alt+9, and then Alt+0.
-std::vector<Commands::Colouring> Commands::add_colourings() {
-  std::vector<Colouring> added;
+std::vector<Commands::ColourCommand> Commands::add_colourings() {
+  std::vector<ColourCommand> added;
   auto* group = new QActionGroup(this);
   for (const ColourMode& mode : colour_modes()) {
     const std::size_t number = added.size() + 1;

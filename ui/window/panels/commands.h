@@ -5,7 +5,7 @@
 #include <QObject>
 #include <vector>
 
-#include "core/diagram/shading.h"
+#include "core/diagram/colouring.h"
 
 namespace twinlens {
 
@@ -19,7 +19,7 @@ class Commands : public QObject {
 
  public:
   // The command that colours the graphs by one mode.
-  struct Colouring {
+  struct ColourCommand {
     const ColourMode* mode;
     QAction* action;
   };
@@ -31,7 +31,7 @@ class Commands : public QObject {
   // The commands that are disabled until models are open.
   const std::vector<QAction*>& needing_models() const { return needing_models_; }
   // The command for the colour mode with this key, or null if no mode has the key.
-  QAction* colour_by(std::string_view key) const;
+  QAction* colour_by(ColourBy key) const;
 
   // File
   QAction* const open = add_always("&Open…", "Ctrl+O");
@@ -65,7 +65,7 @@ class Commands : public QObject {
   QAction* const show_auxiliary = add("Show Shape &Arithmetic and Assertions");
   QAction* const fold_unchanged = add("&Fold Unchanged Stretches", "Ctrl+Shift+U");
   QAction* const trace = add("&Highlight What Feeds and Is Fed", "Ctrl+T");
-  const std::vector<Colouring> colourings = add_colourings();
+  const std::vector<ColourCommand> colourings = add_colourings();
   QAction* const set_bands = add_always("SQNR &Bands…");
   QAction* const system_theme = add_always("As the &System");
   QAction* const light_theme = add_always("&Light");
@@ -112,7 +112,7 @@ class Commands : public QObject {
   QAction* add(const QString& title, const QString& keys = {});
   // Makes a command that also works while nothing is open.
   QAction* add_always(const QString& title, const QString& keys = {});
-  std::vector<Colouring> add_colourings();
+  std::vector<ColourCommand> add_colourings();
 };
 
 }  // namespace twinlens

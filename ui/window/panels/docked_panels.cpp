@@ -3,7 +3,6 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <utility>
-#include "core/report/findings.h"
 #include "ui/window/panels/inspector.h"
 #include "ui/window/panels/item_text.h"
 #include "ui/window/panels/module_tree.h"
@@ -20,7 +19,7 @@ void raise_after_run(Panel& panel, const Workspace& workspace,
   const Session& session = workspace.session;
   QObject::connect(&workspace.analysis, &AnalysisRunner::ran, &panel, [&, has_content] {
     const Comparison& comparison = session.report()->comparison(session.presentation().candidate);
-    if (comparison.hypothesis.empty() && has_content(comparison)) panel.bring_to_front();
+    if !(comparison.is_what_if() && has_content(comparison)) panel.bring_to_front();
   });
 }
 
@@ -95,7 +94,9 @@ FindingsPanel::FindingsPanel(Workspace& workspace, const Commands& commands)
   connect(&workspace.session, &Session::looks_changed, this,
           [this, &workspace] { show_page(workspace.session.scene()); });
   connect(commands.show_findings, &QAction::triggered, this, &Panel::bring_to_front);
-  raise_after_run(*this, workspace, is_diagnosed);
+  raise_after_run(*this, workspace, [](const Comparison& comparison) {
+    return comparison.diagnosis.took_extra_runs();
+  });
 }
 
 void FindingsPanel::show_recipe() {
@@ -136,8 +137,9 @@ RecipePanel::RecipePanel(Workspace& workspace)
   });
   connect(&workspace.session, &Session::looks_changed, this,
           [this, &workspace] { show_recipe(workspace.session.scene()); });
-  raise_after_run(*this, workspace,
-                  [](const Comparison& comparison) { return comparison.recipe.has_value(); });
+  raise_after_run(*this, workspace, [](const Comparison& comparison) {
+    return comparison.diagnosis.recipe.has_value();
+  });
 }
 
 void RecipePanel::show_recipe(const Scene& scene) {

@@ -11,7 +11,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/panels/item_text.h"
 #include "ui/window/panels/page_view.h"
@@ -163,19 +163,21 @@ void Inspector::show_selection() {
   const QSignalBlocker quiet_results(results_);
   const QSignalBlocker quiet_note(note_);
   results_->clear();
-  const std::span<const Result> results = scene.outline().results(charted_block());
-  for (const Result& each : results) {
-    results_->addItem(plain(each.values[Reference] + "   " + headline(each.measured())));
+  const Outline& outline = scene.outline();
+  const std::span<const ValueNames> results = outline.values(charted_block());
+  for (std::size_t at = 0; at < results.size(); ++at) {
+    const Measurement* measurement = outline.measurement(charted_block(), at);
+    results_->addItem(plain(results[at][Reference] + "   " + headline(measurement)));
     // The graphs and the table show the worst result, so the inspector starts with that result.
-    if (each.measurement && each.measured() == worst_result(results)) {
+    if (measurement != nullptr && measurement == outline.measurement(charted_block())) {
       results_->setCurrentIndex(results_->count() - 1);
     }
   }
   results_->setVisible(results.size() > 1);
   quantizers_->clear();
   if (charted_block() != none) {
-    for (const QuantizerInfo* quantizer : channelled_quantizers(scene.outline(), charted_block())) {
-      quantizers_->addItem(plain(quantizer->name));
+    for (const std::size_t quantizer : quantizers_with_channels(outline, charted_block())) {
+      quantizers_->addItem(plain(outline.model(Candidate).quantizers[quantizer].name));
     }
   }
   if (quantizers_->count() == 0 && subjects_->currentIndex() == channels_tab) {
@@ -210,7 +212,7 @@ void Inspector::show_chart() {
   const Scene& scene = session_.scene();
   const std::size_t block = charted_block();
   histograms_->setVisible(scene.outline().report->weights_compared &&
-                          !scene.outline().results(block).empty());
+                          !scene.outline().values(block).empty());
   const std::optional<HistogramOf> histogram = current_tab(*subjects_).histogram;
   quantizers_->setVisible(!histogram);
   logarithmic_->setEnabled(histogram.has_value());

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/enum_names.h"
 #include "core/base/printable.h"
 #include "core/diagram/what_if.h"
-#include "core/report/differences.h"
-#include "core/report/quantizer_table.h"
-#include "core/report/wording.h"
+#include "core/text/quantizer_table.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/panels/item_text.h"
 #include "ui/window/panels/rich_text.h"
@@ -25,9 +25,8 @@ QString listed(QStringList lines) {
 }
 
 QString type_text(const TensorInfo& tensor) {
-  return tensor.dtype.empty()
-             ? "no tensor"
-             : escaped(tensor.dtype) + ' ' + shape_label(tensor.shape).toHtmlEscaped();
+  return tensor.type ? escaped(dtype_text(tensor)) + ' ' + shape_label(tensor).toHtmlEscaped()
+                     : "no tensor";
 }
 
 class Details {
@@ -48,7 +47,7 @@ class Details {
         [](const ModelInfo& model) { return escaped(megabytes_text(model.weight_bytes)); });
     if (!outline_.is_alone()) {
       page_.row("Unmatched", each_side([&](Side side) {
-                  return QString::number(outline_.comparison().unmatched[side].size());
+                  return QString::number(outline_.comparison().structure.unmatched[side].size());
                 }));
     }
     if (!scene_.note_numbers.empty()) page_.heading("Notes");
@@ -72,12 +71,12 @@ class Details {
       for (const Sides<std::size_t>& row : pair != nullptr ? pair->operators : block.rows) {
         add_operator(row);
       }
-      if (pair != nullptr && !pair->matched_by.empty()) {
+      if (pair != nullptr && pair->matched_by && pair->confidence) {
         page_.heading("Match");
-        page_.row("By", {escaped(pair->matched_by)});
-        page_.row("Confidence", {escaped(pair->confidence)});
-        for (const Result& result : pair->results) {
-          page_.row("Compared", each_side([&](Side side) { return escaped(result.values[side]); }));
+        page_.row("By", {escaped(enum_name(*pair->matched_by))});
+        page_.row("Confidence", {escaped(enum_name(*pair->confidence))});
+        for (const ValueNames& result : pair->results) {
+          page_.row("Compared", each_side([&](Side side) { return escaped(result[side]); }));
         }
       }
     }
@@ -96,7 +95,7 @@ class Details {
 
   void add_column_titles() {
     if (outline_.is_alone()) return;
-    const bool is_what_if = !outline_.comparison().hypothesis.empty();
+    const bool is_what_if = outline_.comparison().is_what_if();
     page_.row(
         "", {page_.muted("reference"), page_.muted(is_what_if ? "candidate's file" : "candidate")});
   }
@@ -138,7 +137,8 @@ class Details {
     add_tensors("outputs", &NodeInfo::results);
     for (const SettingRow& setting : settings_side_by_side(nodes)) {
       page_.row(escaped(setting.name), each_side([&](Side side) {
-                  const QString value = escaped(setting.values[side]);
+                  const std::optional<SettingValue>& own = setting.values[side];
+                  const QString value = own ? escaped(setting_text(*own)) : QString();
                   return setting.differs ? page_.marked("≠ " + value) : value;
                 }));
     }
@@ -148,10 +148,10 @@ class Details {
     const QuantizerInfo& quantizer = outline_.model(side).quantizers[index];
     const bool is_before = pair != nullptr && precedes(quantizer, *pair, side);
     QString title = is_before ? "Quantizer of the input" : "Quantizer of the result";
-    if (quantizer.kind == "weight") title = "Quantizer of the weight";
+    if (quantizer.is_weight()) title = "Quantizer of the weight";
     page_.heading(side == Reference && !outline_.is_alone() ? title + ", in the reference" : title);
     const QString change =
-        side == Candidate ? escaped(supposed_change(outline_, index, is_before)) : QString();
+        side == Candidate ? escaped(what_if_text(outline_, index, is_before)) : QString();
     page_.paragraph(
         page_.muted(escaped(quantizer.name)) + "<br>" +
         (change.isEmpty() ? change : page_.marked("What if: " + change) + "<br>In the file: ") +
@@ -159,10 +159,11 @@ class Details {
     if (side == Reference) return;
     for (const QuantizerColumn& column : quantizer_columns()) {
       if (column.rank != nullptr) {
-        page_.row(escaped(column.title), {escaped(column.text(outline_.comparison(), quantizer))});
+        page_.row(escaped(column.title),
+                  {escaped(column.text({outline_.model(side), outline_.comparison(), index}))});
       }
     }
-    page_.row("What if", {(change == "bypassed"
+    page_.row("What if", {(is_bypassed(outline_, index, is_before)
                                ? QString()
                                : page_.action("Bypass", PageLink::Action::Bypass, index) + " · ") +
                           page_.action("Bits or range…", PageLink::Action::Requantize, index)});

@@ -3,10 +3,12 @@
 #include <QLocale>
 
 #include "core/base/printable.h"
-#include "core/report/evidence.h"
-#include "core/report/findings.h"
-#include "core/report/recipe_text.h"
-#include "core/report/wording.h"
+#include "core/diagnose/sample_size.h"
+#include "core/repair/changes.h"
+#include "core/text/difference_text.h"
+#include "core/text/finding_text.h"
+#include "core/text/recipe_text.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/graph/item_summary.h"
 #include "ui/window/panels/rich_text.h"
@@ -27,30 +29,36 @@ void add_figures(RichText& page, const Measurement* measurement) {
   page.row("As logits", {escaped(task_text(*measurement))});
 }
 
+void add_sqnr(RichText& page, const QString& label, const std::optional<Measurement>& measurement) {
+  if (measurement)
+    page.row(label, {page.chip(&*measurement) + ' ' + escaped(caveat(*measurement))});
+}
+
+// Lists the pair's differences, apart from those that its quantizers, operators and weight SQNR
+// show.
+void add_edits(RichText& page, const Outline& outline, const Pair& pair) {
+  for (const Difference& difference : pair.differences) {
+    const DifferenceKind kind = kind_of(difference);
+    const bool has_figure = std::holds_alternative<WeightsDiffer>(difference) && pair.weight;
+    if (kind == DifferenceKind::Quantized || kind == DifferenceKind::Fused || has_figure) continue;
+    page.paragraph("≠ " +
+                   escaped(difference_text(
+                       difference, pair, {&outline.model(Reference), &outline.model(Candidate)})));
+  }
+}
+
 void add_block(RichText& page, const Outline& outline, std::size_t block, std::size_t result) {
-  const std::span<const Result> results = outline.results(block);
-  const Measurement* measurement = result < results.size() ? results[result].measured() : nullptr;
+  const Measurement* measurement = outline.measurement(block, result);
   add_figures(page, measurement);
   if (const Pair* pair = outline.pair(block)) {
-    if (pair->local) {
-      page.row("Local SQNR", {page.chip(&*pair->local) + ' ' + escaped(caveat(*pair->local))});
+    const PairMeasurements& figures = outline.pair_figures(block);
+    add_sqnr(page, "Local SQNR", figures.local);
+    page.row("Drop here", {escaped(drop_text(figures.drop_db))});
+    add_sqnr(page, "Weight SQNR", pair->weight);
+    if (figures.is_doubtful) {
+      page.paragraph(page.marked("Doubtful match: " + escaped(doubt_text(figures))));
     }
-    page.row("Drop here", {escaped(drop_text(pair->drop_db))});
-    if (pair->weight) {
-      page.row("Weight SQNR", {page.chip(&*pair->weight) + ' ' + escaped(caveat(*pair->weight))});
-    }
-    if (!pair->doubt.empty()) {
-      page.paragraph(page.marked("Doubtful match: " + escaped(pair->doubt)));
-    }
-    for (const Difference& difference : pair->differences) {
-      const bool is_shown_above =
-          difference.kind == "weights" && pair->weight &&
-          difference.text == "weight " + headline(&*pair->weight) &&
-          standing(&*pair->weight) != std::numeric_limits<double>::infinity();
-      if (difference.kind != "quantized" && difference.kind != "fused" && !is_shown_above) {
-        page.paragraph("≠ " + escaped(difference.text));
-      }
-    }
+    add_edits(page, outline, *pair);
   }
   if (measurement == nullptr) return;
   if (outline.is_alone()) {
@@ -71,10 +79,11 @@ void add_group(RichText& page, const Outline& outline, const Group& group) {
   };
   add("Output", group.output);
   add("Worst inside", group.worst);
-  if (!outline.is_alone()) page.row("Gravest change", {escaped(change_name(group.change))});
-  for (const ModuleFigure& module : outline.comparison().modules) {
+  if (!outline.is_alone()) page.row("Most severe change", {escaped(status_name(group.status))});
+  for (const ModuleFigure& module : outline.comparison().measurements.modules) {
     if (module.module == group.name) {
-      page.row("Local SQNR", {escaped(module.local ? sqnr_text(*module.local) : module.problem)});
+      page.row("Local SQNR",
+               {escaped(module.local.sqnr ? sqnr_text(*module.local.sqnr) : caveat(module.local))});
     }
   }
 }
@@ -85,7 +94,7 @@ std::optional<std::size_t> block_of(const Outline& outline, const Finding& findi
 }
 
 void add_finding(RichText& page, const Outline& outline, std::size_t index) {
-  const Finding& finding = outline.comparison().findings[index];
+  const Finding& finding = outline.comparison().diagnosis.findings[index];
   const std::optional<std::size_t> block = block_of(outline, finding);
   QString links = block ? "Show " + page.link({false, *block}) : QString();
   if (finding.quantizer) {
@@ -93,7 +102,8 @@ void add_finding(RichText& page, const Outline& outline, std::size_t index) {
              page.action("What if it were bypassed", Action::Bypass, *finding.quantizer) + ' ' +
              page.muted(
                  '(' + escaped(outline.model(Candidate).quantizers[*finding.quantizer].name) + ')');
-    const std::vector<const Pair*> layers = layers_behind(outline.comparison(), *finding.quantizer);
+    const std::vector<const Pair*> layers =
+        layers_behind(outline.comparison().structure, *finding.quantizer);
     if (!layers.empty()) {
       const bool is_own = layers.size() == 1 && block && layers[0] == outline.pair(*block);
       const char* subject =
@@ -104,8 +114,10 @@ void add_finding(RichText& page, const Outline& outline, std::size_t index) {
                       Action::KeepReadersInFloat, *finding.quantizer);
     }
   }
-  page.paragraph(QString("<b>%1.</b> ").arg(index + 1) + escaped(finding.message) + "<br>" +
-                 page.muted(escaped(finding.remedy)) + ' ' + links);
+  page.paragraph(QString("<b>%1.</b> ").arg(index + 1) +
+                 escaped(finding_message(finding, outline.comparison().structure)) + "<br>" +
+                 page.muted(escaped(finding_remedy(finding, outline.comparison().structure))) +
+                 ' ' + links);
 }
 
 QString recipe_actions(const RichText& page) {
@@ -128,27 +140,27 @@ void add_where_to_look(RichText& page, const Outline& outline) {
   if (outline.is_alone()) return;
   const Comparison& comparison = outline.comparison();
   page.heading("Where to look");
-  if (comparison.hypothesis.empty() && !comparison.findings.empty() &&
-      comparison.findings[0].gain_db) {
-    if (const auto block = block_of(outline, comparison.findings[0])) {
+  if !(comparison.is_what_if() && !comparison.diagnosis.findings.empty() &&
+       comparison.diagnosis.findings[0].gain_db) {
+    if (const auto block = block_of(outline, comparison.diagnosis.findings[0])) {
       page.paragraph("The output loses most at " + page.link({false, *block}) + '.');
     }
   }
-  const std::size_t parting = outline.digest.parting_pair;
-  if (parting != none) {
+  const std::size_t first = outline.cache.first_divergent_pair;
+  if (first != none) {
     page.paragraph("The models first differ at " +
-                   page.link({false, outline.block_of_pair[parting]}) + ", with " +
-                   page.chip(worst_result(comparison.pairs[parting])));
+                   page.link({false, outline.block_of_pair[first]}) + ", with " +
+                   page.chip(worst_result(comparison.measurements.of_pair(first))));
   }
-  if (const std::size_t steepest = outline.digest.steepest_pair;
-      steepest != none && steepest != parting) {
-    const Pair& pair = comparison.pairs[steepest];
-    page.paragraph((parting == none ? "The SQNR drops most at " : "After that, it drops most at ") +
+  if (const std::size_t steepest = outline.cache.steepest_drop_pair;
+      steepest != none && steepest != first) {
+    const PairMeasurements& pair = comparison.measurements.of_pair(steepest);
+    page.paragraph((first == none ? "The SQNR drops most at " : "After that, it drops most at ") +
                    page.link({false, outline.block_of_pair[steepest]}) + ": by " +
                    escaped(drop_text(pair.drop_db)) + ", to " + page.chip(worst_result(pair)));
   }
   page.paragraph(
-      page.action(escaped(counted(outline.digest.changes, "change")), Action::ShowChanges) +
+      page.action(escaped(counted(outline.cache.changes, "change")), Action::ShowChanges) +
       (outline.report->weights_compared ? "" : page.muted(", with the weights only sampled")));
 }
 
@@ -160,19 +172,20 @@ void add_overview(RichText& page, const Outline& outline) {
       outline.is_alone() ? "" : "against " + escaped(model_name(outline.model(Reference))) + ", ";
   page.paragraph(
       page.muted(against + (has_run ? "on " : "") + escaped(samples_text(*outline.report))));
-  for (std::size_t at = 0; at < std::min(comparison.outputs.size(), most_outputs); ++at) {
+  for (std::size_t at = 0; at < std::min(comparison.structure.outputs.size(), most_outputs); ++at) {
     page.row(page.link({false, outline.output_block(at)}),
-             {page.chip(comparison.outputs[at].measured())});
+             {page.chip(comparison.measurements.of_output(at))});
   }
-  if (comparison.outputs.size() > most_outputs) {
-    page.row("worst output", {page.chip(worst_result(comparison.outputs))});
+  if (comparison.structure.outputs.size() > most_outputs) {
+    page.row("worst output", {page.chip(worst_output(comparison))});
   }
   add_where_to_look(page, outline);
-  if (has_run && !outline.is_alone() && !comparison.model.quantizers.empty()) {
-    page.paragraph(comparison.sensitivity_samples == 0
-                       ? page.action("Find the cause…", Action::Diagnose)
-                       : page.action(escaped(counted(comparison.findings.size(), "finding")),
-                                     Action::ShowFindings));
+  if (has_run && !outline.is_alone() && !comparison.model().quantizers.empty()) {
+    page.paragraph(
+        comparison.diagnosis.sensitivity.samples == 0
+            ? page.action("Find the cause…", Action::Diagnose)
+            : page.action(escaped(counted(comparison.diagnosis.findings.size(), "finding")),
+                          Action::ShowFindings));
   }
   if (!has_run) {
     page.paragraph(outline.is_alone() ? "Press Run for its histograms."
@@ -189,7 +202,7 @@ QString figures_page(const Scene& scene, std::optional<Item> item, std::size_t r
     add_overview(page, outline);
     return page.finish();
   }
-  page.title(outline.member(*item).name);
+  page.title(outline.item_info(*item).name);
   page.paragraph(page.muted(escaped(kind_text(outline, *item))));
   if (item->is_group) {
     add_group(page, outline, outline.groups[item->index]);
@@ -204,33 +217,34 @@ QString findings_page(const Scene& scene) {
   const Comparison& comparison = outline.comparison();
   RichText page(scene);
   if (outline.is_alone()) return page.muted("Add a candidate to compare this model with.");
-  if (!comparison.hypothesis.empty() && is_diagnosed(comparison)) {
+  if (comparison.is_what_if() && comparison.diagnosis.took_extra_runs()) {
     page.paragraph(page.marked(kept_diagnosis_text));
   }
-  const std::string chance =
-      chance_text(*outline.report, comparison, comparison.sensitivity_samples);
+  const std::string chance = chance_text(
+      too_few_values(*outline.report, comparison, comparison.diagnosis.sensitivity.samples));
   if (const std::string basis = sweep_text(*outline.report, comparison); !basis.empty()) {
     page.paragraph(page.muted(escaped(basis)) +
                    (chance.empty() ? "" : ' ' + page.marked(escaped(chance))));
   }
-  for (std::size_t at = 0; at < comparison.findings.size(); ++at) add_finding(page, outline, at);
-  if (!comparison.hypothesis.empty()) {
+  for (std::size_t at = 0; at < comparison.diagnosis.findings.size(); ++at)
+    add_finding(page, outline, at);
+  if (comparison.is_what_if()) {
     page.paragraph(page.muted("A what-if is on show.") + ' ' +
                    page.action("Back to the file's figures", Action::EndWhatIf));
-  } else if (comparison.sensitivity_samples == 0) {
+  } else if (comparison.diagnosis.sensitivity.samples == 0) {
     page.paragraph(
         page.action("Diagnose…", Action::Diagnose) + ' ' +
         page.muted(
             "bypasses each quantizer in turn, to find which one costs the output most, and why."));
-  } else if (comparison.findings.empty()) {
+  } else if (comparison.diagnosis.findings.empty()) {
     page.paragraph(escaped(no_finding_text(comparison)));
   }
-  if (comparison.recipe) add_recipe(page, *comparison.recipe);
+  if (comparison.diagnosis.recipe) add_recipe(page, *comparison.diagnosis.recipe);
   return page.finish();
 }
 
 QString recipe_links(const Scene& scene) {
-  const std::optional<Recipe>& recipe = scene.outline().comparison().recipe;
+  const std::optional<Recipe>& recipe = scene.outline().comparison().diagnosis.recipe;
   if (!recipe || recipe->float_modules.empty()) return {};
   const RichText page(scene);
   return page.action("Read it", Action::ShowRecipe) + " · " + recipe_actions(page);

@@ -3,7 +3,7 @@
 #include <QHeaderView>
 
 #include <QScopedValueRollback>
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/graph/item_summary.h"
 #include "ui/window/panels/figure_delegate.h"
@@ -12,13 +12,13 @@ namespace twinlens {
 
 void ModuleModel::follow_session() {
   beginResetModel();
-  outline_ = session_.scene().stage.outline;
+  outline_ = session_.scene().diagram.outline;
   endResetModel();
 }
 
 QModelIndex ModuleModel::index_of(Item item, int column) const {
   if (item == Item{true, 0}) return {};
-  return createIndex(static_cast<int>(outline_->member(item).position), column,
+  return createIndex(static_cast<int>(outline_->item_info(item).position), column,
                      (2 * item.index) + (item.is_group ? 1 : 0));
 }
 
@@ -34,7 +34,7 @@ QModelIndex ModuleModel::index(int row, int column, const QModelIndex& parent) c
 }
 
 QModelIndex ModuleModel::parent(const QModelIndex& child) const {
-  return child.isValid() ? index_of({true, outline_->member(item_at(child)).parent})
+  return child.isValid() ? index_of({true, outline_->item_info(item_at(child)).parent})
                          : QModelIndex();
 }
 
@@ -98,7 +98,7 @@ void ModuleTree::follow_outline(const Scene& before) {
   }
   modules_->follow_session();
   const Expansion expansion =
-      before.is_empty() ? expansion_for(outline, 36) : expansion_from(outline, open);
+      before.is_empty() ? expansion_by_levels(outline, 36) : expansion_from_keys(outline, open);
   for (std::size_t group = 1; group < expansion.size(); ++group) {
     if (expansion[group]) expand(modules_->index_of({true, group}));
   }

@@ -1,7 +1,7 @@
 #include "ui/window/panels/rich_text.h"
 
 #include <utility>
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/panels/page_view.h"
 
@@ -34,7 +34,7 @@ QString RichText::chip(const Measurement* measurement) const {
 }
 
 QString RichText::link(Item item) const {
-  return action(breakable(scene_.outline().member(item).name),
+  return action(breakable(scene_.outline().item_info(item).name),
                 item.is_group ? PageLink::Action::GoToModule : PageLink::Action::GoToBlock,
                 item.index);
 }

@@ -1,10 +1,10 @@
 #include "ui/window/panels/rows.h"
 
 #include <algorithm>
-#include "core/report/differences.h"
-#include "core/report/pair_table.h"
-#include "core/report/quantizer_table.h"
-#include "core/report/wording.h"
+#include "core/text/difference_text.h"
+#include "core/text/pair_table.h"
+#include "core/text/quantizer_table.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -14,23 +14,21 @@ void add_other_candidates(const Outline& outline, Rows& rows) {
   const Report& report = *outline.report;
   for (std::size_t other = 0; other < report.candidates.size() && report.candidates.size() > 1;
        ++other) {
-    const auto pairs = std::make_shared<const std::vector<const Pair*>>(
-        same_pairs(report, outline.presentation.candidate, other));
-    const auto figure = [pairs](std::size_t row) {
-      return (*pairs)[row] != nullptr ? worst_result(*(*pairs)[row]) : nullptr;
-    };
+    const auto results = std::make_shared<const std::vector<const Measurement*>>(
+        same_results(report, outline.presentation.candidate, other));
+    const auto figure = [results](std::size_t row) { return (*results)[row]; };
     rows.columns.insert(rows.columns.begin() + sqnr_column + 1 + static_cast<std::ptrdiff_t>(other),
                         {plain(column_name(report.candidates[other])),
                          "This candidate's SQNR at the same tensor of the reference",
                          [figure](std::size_t row) { return headline(figure(row)); },
-                         [figure](std::size_t row) { return standing(figure(row)); }, figure,
+                         [figure](std::size_t row) { return sortable_db(figure(row)); }, figure,
                          report.samples == 0 || other == outline.presentation.candidate});
   }
 }
 
 bool is_hidden(const Outline& outline, const Column& column, int index) {
   if (outline.is_alone()) return index > 1;
-  if (index == local_column) return !outline.digest.has_local;
+  if (index == local_column) return !outline.cache.has_local;
   if (index == weight_column) return !outline.report->weights_compared;
   return column.rank != nullptr && outline.report->samples == 0;
 }
@@ -38,31 +36,32 @@ bool is_hidden(const Outline& outline, const Column& column, int index) {
 }  // namespace
 
 Rows pair_rows(const Outline& outline) {
-  const std::vector<Pair>& pairs = outline.comparison().pairs;
+  const Comparison& comparison = outline.comparison();
   Rows rows{.blocks = outline.block_of_pair,
             .sorted_by = sqnr_column,
             .placeholder = "No pair was found."};
   for (int index = 0; const Column& column : pair_columns()) {
     Rows::Column& added =
         rows.columns.emplace_back(plain(column.title), plain(column.help),
-                                  [&](std::size_t row) { return column.text(pairs[row]); });
+                                  [&](std::size_t row) { return column.text({comparison, row}); });
     if (column.rank != nullptr) {
-      added.rank = [&](std::size_t row) { return column.rank(pairs[row]); };
+      added.rank = [&](std::size_t row) { return column.rank({comparison, row}); };
     }
     added.is_hidden = is_hidden(outline, column, index++);
   }
   rows.columns[local_column].measurement = [&](std::size_t row) {
-    return if_any(pairs[row].local);
+    return if_any(comparison.measurements.of_pair(row).local);
   };
   Rows::Column& sqnr = rows.columns[sqnr_column];
-  sqnr.measurement = [&](std::size_t row) { return worst_result(pairs[row]); };
+  sqnr.measurement = [&](std::size_t row) {
+    return worst_result(comparison.measurements.of_pair(row));
+  };
   // The rank is the position in the list of worst pairs, which also orders agreement rates.
-  std::vector<std::optional<double>> places(pairs.size());
-  for (double place = 0; const std::size_t pair : outline.digest.worst_pairs) {
+  std::vector<std::optional<double>> places(comparison.pairs().size());
+  for (double place = 0; const std::size_t pair : outline.cache.worst_pairs) {
     const std::size_t block = outline.block_of_pair[pair];
     const Measurement* worst = outline.measurement(block);
-    if (worst != nullptr &&
-        (outline.standing_of(block) || worst->agreement || !worst->problem.empty())) {
+    if (worst != nullptr && (outline.ranking_sqnr(block) || worst->agreement || worst->problem)) {
       places[pair] = place++;
     }
   }
@@ -75,21 +74,20 @@ Rows pair_rows(const Outline& outline) {
 Rows quantizer_rows(const Outline& outline) {
   const Side side = outline.is_alone() ? Reference : Candidate;
   const Comparison& comparison = outline.comparison();
-  const std::vector<QuantizerInfo>& quantizers = outline.model(side).quantizers;
+  const ModelInfo& model = outline.model(side);
   Rows rows{.sorted_by = gain_column, .placeholder = "This model has no quantizer."};
-  for (std::size_t at = 0; at < quantizers.size(); ++at) {
+  for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
     rows.blocks.push_back(outline.block_of_quantizer(side, at));
   }
   for (const QuantizerColumn& column : quantizer_columns()) {
     Rows::Column& added = rows.columns.emplace_back(
         plain(column.title), plain(column.help),
-        [&](std::size_t row) { return column.text(comparison, quantizers[row]); });
+        [&](std::size_t row) { return column.text({model, comparison, row}); });
     if (column.rank != nullptr) {
-      added.rank = [&](std::size_t row) { return column.rank(comparison, quantizers[row]); };
+      added.rank = [&](std::size_t row) { return column.rank({model, comparison, row}); };
     }
-    added.is_hidden = std::ranges::all_of(quantizers, [&](const QuantizerInfo& each) {
-      return column.text(comparison, each).empty();
-    });
+    added.is_hidden = std::ranges::all_of(std::views::iota(std::size_t{0}, model.quantizers.size()),
+                                          [&](std::size_t row) { return added.text(row).empty(); });
   }
   rows.columns.insert(
       rows.columns.begin() + 1,
@@ -102,14 +100,14 @@ Rows quantizer_rows(const Outline& outline) {
 
 Rows change_rows(const Outline& outline) {
   if (outline.is_alone()) return {.placeholder = "Add a candidate to compare this model with."};
-  const auto lines = std::make_shared<const std::vector<ChangeLine>>(
-      change_lines(outline.model(Reference), outline.comparison()));
+  const auto lines = std::make_shared<const std::vector<DiffLine>>(
+      diff_lines(outline.model(Reference), outline.comparison().structure));
   Rows rows{
       .columns = {{"Where", "The pair or the node, in the models' order",
                    [lines](std::size_t row) { return (*lines)[row].name; }},
-                  {"Change", "The gravest that holds",
+                  {"Change", "The most severe of its differences",
                    [lines](std::size_t row) {
-                     return std::string(change_name((*lines)[row].change));
+                     return std::string(status_name((*lines)[row].status));
                    }},
                   {"Details", "What differs",
                    [lines](std::size_t row) { return (*lines)[row].text; }}},
@@ -117,7 +115,7 @@ Rows change_rows(const Outline& outline) {
                          ? "The two models are the same."
                          : "No change was found, but the weights were only sampled. Choose Run > "
                            "Compare All Weights."};
-  for (const ChangeLine& line : *lines) {
+  for (const DiffLine& line : *lines) {
     rows.blocks.push_back(line.node == none ? none : outline.block_of_node[line.side][line.node]);
   }
   return rows;

@@ -10,7 +10,7 @@
 #include <QTableView>
 #include <algorithm>
 #include <numeric>
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/session/selection.h"
 #include "ui/window/panels/figure_delegate.h"
@@ -21,7 +21,7 @@ namespace twinlens {
 void RowsModel::set_rows(Rows rows) {
   beginResetModel();
   rows_ = std::move(rows);
-  outline_ = session_.scene().stage.outline;
+  outline_ = session_.scene().diagram.outline;
   arrange();
   endResetModel();
 }

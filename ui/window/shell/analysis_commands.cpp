@@ -1,5 +1,5 @@
 // The handlers of the Edit, Run and Analyse menus, and of the links in the panels.
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/dialogs/questions.h"
 #include "ui/window/dialogs/tensor_dialog.h"
@@ -12,7 +12,7 @@ void CommandHandlers::connect_edit_commands() {
   on(commands_.redo, [this] { workspace_.history.step(1); });
   on(commands_.pair, [this] {
     const std::optional<Item> item = workspace_.selection.item();
-    ask_for_pairing(&window_, workspace_.session.scene().stage.outline,
+    ask_for_pairing(&window_, workspace_.session.scene().diagram.outline,
                     item && !item->is_group ? item->index : none, workspace_.manual_pairs);
   });
   on(commands_.unpair, [this] {
@@ -104,10 +104,11 @@ void CommandHandlers::ask_to_requantize(std::size_t quantizer) {
 // Without `sample`, the dialog starts at the selected pair's worst sample.
 void CommandHandlers::show_tensors(std::optional<std::size_t> sample) {
   const Pair* pair = workspace_.selection.pair();
-  if (pair == nullptr) return;
+  const std::optional<Item> item = workspace_.selection.item();
+  if (pair == nullptr || !item) return;
   const Scene& scene = workspace_.session.scene();
   const std::size_t result = panels_.inspector.result();
-  const Measurement* figures = pair->results.at(result).measured();
+  const Measurement* figures = scene.outline().measurement(item->index, result);
   if (!sample && figures != nullptr && !figures->worst_samples.empty()) {
     sample = figures->worst_samples[0].sample;
   }

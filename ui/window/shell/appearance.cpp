@@ -4,7 +4,7 @@
 #include <QStyleHints>
 #include <QToolTip>
 #include <algorithm>
-#include "ui/paint/lettering.h"
+#include "ui/paint/text_painter.h"
 #include "ui/window/shell/window_style.h"
 
 namespace twinlens {
@@ -13,7 +13,7 @@ Appearance::Appearance(Preferences& preferences, Session& session, const Command
     : preferences_(preferences), session_(session) {
   QApplication::setStyle(window_style());
   QFont font = QApplication::font();
-  font.setFamily(Lettering::font(Face::Body).family());
+  font.setFamily(TextPainter::font(TextStyle::Body).family());
   font.setPointSizeF(std::max(font.pointSizeF(), 9.5));
   QApplication::setFont(font);
   session.set_bands(preferences.bands);

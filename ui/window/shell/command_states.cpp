@@ -28,7 +28,7 @@ void update_view_commands(const Commands& commands, const Workspace& workspace) 
   const Scene& scene = workspace.session.scene();
   for (const auto& [mode, action] : commands.colourings) {
     action->setEnabled(mode->applies_to(scene.outline()));
-    action->setChecked(mode == &scene.shading->mode());
+    action->setChecked(mode == &scene.colouring->mode());
   }
   commands.back->setEnabled(workspace.selection.can_step_history(-1));
   commands.forward->setEnabled(workspace.selection.can_step_history(1));
@@ -44,13 +44,14 @@ void update_analysis_commands(const Commands& commands, const Workspace& workspa
           commands.show_changes, commands.compare_weights, commands.fold_unchanged},
          has_candidate);
   commands.unpair->setEnabled(pair != nullptr);
-  commands.show_tensors->setEnabled(pair != nullptr && pair->activation() != nullptr);
+  commands.show_tensors->setEnabled(pair != nullptr && !pair->results.empty() &&
+                                    outline.report->samples > 0);
   enable({commands.bypass, commands.requantize}, selection.quantizer().has_value());
   commands.keep_in_float->setEnabled(pair != nullptr ||
                                      (has_candidate && !selection.module_name().empty()));
-  commands.end_what_if->setEnabled(!comparison.hypothesis.empty());
+  commands.end_what_if->setEnabled(comparison.is_what_if());
   enable({commands.try_recipe, commands.export_recipe_python, commands.export_recipe_json},
-         comparison.recipe && !comparison.recipe->float_modules.empty());
+         comparison.diagnosis.recipe && !comparison.diagnosis.recipe->float_modules.empty());
 }
 
 }  // namespace

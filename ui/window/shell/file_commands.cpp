@@ -89,7 +89,7 @@ std::vector<ExportChoice> CommandHandlers::export_choices() const {
   std::vector<ExportChoice> choices{{"The whole graph", {}},
                                     {"What is in view", graphs_.export_options()}};
   if (const auto item = workspace_.selection.item()) {
-    const std::size_t index = item->is_group ? item->index : outline.member(*item).parent;
+    const std::size_t index = item->is_group ? item->index : outline.item_info(*item).parent;
     const Group& group = outline.groups[index];
     if (index != 0) {
       choices.push_back(

@@ -10,7 +10,7 @@
 #include <QUrl>
 #include <algorithm>
 #include <utility>
-#include "ui/export/sheets.h"
+#include "ui/export/titled_pictures.h"
 #include "ui/window/dialogs/tensor_dialog.h"
 #include "ui/window/panels/icons.h"
 #include "ui/window/shell/command_states.h"

@@ -34,7 +34,7 @@ void fill_view_menu(QMenu* menu, const Commands& commands) {
                      commands.show_auxiliary, commands.fold_unchanged, commands.trace}});
   menu->addSeparator();
   QMenu* colours = menu->addMenu("&Colour By");
-  for (const Commands::Colouring& colouring : commands.colourings) {
+  for (const Commands::ColourCommand& colouring : commands.colourings) {
     colours->addAction(colouring.action);
   }
   menu->addAction(commands.set_bands);

@@ -4,7 +4,7 @@
 #include <QByteArray>
 #include <vector>
 
-#include "core/report/figures.h"
+#include "core/results/ranking.h"
 #include "ui/session/open_request.h"
 
 namespace twinlens {

@@ -2,7 +2,7 @@
 
 #include <QLabel>
 
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/panels/job_status.h"
 

@@ -5,7 +5,7 @@
 #include <QStandardItemModel>
 #include <QToolButton>
 
-#include "core/report/wording.h"
+#include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/panels/icons.h"
 #include "ui/window/panels/search_box.h"
@@ -81,13 +81,13 @@ void ToolBar::follow_session() {
   if (scene.is_empty()) return;
   const auto* entries = qobject_cast<QStandardItemModel*>(colours_->model());
   for (int row = 0; const ColourMode& mode : colour_modes()) {
-    if (&mode == &scene.shading->mode()) colours_->setCurrentIndex(row);
+    if (&mode == &scene.colouring->mode()) colours_->setCurrentIndex(row);
     entries->item(row++)->setEnabled(mode.applies_to(scene.outline()));
   }
   candidates_->clear();
   for (const Comparison& comparison : scene.outline().report->candidates) {
     candidates_->addItem(
-        plain(column_name(comparison) + "  " + headline(worst_result(comparison.outputs))));
+        plain(column_name(comparison) + "  " + headline(worst_output(comparison))));
   }
   candidates_->setCurrentIndex(static_cast<int>(session_.presentation().candidate));
 }

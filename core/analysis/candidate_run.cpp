@@ -1,0 +1,294 @@
+#include "core/analysis/candidate_run.h"
+
+#include <algorithm>
+#include "core/analysis/weight_comparison.h"
+#include "core/base/error.h"
+
+namespace twinlens {
+namespace {
+
+using Purpose = WatchedRun::Purpose;
+
+using Reason = Problem::Reason;
+
+// Whether the output is a linear layer's result, perhaps reshaped, quantized or put through
+// log_softmax.
+bool is_logits(const Graph& graph, ValueId output) {
+  for (NodeId id = graph.values[output].producer; id != none;
+       id = graph.values[graph.nodes[id].operands()[0]].producer) {
+    const Node& node = graph.nodes[id];
+    if (node.info.metatype == Metatype::Linear) return node.info.fused.empty();
+    const bool keeps_last_axis =
+        node.info.metatype != Metatype::Reshaping || node.info.canonical == "aten::reshape";
+    const bool passes = (node.info.only_moves_data() && keeps_last_axis) ||
+                        node.role == Role::Quantizer || node.info.canonical == "aten::log_softmax";
+    if (!passes || node.operands().empty()) break;
+  }
+  return false;
+}
+
+}  // namespace
+
+CandidateRun::CandidateRun(CandidateSetup setup, const PreparedModel& reference,
+                           Interpreter& reference_run, std::optional<Interpreter> own)
+    : setup_(std::move(setup)),
+      models_{&reference, setup_.model},
+      reference_(reference_run),
+      editor_(models_, *setup_.matching),
+      replacements_(editor_.replacements_for(setup_.changes)),
+      compared_at_(graph(Reference).values.size(), none),
+      awaited_(graph(Candidate).values.size(), none) {
+  if (own)
+    editor_.apply(replacements_, run_.emplace(graph(Candidate), std::move(*own)), reference_run);
+  add_compared_values();
+  if (!run_) return;
+  const std::size_t pairs = setup_.matching->pairs.size();
+  locals_.resize(pairs + setup_.modules.size());
+  for (std::size_t at = setup_.local ? 0 : pairs; at < locals_.size(); ++at) {
+    add_local(at < pairs ? std::vector{at} : setup_.modules[at - pairs].pairs, locals_[at]);
+  }
+  if (setup_.quantizers) add_quantizer_statistics();
+}
+
+std::optional<Interpreter> CandidateRun::fork() {
+  return run_ ? std::optional(interpreter().fork()) : std::nullopt;
+}
+
+void CandidateRun::add_compared_values() {
+  const auto runs = [&](ValueId ours, ValueId theirs) {
+    return reference_.can_produce(ours) && interpreter().can_produce(theirs);
+  };
+  for (const SubgraphPair& pair : setup_.matching->pairs) {
+    for (const auto& [ours, theirs] : pair.results) {
+      compared_.emplace_back().value = theirs;
+      if (runs(ours, theirs)) {
+        compared_at_[ours] = awaited_[theirs] = compared_.size() - 1;
+      } else {
+        compared_.back().statistics.mark_unmeasurable(Reason::Unrunnable);
+      }
+    }
+  }
+  const std::vector<ValueId>& ours = graph(Reference).outputs;
+  const std::vector<ValueId>& theirs = graph(Candidate).outputs;
+  for (std::size_t at = 0; at < std::max(ours.size(), theirs.size()); ++at) {
+    TensorStatistics& statistics =
+        outputs_.emplace_back(at < ours.size() && is_logits(graph(Reference), ours[at])
+                                  ? TensorStatistics::Detail::Logits
+                                  : TensorStatistics::Detail::Histograms);
+    if (ours.size() != theirs.size()) {
+      statistics.mark_unmeasurable(Reason::OutputCountDiffers);
+    } else if (!runs(ours[at], theirs[at])) {
+      statistics.mark_unmeasurable(Reason::Unrunnable);
+    }
+  }
+}
+
+// Prepares to measure the error that these pairs make together. The last one gives the result.
+void CandidateRun::add_local(const std::vector<std::size_t>& pairs, LocalError& local) {
+  const SubgraphPair& last = setup_.matching->pairs[pairs.back()];
+  // A pair that is kept in float skips the rounding of its inputs, which the local error includes.
+  if (setup_.changes.float_pairs.contains(pairs.front())) return;
+  if (last.results.empty() || compared_at_[last.results[0][Reference]] == none) return;
+  std::vector<ReferenceSubgraph::Entry> entries;
+  for (const std::size_t index : pairs) {
+    const SubgraphPair& pair = setup_.matching->pairs[index];
+    if (pairs.size() == 1 && !pair.entries) return;
+    if (!pair.entries) continue;
+    for (const ReferenceSubgraph::Entry& entry : *pair.entries) {
+      const NodeId producer = graph(Candidate).values[entry.candidate].producer;
+      const bool is_inside =
+          producer != none && std::ranges::binary_search(pairs, editor_.pair_of(producer));
+      const bool is_added = pairs.size() > 1 && producer != none &&
+                            editor_.pair_of(producer) == none &&
+                            producer > setup_.matching->pairs[pairs[0]].last_operators[Candidate];
+      if (!is_inside && !is_added) entries.push_back(entry);
+    }
+  }
+  // A model input has no inputs of its own: its local error is its quantizer's.
+  if (last.metatype == Metatype::Input) {
+    const ValueId input = graph(Candidate).nodes[last.last_operators[Candidate]].results[0];
+    if (last.nodes[Candidate].size() < 2) return;
+    entries = {{graph(Reference).nodes[last.last_operators[Reference]].results[0], input,
+                last.nodes[Candidate][1]}};
+  }
+  local.subgraph =
+      ReferenceSubgraph::of(models_[Reference]->model, entries, {last.results[0][Reference]});
+  if (!local.subgraph || !run_) return;
+  const auto index = static_cast<std::size_t>(&local - locals_.data());
+  run_->watch({Purpose::Local, index}, local.subgraph->entries());
+  compared_[compared_at_[last.results[0][Reference]]].locals.push_back(index);
+}
+
+void CandidateRun::add_quantizer_statistics() {
+  const Readers readers = find_readers(graph(Candidate));
+  for (const Quantizer& quantizer : setup_.model->quantizers) {
+    const std::size_t index = quantizers_.size();
+    quantizers_.emplace_back(quantizer, channel_axis_of(graph(Candidate), readers, quantizer));
+    const Node& node = graph(Candidate).nodes[quantizer.rounding_node];
+    const std::size_t pair = editor_.pair_of(quantizer.rounding_node);
+    if (quantizer.kind == QuantizerKind::Kernel && quantizer.grid && quantizer.input == none &&
+        pair != none) {
+      locals_[pair].kernel = index;
+    }
+    if (quantizer.input == none || !run_) continue;
+    std::vector<ReferenceSubgraph::Entry> operands{
+        {none, quantizer.input, quantizer.rounding_node}};
+    for (const char* parameter : {"scale", "zero_point"}) {
+      if (quantizer.outputs.empty() && node.operand(parameter) != none) {
+        operands.push_back({none, node.operand(parameter), quantizer.rounding_node});
+      }
+    }
+    run_->watch({Purpose::Quantizer, index}, operands);
+    if (node.info.trait == Trait::Quantizes) quantizers_giving_.emplace(node.results[0], index);
+    if (!quantizer.outputs.empty()) quantizers_giving_.emplace(quantizer.outputs[0], index);
+  }
+}
+
+void CandidateRun::measure_quantizer(std::size_t index, ValueId value, const at::Tensor& tensor) {
+  const Quantizer& quantizer = setup_.model->quantizers[index];
+  const bool is_levels = quantizer.outputs.empty() || value != quantizer.outputs[0];
+  if (is_levels && !quantizer.grid) quantizers_[index].add_levels(tensor);
+  if (!run_ || (is_levels && !quantizer.outputs.empty())) return;
+  const std::vector<at::Tensor> operands = run_->take({Purpose::Quantizer, index}, 3);
+  if (!is_levels) {
+    quantizers_[index].add(operands[0], tensor);
+    return;
+  }
+  // The model never dequantizes these levels. That is simple with one scale, or one for each row.
+  if (!operands[1].defined() || tensor.dim() == 0 || tensor.numel() == 0) return;
+  at::Tensor rows = tensor.reshape({-1, tensor.size(-1)}).to(at::kFloat);
+  if (operands[1].numel() != 1 && operands[1].numel() != rows.size(0)) return;
+  if (operands[2].defined()) rows = rows.sub(operands[2].reshape({-1, 1}));
+  quantizers_[index].add(operands[0],
+                         rows.mul(operands[1].reshape({-1, 1})).reshape(tensor.sizes()));
+}
+
+void CandidateRun::produced(ValueId value, const at::Tensor& tensor) {
+  if (awaited_[value] != none) waiting_.emplace(value, tensor);
+  for (auto [giving, end] = quantizers_giving_.equal_range(value); giving != end; ++giving) {
+    measure_quantizer(giving->second, value, tensor);
+  }
+}
+
+void CandidateRun::start(const Sample& sample, std::size_t index) {
+  sample_ = index;
+  waiting_.clear();
+  if (!run_) return;
+  const auto overwriting = [this](const at::Tensor& target) {
+    for (auto& [value, tensor] : waiting_) {
+      if (tensor.has_storage() && tensor.is_alias_of(target)) tensor = tensor.clone();
+    }
+  };
+  run_->start(
+      sample, index,
+      {[this](ValueId value, const at::Tensor& tensor) { produced(value, tensor); }, overwriting});
+}
+
+void CandidateRun::measure_local(std::size_t index, const at::Tensor& candidate) {
+  LocalError& local = locals_[index];
+  if (!run_ || !local.subgraph) return;
+  try {
+    const at::Tensor expected =
+        local.subgraph
+            ->run(reference_, run_->take({Purpose::Local, index}, local.subgraph->entries().size()))
+            .at(0);
+    local.statistics.add(expected, candidate);
+    if (local.kernel != none) quantizers_[local.kernel].add(expected, candidate);
+  } catch (const Error&) {
+    local.statistics.mark_unmeasurable(Reason::ReferenceFails);
+  }
+}
+
+void CandidateRun::compare_with(ValueId value, const at::Tensor& reference) {
+  if (compared_at_[value] == none) return;
+  ComparedValue& compared = compared_[compared_at_[value]];
+  if (!run_) {
+    compared.statistics.add(reference, reference);
+    return;
+  }
+  while (!waiting_.contains(compared.value) && run_->step()) {
+  }
+  if (!waiting_.contains(compared.value)) {
+    const bool is_conditional =
+        graph(Reference).nodes[graph(Reference).values[value].producer].region != none;
+    compared.statistics.mark_unmeasurable(is_conditional ? Reason::ControlFlowDiffers
+                                                         : Reason::NoTensor);
+    for (const std::size_t index : compared.locals)
+      locals_[index].statistics.mark_unmeasurable(Reason::ControlFlowDiffers);
+    return;
+  }
+  const at::Tensor candidate = waiting_.extract(waiting_.lower_bound(compared.value)).mapped();
+  compared.statistics.add(reference, candidate, sample_);
+  for (const std::size_t index : compared.locals) measure_local(index, candidate);
+}
+
+void CandidateRun::finish(const std::vector<at::Tensor>& reference) {
+  const std::vector<at::Tensor> candidate = run_ ? run_->finish() : reference;
+  for (const auto& [value, tensor] : waiting_)
+    compared_[awaited_[value]].statistics.mark_unmeasurable(Reason::ControlFlowDiffers);
+  for (std::size_t at = 0; at < std::min(reference.size(), candidate.size()); ++at) {
+    outputs_[at].add(reference[at], candidate[at], sample_);
+  }
+}
+
+void CandidateRun::merge(const CandidateRun& other) {
+  for (std::size_t at = 0; at < compared_.size(); ++at) {
+    compared_[at].statistics.merge(other.compared_[at].statistics);
+  }
+  for (std::size_t at = 0; at < outputs_.size(); ++at) outputs_[at].merge(other.outputs_[at]);
+  for (std::size_t at = 0; at < locals_.size(); ++at) {
+    locals_[at].statistics.merge(other.locals_[at].statistics);
+  }
+  for (std::size_t at = 0; at < quantizers_.size(); ++at)
+    quantizers_[at].merge(other.quantizers_[at]);
+}
+
+std::vector<WeightComparison> CandidateRun::compare_weights(const Progress& progress) {
+  const std::vector<SubgraphPair>& pairs = setup_.matching->pairs;
+  std::vector<WeightComparison> weights(pairs.size());
+  for (std::size_t at = 0; at < pairs.size(); ++at) {
+    progress.check();
+    if (replacements_.substitutes.contains(at)) continue;
+    weights[at] = twinlens::compare_weights(pairs[at], models_, {&reference_, &interpreter()});
+  }
+  return weights;
+}
+
+QuantizerFigures CandidateRun::quantizer_figures(std::size_t index) {
+  const Quantizer& quantizer = setup_.model->quantizers[index];
+  const std::size_t pair = editor_.pair_of(quantizer.rounding_node);
+  if (quantizer.kind != QuantizerKind::Weight || pair == none ||
+      setup_.matching->pairs[pair].operators[0][Candidate] != quantizer.rounding_node) {
+    return quantizers_[index].result();
+  }
+  return measure_weight_quantizer(quantizer, setup_.matching->pairs[pair], models_,
+                                  {&reference_, &interpreter()});
+}
+
+Measurements CandidateRun::measurements(const Progress& progress) {
+  const std::vector<SubgraphPair>& pairs = setup_.matching->pairs;
+  Measurements result{.pairs = std::vector<PairMeasurements>(pairs.size())};
+  auto compared = compared_.begin();
+  for (std::size_t index = 0; index < pairs.size(); ++index) {
+    progress.check();
+    for (std::size_t at = 0; at < pairs[index].results.size(); ++at) {
+      result.pairs[index].results.push_back((compared++)->statistics.result());
+    }
+    if (index < locals_.size() && !locals_[index].statistics.is_unused()) {
+      result.pairs[index].local = locals_[index].statistics.result();
+    }
+  }
+  for (std::size_t at = pairs.size(); at < locals_.size(); ++at) {
+    if (!locals_[at].subgraph) locals_[at].statistics.mark_unmeasurable(Reason::NotSelfContained);
+    result.modules.push_back(
+        {setup_.modules[at - pairs.size()].path, locals_[at].statistics.result()});
+  }
+  for (const TensorStatistics& output : outputs_) result.outputs.push_back(output.result());
+  for (std::size_t at = 0; at < quantizers_.size(); ++at) {
+    progress.check();
+    result.quantizers.push_back(quantizer_figures(at));
+  }
+  return result;
+}
+
+}  // namespace twinlens

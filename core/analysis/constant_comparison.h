@@ -1,0 +1,17 @@
+// Compares a pair's biases, statistics and other constants in full.
+#pragma once
+
+#include <vector>
+
+#include "core/match/match.h"
+#include "core/results/difference.h"
+#include "core/runtime/interpreter.h"
+
+namespace twinlens {
+
+// The pair's constants that differ, by any amount. With `with_main`, the main weight counts as one.
+std::vector<ConstantsDiffer> differing_constants(const SubgraphPair& pair, const Models& models,
+                                                 const Sides<Interpreter*>& interpreters,
+                                                 bool with_main);
+
+}  // namespace twinlens

@@ -1,0 +1,54 @@
+// Compares two tensors of any type, sample after sample.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+#include <vector>
+
+#include "core/analysis/element_statistics.h"
+
+namespace twinlens {
+
+// The tensor's real values: dequantized, and not sparse.
+at::Tensor dense_values(const at::Tensor& tensor);
+
+// The statistics of one place at which the two models are compared, pooled over samples.
+class TensorStatistics {
+ public:
+  // What to compute: only the figures, histograms too, or those and the top-1 agreement and KL
+  // divergence of logits.
+  enum class Detail : std::uint8_t { Figures, Histograms, Logits };
+
+  explicit TensorStatistics(Detail detail = Detail::Histograms)
+      : detail_(detail), elements_(detail != Detail::Figures) {}
+
+  // Adds one sample's two tensors. With its index, the sample can be listed among the worst.
+  void add(const at::Tensor& reference, const at::Tensor& candidate, std::size_t sample = none);
+
+  // Records that one sample could not be compared. A figure stands for all samples, so the result
+  // then has none. The first reason is kept.
+  void mark_unmeasurable(Problem::Reason reason);
+
+  // Adds the samples that `other` has seen.
+  void merge(const TensorStatistics& other);
+
+  // Whether no sample has been added or marked.
+  bool is_unused() const { return !is_used_ && !problem_; }
+
+  // The figures over all samples so far.
+  Measurement result() const;
+
+ private:
+  void add_logits(const at::Tensor& reference, const at::Tensor& candidate);
+  void rank(SampleFigure figure);
+
+  Detail detail_;
+  ElementStatistics elements_;
+  ErrorSums tallies_;  // Only the equal elements and the logits' sums, which need whole tensors.
+  bool is_used_ = false;
+  std::optional<Problem> problem_;
+  std::vector<SampleFigure> worst_;
+};
+
+}  // namespace twinlens

@@ -1,0 +1,31 @@
+// Compares the weights of a pair in full.
+#pragma once
+
+#include "core/analysis/lockstep.h"
+#include "core/match/match.h"
+#include "core/runtime/interpreter.h"
+
+namespace twinlens {
+
+// One side's main weight as it acts on the layer's input: dequantized, with the output channels
+// first, and with any batch norm or factor folded in that the other side has folded. Undefined
+// where it cannot be known.
+at::Tensor effective_weight(const SubgraphPair& pair, Side side, const PreparedModel& model,
+                            Interpreter& interpreter);
+
+// The factors by which that side scales the layer's inputs, shaped to broadcast over `weight`.
+// Undefined if the side has no such scaling.
+at::Tensor input_gains(const SubgraphPair& pair, Side side, const PreparedModel& model,
+                       Interpreter& interpreter, const at::Tensor& weight);
+
+// Compares the pair's effective weights, and its biases and other constants.
+WeightComparison compare_weights(const SubgraphPair& pair, const Models& models,
+                                 const Sides<Interpreter*>& interpreters);
+
+// The figures of the candidate's quantizer of this pair's weight. The file no longer holds what
+// went into the quantizer, so the reference's weight stands for that.
+QuantizerFigures measure_weight_quantizer(const Quantizer& quantizer, const SubgraphPair& pair,
+                                          const Models& models,
+                                          const Sides<Interpreter*>& interpreters);
+
+}  // namespace twinlens

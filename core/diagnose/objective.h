@@ -1,0 +1,25 @@
+// Judges a model's outputs by an objective.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/results/diagnosis.h"
+#include "core/results/measurement.h"
+
+namespace twinlens {
+
+// The indices of the outputs that the objective goes by, given how they measured in a plain run.
+// Outputs with no SQNR, such as indices, are left out; one with NaNs is not.
+std::vector<std::size_t> judged_outputs(const Objective& objective,
+                                        std::span<const Measurement> outputs);
+
+// The lowest SQNR among the judged outputs. One that has no figure counts as noise with no signal.
+Sqnr worst_judged(const OutputFigures& figures, std::span<const std::size_t> judged);
+
+// The indices of the outputs whose SQNR is below the threshold, or that could not be compared.
+// Booleans and indices pass only if all their elements are equal.
+std::vector<std::size_t> outputs_below(std::span<const Measurement> outputs, double threshold_db);
+
+}  // namespace twinlens

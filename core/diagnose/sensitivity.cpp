@@ -1,0 +1,90 @@
+#include "core/diagnose/sensitivity.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/results/ranking.h"
+
+namespace twinlens {
+
+SensitivityRuns::SensitivityRuns(const Structure& structure, bool isolate)
+    : variants_(structure.model.quantizers.size()),
+      group_variant_(variants_.size(), none),
+      isolation_variant_(variants_.size(), none) {
+  const std::vector<QuantizerInfo>& quantizers = structure.model.quantizers;
+  std::map<std::size_t, std::size_t> variant_of_group;
+  for (std::size_t at = 0; at < quantizers.size(); ++at) {
+    variants_[at].quantizers[at] = {};
+    const std::optional<std::size_t> group = quantizers[at].group;
+    if (!group) continue;
+    const auto [entry, is_new] = variant_of_group.try_emplace(*group, variants_.size());
+    if (is_new) variants_.emplace_back();
+    group_variant_[at] = entry->second;
+    variants_[entry->second].quantizers[at] = {};
+  }
+  if (isolate) add_isolations(structure);
+}
+
+// An int8 kernel's weight and the rounding of its result go together: neither can be active alone.
+void SensitivityRuns::add_isolations(const Structure& structure) {
+  const std::vector<QuantizerInfo>& quantizers = structure.model.quantizers;
+  const std::vector<std::size_t> pair_of = pairs_by_node(structure.model, structure, Candidate);
+  std::set<std::size_t> kernel_pairs;
+  for (const QuantizerInfo& quantizer : quantizers) {
+    if (quantizer.kind == QuantizerKind::Kernel) kernel_pairs.insert(pair_of[quantizer.nodes[0]]);
+  }
+  const auto kernel_of = [&](const QuantizerInfo& quantizer) {
+    const std::size_t pair = pair_of[quantizer.nodes[0]];
+    return !quantizer.has_own_nodes() && kernel_pairs.contains(pair) ? pair : none;
+  };
+  for (std::size_t active = 0; active < quantizers.size(); ++active) {
+    isolation_variant_[active] = variants_.size();
+    ChangeSet& variant = variants_.emplace_back();
+    const std::size_t kernel = kernel_of(quantizers[active]);
+    for (std::size_t at = 0; at < quantizers.size(); ++at) {
+      const bool stays = at == active || (kernel != none && kernel_of(quantizers[at]) == kernel);
+      if (!stays) variant.quantizers[at] = {};
+    }
+  }
+}
+
+std::vector<QuantizerEffect> SensitivityRuns::effects(
+    std::span<const OutputFigures> outputs) const {
+  const auto of = [&](std::size_t variant) {
+    return variant == none ? OutputFigures() : outputs[variant];
+  };
+  std::vector<QuantizerEffect> effects(group_variant_.size());
+  for (std::size_t at = 0; at < effects.size(); ++at) {
+    effects[at] = {of(at), of(group_variant_[at]), of(isolation_variant_[at])};
+  }
+  return effects;
+}
+
+double bounded_db(const Sqnr& sqnr) {
+  constexpr double exact_db = 140;
+  return std::clamp(sortable_db(sqnr), -exact_db, exact_db);
+}
+
+std::vector<Gain> gains_of(const Diagnosis& diagnosis, std::size_t quantizer) {
+  const Sensitivity& sensitivity = diagnosis.sensitivity;
+  const QuantizerEffect& effect = sensitivity.of_quantizer(quantizer);
+  std::vector<Gain> gains;
+  for (std::size_t output = 0; output < sensitivity.baseline.size(); ++output) {
+    const std::optional<Sqnr> with = sqnr_at(sensitivity.baseline, output);
+    std::optional<Sqnr> without = sqnr_at(effect.without_group, output);
+    if (!without) without = sqnr_at(effect.without, output);
+    if (with && without && diagnosis.origin.objective.output.value_or(output) == output) {
+      gains.push_back({output, bounded_db(*without) - bounded_db(*with), *with, *without});
+    }
+  }
+  std::ranges::stable_sort(gains, std::greater(), &Gain::db);
+  return gains;
+}
+
+std::optional<double> gain_of(const Diagnosis& diagnosis, std::size_t quantizer) {
+  const std::vector<Gain> gains = gains_of(diagnosis, quantizer);
+  return gains.empty() ? std::nullopt : std::optional(gains[0].db);
+}
+
+}  // namespace twinlens

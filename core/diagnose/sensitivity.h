@@ -1,0 +1,52 @@
+// Decides which runs measure each quantizer's effect on the outputs, and reads their results.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/results/report.h"
+
+namespace twinlens {
+
+// The runs of a sensitivity sweep, each of which bypasses some of a candidate's quantizers.
+class SensitivityRuns {
+ public:
+  // Bypasses each quantizer and each group. With `isolate`, also leaves each as the only one
+  // active.
+  SensitivityRuns(const Structure& structure, bool isolate);
+
+  // The changes that make each run.
+  const std::vector<ChangeSet>& variants() const { return variants_; }
+
+  // Sorts the outputs of those runs, given in the same order, by quantizer.
+  std::vector<QuantizerEffect> effects(std::span<const OutputFigures> outputs) const;
+
+ private:
+  void add_isolations(const Structure& structure);
+
+  std::vector<ChangeSet> variants_;  // The first ones bypass one quantizer each.
+  // For each quantizer, the index of a variant, or `none`.
+  std::vector<std::size_t> group_variant_;
+  std::vector<std::size_t> isolation_variant_;
+};
+
+// What bypassing a quantizer, with its group, does to one output.
+struct Gain {
+  std::size_t output = 0;
+  double db = 0;
+  Sqnr with;
+  Sqnr without;
+};
+
+// The quantizer's gain at each output that the objective goes by, the largest first. It is empty
+// if sensitivity was not measured.
+std::vector<Gain> gains_of(const Diagnosis& diagnosis, std::size_t quantizer);
+
+// The largest of those gains, in dB.
+std::optional<double> gain_of(const Diagnosis& diagnosis, std::size_t quantizer);
+
+// An SQNR as a finite number. Identical tensors count as 140 dB, the noise of float32 itself.
+double bounded_db(const Sqnr& sqnr);
+
+}  // namespace twinlens

@@ -1,0 +1,85 @@
+// Decides which legend entry each node, block and group belongs to.
+//
+// A *tone* is the key of a colour in the painter's `Theme`, such as "convolution", "int8", "added"
+// or "bad". Tones keep this folder free of actual colours.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/diagram/outline.h"
+
+namespace twinlens {
+
+// One choice of what the graphs are coloured by, such as the metatype or the SQNR.
+struct ColourMode {
+  ColourBy key;
+  std::string_view title;  // As menus and the legend show it.
+  // The measurements that a mode is based on: none, a comparison of the weights, a run on samples,
+  // or local SQNRs.
+  enum class Needs : std::uint8_t { Nothing, Weights, Run, Local };
+  Needs needs = Needs::Nothing;
+
+  // Whether the outline's report has the measurements that this mode needs. Without them,
+  // everything would get the same colour.
+  bool applies_to(const Outline& outline) const;
+};
+
+// All colour modes, in menu order.
+std::span<const ColourMode> colour_modes();
+
+// How good a measured value is. `Exact` is for equal tensors, and `None` for no value at all.
+enum class Grade : std::uint8_t { Bad, Doubtful, Fair, Good, Exact, None };
+
+// Grades a measurement's SQNR against the limits in `bands`. A null measurement gets `None`.
+Grade sqnr_grade(const Measurement* measurement, const Bands& bands);
+// The tone of the measurement's `sqnr_grade`.
+std::string_view sqnr_tone(const Measurement* measurement, const Bands& bands);
+
+// The legend of one outline in one colour mode, and the tone of everything in the outline.
+class Colouring {
+ public:
+  // One colour of the legend.
+  struct LegendEntry {
+    std::string label;  // The text beside the swatch.
+    std::string tone;
+    bool is_used = false;  // Whether the legend lists the entry.
+    // True for the metatype of quantizer nodes, which the legend may show as a diamond instead.
+    bool is_quantizer = false;
+  };
+
+  // Colours the outline by the mode with this key.
+  Colouring(const Outline& outline, ColourBy mode_key, const Bands& bands);
+
+  // The mode in use, which is an element of `colour_modes()`.
+  const ColourMode& mode() const { return *mode_; }
+  // All entries, including the unused ones.
+  const std::vector<LegendEntry>& legend() const { return legend_; }
+  // True if each node has its own tone (by metatype or data type), and `node_tone` applies. False
+  // if whole items have tones (by a measurement or a change), and `item_tone` applies.
+  bool colours_nodes() const { return block_entries_.empty(); }
+  // The tone of a model's node. Requires `colours_nodes()`.
+  const std::string& node_tone(Side side, std::size_t node) const {
+    return legend_[node_entries_[side][node]].tone;
+  }
+  // The tone of a block, or of a group's worst block. Requires `!colours_nodes()`.
+  const std::string& item_tone(Item item) const {
+    return legend_[(item.is_group ? group_entries_ : block_entries_)[item.index]].tone;
+  }
+
+ private:
+  void colour_nodes(const Outline& outline, bool by_dtype);
+  void colour_blocks(const Outline& outline, const Bands& bands);
+
+  const ColourMode* mode_;
+  std::vector<LegendEntry> legend_;  // Where items are coloured, the worst entry comes first.
+  // These three hold indices into `legend_`.
+  Sides<std::vector<std::size_t>> node_entries_;
+  std::vector<std::size_t> block_entries_;
+  std::vector<std::size_t> group_entries_;
+};
+
+}  // namespace twinlens

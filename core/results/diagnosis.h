@@ -1,0 +1,149 @@
+// The third of the three results: why the error arises, and what would mend it. It depends on the
+// measurements and on the objective.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/graph/types.h"
+#include "core/results/measurement.h"
+#include "core/results/origin.h"
+
+namespace twinlens {
+
+// One model output in a run with some changes made.
+struct OutputFigure {
+  std::optional<Sqnr> sqnr;  // Absent for indices, for NaN, and where the run failed.
+  // The sums behind the SQNR, as in ErrorSums. Both are 0 in a report that holds only ratios.
+  double signal = 0;
+  double noise = 0;
+};
+
+// A figure for each of the model's outputs, in order. It is empty for a run that was not made.
+using OutputFigures = std::vector<OutputFigure>;
+
+// That output's SQNR, if it was measured.
+inline std::optional<Sqnr> sqnr_at(const OutputFigures& figures, std::size_t output) {
+  return output < figures.size() ? figures[output].sqnr : std::nullopt;
+}
+
+// What one quantizer does to the model's outputs.
+struct QuantizerEffect {
+  OutputFigures without;        // With only this quantizer bypassed.
+  OutputFigures without_group;  // With its whole group bypassed, if it is in one.
+  OutputFigures alone;          // With every other quantizer bypassed.
+};
+
+// The model's outputs with each quantizer bypassed in turn.
+struct Sensitivity {
+  std::size_t samples = 0;  // How many were used; 0 if sensitivity was not measured.
+  OutputFigures baseline;   // On those samples, with nothing bypassed.
+  std::vector<QuantizerEffect> quantizers;
+
+  // Figures that are all empty for a quantizer that was not measured.
+  const QuantizerEffect& of_quantizer(std::size_t quantizer) const {
+    static const QuantizerEffect unmeasured;
+    return quantizer < quantizers.size() ? quantizers[quantizer] : unmeasured;
+  }
+};
+
+// Why a candidate loses accuracy or size at some place. docs/diagnosing.md gives each one's rule.
+enum class Cause : std::uint8_t {
+  OutlierChannels,
+  PerTensorWeights,
+  Clipping,
+  Resolution,
+  Sensitive,
+  Overflow,
+  NonFinite,
+  Unquantized,
+};
+
+// The figures for which a quantizer is blamed.
+struct QuantizerEvidence {
+  std::optional<Sqnr> own;  // What comes out of the quantizer, compared with what goes in.
+  double clipped_share = 0;
+  double clipping_share = 0;
+  std::optional<std::uint64_t> levels_used;
+  // As in Channels.
+  std::size_t channel_count = 0;
+  std::vector<std::size_t> outliers;
+  double peak_ratio = 0;
+  double typical_db = 0;
+  // The output that gains, with the quantizer active and with it bypassed.
+  Sqnr output_with;
+  Sqnr output_without;
+};
+
+// The figures for which a pair is blamed for NaN or infinity.
+struct NonFiniteEvidence {
+  std::size_t pair = 0;
+  std::uint64_t elements = 0;  // How many are not finite on one side only.
+};
+
+// The figures for which a layer is named as large and not quantized.
+struct SizeEvidence {
+  std::size_t pair = 0;
+  DType dtype = DType::Unknown;
+  std::uint64_t bytes = 0;
+};
+
+// Stands in for the figures, in a finding from a report that holds only its sentences.
+struct SavedSentences {
+  std::string message;
+  std::string remedy;
+};
+
+// One cause at one place. It holds its own evidence, so it can be worded without the measurements.
+struct Finding {
+  Cause cause = Cause::Sensitive;
+  std::vector<std::string> nodes;        // The names of the candidate's nodes that are to blame.
+  std::optional<std::size_t> quantizer;  // An index into the candidate's quantizers.
+  std::optional<double> gain_db;         // What bypassing the quantizer gains at `output`.
+  std::optional<std::size_t> output;
+  std::variant<QuantizerEvidence, NonFiniteEvidence, SizeEvidence, SavedSentences> evidence;
+};
+
+// The objective on the samples that a recipe's search did not see, without the recipe and with it.
+struct RecipeCheck {
+  std::size_t samples = 0;
+  Sqnr before;
+  Sqnr after;
+};
+
+// Layers to leave in float, in order to reach a target. Every figure in it was measured by a run.
+struct Recipe {
+  // The model with some layers in float.
+  struct Point {
+    std::size_t layers = 0;
+    std::uint64_t weight_bytes = 0;
+    Sqnr output;  // The objective's value.
+  };
+
+  double target_db = 0;
+  bool reached = false;
+  std::vector<std::string> float_modules;
+  Point result;
+  std::vector<Point> curve;  // By size, starting from the candidate as it is.
+
+  std::size_t samples = 0;  // How many chose the recipe; 0 in a report that does not say.
+  std::optional<RecipeCheck> check;
+  // How many output values chose the recipe, if they are so few that it may be chance.
+  std::optional<std::uint64_t> too_few_values;
+};
+
+// What explains a candidate's error. A plain run finds only the causes that need no further run.
+struct Diagnosis {
+  Sensitivity sensitivity;
+  std::vector<Finding> findings;  // The most important first.
+  std::optional<Recipe> recipe;
+  DiagnosisOrigin origin;
+
+  // Whether it holds a sensitivity sweep or a recipe, which take long to make again.
+  bool took_extra_runs() const { return sensitivity.samples > 0 || recipe; }
+};
+
+}  // namespace twinlens

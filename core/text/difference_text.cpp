@@ -1,0 +1,172 @@
+#include "core/text/difference_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/enum_names.h"
+#include "core/base/module_path.h"
+#include "core/base/printable.h"
+#include "core/text/wording.h"
+
+namespace twinlens {
+namespace {
+
+std::string from_to(std::string_view what, std::string_view before, std::string_view after) {
+  return fmt::format("{} {} -> {}", what, before, after);
+}
+
+std::string prefix_for(const std::string& node) { return node.empty() ? "" : node + ": "; }
+
+// Words each kind of difference, for one pair.
+struct DifferenceWords {
+  const Pair& pair;
+  const Sides<const ModelInfo*>& models;
+
+  // Two scales that are close need more digits than usual to be told apart.
+  int digits_for(const QuantizersDiffer& differ) const {
+    const auto& [ours, theirs] = differ.quantizers;
+    for (std::size_t at = 0; at < std::min(ours.size(), theirs.size()); ++at) {
+      const std::optional<Grid>& a = models[Reference]->quantizers[ours[at]].grid;
+      const std::optional<Grid>& b = models[Candidate]->quantizers[theirs[at]].grid;
+      if (a && b && a->scale != b->scale && std::abs(a->scale - b->scale) < 1e-3 * a->scale) {
+        return 9;
+      }
+    }
+    return 4;
+  }
+
+  std::string operator()(const QuantizersDiffer& differ) const {
+    const int digits = digits_for(differ);
+    Sides<std::string> texts;
+    for (const Side side : both_sides) {
+      for (const std::size_t index : differ.quantizers[side]) {
+        texts[side] += (texts[side].empty() ? "" : " and ") +
+                       quantizer_text(models[side]->quantizers[index], digits);
+      }
+    }
+    if (differ.quantizers[Reference].empty()) return texts[Candidate];
+    return texts[Reference] + " -> " +
+           (differ.quantizers[Candidate].empty() ? "not quantized" : texts[Candidate]);
+  }
+
+  std::string operator()(const OperatorsDiffer& differ) const {
+    return from_to(differ.is_respelling ? "spelled as" : "operator", differ.operators[Reference],
+                   differ.operators[Candidate]);
+  }
+
+  std::string operator()(const NormFolded& folded) const {
+    return fmt::format("batch norm folded in the {}", side_name(folded.side));
+  }
+
+  std::string operator()(const FactorMoved& moved) const {
+    return moved.is_scaler
+               ? "a factor has moved between it and the next weights, so its results are not "
+                 "compared"
+               : "a factor has moved between its input and its weight";
+  }
+
+  std::string operator()(const OperatorCountsDiffer& differ) const {
+    return from_to("spelled as", counted(differ.counts[Reference], "operator"),
+                   std::to_string(differ.counts[Candidate]));
+  }
+
+  std::string operator()(const SettingsDiffer& differ) const {
+    const auto& [ours, theirs] = differ.values;
+    const std::string name = prefix_for(differ.node) + differ.name;
+    if (ours && theirs) return from_to(name, setting_text(*ours), setting_text(*theirs));
+    const Side side = ours ? Reference : Candidate;
+    return fmt::format("{} {} only in the {}", name,
+                       setting_text(differ.values[side].value_or(SettingValue())), side_name(side));
+  }
+
+  std::string operator()(const OperandsSwapped& swapped) const {
+    return prefix_for(swapped.node) + "its operands are in another order";
+  }
+
+  std::string operator()(const StoredTensorCountsDiffer& differ) const {
+    return from_to("takes", counted(differ.counts[Reference], "stored tensor"),
+                   std::to_string(differ.counts[Candidate]));
+  }
+
+  std::string operator()(const InputsDiffer& /*differ*/) const { return "reads other tensors"; }
+
+  std::string operator()(const ShapesDiffer& differ) const {
+    return from_to(enum_name(differ.tensor), shape_text(differ.shapes[Reference]),
+                   shape_text(differ.shapes[Candidate]));
+  }
+
+  std::string operator()(const TypesDiffer& differ) const {
+    return from_to(enum_name(differ.tensor), dtype_name(differ.dtypes[Reference]),
+                   dtype_name(differ.dtypes[Candidate]));
+  }
+
+  std::string operator()(const WeightsDiffer& /*differ*/) const {
+    return "weight " + (pair.weight ? headline(&*pair.weight) : "differs");
+  }
+
+  std::string operator()(const ConstantsDiffer& differ) const {
+    return std::string(relative_name(pair.name, differ.name)) + " differs" +
+           (differ.max_error ? " by up to " + error_text(differ.max_error) : "");
+  }
+
+  std::string operator()(const SavedDifference& saved) const { return saved.text; }
+};
+
+std::string differences_text(const Pair& pair, const Sides<const ModelInfo*>& models) {
+  std::string text;
+  for (const Difference& difference : pair.differences) {
+    text += (text.empty() ? "" : "; ") + difference_text(difference, pair, models);
+  }
+  return text;
+}
+
+DiffLine unmatched_line(const ModelInfo& model, Side side, std::size_t id) {
+  const NodeInfo& node = model.nodes[id];
+  return {side == Reference ? DiffStatus::Removed : DiffStatus::Added, qualified_name(node),
+          node.op, side, id};
+}
+
+}  // namespace
+
+std::string_view status_name(DiffStatus status) { return enum_name(status); }
+
+std::string difference_text(const Difference& difference, const Pair& pair,
+                            const Sides<const ModelInfo*>& models) {
+  return std::visit(DifferenceWords{pair, models}, difference);
+}
+
+std::vector<DiffLine> diff_lines(const ModelInfo& reference, const Structure& structure) {
+  const Sides<const ModelInfo*> models{&reference, &structure.model};
+  // A node that only the candidate has is listed after the pair that ran before it.
+  std::vector<std::pair<std::size_t, DiffLine>> placed;
+  std::vector<std::size_t> place_of(structure.model.nodes.size() + 1);
+  for (const Pair& pair : structure.pairs) {
+    const std::size_t main = pair.main_node(Reference);
+    for (const std::size_t node : pair.nodes[Candidate]) place_of[node] = main;
+    if (pair.status == DiffStatus::Same) continue;
+    placed.push_back(
+        {main, {pair.status, pair.name, differences_text(pair, models), Reference, main}});
+  }
+  for (std::size_t node = 1; node < place_of.size(); ++node) {
+    if (place_of[node] == 0) place_of[node] = place_of[node - 1];
+  }
+  for (const Side side : both_sides) {
+    for (const std::size_t id : structure.unmatched[side]) {
+      placed.emplace_back(side == Reference ? id : place_of[id],
+                          unmatched_line(*models[side], side, id));
+    }
+  }
+  std::ranges::stable_sort(placed, {}, [](const auto& entry) { return entry.first; });
+  std::vector<DiffLine> lines;
+  lines.reserve(placed.size());
+  for (auto& [place, line] : placed) lines.push_back(std::move(line));
+  for (const std::size_t output : structure.rewired_outputs) {
+    lines.push_back({DiffStatus::Changed, fmt::format("output {}", output),
+                     "is not the same tensor on both sides", Reference, none});
+  }
+  return lines;
+}
+
+}  // namespace twinlens

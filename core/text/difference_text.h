@@ -1,0 +1,32 @@
+// Says in words what differs between two models.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/results/report.h"
+
+namespace twinlens {
+
+// The status as one word: "quantized".
+std::string_view status_name(DiffStatus status);
+
+// One of a pair's differences in a few words: "dilation 1 -> 2".
+std::string difference_text(const Difference& difference, const Pair& pair,
+                            const Sides<const ModelInfo*>& models);
+
+// One line of a diff.
+struct DiffLine {
+  DiffStatus status;
+  std::string name;
+  std::string text;
+  Side side;         // The model that `node` is in.
+  std::size_t node;  // `none` for a line about an output.
+};
+
+// A line for each pair that differs, each unmatched node and each rewired output, in the order in
+// which the models run.
+std::vector<DiffLine> diff_lines(const ModelInfo& reference, const Structure& structure);
+
+}  // namespace twinlens

@@ -1,0 +1,30 @@
+// Says in words what a diagnosis found, and what it rests on.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/results/report.h"
+
+namespace twinlens {
+
+// What is wrong and where, with the figures that show it.
+std::string finding_message(const Finding& finding, const Structure& structure);
+
+// What the user can do about the finding.
+std::string finding_remedy(const Finding& finding, const Structure& structure);
+
+// What to say in place of an empty list of findings.
+std::string no_finding_text(const Comparison& comparison);
+
+// "finding 2", or why a quantizer that gains enough has no finding; otherwise empty.
+std::string verdict_text(const Comparison& comparison, std::size_t quantizer);
+
+// How many samples the gains were measured on; empty if there are no gains.
+std::string sweep_text(const Report& report, const Comparison& comparison);
+
+// Warns that a diagnosis rests on only so many output values; empty if the count is absent.
+std::string chance_text(std::optional<std::uint64_t> too_few_values);
+
+}  // namespace twinlens

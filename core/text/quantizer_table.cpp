@@ -1,0 +1,103 @@
+#include "core/text/quantizer_table.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "core/base/enum_names.h"
+#include "core/diagnose/sensitivity.h"
+#include "core/text/finding_text.h"
+#include "core/text/wording.h"
+
+namespace twinlens {
+namespace {
+
+using Number = std::optional<double>;
+using Row = QuantizerRow;
+
+std::string share_text(Number share) { return share ? percent_text(*share) : ""; }
+
+std::string type_text(Row row) {
+  const QuantizerInfo& quantizer = row.info();
+  std::string text = dtype_text(quantizer);
+  if (quantizer.granularity != Granularity::Unknown) {
+    text += fmt::format(" per {}", enum_name(quantizer.granularity));
+  }
+  return quantizer.is_dynamic ? text + ", dynamic" : text;
+}
+
+std::string levels_text(Row row) {
+  const std::optional<std::uint64_t>& used = row.figures().levels_used;
+  const std::optional<std::uint64_t>& all = row.info().levels;
+  return used ? std::to_string(*used) + (all ? " of " + std::to_string(*all) : "") : "";
+}
+
+Number negated_gain(Row row) { return negated(gain_of(row.comparison.diagnosis, row.index)); }
+
+// All figures in a row are of the output that gains most.
+std::size_t output_of(Row row) {
+  const std::vector<Gain> gains = gains_of(row.comparison.diagnosis, row.index);
+  return gains.empty() ? 0 : gains[0].output;
+}
+
+template <OutputFigures QuantizerEffect::* Run>
+Number output_db(Row row) {
+  const std::optional<Sqnr> sqnr = sqnr_at(row.effect().*Run, output_of(row));
+  return sqnr ? Number(sortable_db(*sqnr)) : std::nullopt;
+}
+
+template <OutputFigures QuantizerEffect::* Run>
+std::string output_text(Row row) {
+  const std::size_t output = output_of(row);
+  const std::optional<Sqnr> sqnr = sqnr_at(row.effect().*Run, output);
+  if (!sqnr) return {};
+  const bool is_only_output = row.comparison.structure.outputs.size() == 1;
+  return sqnr_text(*sqnr) + (is_only_output ? "" : fmt::format(" (output {})", output));
+}
+
+constexpr auto columns = std::to_array<QuantizerColumn>({
+    {"Quantizer", "The node that rounds, or the operator whose weight is rounded",
+     [](Row row) { return row.info().name; }},
+    {"Type", "The type of the levels, and which part of the tensor has its own scale", type_text},
+    {"Gain",
+     "The most that an output gains when this quantizer and those that share its scale are "
+     "bypassed",
+     [](Row row) { return drop_text(gain_of(row.comparison.diagnosis, row.index)); }, negated_gain},
+    {"Verdict",
+     "The finding on this quantizer. One that adds little noise gets none while the output is "
+     "above 20 dB",
+     [](Row row) { return verdict_text(row.comparison, row.index); }},
+    {"Own SQNR", "What comes out of the quantizer, compared with what goes in",
+     [](Row row) { return headline(if_any(row.figures().noise)); },
+     [](Row row) { return sortable_db(if_any(row.figures().noise)); }},
+    {"Clipped", "The share of values outside the quantizer's range",
+     [](Row row) { return share_text(row.figures().clipped_share); },
+     [](Row row) { return negated(row.figures().clipped_share); }},
+    {"Clipping noise", "The share of the noise that clipping makes; rounding makes the rest",
+     [](Row row) { return share_text(row.figures().clipping_share); },
+     [](Row row) { return negated(row.figures().clipping_share); }},
+    {"Levels used", "How many of the quantizer's levels occur", levels_text,
+     [](Row row) { return Number(row.figures().levels_used); }},
+    {"Output without", "The output's SQNR with only this quantizer bypassed",
+     output_text<&QuantizerEffect::without>,
+     [](Row row) { return negated(output_db<&QuantizerEffect::without>(row)); }},
+    {"Output alone", "The output's SQNR with every other quantizer bypassed",
+     output_text<&QuantizerEffect::alone>, output_db<&QuantizerEffect::alone>},
+    {"Scale", "The step between two levels",
+     [](Row row) {
+       const std::optional<Grid>& grid = row.info().grid;
+       return grid ? fmt::format("{:.4g}", grid->scale) : "";
+     }},
+    {"Zero point", "The level that stands for zero",
+     [](Row row) {
+       const std::optional<Grid>& grid = row.info().grid;
+       return grid ? fmt::format("{}", grid->zero_point) : "";
+     }},
+});
+static_assert(columns[gain_column].rank == negated_gain);
+
+}  // namespace
+
+std::span<const QuantizerColumn> quantizer_columns() { return columns; }
+
+}  // namespace twinlens

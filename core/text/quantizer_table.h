@@ -1,0 +1,41 @@
+// The table of quantizers: its columns, as the window and the terminal show them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/results/report.h"
+
+namespace twinlens {
+
+// One row of the table: a quantizer, and what was measured there.
+struct QuantizerRow {
+  const ModelInfo& model;  // The comparison's candidate, or the reference if that is alone.
+  const Comparison& comparison;
+  std::size_t index;
+
+  const QuantizerInfo& info() const { return model.quantizers[index]; }
+  const QuantizerFigures& figures() const { return comparison.measurements.of_quantizer(index); }
+  const QuantizerEffect& effect() const {
+    return comparison.diagnosis.sensitivity.of_quantizer(index);
+  }
+};
+
+// One column of the table of quantizers.
+struct QuantizerColumn {
+  std::string_view title;
+  std::string_view help;
+  std::string (*text)(QuantizerRow);
+  // The number to sort by, where lower is worse. Null for a column that holds no figure.
+  std::optional<double> (*rank)(QuantizerRow) = nullptr;
+};
+
+// All columns, from left to right.
+std::span<const QuantizerColumn> quantizer_columns();
+
+// Where the gain stands among `quantizer_columns`.
+inline constexpr int gain_column = 2;
+
+}  // namespace twinlens

@@ -1,0 +1,273 @@
+#include "core/text/terminal.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/base/printable.h"
+#include "core/diagnose/error_flow.h"
+#include "core/diagnose/sensitivity.h"
+#include "core/text/difference_text.h"
+#include "core/text/finding_text.h"
+#include "core/text/pair_table.h"
+#include "core/text/quantizer_table.h"
+#include "core/text/recipe_text.h"
+#include "core/text/wording.h"
+
+namespace twinlens {
+namespace {
+
+using Row = std::vector<std::string>;
+
+std::size_t width_of(const std::string& text) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U; }));
+}
+
+// The columns from `first_figure` on are aligned to the right.
+std::string table(std::vector<Row> rows, std::size_t first_figure) {
+  std::vector<std::size_t> widths;
+  for (Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t at = 0; at < row.size(); ++at) {
+      row[at] = printable(row[at]);
+      widths[at] = std::max(widths[at], width_of(row[at]));
+    }
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t at = 0; at < row.size(); ++at) {
+      const std::string padding(widths[at] - width_of(row[at]), ' ');
+      line += "  " + (at < first_figure ? row[at] + padding : padding + row[at]);
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+std::string outputs_text(const Comparison& comparison) {
+  std::vector<Row> rows;
+  for (const Measurement& figures : comparison.measurements.outputs) {
+    rows.push_back({fmt::format("Output {}", rows.size()), headline(&figures)});
+    if (figures.cosine) rows.back().push_back("cosine " + cosine_text(figures.cosine));
+    if (figures.max_error) rows.back().push_back("max error " + error_text(figures.max_error));
+    if (figures.top1_agreement) rows.back().push_back(task_text(figures));
+    rows.back().push_back(caveat(figures));
+  }
+  return table(rows, none);
+}
+
+std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
+  std::vector<Row> rows(1);
+  for (const Column& column : pair_columns()) rows[0].emplace_back(column.title);
+  std::vector<Row> caveats;
+  std::vector<std::size_t> order = worst_first(comparison);
+  order.resize(std::min(order.size(), most_rows));
+  for (const std::size_t index : order) {
+    const PairRow source(comparison, index);
+    const Pair& pair = source.pair;
+    Row& row = rows.emplace_back();
+    for (const Column& column : pair_columns()) row.push_back(column.text(source));
+    if (source.figures.is_doubtful) {
+      caveats.push_back({pair.name + ':', "doubtful match: " + doubt_text(source.figures)});
+    }
+    const Measurement* measurement = worst_result(source.figures);
+    if (measurement != nullptr && !caveat(*measurement).empty()) {
+      caveats.push_back({pair.name + ':', caveat(*measurement)});
+    }
+  }
+  if (!comparison.measurements.has_local()) {
+    for (Row& row : rows) row.erase(row.begin() + local_column);
+  }
+  std::string text = table(rows, sqnr_column);
+  if (order.size() < comparison.pairs().size()) {
+    text += fmt::format("  ... and {}; --all lists them.\n",
+                        counted(comparison.pairs().size() - order.size(), "more pair"));
+  }
+  return caveats.empty() ? text : text + '\n' + table(caveats, none);
+}
+
+std::string drop_summary(const Comparison& comparison) {
+  std::string text;
+  const std::size_t first = first_sharp_difference(comparison.measurements);
+  if (first != none) {
+    const PairRow row(comparison, first);
+    text += fmt::format("\n  The models first differ at {}, with {}.\n", printable(row.pair.name),
+                        headline(worst_result(row.figures)));
+  }
+  const std::size_t steepest = steepest_drop(comparison.measurements);
+  if (steepest != none && steepest != first) {
+    const PairRow row(comparison, steepest);
+    text += fmt::format("{} SQNR drops most at {}: by {}, to {}.\n",
+                        first == none ? "\n  The" : "  After that, the", printable(row.pair.name),
+                        drop_text(row.figures.drop_db), headline(worst_result(row.figures)));
+  }
+  return text;
+}
+
+std::string unmatched_text(const ModelInfo& model, const std::vector<std::size_t>& nodes, Side side,
+                           std::size_t most) {
+  if (nodes.empty()) return {};
+  std::string text = fmt::format("\n  Only in the {} ({}):", side_name(side), nodes.size());
+  for (std::size_t at = 0; at < std::min(nodes.size(), most); ++at) {
+    text += (at == 0 ? " " : ", ") + printable(model.nodes[nodes[at]].name);
+  }
+  return text + (nodes.size() > most ? ", ...\n" : "\n");
+}
+
+std::string label(const ModelInfo& model) { return model.name.empty() ? model.path : model.name; }
+
+std::string quantizers_text(const Comparison& comparison, std::size_t most_rows) {
+  std::vector<std::size_t> order;
+  for (std::size_t at = 0; at < comparison.model().quantizers.size(); ++at) {
+    if (comparison.measurements.of_quantizer(at).noise || gain_of(comparison.diagnosis, at)) {
+      order.push_back(at);
+    }
+  }
+  if (order.empty()) return {};
+  std::ranges::stable_sort(order, {}, [&](std::size_t at) {
+    return std::pair(-gain_of(comparison.diagnosis, at).value_or(0),
+                     sortable_db(if_any(comparison.measurements.of_quantizer(at).noise)));
+  });
+  order.resize(std::min(order.size(), most_rows));
+  std::vector<Row> rows(order.size() + 1);
+  for (const QuantizerColumn& column : quantizer_columns()) {
+    Row cells;
+    for (const std::size_t at : order)
+      cells.push_back(column.text({comparison.model(), comparison, at}));
+    if (std::ranges::all_of(cells, &std::string::empty)) continue;
+    rows[0].emplace_back(column.title);
+    for (std::size_t at = 0; at < cells.size(); ++at) rows[at + 1].push_back(cells[at]);
+  }
+  return '\n' + table(rows, 2);
+}
+
+std::string diagnosis_text(const Report& report, const Comparison& comparison) {
+  std::string text;
+  for (const auto& [module, local] : comparison.measurements.modules) {
+    text += fmt::format("\n  Local SQNR of {}: {}\n", printable(module),
+                        local.sqnr ? sqnr_text(*local.sqnr) : printable(caveat(local)));
+  }
+  const std::vector<Finding>& findings = comparison.diagnosis.findings;
+  const bool was_swept = comparison.diagnosis.sensitivity.samples > 0;
+  if (was_swept || !findings.empty()) text += "\n  Findings\n";
+  if (const std::string basis = sweep_text(report, comparison); !basis.empty()) {
+    text += "  " + basis + '\n';
+  }
+  if (was_swept && findings.empty()) text += "  " + no_finding_text(comparison) + '\n';
+  for (std::size_t at = 0; at < findings.size(); ++at) {
+    text += fmt::format("  {}. {}\n     {}\n", at + 1,
+                        printable(finding_message(findings[at], comparison.structure)),
+                        printable(finding_remedy(findings[at], comparison.structure)));
+  }
+  if (const std::optional<Recipe>& recipe = comparison.diagnosis.recipe) {
+    text += "\n  " + printable(recipe_summary(*recipe)) + '\n';
+    for (const std::string& module : recipe->float_modules) {
+      text += "    " + printable(module) + '\n';
+    }
+    std::vector<Row> rows{{"Float layers", "Weights", "Output SQNR"}};
+    for (const Recipe::Point& point : recipe->curve) {
+      rows.push_back({std::to_string(point.layers), megabytes_text(point.weight_bytes),
+                      sqnr_text(point.output)});
+    }
+    text += '\n' + table(rows, 0);
+  }
+  return text;
+}
+
+std::string side_by_side_text(const Report& report, std::size_t most_rows) {
+  std::vector<Row> rows{{"Pair"}, {"Worst output"}};
+  std::vector<std::size_t> order = worst_first(report.candidates[0]);
+  order.resize(std::min(order.size(), most_rows));
+  for (const std::size_t pair : order) rows.push_back({report.candidates[0].pairs()[pair].name});
+  for (std::size_t other = 0; other < report.candidates.size(); ++other) {
+    const std::vector<const Measurement*> results = same_results(report, 0, other);
+    rows[0].push_back(column_name(report.candidates[other]));
+    rows[1].push_back(headline(worst_output(report.candidates[other])));
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      rows[at + 2].push_back(headline(results[order[at]]));
+    }
+  }
+  return "\nAll candidates\n\n" + table(rows, 1);
+}
+
+Row tensor_row(const TensorInfo& tensor) {
+  return {tensor.name, dtype_text(tensor), shape_text(tensor)};
+}
+
+}  // namespace
+
+std::string comparison_text(const Report& report, std::size_t most_rows) {
+  std::string text;
+  for (const Comparison& comparison : report.candidates) {
+    if (!text.empty()) text += '\n';
+    text += printable(fmt::format("{} against {}, on {}", label(comparison.model()),
+                                  label(report.reference), samples_text(report))) +
+            '\n';
+    if (comparison.is_what_if()) {
+      text +=
+          "Hypothetical figures: " + printable(changes_text(comparison.structure.changes)) + '\n';
+    }
+    if (comparison.structure.unrelated) text += fmt::format("\n  {}\n", unrelated_text);
+    text += '\n' + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) +
+            drop_summary(comparison) +
+            unmatched_text(report.reference, comparison.structure.unmatched[Reference], Reference,
+                           most_rows) +
+            unmatched_text(comparison.model(), comparison.structure.unmatched[Candidate], Candidate,
+                           most_rows) +
+            quantizers_text(comparison, most_rows) + diagnosis_text(report, comparison);
+  }
+  return report.candidates.size() > 1 ? text + side_by_side_text(report, most_rows) : text;
+}
+
+std::string diff_text(const Report& report) {
+  std::string text;
+  for (const Comparison& comparison : report.candidates) {
+    text += printable("--- " + label(report.reference)) + '\n' +
+            printable("+++ " + label(comparison.model())) + '\n';
+    if (comparison.structure.unrelated) text += fmt::format("\n  {}\n\n", unrelated_text);
+    std::vector<Row> rows;
+    for (const DiffLine& line : diff_lines(report.reference, comparison.structure)) {
+      rows.push_back({std::string(status_name(line.status)), line.name, line.text});
+    }
+    const auto same = static_cast<std::size_t>(
+        std::ranges::count(comparison.pairs(), DiffStatus::Same, &Pair::status));
+    text += table(rows, none) + (rows.empty() ? "No difference" : counted(rows.size(), "change")) +
+            fmt::format("; {} the same.\n", counted(same, "pair"));
+  }
+  return text;
+}
+
+std::string model_text(const ModelInfo& model) {
+  std::vector<Row> inputs;
+  std::vector<Row> outputs;
+  std::map<Row, std::size_t> operators;
+  for (const NodeInfo& node : model.nodes) {
+    if (node.metatype == Metatype::Input) {
+      inputs.push_back(tensor_row(node.results.at(0)));
+    } else {
+      ++operators[{std::string(metatype_name(node.metatype)), node.op}];
+    }
+  }
+  outputs.reserve(model.outputs.size());
+  for (const PortInfo& output : model.outputs) {
+    outputs.push_back(output.node == none
+                          ? Row{"(a stored tensor)"}
+                          : tensor_row(model.nodes[output.node].results.at(output.result)));
+  }
+  std::vector<Row> counts;
+  counts.reserve(operators.size());
+  for (const auto& [row, count] : operators) {
+    counts.push_back({row[0], row[1], std::to_string(count)});
+  }
+  return fmt::format("{}\n  {}\n  {}, {}, {} of weights\n\nInputs\n{}\nOutputs\n{}\nOperators\n{}",
+                     printable(model.path), printable(model.format),
+                     counted(model.nodes.size() - inputs.size(), "operator"),
+                     counted(model.quantizers.size(), "quantizer"),
+                     megabytes_text(model.weight_bytes), table(inputs, none), table(outputs, none),
+                     table(counts, 2));
+}
+
+}  // namespace twinlens

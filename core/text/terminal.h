@@ -1,0 +1,20 @@
+// Reports as text for a terminal.
+#pragma once
+
+#include <string>
+
+#include "core/results/report.h"
+
+namespace twinlens {
+
+// What `compare` prints. For each candidate: its outputs, its `most_rows` worst pairs, its
+// unmatched nodes, and any diagnosis.
+std::string comparison_text(const Report& report, std::size_t most_rows);
+
+// What `diff` prints: for each candidate, a line for each place that differs.
+std::string diff_text(const Report& report);
+
+// What `inspect` prints: a model's inputs, outputs and operators.
+std::string model_text(const ModelInfo& model);
+
+}  // namespace twinlens

@@ -1,0 +1,218 @@
+#include "core/text/wording.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/enum_names.h"
+#include "core/base/overloaded.h"
+#include "core/base/printable.h"
+
+namespace twinlens {
+
+std::string decibels_text(double db) { return fmt::format("{:.1f} dB", db); }
+
+std::string sqnr_text(const Sqnr& sqnr) {
+  if (sqnr.db) return decibels_text(*sqnr.db);
+  return sqnr.exact ? "exact" : "no signal";
+}
+
+std::string headline(const Measurement* measurement) {
+  if (measurement == nullptr) return {};
+  if (measurement->mismatched > 0) return "NaN/inf";
+  if (measurement->sqnr) return sqnr_text(*measurement->sqnr);
+  if (const auto& share = measurement->agreement) {
+    // Rounded down, so that 100% means all.
+    return *share == 1 ? "all equal" : fmt::format("{:.1f}% equal", std::floor(*share * 1000) / 10);
+  }
+  return measurement->problem ? "n/a" : "";
+}
+
+std::string cosine_text(std::optional<double> cosine) {
+  return cosine ? fmt::format("{:.5f}", *cosine) : "";
+}
+
+std::string error_text(std::optional<double> error) {
+  return error ? fmt::format("{:.3g}", *error) : "";
+}
+
+std::string drop_text(std::optional<double> drop_db) {
+  return drop_db ? decibels_text(std::abs(*drop_db) < 0.05 ? 0 : *drop_db) : "";
+}
+
+std::string percent_text(double share) {
+  if (share > 0 && share < 0.001) return fmt::format("{:.1g}%", 100 * share);
+  return fmt::format("{:.3g}%", 100 * (share < 1 ? std::min(share, 0.999) : share));
+}
+
+std::string megabytes_text(std::uint64_t bytes) {
+  return fmt::format("{:.{}f} MB", static_cast<double>(bytes) / 1e6, bytes < 1'000'000 ? 3 : 1);
+}
+
+std::string problem_text(const std::optional<Problem>& problem) {
+  if (!problem) return {};
+  switch (problem->reason) {
+    using enum Problem::Reason;
+    case Unrunnable:
+      return "not run, since it depends on an operator that cannot be run";
+    case ControlFlowDiffers:
+      return "the two models took different branches, or looped a different number of times";
+    case NoTensor:
+      return "one side gave no tensor";
+    case OutputCountDiffers:
+      return "the models return different numbers of tensors";
+    case ShapesDiffer:
+      return "the shapes differ: " + shape_text(problem->sizes[Reference]) + " against " +
+             shape_text(problem->sizes[Candidate]);
+    case OneSideComplex:
+      return "only one side is complex";
+    case NeverReached:
+      return "no sample reached it";
+    case NoElements:
+      return "no element can be compared";
+    case OutOfRange:
+      return "the values are too large or too small to square in double precision";
+    case ReferenceFails:
+      return "the reference's subgraph does not run on the candidate's inputs";
+    case NotSelfContained:
+      return "it cannot run on its own";
+    case Saved:
+      break;
+  }
+  return problem->saved_text;
+}
+
+std::string caveat(const Measurement& measurement) {
+  std::string text = problem_text(measurement.problem);
+  const auto add = [&](const std::string& part) { text += (text.empty() ? "" : "; ") + part; };
+  if (measurement.mismatched > 0) {
+    add(counted(measurement.mismatched, "element") + " NaN or infinite on one side only");
+    if (const auto& sqnr = measurement.sqnr; sqnr && (sqnr->db || sqnr->exact)) {
+      add("the others: " + sqnr_text(*sqnr));
+    }
+  }
+  if (measurement.non_finite > measurement.mismatched) {
+    add(counted(measurement.non_finite - measurement.mismatched, "non-finite element") +
+        " left out");
+  }
+  if (measurement.masked > 0) add(counted(measurement.masked, "masked element") + " left out");
+  return text;
+}
+
+std::string task_text(const Measurement& measurement) {
+  if (!measurement.top1_agreement) return {};
+  return fmt::format("top-1 agreement {}, KL {}", percent_text(*measurement.top1_agreement),
+                     error_text(measurement.kl_divergence));
+}
+
+std::string doubt_text(const PairMeasurements& pair) {
+  if (!pair.is_doubtful || pair.results.empty()) return {};
+  return fmt::format(
+      "its inputs agree, but its two results do not rise and fall together (correlation {:.2f})",
+      pair.results[0].correlation.value_or(0));
+}
+
+std::string dtype_text(const TensorInfo& tensor) {
+  if (!tensor.type) return {};
+  return std::string(tensor.type->has_shape ? dtype_name(tensor.type->dtype) : "tensor");
+}
+
+std::string shape_text(const TensorInfo& tensor) {
+  return tensor.type && tensor.type->has_shape ? shape_text(tensor.type->shape) : "";
+}
+
+std::string dtype_text(const QuantizerInfo& quantizer) {
+  return std::string(quantizer.dtype == DType::Unknown ? "fake" : dtype_name(quantizer.dtype));
+}
+
+std::string quantizer_text(const QuantizerInfo& quantizer, int digits) {
+  std::string text = dtype_text(quantizer) + (quantizer.is_weight() ? " weights" : "");
+  if (const std::optional<Grid>& grid = quantizer.grid) {
+    return fmt::format("{}, scale {:.{}g}, zero point {}, range {:.4g} to {:.4g}", text,
+                       grid->scale, digits, grid->zero_point, grid->low(), grid->high());
+  }
+  if (quantizer.granularity != Granularity::Unknown) {
+    text += fmt::format(" per {}", enum_name(quantizer.granularity));
+  }
+  return quantizer.is_dynamic ? text + ", scaled for each sample" : text;
+}
+
+std::string rounding_text(const ChangeSet::Rounding& rounding) {
+  if (rounding.is_bypass()) return "bypassed";
+  std::string bits = rounding.bits ? fmt::format("{} bits", *rounding.bits) : "";
+  if (!rounding.range) return bits;
+  return fmt::format("{}{}{:.3g} to {:.3g}", bits, bits.empty() ? "" : ", ", rounding.range->low,
+                     rounding.range->high);
+}
+
+std::string changes_text(std::span<const Change> changes) {
+  const Overloaded words{
+      [](const BypassQuantizer& change) { return "bypass " + change.quantizer; },
+      [](const KeepInFloat& change) { return "keep " + change.module + " in float"; },
+      [](const Requantize& change) {
+        std::string text = "requantize " + change.quantizer;
+        if (change.bits) text += fmt::format(" with {} bits", *change.bits);
+        if (const std::optional<ValueRange>& range = change.range) {
+          text += fmt::format(" over {:.4g} to {:.4g}", range->low, range->high);
+        }
+        return text;
+      }};
+  std::string text;
+  for (const Change& change : changes)
+    text += (text.empty() ? "" : "; ") + std::visit(words, change);
+  return text;
+}
+
+std::string file_name(const std::string& path) {
+  const std::string trimmed = path.substr(0, path.find_last_not_of('/') + 1);
+  return trimmed.substr(trimmed.rfind('/') + 1);
+}
+
+std::string source_text(const SampleSource& source) {
+  if (source.random_count > 0) return fmt::format("random, seed {}", source.seed);
+  return source.path.empty() ? "the reference's example inputs" : file_name(source.path.string());
+}
+
+std::string samples_text(const Report& report) {
+  if (report.samples == 0) return "not run";
+  if (report.source.is_example()) return source_text(report.source);
+  if (report.source.random_count > 0) {
+    return fmt::format("{} (seed {})", counted(report.samples, "random sample"),
+                       report.source.seed);
+  }
+  return counted(report.samples, "sample") + " from " + source_text(report.source);
+}
+
+std::string model_name(const ModelInfo& model) {
+  return model.name.empty() ? file_name(model.path) : model.name;
+}
+
+std::string column_name(const Comparison& comparison) {
+  return model_name(comparison.model()) + (comparison.is_what_if() ? " (what if)" : "");
+}
+
+std::string shortfall_text(const Comparison& comparison, std::size_t output, double threshold_db) {
+  const Measurement& figures = comparison.measurements.outputs.at(output);
+  const std::optional<double> db = sortable_db(&figures);
+  const std::string why =
+      db && std::isfinite(*db) ? fmt::format("{:.2f} dB", *db) : caveat(figures);
+  return fmt::format("{}: output {} does not reach {} dB: {}", comparison.model().path, output,
+                     threshold_db, why.empty() ? headline(&figures) : why);
+}
+
+std::vector<std::string> cautions(const Report& report, const Comparison& comparison) {
+  std::vector<std::string> lines;
+  if (comparison.is_what_if()) {
+    lines.push_back("Hypothetical figures: " + changes_text(comparison.structure.changes) +
+                    ". Tables give the file's types and ranges.");
+  }
+  if (comparison.structure.unrelated) lines.emplace_back(unrelated_text);
+  if (!report.weights_compared && !report.candidates.empty()) {
+    lines.emplace_back(sampled_weights_text);
+  }
+  lines.insert(lines.end(), report.warnings.begin(), report.warnings.end());
+  return lines;
+}
+
+}  // namespace twinlens
