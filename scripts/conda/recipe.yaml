@@ -27,6 +27,9 @@ requirements:
     - cli11
     - libzip
     - fmt
+    - magic_enum
+    - xxhash
+    - icu
     - tomlplusplus
     - libgl-devel
   run:

@@ -4,6 +4,7 @@
 
 #include "core/repair/changes.h"
 #include "core/repair/recipe_search.h"
+#include "core/text/wording.h"
 #include "tests/suites.h"
 
 namespace twinlens {
@@ -129,5 +130,4 @@ const bool recipe_search_suite = suite<RecipeSearchTest>();
 
 }  // namespace twinlens
 
-#include "core/text/wording.h"
 #include "recipe_search_test.moc"

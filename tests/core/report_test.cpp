@@ -262,8 +262,8 @@ class ReportTest : public QObject {
     QVERIFY(shape_from_text("8x(Max(1, s0))x64") == (Shape{{8}, {.symbol = "Max(1, s0)"}, {64}}));
     QVERIFY(shape_from_text("(2*s0)") == Shape{{.symbol = "2*s0"}});
     QVERIFY(shape_from_text("scalar").empty());
-    QVERIFY(setting_from_text("[0, -1]") ==
-            SettingValue{SettingValue::List{{std::int64_t{0}}, {std::int64_t{-1}}}});
+    const SettingValue axes{SettingValue::List{{std::int64_t{0}}, {std::int64_t{-1}}}};
+    QVERIFY(setting_from_text("[0, -1]") == axes);
     QCOMPARE(setting_text(setting_from_text("[1e-05, dynamic]")), "[1e-05, dynamic]");
     QCOMPARE(count_from_caution("Gains and recipes rest on only 40 output values, so"), 40);
   }

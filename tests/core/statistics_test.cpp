@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "core/text/wording.h"
 #include "tests/suites.h"
 
 namespace twinlens {
@@ -77,5 +78,4 @@ const bool statistics_suite = suite<StatisticsTest>();
 
 }  // namespace twinlens
 
-#include "core/text/wording.h"
 #include "statistics_test.moc"

@@ -1,6 +1,10 @@
 // From a low SQNR to its cause and a fix, in the window.
 #include <QtWidgets>
 
+#include "core/diagnose/reuse.h"
+#include "core/repair/changes.h"
+#include "core/text/finding_text.h"
+#include "core/text/wording.h"
 #include "tests/ui/driver.h"
 #include "ui/window/dialogs/heat_maps.h"
 #include "ui/window/panels/chart_view.h"
@@ -279,8 +283,4 @@ const bool registered = suite<DiagnosisTest>();
 }  // namespace
 }  // namespace twinlens
 
-#include "core/diagnose/reuse.h"
-#include "core/repair/changes.h"
-#include "core/text/finding_text.h"
-#include "core/text/wording.h"
 #include "diagnosis_test.moc"

@@ -2,6 +2,7 @@
 #include <QtWidgets>
 
 #include <QSignalSpy>
+#include "core/text/pair_table.h"
 #include "tests/ui/driver.h"
 #include "ui/session/recovery.h"
 #include "ui/window/panels/chart_view.h"
@@ -179,5 +180,4 @@ const bool registered = suite<DiffTest>();
 }  // namespace
 }  // namespace twinlens
 
-#include "core/text/pair_table.h"
 #include "diff_test.moc"

@@ -4,6 +4,7 @@
 #include <QtWidgets>
 
 #include <algorithm>
+#include "core/text/pair_table.h"
 #include "tests/ui/driver.h"
 #include "ui/window/panels/chart_view.h"
 
@@ -171,5 +172,4 @@ const bool main_job_suite = suite<MainJobTest>();
 
 }  // namespace twinlens
 
-#include "core/text/pair_table.h"
 #include "main_job_test.moc"

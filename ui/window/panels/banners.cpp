@@ -63,14 +63,14 @@ void WhatIfBanner::show_what_if() {
   const Outline& outline = workspace_.session.scene().outline();
   const Comparison& comparison = outline.comparison();
   hide();
-  if !(comparison.is_what_if()) return;
+  if (!comparison.is_what_if()) return;
   QString text = "Hypothetical figures: " + plain(changes_text(comparison.structure.changes)) + '.';
   const Report* baseline = workspace_.history.baseline().get();
   if (baseline != nullptr && baseline->samples > 0 && baseline->source == outline.report->source &&
       baseline->candidates.size() == outline.report->candidates.size()) {
     const Comparison& unchanged = baseline->comparison(outline.presentation.candidate);
-    text += '\n' + plain("The output goes from " + headline(worst_result(unchanged.outputs)) +
-                         " to " + headline(worst_output(comparison)) + '.');
+    text += '\n' + plain("The output goes from " + headline(worst_output(unchanged)) + " to " +
+                         headline(worst_output(comparison)) + '.');
   }
   offer(text, "Back to the File's Figures", [this] { workspace_.what_ifs.end(); });
 }

@@ -19,7 +19,7 @@ void raise_after_run(Panel& panel, const Workspace& workspace,
   const Session& session = workspace.session;
   QObject::connect(&workspace.analysis, &AnalysisRunner::ran, &panel, [&, has_content] {
     const Comparison& comparison = session.report()->comparison(session.presentation().candidate);
-    if !(comparison.is_what_if() && has_content(comparison)) panel.bring_to_front();
+    if (!comparison.is_what_if() && has_content(comparison)) panel.bring_to_front();
   });
 }
 

@@ -140,8 +140,8 @@ void add_where_to_look(RichText& page, const Outline& outline) {
   if (outline.is_alone()) return;
   const Comparison& comparison = outline.comparison();
   page.heading("Where to look");
-  if !(comparison.is_what_if() && !comparison.diagnosis.findings.empty() &&
-       comparison.diagnosis.findings[0].gain_db) {
+  if (!comparison.is_what_if() && !comparison.diagnosis.findings.empty() &&
+      comparison.diagnosis.findings[0].gain_db) {
     if (const auto block = block_of(outline, comparison.diagnosis.findings[0])) {
       page.paragraph("The output loses most at " + page.link({false, *block}) + '.');
     }
