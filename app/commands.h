@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 #include "core/engine/study.h"
 
@@ -39,8 +40,11 @@ struct Files {
   // Loads the libraries too.
   StudyOptions study_options() const;
   RunOptions run_options() const;
-  // Throws now what writing there would throw after the run. An empty path passes.
-  void check_output(const std::filesystem::path& path) const;
+  // Throws before the run what writing these outputs would throw after it, and also if one is an
+  // input or two share a place. An empty path is an output that was not asked for. `signature` is
+  // as for `check_writable`.
+  void check_outputs(std::vector<std::filesystem::path> outputs,
+                     std::string_view signature = {}) const;
 };
 
 struct CompareCommand {

@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "app/commands.h"
 #include "app/console.h"
-#include "core/base/atomic_file.h"
+#include "app/process.h"
 #include "core/base/error.h"
+#include "core/base/output_path.h"
 #include "core/diagnose/objective.h"
 #include "core/engine/study.h"
 #include "core/text/pair_table.h"
@@ -17,26 +20,35 @@ constexpr std::size_t rows_at_first = 20;
 
 int execute(const CompareCommand& command) {
   const Files& files = command.files;
-  files.check_output(command.json);
-  files.check_output(command.csv);
+  std::vector<std::filesystem::path> outputs{command.json, command.csv};
+  outputs.insert(outputs.end(), command.recipes.begin(), command.recipes.end());
+  files.check_outputs(outputs);
+  if (!files.pairs.empty()) {
+    // The report may replace the one that gave the pairs, since it holds them too.
+    for (const std::filesystem::path& path : std::span(outputs).subspan(1)) {
+      check_not_an_input(path, std::array{files.pairs});
+    }
+  }
   for (const std::filesystem::path& path : command.recipes) {
-    files.check_output(path);
     if (files.models.size() > 2 || (path.extension() != ".json" && path.extension() != ".py")) {
       fail("{}: a recipe is a .json or a .py file, for one candidate.", path.string());
     }
   }
-  const RunOptions options = files.run_options();
+  RunOptions options = files.run_options();
+  options.is_interrupted = poll_interrupt;
   const Progress progress = console_progress();
   const Report report = Study(files.models, files.study_options(), progress).run(options, progress);
   print_warnings(report);
-  if (!command.json.empty()) write_file(command.json, report_json(report));
-  if (!command.csv.empty()) write_file(command.csv, pairs_csv(report));
+  if (!command.json.empty()) write_result(command.json, report_json(report));
+  if (!command.csv.empty()) write_result(command.csv, pairs_csv(report));
   for (const std::filesystem::path& path : command.recipes) {
     if (const std::optional<Recipe>& recipe = report.candidates[0].diagnosis.recipe) {
       write_recipe(*recipe, path);
     }
   }
-  print_result(comparison_text(report, command.all ? none : rows_at_first));
+  if (std::ranges::none_of(outputs, is_standard_output)) {
+    print_result(comparison_text(report, command.all ? none : rows_at_first));
+  }
 
   bool passes = true;
   for (const Comparison& comparison : report.candidates) {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <iostream>
 
+#include "core/base/atomic_file.h"
 #include "core/base/error.h"
 #include "core/base/printable.h"
 
@@ -34,6 +35,16 @@ void print_message(std::string_view text) {
 
 void print_warnings(const Report& report) {
   for (const std::string& warning : report.warnings) print_message("warning: " + warning);
+}
+
+bool is_standard_output(const std::filesystem::path& path) { return path == "-"; }
+
+void write_result(const std::filesystem::path& path, std::string_view content) {
+  if (is_standard_output(path)) {
+    print_result(content);
+  } else {
+    write_file(path, content);
+  }
 }
 
 Progress console_progress() {

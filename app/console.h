@@ -1,6 +1,7 @@
 // Results go to standard output; progress, warnings and errors to standard error.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,11 @@ namespace twinlens {
 void print_result(std::string_view text);
 void print_message(std::string_view text);
 void print_warnings(const Report& report);
+
+// Whether an output's path is "-". Standard output then carries that output and nothing else.
+bool is_standard_output(const std::filesystem::path& path);
+// Writes an output to its file, or prints it if its path is "-".
+void write_result(const std::filesystem::path& path, std::string_view content);
 
 // One line that rewrites itself, shown only on a terminal.
 Progress console_progress();

@@ -6,17 +6,25 @@
 
 #include "app/commands.h"
 #include "app/console.h"
+#include "app/process.h"
 #include "app/qt_start.h"
-#include "core/base/atomic_file.h"
 #include "core/base/error.h"
+#include "core/base/output_path.h"
 #include "core/base/printable.h"
 #include "core/engine/study.h"
+#include "ui/session/open_request.h"
 
 namespace twinlens {
 namespace {
 
 // A picture has more room than a window.
 constexpr std::size_t items_at_first = 150;
+
+// The bytes that start every file of a binary format. Empty for a text format.
+std::string_view signature_of(const Format& format) {
+  if (format.kind == FormatKind::Png) return "\x89PNG";
+  return format.kind == FormatKind::Pdf ? "%PDF" : "";
+}
 
 SavedReport results_for(const Files& files, const Progress& progress) {
   const bool runs = files.runs();
@@ -28,7 +36,10 @@ SavedReport results_for(const Files& files, const Progress& progress) {
     return load_report(files.models[0]);
   }
   const Study study(files.models, files.study_options(), progress);
-  return {runs ? study.run(files.run_options(), progress) : study.structure()};
+  if (!runs) return {study.structure()};
+  RunOptions options = files.run_options();
+  options.is_interrupted = poll_interrupt;
+  return {study.run(options, progress)};
 }
 
 // The saved view, if there is one, with the command's choices laid over it.
@@ -104,7 +115,7 @@ void export_mlir(const ExportCommand& command) {
     fail("{}: is a report, which holds no weights. Name the model instead.",
          files.models[0].string());
   }
-  files.check_output(command.output);
+  files.check_outputs({command.output});
   const Progress progress = console_progress();
   Study(files.models, files.study_options(), progress)
       .write_mlir(command.output,
@@ -119,6 +130,7 @@ void hold_on_clipboard(const QImage& image) {
   QClipboard* clipboard = QApplication::clipboard();
   clipboard->setImage(image);
   if (!clipboard->ownsClipboard()) return;
+  stop_polling_interrupt();
   print_message(
       "The picture is on the clipboard until something else is copied, or you press Ctrl-C.");
   QObject::connect(clipboard, &QClipboard::dataChanged, clipboard, [clipboard] {
@@ -138,12 +150,12 @@ int execute(const ExportCommand& command) {
     if (command.output.empty()) {
       fail("Say where the picture goes, with --output FILE or --clipboard.");
     }
-    format_of(command.output);
-    command.files.check_output(command.output);
+    command.files.check_outputs({command.output}, signature_of(format_of(command.output)));
   }
   const auto application = start_qt(command.clipboard);
   const Progress progress = console_progress();
   SavedReport saved = results_for(command.files, progress);
+  check_not_an_input(command.output, inputs_of(saved.report));
   print_warnings(saved.report);
   const bool partial = saved.report.partial;
   const View view = view_for(command, saved);

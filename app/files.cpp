@@ -1,8 +1,9 @@
 // Turns what the command line said into the engine's options.
 #include "app/commands.h"
-#include "core/base/atomic_file.h"
+#include "app/console.h"
 #include "core/base/error.h"
 #include "core/base/number_text.h"
+#include "core/base/output_path.h"
 #include "core/base/printable.h"
 #include "ui/session/pictures.h"
 
@@ -59,11 +60,16 @@ RunOptions Files::run_options() const {
   return result;
 }
 
-void Files::check_output(const std::filesystem::path& path) const {
-  if (path.empty()) return;
-  check_writable(path);
-  check_not_an_input(path, models);
-  check_not_an_input(path, std::array{options.samples.path, rules});
+void Files::check_outputs(std::vector<std::filesystem::path> outputs,
+                          std::string_view signature) const {
+  std::erase(outputs, std::filesystem::path());
+  for (std::filesystem::path& path : outputs) {
+    if (is_standard_output(path)) path = "/dev/stdout";
+    check_not_an_input(path, models);
+    check_not_an_input(path, std::array{options.samples.path, rules});
+    check_writable(path, signature);
+  }
+  check_distinct(outputs);
 }
 
 }  // namespace twinlens

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <unistd.h>
+#include <atomic>
 #include <csignal>
 #include "core/base/drafts.h"
 #include "core/formats/mapped_file.h"
@@ -20,16 +21,27 @@ void reuse_buffers() {
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
-extern "C" void on_interrupt(int signal) {
-  constexpr std::string_view message = "\ntwinlens: interrupted. No file was left half written.\n";
-  discard_drafts();
+std::atomic<bool> is_polled = false;
+std::atomic<bool> is_interrupted = false;
+
+void print_from_handler(std::string_view message) {
   [[maybe_unused]] const ssize_t ignored = ::write(STDERR_FILENO, message.data(), message.size());
+}
+
+extern "C" void on_interrupt(int signal) {
+  if (signal == SIGINT && is_polled && !is_interrupted.exchange(true)) {
+    print_from_handler("\ntwinlens: saving what is finished. Press Ctrl-C again to stop at once.\n");
+    return;
+  }
+  discard_drafts();
+  print_from_handler("\ntwinlens: interrupted. No file was left half written.\n");
   ::_exit(128 + signal);
 }
 
 void handle(int signal, void (*handler)(int)) {
   struct sigaction action{};
   action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
   ::sigaction(signal, &action, nullptr);
 }
 
@@ -42,5 +54,12 @@ void prepare_process() {
   survive_failed_reads();
   handle(SIGXFSZ, SIG_IGN);  // The write fails instead, and says so.
 }
+
+bool poll_interrupt() {
+  is_polled = true;
+  return is_interrupted;
+}
+
+void stop_polling_interrupt() { is_polled = false; }
 
 }  // namespace twinlens

@@ -15,12 +15,16 @@
 
 #include "core/repair/recipe_search.h"
 #include "core/text/finding_text.h"
+#include "core/text/interruption_text.h"
 #include "core/text/wording.h"
 
 namespace twinlens {
 namespace {
 
 constexpr std::chrono::seconds between_interim_reports(1);
+
+// Unwinds a diagnosis between two samples, when the user has asked for what is finished.
+class Interrupted : public Cancelled {};
 
 std::size_t swept_samples(const RunOptions& options, const Report& report) {
   return options.sweep_limit == 0 ? report.samples : std::min(options.sweep_limit, report.samples);
@@ -104,6 +108,7 @@ class DiagnosisRun {
     Sweep runs(study_.sides(candidate_), study_.matchings[candidate_], base, variants, progress_);
     SweepSums total;
     for (std::size_t index = begin; index < end; ++index) {
+      if (options_.is_interrupted && options_.is_interrupted()) throw Interrupted();
       const std::string text = fmt::format("{}, sample {} of {}", stage, index + 1, end);
       study_.on_sample(set_, index, [&](const std::vector<Sample>& samples) {
         total.merge(runs.run({samples[0], samples[candidate_ + 1]}, index, [&](double share) {
@@ -149,8 +154,15 @@ void diagnose(const Study::State& study, const SampleSet& set, const RunOptions&
   warn_of_chance(report, candidate, swept_samples(options, report));
   DiagnosisRun run(study, set, options, candidate, report, progress);
   run.show_interim();
-  if (sweeps) run.measure_sensitivity();
-  if (options.target_db) run.search(*options.target_db);
+  try {
+    if (sweeps) run.measure_sensitivity();
+    if (options.target_db) run.search(*options.target_db);
+  } catch (const Interrupted&) {
+    const Comparison& comparison = report.candidates[candidate];
+    report.partial = true;
+    report.warnings.push_back(interrupted_diagnosis_text(
+        model_name(comparison.model()), comparison.diagnosis.sensitivity.samples));
+  }
 }
 
 void keep_diagnoses(const Report& earlier, Report& report, std::size_t except) {

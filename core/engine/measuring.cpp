@@ -9,11 +9,13 @@
 #include "core/diagnose/findings.h"
 #include "core/engine/diagnosing.h"
 #include "core/engine/pair_info.h"
+#include "core/engine/sample_schedule.h"
 #include "core/engine/what_if.h"
 #include "core/ops/arguments.h"
 #include "core/repair/changes.h"
 #include "core/runtime/library.h"
 #include "core/samples/sample_hash.h"
+#include "core/text/interruption_text.h"
 #include "core/text/wording.h"
 
 namespace twinlens {
@@ -49,15 +51,14 @@ bool uses_random_numbers(const std::shared_ptr<const PreparedModel>& model) {
 // than splitting each operator does. A worker always takes the same samples, so a report does not
 // depend on timing.
 Hash run_samples(const Study::State& study, const SampleSet& set, Lockstep& lockstep,
-                 std::size_t workers, const Progress& progress) {
+                 std::size_t workers, SampleSchedule& schedule, const Progress& progress) {
   const std::size_t threads = kernel_threads() / workers;
-  std::atomic<bool> has_failed = false;
   // A sum does not depend on the order, so samples can be shared out in any way.
   std::atomic<std::uint64_t> sum_of_hashes = 0;
   const auto work = [&](Lockstep& own, std::size_t first) {
     const ThreadScope scope(threads);
     try {
-      for (std::size_t index = first; index < set.size() && !has_failed; index += workers) {
+      for (std::size_t index = first; schedule.may_start(index); index += workers) {
         const std::string stage = fmt::format("Running sample {} of {}", index + 1, set.size());
         study.on_sample(set, index, [&](const std::vector<Sample>& samples) {
           sum_of_hashes += hash_of(samples[0]).with(index).value;
@@ -71,7 +72,7 @@ Hash run_samples(const Study::State& study, const SampleSet& set, Lockstep& lock
         });
       }
     } catch (...) {
-      has_failed = true;
+      schedule.abandon();
       throw;
     }
   };
@@ -79,8 +80,13 @@ Hash run_samples(const Study::State& study, const SampleSet& set, Lockstep& lock
   for (std::size_t at = 1; at < workers; ++at) forks.push_back(lockstep.fork());
   std::vector<std::future<void>> others;
   others.reserve(forks.size());
-  for (Lockstep& fork : forks) {
-    others.push_back(std::async(std::launch::async, work, std::ref(fork), others.size() + 1));
+  try {
+    for (Lockstep& fork : forks) {
+      others.push_back(std::async(std::launch::async, work, std::ref(fork), others.size() + 1));
+    }
+  } catch (...) {
+    schedule.abandon();  // The workers that did start would wait for those that did not.
+    throw;
   }
   work(lockstep, 0);
   for (std::future<void>& other : others) other.get();
@@ -190,7 +196,7 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   study.require_unchanged();
   const ThreadScope threads(options.threads);
   const std::string engine = use_quantized_engine(state_->options.quantized_engine);
-  const SampleSet set = study.open(options.samples, progress);
+  SampleSet set = study.open(options.samples, progress);
   // A bad last sample should not cost the whole run. Pictures take too long to decode twice.
   for (std::size_t index = 0; index < (set.has_pictures() ? 1 : set.size()); ++index) {
     progress.report("Checking the samples");
@@ -202,7 +208,13 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   const bool in_turn = std::ranges::any_of(study.models, uses_random_numbers);
   const std::size_t workers = std::clamp<std::size_t>(set.size() / fewest_samples_for_each_worker,
                                                       1, in_turn ? 1 : kernel_threads());
-  const Hash samples = run_samples(study, set, lockstep, workers, progress);
+  SampleSchedule schedule(set.size(), workers, options.is_interrupted);
+  const Hash samples = run_samples(study, set, lockstep, workers, schedule, progress);
+  if (schedule.size() < set.size()) {
+    report.partial = true;
+    report.warnings.push_back(interrupted_samples_text(schedule.size(), set.size()));
+    set.keep_first(schedule.size());
+  }
 
   progress.report("Comparing the weights");
   record_samples(set, options.samples, report);

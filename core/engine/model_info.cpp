@@ -162,6 +162,17 @@ QuantizerInfo quantizer_info(const Quantizer& quantizer, const Graph& graph,
   return info;
 }
 
+// What the user can do about a node that has no kernel.
+std::string_view remedy_for_unrunnable(const Node& node) {
+  if (node.op == "python::tensor_subclass") {
+    return "That weight is a tensor subclass, whose operators need Python. Turn it into plain "
+           "tensors: call run_decompositions() on the exported program, and save the result.";
+  }
+  if (node.op.starts_with("python::")) return "It needs Python, so export the model without it.";
+  return "If it is an operator of your own, give its library with --load-library; otherwise "
+         "export the model without it.";
+}
+
 }  // namespace
 
 std::uint64_t stored_bytes(const StoredTensor& tensor) {
@@ -203,9 +214,8 @@ DescribedModel describe_model(const PreparedModel& model, std::vector<std::strin
     if (!named.insert(node.op).second) continue;
     warnings.push_back(
         fmt::format("{}: Twinlens cannot run {} (node \"{}\"), so what depends on it has no "
-                    "figures. If it is an operator of your own, give its library with "
-                    "--load-library; otherwise export the model without it.",
-                    model.model.path, node.op, node.name));
+                    "figures. {}",
+                    model.model.path, node.op, node.name, remedy_for_unrunnable(node)));
   }
   const auto training = std::ranges::find_if(
       graph.nodes, [](const Node& node) { return node.role != Role::Dead && is_training(node); });

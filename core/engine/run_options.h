@@ -37,6 +37,9 @@ struct RunOptions {
   std::size_t threads = 0;  // 0 for one on each core.
   // Is given the report so far, now and then during sensitivity and recipes.
   std::function<void(const Report&)> interim;
+  // Is asked between samples, from any thread. Once it says yes, the run returns what is finished,
+  // marked as partial.
+  std::function<bool()> is_interrupted;
 };
 
 }  // namespace twinlens

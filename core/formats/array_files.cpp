@@ -8,6 +8,8 @@
 #include <cstring>
 
 #include "core/base/error.h"
+#include "core/base/number_text.h"
+#include "core/formats/json_error.h"
 
 namespace twinlens {
 namespace {
@@ -100,16 +102,21 @@ SavedValue read_npy(const Bytes& bytes) {
 }
 
 SavedValue read_npz(ZipArchive& archive) {
-  // numpy.savez names its positional arguments arr_0, arr_1 and so on.
-  const bool by_position = std::ranges::all_of(
-      archive.names(), [](const std::string& name) { return name.starts_with("arr_"); });
-  SavedValue result{.kind = by_position ? SavedValue::Kind::Sequence : SavedValue::Kind::Dict};
+  SavedValue result{.kind = SavedValue::Kind::Dict};
   for (const std::string& name : archive.names()) {
-    SavedValue array = read_npy(archive.read(name));
-    array.key =
-        by_position ? std::to_string(result.children.size()) : name.substr(0, name.rfind('.'));
-    result.children.push_back(std::move(array));
+    result.children.push_back(read_npy(archive.read(name)));
+    result.children.back().key = name.substr(0, name.rfind('.'));
   }
+  // numpy.savez names its positional arguments arr_0, arr_1 and so on.
+  const auto position_of = [](const SavedValue& array) {
+    constexpr std::string_view prefix = "arr_";
+    if (!array.key.starts_with(prefix)) return none;
+    return parse_number<std::size_t>(array.key.substr(prefix.size())).value_or(none);
+  };
+  if (std::ranges::count(result.children, none, position_of) > 0) return result;
+  result.kind = SavedValue::Kind::Sequence;
+  std::ranges::sort(result.children, {}, position_of);
+  for (SavedValue& array : result.children) array.key = std::to_string(position_of(array));
   return result;
 }
 
@@ -133,7 +140,7 @@ SavedValue read_safetensors(const Bytes& bytes) {
       result.children.push_back({.key = std::string(name), .leaf = std::move(tensor)});
     }
   } catch (const simdjson::simdjson_error& error) {
-    fail<Damaged>("its header cannot be read ({})", error.what());
+    fail_to_parse("its header", error);
   }
   return result;
 }

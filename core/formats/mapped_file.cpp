@@ -46,6 +46,7 @@ std::size_t offset_in_file(const Bytes& part) {
 Bytes map_file(const std::filesystem::path& path) {
   const auto refuse = [&](int code) {
     if (code == ENOENT) fail("{}: no such file. Check the path.", path.string());
+    if (code == ENOMEM) fail("{}: cannot be read. {}", path.string(), explain(std::bad_alloc()));
     fail("{}: cannot be read ({}). Check the path and its permissions.", path.string(),
          std::generic_category().message(code));
   };

@@ -87,8 +87,7 @@ Model read_model(const std::filesystem::path& path, ScriptReader read_script) {
   try {
     if (!ZipArchive::starts_like_zip(bytes.view)) refuse_plain_file(bytes.view);
     ZipArchive archive(bytes);
-    auto folder = archive.folder_holding("models/model.json");
-    if (!folder) folder = archive.folder_holding("serialized_exported_program.json");
+    const auto folder = find_pt2_folder(archive);
     if (!folder && !archive.folder_holding("constants.pkl")) refuse_archive(archive);
     Model model = folder ? read_pt2(archive, *folder) : read_script(archive, bytes);
     model.path = path.string();
@@ -97,6 +96,8 @@ Model read_model(const std::filesystem::path& path, ScriptReader read_script) {
     fail("{}: is damaged: {}. Copy it again, or save it again.", path.string(), damage.what());
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
+  } catch (const std::bad_alloc& lack) {
+    fail("{}: cannot be read. {}", path.string(), explain(lack));
   }
 }
 

@@ -67,7 +67,7 @@ class PickleParser {
     for (auto code = static_cast<Opcode>(number(1)); code != Opcode::Stop;
          code = static_cast<Opcode>(number(1))) {
       if (!push_literal(code) && !assemble(code) && !update_stack_or_memo(code)) {
-        fail<Damaged>("its pickle uses the unknown opcode {:#04x}", static_cast<int>(code));
+        refuse(code);
       }
     }
     pickle_.root = pop();
@@ -75,6 +75,18 @@ class PickleParser {
   }
 
  private:
+  [[noreturn]] static void refuse(Opcode code) {
+    // The opcodes that Python has and `Opcode` lacks: those of protocols 0 and 1, and rare types.
+    constexpr std::string_view valid = "12FILPSVdgilop\x82\x83\x84\x8b\x8d\x8e\x91\x92\x96\x97\x98";
+    if (valid.find(static_cast<char>(code)) != std::string_view::npos) {
+      fail(
+          "its pickle uses the opcode {:#04x}, which Twinlens does not read. Save only tensors and "
+          "plain values, with torch.save's default protocol.",
+          static_cast<int>(code));
+    }
+    fail<Damaged>("its pickle uses the unknown opcode {:#04x}", static_cast<int>(code));
+  }
+
   static void require(bool holds) {
     if (!holds) fail<Damaged>("its pickle is cut short or malformed");
   }
@@ -96,7 +108,9 @@ class PickleParser {
   }
 
   std::int64_t signed_number(std::size_t width) {
-    if (width > 8) fail<Damaged>("its pickle holds an integer of more than 64 bits");
+    if (width > 8) {
+      fail("it holds an integer of more than 64 bits, which is the limit. Save it as a float.");
+    }
     if (width == 0) return 0;
     const std::size_t spare = 64 - (8 * width);
     return static_cast<std::int64_t>(number(width) << spare) >> spare;

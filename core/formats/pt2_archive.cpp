@@ -1,14 +1,19 @@
 #include "core/formats/pt2_archive.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <set>
 #include <unordered_map>
 
 #include <algorithm>
 #include "core/base/error.h"
 #include "core/base/paging.h"
+#include "core/formats/json_error.h"
 #include "core/formats/mapped_file.h"
 #include "core/formats/pt2_graph.h"
+#include "core/formats/pt2_guards.h"
+#include "core/formats/pt2_inputs.h"
 
 namespace twinlens {
 namespace {
@@ -25,12 +30,12 @@ Json parse(simdjson::dom::parser& parser, std::string_view text) {
 // of raw storages with a JSON table of the tensors. Earlier versions use one torch.save of a dict.
 class StoredTensors {
  public:
-  StoredTensors(ZipArchive& archive, const std::string& root, std::string_view kind)
+  StoredTensors(ZipArchive& archive, const std::string& root, const std::string& program, std::string_view kind)
       : archive_(archive), folder_(fmt::format("{}data/{}/", root, kind)) {
-    const std::string table = fmt::format("{}model_{}_config.json", folder_, kind);
+    const std::string table = fmt::format("{}{}_{}_config.json", folder_, program, kind);
     const std::string oldest =
         root + (kind == "weights" ? "serialized_state_dict.pt" : "serialized_constants.pt");
-    for (const std::string& name : {folder_ + "model.pt", oldest}) {
+    for (const std::string& name : {folder_ + program + ".pt", oldest}) {
       if (archive.contains(table) || !archive.contains(name)) continue;
       const Bytes bytes = archive.read(name);
       if (!bytes.view.empty()) pickled_ = read_torch_save(bytes, PythonObjects::AsDicts);
@@ -70,58 +75,6 @@ class StoredTensors {
   SavedValue pickled_;
 };
 
-// The keys of a dict in a pytree spec, whose `context` holds them as a JSON list. Empty if the
-// context is not a list.
-std::vector<std::string> keys_of(Json spec) {
-  std::vector<std::string> keys;
-  simdjson::dom::parser parser;
-  std::string_view context;
-  simdjson::dom::array list;
-  if (spec["context"].get(context) != simdjson::SUCCESS ||
-      parser.parse(context.data(), context.size()).get(list) != simdjson::SUCCESS) {
-    return keys;
-  }
-  for (const Json key : list) {
-    keys.push_back(key.is_string() ? pt2::text(key) : simdjson::minify(key));
-  }
-  return keys;
-}
-
-// Appends a slot for each leaf of the pytree `spec`. Their paths extend the path of `parent`.
-void add_slots(Json spec, const InputSlot& parent, std::vector<InputSlot>& slots) {
-  if (spec["type"].is_null()) slots.push_back(parent);
-  const std::vector<std::string> keys = keys_of(spec);
-  std::size_t index = 0;
-  for (const Json child : spec["children_spec"]) {
-    InputSlot slot = parent;
-    slot.path.push_back(index < keys.size() ? keys[index] : std::to_string(index));
-    add_slots(child, slot, slots);
-    ++index;
-  }
-}
-
-// The leaves of forward's (args, kwargs), in the order of the graph's inputs.
-std::vector<InputSlot> read_slots(Json signature) {
-  simdjson::dom::parser parser;
-  const Json halves = parse(parser, signature["in_spec"]).at(1)["children_spec"];
-  std::vector<std::string> names;
-  if (signature["forward_arg_names"].is_array()) {
-    for (const Json name : signature["forward_arg_names"]) names.push_back(pt2::text(name));
-  }
-  std::vector<InputSlot> slots;
-  std::size_t position = 0;
-  for (const Json spec : halves.at(0)["children_spec"]) {
-    const std::string name = position < names.size() ? names[position] : std::to_string(position);
-    add_slots(spec, {.position = position++, .path = {name}}, slots);
-  }
-  const std::vector<std::string> keywords = keys_of(halves.at(1));
-  for (std::size_t at = 0; at < keywords.size(); ++at) {
-    add_slots(halves.at(1)["children_spec"].at(at),
-              {.position = position++, .path = {keywords[at]}}, slots);
-  }
-  return slots;
-}
-
 Leaf constant_leaf(const Argument& argument) {
   if (const auto* flag = argument.get<bool>()) return *flag;
   if (const auto* whole = argument.get<std::int64_t>()) return *whole;
@@ -134,14 +87,14 @@ Leaf constant_leaf(const Argument& argument) {
 // outputs.
 class ProgramReader {
  public:
-  ProgramReader(ZipArchive& archive, const std::string& root, Json module)
+  ProgramReader(ZipArchive& archive, const std::string& root, const std::string& program, Json module)
       : module_(module),
-        weights_(archive, root, "weights"),
-        constants_(archive, root, "constants"),
+        weights_(archive, root, program, "weights"),
+        constants_(archive, root, program, "constants"),
         graph_(module["graph"], model_) {}
 
   Model read() {
-    model_.input_slots = read_slots(module_["module_call_graph"].at(0)["signature"]);
+    model_.input_slots = pt2::read_slots(module_);
     for (const Json spec : module_["signature"]["input_specs"]) read_input(spec);
     if (next_slot_ != model_.input_slots.size()) {
       fail<Damaged>("its inputs do not fit its signature");
@@ -228,10 +181,39 @@ simdjson::dom::document parse_large(const Bytes& json) {
   return document;
 }
 
+// The names of the exported programs in the archive. torch.export.save calls its only program
+// "model", and package_pt2 lets the user name several.
+std::vector<std::string> program_names(const ZipArchive& archive, const std::string& root) {
+  const std::string folder = root + "models/";
+  constexpr std::string_view suffix = ".json";
+  std::vector<std::string> names;
+  for (const std::string& entry : archive.names()) {
+    if (entry.starts_with(folder) && entry.ends_with(suffix)) {
+      names.push_back(entry.substr(folder.size(), entry.size() - folder.size() - suffix.size()));
+    }
+  }
+  return names;
+}
+
+// The program to open: the only one, or else the one that torch.export.load would open.
+std::string choose_program(const std::vector<std::string>& names) {
+  if (names.size() == 1) return names[0];
+  if (!names.empty() && std::ranges::count(names, "model") == 0) {
+    fail(
+        "holds {} programs ({}), and Twinlens opens one. Save that one alone:\n"
+        "  from torch.export.pt2_archive._package import load_pt2\n"
+        "  torch.export.save(load_pt2(path).exported_programs[\"{}\"], \"model.pt2\")",
+        names.size(), fmt::join(names, ", "), names[0]);
+  }
+  return "model";
+}
+
 Model read_program(ZipArchive& archive, const std::string& root) {
-  const bool is_flat = !archive.contains(root + "models/model.json");  // Up to PyTorch 2.7.
-  const simdjson::dom::document document = parse_large(
-      archive.read(root + (is_flat ? "serialized_exported_program.json" : "models/model.json")));
+  const std::vector<std::string> names = program_names(archive, root);
+  const std::string name = choose_program(names);
+  const bool is_flat = names.empty();  // Up to PyTorch 2.7.
+  const simdjson::dom::document document = parse_large(archive.read(
+      root + (is_flat ? "serialized_exported_program.json" : "models/" + name + ".json")));
   const Json program = document.root();
   const std::string version =
       program["torch_version"].is_string() ? pt2::text(program["torch_version"]) : "before 2.6";
@@ -245,26 +227,47 @@ Model read_program(ZipArchive& archive, const std::string& root) {
   if (archive.contains(root + "byteorder") && archive.read(root + "byteorder").view == "big") {
     fail("was saved on a big-endian computer. Export it again on this one.");
   }
-  Model model = ProgramReader(archive, root, program["graph_module"]).read();
+  Model model = ProgramReader(archive, root, name, program["graph_module"]).read();
   model.format = "torch.export, PyTorch " + version;
   for (const auto [symbol, range] : simdjson::dom::object(program["range_constraints"])) {
     SizeRange& sizes = model.size_ranges[std::string(symbol)];
     if (range["min_val"].is_int64()) sizes.low = range["min_val"];
     if (range["max_val"].is_int64()) sizes.high = static_cast<std::int64_t>(range["max_val"]);
   }
+  pt2::read_input_layouts(program["graph_module"], model);
+  if (program["guards_code"].is_array()) {
+    std::set<std::string_view> seen;
+    for (const std::string_view code : program["guards_code"]) {
+      if (seen.insert(code).second) pt2::add_guard(code, model);
+    }
+  }
+  if (names.size() > 1) {
+    model.warnings.push_back(fmt::format(
+        "holds {} programs ({}), and only \"model\" is opened. To open another, save it alone.",
+        names.size(), fmt::join(names, ", ")));
+  }
   const std::string example =
-      root + (is_flat ? "serialized_example_inputs.pt" : "data/sample_inputs/model.pt");
+      root + (is_flat ? "serialized_example_inputs.pt" : "data/sample_inputs/" + name + ".pt");
   if (archive.contains(example)) model.example_inputs = archive.read(example);
   return model;
 }
 
 }  // namespace
 
+std::optional<std::string> find_pt2_folder(const ZipArchive& archive) {
+  if (auto folder = archive.folder_holding("models/model.json")) return folder;
+  if (auto folder = archive.folder_holding("archive_format");
+      folder && !program_names(archive, *folder).empty()) {
+    return folder;
+  }
+  return archive.folder_holding("serialized_exported_program.json");
+}
+
 Model read_pt2(ZipArchive& archive, const std::string& folder) {
   try {
     return read_program(archive, folder);
   } catch (const simdjson::simdjson_error& error) {
-    fail<Damaged>("its description of the graph cannot be read ({})", error.what());
+    fail_to_parse("its description of the graph", error);
   }
 }
 

@@ -185,13 +185,19 @@ class SavedValueBuilder {
           "Save those with torch.save.",
           name);
     }
-    return sequence(call, depth);  // A named tuple.
+    SavedValue fields = sequence(call, depth);
+    fields.is_named_tuple = true;
+    return fields;
   }
 
   SavedValue build(const Object& object, int depth) {
-    if (depth > max_nesting || ++built_ > max_objects) {
-      fail<Damaged>("it nests deeper than {} levels or holds more than {} objects", max_nesting,
-                    max_objects);
+    if (depth > max_nesting) {
+      fail("it nests deeper than {} levels, which is the limit. Save it with less nesting.",
+           max_nesting);
+    }
+    if (++built_ > max_objects) {
+      fail("it holds more than {} objects, which is the limit. Save long lists as tensors.",
+           max_objects);
     }
     switch (object.kind) {
       case Kind::None:

@@ -18,6 +18,8 @@ struct SavedValue {
   std::string key;  // The key in the parent dict, or the index in the parent sequence in decimal.
   Leaf leaf;        // The content, if `kind` is Leaf.
   std::vector<SavedValue> children;
+  // The sequence is a named tuple. A pickle holds the values of its fields, but not their names.
+  bool is_named_tuple = false;
 
   // The child with this key, or null if there is none.
   const SavedValue* child(std::string_view child_key) const;

@@ -67,6 +67,22 @@ zip_int64_t source_callback(void* opaque, void* data, zip_uint64_t length,
   }
 }
 
+// Throws Error if libzip failed for a reason other than damage.
+void rethrow_unless_damaged(const zip_error_t& error) {
+  const int code = zip_error_code_zip(&error);
+  // zlib reports its own lack of memory as Z_MEM_ERROR.
+  constexpr int zlib_out_of_memory = -4;
+  if (code == ZIP_ER_MEMORY ||
+      (code == ZIP_ER_ZLIB && zip_error_code_system(&error) == zlib_out_of_memory)) {
+    fail("it cannot be unpacked. {}", explain(std::bad_alloc()));
+  }
+  if (code == ZIP_ER_COMPNOTSUPP || code == ZIP_ER_NOPASSWD || code == ZIP_ER_ENCRNOTSUPP) {
+    fail(
+        "it is encrypted, or compressed in a way that Twinlens does not read. Use the file as "
+        "PyTorch or NumPy saved it.");
+  }
+}
+
 template <auto Release>
 struct Releaser {
   void operator()(auto* handle) const { Release(handle); }
@@ -89,9 +105,11 @@ ZipArchive::ZipArchive(Bytes bytes) : state_(std::make_unique<State>()) {
   state_->bytes = std::move(bytes);
   state_->source.bytes = state_->bytes.view;
   zip_source_t* source = zip_source_function_create(source_callback, &state_->source, nullptr);
-  state_->archive.reset(zip_open_from_source(source, ZIP_RDONLY, nullptr));
+  zip_error_t error{};
+  state_->archive.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
   if (!state_->archive) {
     zip_source_free(source);
+    rethrow_unless_damaged(error);
     fail<Damaged>("its table of contents is missing, as in a file that was cut short");
   }
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(state_->archive.get(), 0));
@@ -130,10 +148,13 @@ Bytes ZipArchive::read(const std::string& name) {
   const std::unique_ptr<zip_file_t, Releaser<zip_fclose>> file(
       zip_fopen_index(state_->archive.get(), index, 0));
   const auto require = [&](bool holds) {
-    if (!holds) fail<Damaged>("the entry {} cannot be unpacked", name);
+    if (holds) return;
+    rethrow_unless_damaged(file ? *zip_file_get_error(file.get())
+                                : *zip_get_error(state_->archive.get()));
+    fail<Damaged>("the entry {} cannot be unpacked", name);
   };
   require(file && zip_stat_index(state_->archive.get(), index, 0, &status) == 0);
-  require(status.size / max_compression_ratio <= whole.size());
+  require(status.comp_method != ZIP_CM_DEFLATE || status.size / max_compression_ratio <= whole.size());
   if (status.size == 0) return {nullptr, ""};
 
   char byte = 0;
@@ -143,7 +164,8 @@ Bytes ZipArchive::read(const std::string& name) {
     require(status.size <= whole.size() - start && whole[start] == byte);
     return state_->entries[name] = {state_->bytes.owner, whole.substr(start, status.size)};
   }
-  if (state_->unpacked += status.size;
+  // An impossible size is capped, so that the sum cannot wrap around.
+  if (state_->unpacked += std::min(status.size, ZIP_UINT64_MAX - state_->unpacked);
       state_->unpacked > unpack_allowance + (max_growth * whole.size())) {
     fail(
         "it unpacks to more than 1 GB plus {} times its size, which is the limit. Save it without "

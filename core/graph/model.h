@@ -1,6 +1,7 @@
 // A graph with its weights and its input signature: what the reader of every file format returns.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -30,6 +31,10 @@ struct InputSlot {
 
   std::optional<Leaf> default_value;  // Used if a sample omits the leaf.
 
+  // The same as `path`, but with each field of a named tuple given by its index. Empty unless the
+  // leaf is inside a named tuple.
+  std::vector<std::string> index_path;
+
   // The path as messages show it, such as "batch[ids]".
   std::string name() const;
 };
@@ -38,6 +43,14 @@ struct InputSlot {
 struct SizeRange {
   std::int64_t low = 0;
   std::optional<std::int64_t> high;  // Absent if there is no upper bound.
+};
+
+// A condition on the inputs that an export assumed, for example to choose a branch of the model's
+// Python code. The graph is wrong for a sample that breaks it.
+struct InputGuard {
+  std::string text;  // For display: "x.size()[0]*x.size()[1] <= 64".
+  // Evaluates the guard on a sample whose types and numbers of axes fit the model.
+  std::function<bool(const Sample&)> holds;
 };
 
 // Everything that was read from one model file.
@@ -51,6 +64,10 @@ struct Model {
   // holds an input or buffer that the model changes, and the value with its new content.
   std::vector<std::pair<ValueId, ValueId>> write_backs;
   std::map<std::string, SizeRange> size_ranges;  // By `Dim::symbol`.
+  std::vector<InputGuard> guards;
+  // For each input whose memory layout the file records, its axes from the outermost in memory to
+  // the innermost: {0, 2, 3, 1} for channels last. The graph's views may only work on that layout.
+  std::map<ValueId, std::vector<std::int64_t>> input_axis_orders;
   DType float_type = DType::Float32;   // The type for floating-point inputs that declare none.
   bool uses_quantized_engine = false;  // The model has weights packed for a quantized engine.
   std::vector<std::string> warnings;   // Shown to the user after the file's name.

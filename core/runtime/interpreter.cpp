@@ -59,6 +59,16 @@ void unshare(const std::vector<IValue*>& values) {
   }
 }
 
+// The tensor with its axes in this order in memory, the outermost first. Its shape stays the same.
+at::Tensor with_axis_order(const at::Tensor& tensor, const std::vector<std::int64_t>& order) {
+  if (tensor.is_sparse() || tensor.dim() != std::ssize(order)) return tensor;
+  std::vector<std::int64_t> inverse(order.size());
+  for (std::size_t at = 0; at < order.size(); ++at) {
+    inverse[static_cast<std::size_t>(order[at])] = static_cast<std::int64_t>(at);
+  }
+  return tensor.permute(order).contiguous().permute(inverse);
+}
+
 // The state that an interpreter shares with its forks, and keeps between samples.
 struct SharedState {
   const Model& model;
@@ -105,6 +115,9 @@ class Interpreter::Impl {
     for (std::size_t at = 0; at < graph().inputs.size(); ++at) {
       const DType declared = graph().values[graph().inputs[at]].type.value_or(TensorType()).dtype;
       values_[graph().inputs[at]] = box_leaf(sample.at(at), declared, model.float_type);
+    }
+    for (const auto& [id, order] : model.input_axis_orders) {
+      if (values_[id].isTensor()) values_[id] = with_axis_order(values_[id].toTensor(), order);
     }
     // Stored tensors that the model writes to get a fresh copy for each sample. Tensors that share
     // a storage in the file, such as tied weights, share the copy.

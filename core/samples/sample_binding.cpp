@@ -53,7 +53,8 @@ void assign(Sample& sample, const InputSlot& slot, const Leaf& leaf) {
 // Follows the slot's path from one argument down to a leaf. Null if there is no such leaf.
 const SavedValue* descend(const SavedValue* saved, const InputSlot& slot) {
   for (std::size_t at = 1; saved != nullptr && at < slot.path.size(); ++at) {
-    saved = saved->child(slot.path[at]);
+    const bool by_index = saved->kind == SavedValue::Kind::Sequence && !slot.index_path.empty();
+    saved = saved->child(by_index ? slot.index_path[at] : slot.path[at]);
   }
   return saved != nullptr && saved->kind == SavedValue::Kind::Leaf ? saved : nullptr;
 }
@@ -64,12 +65,33 @@ const SavedValue* find_leaf(const SavedValue& saved, const InputSlot& slot, bool
   const bool by_name = saved.kind == SavedValue::Kind::Dict;
   const SavedValue* argument =
       saved.child(by_name ? slot.path.at(0) : std::to_string(slot.position));
+  // numpy.savez(path, x, mask=mask) calls its first array arr_0.
+  if (argument == nullptr) argument = saved.child("arr_" + std::to_string(slot.position));
   const SavedValue* found = descend(argument, slot);
   return found == nullptr && one_argument ? descend(&saved, slot) : found;
 }
 
 bool holds_dict(const SavedValue& saved) {
   return saved.kind == SavedValue::Kind::Dict || std::ranges::any_of(saved.children, holds_dict);
+}
+
+bool holds_named_tuple(const SavedValue& saved) {
+  return (saved.is_named_tuple && saved.children.size() > 1) ||
+         std::ranges::any_of(saved.children, holds_named_tuple);
+}
+
+// The sample's shapes and numbers, for a message: "x of shape 9x9x8, n = 3".
+std::string sample_text(const Sample& sample, const Model& model) {
+  std::string text;
+  std::size_t at = 0;
+  for (const InputSlot& slot : model.input_slots) {
+    if (slot.value == none) continue;
+    const Leaf& leaf = sample.at(at++);
+    const auto* tensor = std::get_if<StoredTensor>(&leaf);
+    text += (text.empty() ? "" : ", ") + slot.name();
+    text += tensor != nullptr ? " of shape " + shape_text(tensor->sizes) : " = " + leaf_text(leaf);
+  }
+  return text;
 }
 
 // Checks the leaves of one sample, and that each dynamic size is the same in all of them.
@@ -180,11 +202,28 @@ Sample bind_sample(const SavedValue& saved, const Model& model) {
   return sample;
 }
 
+std::optional<std::string> binding_warning(const SavedValue& saved, const Model& model) {
+  const bool takes_named_tuple = std::ranges::any_of(
+      model.input_slots, [](const InputSlot& slot) { return !slot.index_path.empty(); });
+  if (takes_named_tuple || !holds_named_tuple(saved)) return std::nullopt;
+  return fmt::format(
+      "holds a named tuple, whose field names torch.save does not keep, so its values are given in "
+      "order to the {} of {}. To bind them by name, save sample._asdict().",
+      inputs_of(model), model.path);
+}
+
 void check_sample(const Sample& sample, const Model& model, const std::string& name) {
   SampleCheck check(model, name);
   std::size_t at = 0;
   for (const InputSlot& slot : model.input_slots) {
     if (slot.value != none) check.check(slot, sample.at(at++));
+  }
+  for (const InputGuard& guard : model.guards) {
+    if (guard.holds(sample)) continue;
+    fail(
+        "{}: breaks the guard \"{}\" of {}, with {}. The exported graph is only right where its "
+        "guards hold. Leave the sample out, or export the model with an example like it.",
+        name, guard.text, model.path, sample_text(sample, model));
   }
 }
 

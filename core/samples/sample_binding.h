@@ -1,6 +1,7 @@
 // Maps the content of a sample file to a model's inputs, and checks that it fits them.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/formats/torch_save.h"
@@ -16,8 +17,12 @@ Sample bind_sample(const SavedValue& saved, const Model& model);
 // like `bind_sample`.
 Sample bind_in_order(const SavedValue& saved, const Model& model);
 
+// A warning, without the file's name, if `bind_sample` has to go by position although the user gave
+// names.
+std::optional<std::string> binding_warning(const SavedValue& saved, const Model& model);
+
 // Throws Error, starting with the sample's `name`, unless the sample's types and shapes fit the
-// model's inputs and the ranges of its dynamic sizes.
+// model's inputs, the ranges of its dynamic sizes and its guards.
 void check_sample(const Sample& sample, const Model& model, const std::string& name);
 
 // Reorders a sample of the reference for the candidate's inputs, and checks it against them. Throws

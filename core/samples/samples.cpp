@@ -17,15 +17,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t max_samples = 10'000'000;
+constexpr std::size_t max_samples = 10'000'000;
 
 enum class Kind : std::uint8_t { Other, Torch, Npy, Npz, Safetensors, Picture };
 
+bool starts_like_picture(std::string_view bytes) {
+  return bytes.starts_with("\xff\xd8\xff") || bytes.starts_with("\x89PNG");
+}
+
 Kind kind_of(const Bytes& bytes) {
   if (is_npy(bytes.view)) return Kind::Npy;
-  if (bytes.view.starts_with("\xff\xd8\xff") || bytes.view.starts_with("\x89PNG")) {
-    return Kind::Picture;
-  }
+  if (starts_like_picture(bytes.view)) return Kind::Picture;
   if (!ZipArchive::starts_like_zip(bytes.view)) {
     return is_safetensors(bytes.view) ? Kind::Safetensors : Kind::Other;
   }
@@ -108,6 +110,21 @@ Sample transform_tensors(Sample sample, Transform transform) {
   return sample;
 }
 
+// Narrows the tensor to some of its rows, and its storage to the bytes that those span. Misaligned
+// storage, as in a .npz file, is copied for each sample, so it must not be the whole file.
+void select_rows(StoredTensor& tensor, std::int64_t first, std::int64_t rows) {
+  tensor.sizes[0] = rows;
+  if (std::ranges::count(tensor.sizes, 0) > 0) return;
+  std::int64_t span = 1;
+  for (std::size_t axis = 0; axis < tensor.sizes.size(); ++axis) {
+    span += (tensor.sizes[axis] - 1) * tensor.strides[axis];
+  }
+  const std::int64_t start = std::exchange(tensor.offset, 0) + (first * tensor.strides[0]);
+  const std::size_t width = element_size(tensor.dtype);
+  tensor.storage.view = tensor.storage.view.substr(static_cast<std::size_t>(start) * width,
+                                                   static_cast<std::size_t>(span) * width);
+}
+
 // Whether the sample has the shapes of the model's inputs, except for the length of the first axis.
 bool has_rows_for(const Sample& sample, const Graph& graph) {
   if (rows_of(sample) == 0 || !ranks_differ_by(sample, graph, 0)) return false;
@@ -146,7 +163,7 @@ SampleSet::SampleSet(const Model& model, SampleSource source, PictureDecoder dec
     : model_(model), source_(std::move(source)), decode_(std::move(decode)) {
   std::error_code ignored;
   if (source_.random_count > 0) {
-    samples_.resize(source_.random_count);
+    size_ = source_.random_count;
     warnings_.emplace_back(
         "The samples are random. Quantizers are calibrated for real data, so these figures may be "
         "far from real ones.");
@@ -157,17 +174,18 @@ SampleSet::SampleSet(const Model& model, SampleSource source, PictureDecoder dec
           "the arguments of one forward call.",
           model.path);
     }
-    samples_ = {{FileRows()}};
   } else if (fs::is_directory(source_.path, ignored)) {
     list_folder();
     batch_folder(progress);
+    size_ = folder_samples_.size();
   } else {
     files_ = {source_.path};
     stamps_ = {stamp_of(source_.path)};
     split_file();
   }
-  if (source_.limit > 0 && samples_.size() > source_.limit) samples_.resize(source_.limit);
-  has_pictures_ = !files_.empty() && kind_of(map_file(files_[0])) == Kind::Picture;
+  if (source_.limit > 0) keep_first(source_.limit);
+  has_pictures_ = !files_.empty() && starts_like_picture(map_file(files_[0]).view);
+  if (!folder_samples_.empty() && !has_pictures_) read_file(0, &warnings_);
 }
 
 void SampleSet::list_folder() {
@@ -202,7 +220,7 @@ void SampleSet::list_folder() {
 // Splits a single file into samples. The file may stack samples along an extra first axis, or hold
 // more rows than the model's batch.
 void SampleSet::split_file() {
-  const Sample& whole = only_file_.emplace(read_file(0));
+  const Sample& whole = only_file_.emplace(read_file(0, &warnings_));
   const std::int64_t rows = rows_of(whole);
   const std::optional<Dim> axis = batch_axis(model_.graph);
   std::int64_t step = 0;
@@ -212,20 +230,19 @@ void SampleSet::split_file() {
     const auto range = model_.size_ranges.find(axis->symbol);
     step = range != model_.size_ranges.end() ? range->second.high.value_or(0) : axis->size;
   }
-  if (step <= 0 || rows < step) {
-    samples_ = {{FileRows()}};
-    return;
-  }
-  if (rows / step > max_samples) {
-    fail("{}: holds more than {} samples, which is the limit. Save fewer.", source_.path.string(),
-         max_samples);
-  }
-  for (std::int64_t first = 0; first < rows; first += step) {
-    samples_.push_back({{0, first, std::min(step, rows - first)}});
-  }
-  if (rows % step != 0 && axis && axis->is_fixed()) {
-    samples_.pop_back();
+  if (step <= 0 || rows < step) return;
+  rows_per_sample_ = step;
+  size_ = static_cast<std::size_t>(rows / step);
+  if (source_.limit > 0 && source_.limit <= size_) {
+    size_ = source_.limit;
+  } else if (rows % step != 0 && axis && axis->is_fixed()) {
     warnings_.push_back(short_batch_warning(source_.path, rows % step, step));
+  } else if (rows % step != 0) {
+    ++size_;
+  }
+  if (size_ > max_samples) {
+    fail("{}: holds more than {} samples, which is the limit. Save fewer, or give --limit.",
+         source_.path.string(), max_samples);
   }
 }
 
@@ -236,13 +253,13 @@ void SampleSet::batch_folder(const Progress& progress) {
   std::vector<FileRows> gathered;
   std::int64_t held = 0;
   for (std::size_t file = 0;
-       file < files_.size() && (source_.limit == 0 || samples_.size() < source_.limit); ++file) {
+       file < files_.size() && (source_.limit == 0 || folder_samples_.size() < source_.limit); ++file) {
     progress.report("Checking the samples");
     const Sample sample = batch > 1 ? read_file(file) : Sample();
     const std::int64_t rows =
         batch > 1 && has_rows_for(sample, model_.graph) ? rows_of(sample) : batch;
     if (rows >= batch) {
-      samples_.push_back({{file}});
+      folder_samples_.push_back({{file}});
       continue;
     }
     for (std::int64_t first = 0; first < rows;) {
@@ -250,28 +267,36 @@ void SampleSet::batch_folder(const Progress& progress) {
       gathered.push_back({file, first, taken});
       first += taken;
       held = (held + taken) % batch;
-      if (held == 0) samples_.push_back(std::exchange(gathered, {}));
+      if (held == 0) folder_samples_.push_back(std::exchange(gathered, {}));
     }
   }
   if (held == 0) return;
-  if (samples_.empty()) {
-    samples_.push_back(gathered);  // Keep the short batch: reading it reports the wrong shape.
+  if (folder_samples_.empty()) {
+    folder_samples_.push_back(gathered);  // Keep the short batch: reading it reports the wrong shape.
   } else {
     warnings_.push_back(short_batch_warning(source_.path, held, batch));
   }
 }
 
+std::vector<SampleSet::FileRows> SampleSet::parts_of(std::size_t index) const {
+  if (source_.random_count > 0) return {};
+  if (!folder_samples_.empty()) return folder_samples_.at(index);
+  if (!only_file_ || rows_per_sample_ == 0) return {FileRows()};
+  const std::int64_t first = static_cast<std::int64_t>(index) * rows_per_sample_;
+  return {{0, first, std::min(rows_per_sample_, rows_of(*only_file_) - first)}};
+}
+
 std::string SampleSet::name(std::size_t index) const {
   if (source_.random_count > 0) return fmt::format("random sample {}", index + 1);
   if (files_.empty()) return model_.path + " (its example inputs)";
-  if (only_file_ && samples_[index][0].rows > 0) {
+  if (rows_per_sample_ > 0) {
     return fmt::format("{} (batch {})", files_[0].string(), index + 1);
   }
-  return files_[samples_[index][0].file].string() +
-         (samples_[index].size() > 1 ? " (and the next)" : "");
+  const std::vector<FileRows> parts = parts_of(index);
+  return files_[parts[0].file].string() + (parts.size() > 1 ? " (and the next)" : "");
 }
 
-Sample SampleSet::read_file(std::size_t file) const {
+Sample SampleSet::read_file(std::size_t file, std::vector<std::string>* warnings) const {
   if (only_file_) return *only_file_;
   const Bytes bytes = files_.empty() ? model_.example_inputs : map_file(files_[file]);
   const std::string title = files_.empty() ? name(0) : files_[file].string();
@@ -279,7 +304,11 @@ Sample SampleSet::read_file(std::size_t file) const {
     if (files_.empty()) return bind_in_order(read_torch_save(bytes), model_);
     const Kind kind = kind_of(bytes);
     if (kind == Kind::Picture) return picture_sample(decode_(bytes.view), source_.pictures, model_);
-    Sample sample = bind_sample(read_tensors(bytes, kind), model_);
+    const SavedValue saved = read_tensors(bytes, kind);
+    if (const auto warning = binding_warning(saved, model_); warning && warnings != nullptr) {
+      warnings->push_back(title + ": " + *warning);
+    }
+    Sample sample = bind_sample(saved, model_);
     if (!ranks_differ_by(sample, model_.graph, -1)) return sample;
     // The tensors have one axis too few, so try adding a batch axis.
     const Sample batched = transform_tensors(sample, [](StoredTensor& tensor) {
@@ -291,12 +320,14 @@ Sample SampleSet::read_file(std::size_t file) const {
     fail("{}: is damaged: {}. Save or copy it again.", title, damage.what());
   } catch (const Error& error) {
     fail("{}: {}", title, error.what());
+  } catch (const std::bad_alloc& lack) {
+    fail("{}: cannot be read. {}", title, explain(lack));
   }
 }
 
 void SampleSet::require_unchanged(std::size_t index) const {
   if (files_.empty()) return;
-  for (const FileRows& part : samples_.at(index)) {
+  for (const FileRows& part : parts_of(index)) {
     if (stamp_of(files_[part.file]) != stamps_[part.file]) {
       fail("{}: has changed on disk during the run. Run again once it is saved.",
            files_[part.file].string());
@@ -307,12 +338,11 @@ void SampleSet::require_unchanged(std::size_t index) const {
 Sample SampleSet::read(std::size_t index) const {
   std::vector<Sample> pieces;
   if (source_.random_count > 0) pieces.push_back(random_sample(model_, source_.seed, index));
-  for (const FileRows& part : samples_.at(index)) {
+  for (const FileRows& part : parts_of(index)) {
     const Sample whole = read_file(part.file);
     const bool is_stack = ranks_differ_by(whole, model_.graph, 1);
     pieces.push_back(part.rows == 0 ? whole : transform_tensors(whole, [&](StoredTensor& tensor) {
-      tensor.offset += part.first * tensor.strides[0];
-      tensor.sizes[0] = part.rows;
+      select_rows(tensor, part.first, part.rows);
       if (!is_stack) return;
       tensor.sizes.erase(tensor.sizes.begin());
       tensor.strides.erase(tensor.strides.begin());

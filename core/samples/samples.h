@@ -1,6 +1,7 @@
 // The samples of a run. Each is read from disk only when asked for.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -21,7 +22,9 @@ class SampleSet {
   SampleSet(const Model& model, SampleSource source, PictureDecoder decode,
             const Progress& progress);
 
-  std::size_t size() const { return samples_.size(); }
+  std::size_t size() const { return size_; }
+  // Leaves out all but the first `count` samples.
+  void keep_first(std::size_t count) { size_ = std::min(size_, count); }
   // The sample's name for messages, such as "inputs.npy (batch 3)".
   std::string name(std::size_t index) const;
   // Reads one sample, and checks it against the model's inputs.
@@ -45,14 +48,19 @@ class SampleSet {
   void list_folder();
   void split_file();
   void batch_folder(const Progress& progress);
-  Sample read_file(std::size_t file) const;
+  // The rows that a sample is made of. Empty for a random sample.
+  std::vector<FileRows> parts_of(std::size_t index) const;
+  // Reads a whole file. A warning about the file is added to `warnings`, if that is given.
+  Sample read_file(std::size_t file, std::vector<std::string>* warnings = nullptr) const;
 
   const Model& model_;
   SampleSource source_;
   PictureDecoder decode_;
   std::vector<std::filesystem::path> files_;
   std::vector<FileStamp> stamps_;
-  std::vector<std::vector<FileRows>> samples_;  // For each sample, the rows that it is made of.
+  std::size_t size_ = 1;
+  std::vector<std::vector<FileRows>> folder_samples_;  // For a folder, the parts of each sample.
+  std::int64_t rows_per_sample_ = 0;  // If the source is a single file that is split; otherwise 0.
   std::optional<Sample> only_file_;  // The parsed content, if the source is a single file.
   bool has_pictures_ = false;
   std::vector<std::string> warnings_;

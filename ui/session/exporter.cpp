@@ -5,6 +5,7 @@
 #include <QImage>
 #include <utility>
 #include "core/base/atomic_file.h"
+#include "core/base/output_path.h"
 #include "ui/paint/text.h"
 
 namespace twinlens {
@@ -21,7 +22,7 @@ void Exporter::save(const fs::path& path, View view, const std::function<void()>
                      annotations = Annotations{scene.notes, std::move(view)}](
                         const Progress& progress) -> JobRunner::Completion {
     progress.report("Saving " + path.filename().string());
-    check_not_an_input(path, models_of(*report));
+    check_not_an_input(path, inputs_of(*report));
     write_file(path, report_json(*report, annotations));
     return [this, path, then, report, notes = annotations.notes] {
       // Other models may have been opened meanwhile.
@@ -36,7 +37,11 @@ void Exporter::save(const fs::path& path, View view, const std::function<void()>
 }
 
 void Exporter::export_to(const fs::path& path, const ExportOptions& options) {
-  jobs_.exports.start([this, path, options, scene = session_.scene()](const Progress& progress) {
+  jobs_.exports.start([this, path, options, scene = session_.scene(),
+                       chosen_samples = models_.setup().options.samples.path](const Progress& progress) {
+    Paths inputs = inputs_of(*scene.outline().report);
+    inputs.push_back(chosen_samples);
+    check_not_an_input(path, inputs);
     export_file(scene, options, path, progress);
     return [this, path] { emit jobs_.announced("Exported " + plain(path.string())); };
   });

@@ -35,6 +35,12 @@ Paths models_of(const Report& report) {
   return paths;
 }
 
+Paths inputs_of(const Report& report) {
+  Paths paths = models_of(report);
+  paths.insert(paths.end(), {report.source.path, report.rules});
+  return paths;
+}
+
 void find_files_beside(const std::filesystem::path& saved_as, Report& report) {
   const Paths models = models_of(report);
   const auto found = [&](const std::filesystem::path& path) {

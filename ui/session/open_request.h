@@ -31,6 +31,8 @@ QString folder_for(const Paths& models);
 
 // The paths of the report's models, with the reference first.
 Paths models_of(const Report& report);
+// The paths of all that the report was made from: its models, samples and rules.
+Paths inputs_of(const Report& report);
 // Repairs the paths in a report that was moved together with its files. A path that does not exist
 // is looked for under the folder of `saved_as`: first the whole path, then only the file name.
 void find_files_beside(const std::filesystem::path& saved_as, Report& report);
