@@ -58,7 +58,7 @@ std::optional<std::int64_t> axis_by(const Node& node) {
 }  // namespace
 
 void QuantizerStatistics::add(const at::Tensor& input, const at::Tensor& output,
-                              const at::Tensor& steps) {
+                              const at::Tensor& outside) {
   if (!input.defined() || !output.defined() || input.sizes() != output.sizes() ||
       input.numel() == 0) {
     return;
@@ -79,15 +79,14 @@ void QuantizerStatistics::add(const at::Tensor& input, const at::Tensor& output,
     clipped =
         x.lt(grid->low() - (grid->scale / 2)).logical_or_(x.gt(grid->high() + (grid->scale / 2)));
     add_levels(y.div(grid->scale).round_().add_(grid->zero_point).nan_to_num_().to(at::kInt));
-  } else if (steps.defined()) {
-    const at::Tensor margin = steps.reshape({-1, 1}).abs().mul(0.501);
-    clipped = x.lt(y.amin(1, true).sub(margin)).logical_or_(x.gt(y.amax(1, true).add(margin)));
+  } else if (outside.defined()) {
+    clipped = by_channel(outside).ne(0).logical_and_(left_out.logical_not());
   }
 
   const auto total = [](const at::Tensor& rows) { return rows.sum(1).to(at::kDouble); };
   const at::Tensor all = total(noise);
   const at::Tensor rounding = total(noise.masked_fill(clipped, 0));
-  if (quantizer_->grid || quantizer_->is_dynamic || steps.defined()) {
+  if (quantizer_->grid || quantizer_->is_dynamic || outside.defined()) {
     clipping_ += {.elements = static_cast<std::uint64_t>(x.numel()),
                   .clipped = clipped.count_nonzero().item().toUInt64(),
                   .noise = all.sum().item().toDouble(),
@@ -165,7 +164,11 @@ QuantizerFigures QuantizerStatistics::result() const {
   if (noise_.is_unused()) return {};
   QuantizerFigures figures{.noise = noise_.result(), .channels = channels()};
   if (clipping_.elements > 0) figures.set_clipping(clipping_);
-  if (levels_.defined()) figures.levels_used = levels_.numel();
+  // More distinct values than levels means that they are not levels, as with a float zero point.
+  if (levels_.defined() &&
+      (quantizer_->levels == 0 || static_cast<double>(levels_.numel()) <= quantizer_->levels)) {
+    figures.levels_used = levels_.numel();
+  }
   return figures;
 }
 

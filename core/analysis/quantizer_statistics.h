@@ -14,9 +14,9 @@ class QuantizerStatistics {
   QuantizerStatistics(const Quantizer& quantizer, std::int64_t channel_axis)
       : quantizer_(&quantizer), axis_(channel_axis) {}
 
-  // Adds what went into the quantizer and what came out. For a quantizer with a scale per channel,
-  // `steps` holds those scales, by which clipping is told from rounding.
-  void add(const at::Tensor& input, const at::Tensor& output, const at::Tensor& steps = {});
+  // Adds what went into the quantizer and what came out. For a quantizer without one grid,
+  // `outside` marks the elements that lie outside its range, which tells clipping from rounding.
+  void add(const at::Tensor& input, const at::Tensor& output, const at::Tensor& outside = {});
 
   // Records that these integer levels occur. `add` does so itself for a quantizer with one grid.
   void add_levels(const at::Tensor& levels);

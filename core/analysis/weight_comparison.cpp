@@ -30,6 +30,7 @@ at::Tensor own_weight(NodeId layer, const PreparedModel& model, Interpreter& int
   const Graph& graph = model.graph();
   const auto operand = main_weight(graph, graph.nodes[layer]);
   if (!operand) return {};
+  if (operand->is_packed) return packed_weight(graph, interpreter, layer);
   if (graph.nodes[layer].info.metatype == Metatype::Recurrent) {
     std::vector<at::Tensor> matrices;
     for (const ValueId id : recurrent_weights(graph, graph.nodes[layer])) {
@@ -55,7 +56,75 @@ at::Tensor own_weight(NodeId layer, const PreparedModel& model, Interpreter& int
   return times(weight, parameter(encoding->second.scale));
 }
 
+// Marks the elements that lie more than half a step beyond what their channel was rounded to.
+at::Tensor beyond_channels(const at::Tensor& input, const at::Tensor& output,
+                           const at::Tensor& steps) {
+  if (!steps.defined() || output.dim() < 2 || output.numel() == 0) return {};
+  const at::Tensor x = input.to(at::kFloat).flatten(1);
+  const at::Tensor y = output.to(at::kFloat).flatten(1);
+  const at::Tensor margin = steps.reshape({-1, 1}).abs().mul(0.501);
+  return x.lt(y.amin(1, true).sub(margin))
+      .logical_or_(x.gt(y.amax(1, true).add(margin)))
+      .reshape(input.sizes());
+}
+
+// The levels of a quantized weight or bias, one for each of its elements. Undefined if the graph
+// does not hold them.
+at::Tensor levels_of(const Quantizer& quantizer, Interpreter& interpreter, std::int64_t elements) {
+  if (quantizer.rounded == none) return {};
+  at::Tensor levels = interpreter.tensor(quantizer.rounded);
+  if (!levels.defined()) return {};
+  if (levels.is_quantized()) levels = levels.int_repr();
+  if (levels.numel() == elements) return levels;
+  if (2 * levels.numel() != elements || levels.scalar_type() != at::kByte) return {};
+  return at::cat({levels.flatten().bitwise_and(15), levels.flatten().bitwise_right_shift(4)});
+}
+
+// Marks the elements of a bias that its type cannot hold on their channel's scale.
+at::Tensor beyond_limits(const Quantizer& quantizer, const at::Tensor& bias,
+                         Interpreter& interpreter) {
+  const auto parameter = [&](const Quantizer::Operand& operand) {
+    return operand.value == none ? at::Tensor() : along(interpreter.tensor(operand.value), bias, 0);
+  };
+  const at::Tensor scale = parameter(quantizer.scale);
+  if (!scale.defined() || !quantizer.limits) return {};
+  at::Tensor levels = bias.to(at::kDouble).div(scale).round_();
+  if (const at::Tensor zero_point = parameter(quantizer.zero_point); zero_point.defined()) {
+    levels.add_(zero_point);
+  }
+  return levels.lt(quantizer.limits->first).logical_or_(levels.gt(quantizer.limits->second));
+}
+
+QuantizerFigures measure_bias_quantizer(const Quantizer& quantizer, const at::Tensor& input,
+                                        Interpreter& candidate) {
+  const at::Tensor output = candidate.tensor(quantizer.outputs[0]);
+  if (!input.defined() || !output.defined() || input.sizes() != output.sizes()) return {};
+  QuantizerStatistics statistics(quantizer, 0);
+  statistics.add(input, output, beyond_limits(quantizer, input, candidate));
+  const at::Tensor levels = levels_of(quantizer, candidate, output.numel());
+  if (!quantizer.grid && levels.defined()) statistics.add_levels(levels);
+  return statistics.result();
+}
+
+bool has_main_weight(const SubgraphPair& pair, const Models& models) {
+  return std::ranges::any_of(both_sides, [&](Side side) {
+    const Graph& graph = models[side]->graph();
+    return main_weight(graph, graph.nodes[pair.operators[0][side]]).has_value();
+  });
+}
+
 }  // namespace
+
+at::Tensor effective_bias(const SubgraphPair& pair, const PreparedModel& reference,
+                          Interpreter& interpreter) {
+  if (pair.is_rescaled || pair.unfolded_side == Candidate) return {};
+  const Graph& graph = reference.graph();
+  const NodeId layer = pair.operators[0][Reference];
+  const ValueId id = layer_bias(graph, graph.nodes[layer]);
+  at::Tensor bias = id == none ? at::Tensor() : interpreter.tensor(id);
+  if (pair.unfolded_side != Reference || (id != none && !bias.defined())) return bias;
+  return folded_bias(interpreter, graph.nodes[reference.foldable_norms.at(layer)], bias);
+}
 
 at::Tensor input_gains(const SubgraphPair& pair, Side side, const PreparedModel& model,
                        Interpreter& interpreter, const at::Tensor& weight) {
@@ -92,6 +161,9 @@ WeightComparison compare_weights(const SubgraphPair& pair, const Models& models,
     figures.weight = statistics.result();
   }
   figures.differing = differing_constants(pair, models, interpreters, !figures.weight);
+  if (!figures.weight && !pair.is_rescaled && has_main_weight(pair, models)) {
+    figures.weight = Measurement{.problem = Problem{Problem::Reason::WeightNotDecoded}};
+  }
   return figures;
 }
 
@@ -99,6 +171,10 @@ QuantizerFigures measure_weight_quantizer(const Quantizer& quantizer, const Subg
                                           const Models& models,
                                           const Sides<Interpreter*>& interpreters) {
   Interpreter& candidate = *interpreters[Candidate];
+  if (quantizer.kind == QuantizerKind::Bias) {
+    return measure_bias_quantizer(
+        quantizer, effective_bias(pair, *models[Reference], *interpreters[Reference]), candidate);
+  }
   at::Tensor input =
       effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]);
   const at::Tensor output = own_weight(quantizer.rounding_node, *models[Candidate], candidate);
@@ -113,15 +189,11 @@ QuantizerFigures measure_weight_quantizer(const Quantizer& quantizer, const Subg
 
   const Encoding& encoding = models[Candidate]->encodings.at(quantizer.rounding_node);
   QuantizerStatistics statistics(quantizer, 0);
-  statistics.add(input, output,
-                 encoding.scale == none || output.dim() < 2
-                     ? at::Tensor()
-                     : along(candidate.tensor(encoding.scale), output, 0));
-  const at::Tensor levels = candidate.tensor(encoding.levels);
-  if (!quantizer.grid && quantizer.dtype != DType::Unknown && levels.defined() &&
-      levels.numel() == output.numel()) {
-    statistics.add_levels(levels.is_quantized() ? levels.int_repr() : levels);
-  }
+  const at::Tensor steps =
+      encoding.scale == none ? at::Tensor() : along(candidate.tensor(encoding.scale), output, 0);
+  statistics.add(input, output, beyond_channels(input, output, steps));
+  const at::Tensor levels = levels_of(quantizer, candidate, output.numel());
+  if (!quantizer.grid && levels.defined()) statistics.add_levels(levels);
   return statistics.result();
 }
 

@@ -40,6 +40,9 @@ class ModelDescriber {
         stored_behind_(graph_.values.size(), none) {
     result_.index_of.resize(graph_.nodes.size(), none);
     for (const auto& [id, tensor] : model_.state) stored_behind_[id] = id;
+    for (const auto& [layer, encoding] : prepared.encodings) {
+      if (encoding.unpacked_bits > 0) packed_[encoding.levels] = packed_bytes(model_, encoding);
+    }
   }
 
   DescribedModel describe() {
@@ -54,7 +57,7 @@ class ModelDescriber {
         if (!graph_.values[operand].is_stored()) continue;
         const StoredTensor& tensor = model_.state.at(operand);
         if (used.emplace(tensor.storage.view.data(), tensor.offset).second) {
-          info.weight_bytes += stored_bytes(tensor);
+          info.weight_bytes += packed_.contains(operand) ? packed_[operand] : stored_bytes(tensor);
         }
       }
       if (node.role == Role::WeightDecoding) {
@@ -137,12 +140,14 @@ class ModelDescriber {
   const Model& model_;
   const Graph& graph_;
   std::vector<ValueId> stored_behind_;
+  std::unordered_map<ValueId, std::uint64_t> packed_;  // The sizes of narrow levels, once packed.
   DescribedModel result_;
 };
 
 std::string name_of(const Quantizer& quantizer, const Graph& graph) {
-  return graph.nodes[quantizer.rounding_node].name +
-         (quantizer.kind == QuantizerKind::Weight ? ".weight" : "");
+  const std::string& name = graph.nodes[quantizer.rounding_node].name;
+  if (quantizer.kind == QuantizerKind::Weight) return name + ".weight";
+  return quantizer.kind == QuantizerKind::Bias ? name + ".bias" : name;
 }
 
 QuantizerInfo quantizer_info(const Quantizer& quantizer, const Graph& graph,
@@ -182,6 +187,12 @@ std::uint64_t stored_bytes(const StoredTensor& tensor) {
   return std::min<std::uint64_t>(bytes, tensor.storage.view.size());
 }
 
+std::uint64_t packed_bytes(const Model& model, const Encoding& encoding) {
+  const std::uint64_t bytes = stored_bytes(model.state.at(encoding.levels));
+  const auto bits = static_cast<std::uint64_t>(encoding.unpacked_bits);
+  return bits == 0 ? bytes : ((bytes * bits) + 7) / 8;
+}
+
 DescribedModel describe_model(const PreparedModel& model, std::vector<std::string>& warnings) {
   DescribedModel described = ModelDescriber(model).describe();
   const Graph& graph = model.graph();
@@ -196,7 +207,7 @@ DescribedModel describe_model(const PreparedModel& model, std::vector<std::strin
     warnings.push_back(model.model.path + ": " + warning);
   }
   const auto observer =
-      std::ranges::find(graph.nodes, "aten::fused_moving_avg_obs_fake_quant", &Node::op);
+      std::ranges::find_if(graph.nodes, has_observer);
   const auto observer_class = std::ranges::find_if(
       graph.module_classes, [](const auto& entry) { return entry.second.ends_with("Observer"); });
   if (observer != graph.nodes.end() || observer_class != graph.module_classes.end()) {

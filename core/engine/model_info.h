@@ -15,6 +15,9 @@ struct DescribedModel {
 // The size of a stored tensor's elements in its file.
 std::uint64_t stored_bytes(const StoredTensor& tensor);
 
+// The size of a weight's levels. Levels of 4 bits or fewer count as packed, as a device holds them.
+std::uint64_t packed_bytes(const Model& model, const Encoding& encoding);
+
 // Describes the model, and adds a warning for anything that would make its figures misleading or
 // incomplete.
 DescribedModel describe_model(const PreparedModel& model, std::vector<std::string>& warnings);

@@ -55,6 +55,7 @@ enum class Trait : std::uint8_t {
   FakeQuantizes,  // Rounds real values, and returns floats or a PyTorch quantized tensor.
   Unwraps,        // Converts a PyTorch quantized tensor to the floats that it represents.
   ChoosesScale,   // Computes a dynamic quantizer's scale and zero point.
+  PacksWeight,    // A matrix product that takes its weight as levels, in a layout of its own.
 };
 
 // The operator registry's description of one operator.

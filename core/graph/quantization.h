@@ -8,14 +8,20 @@ namespace twinlens {
 // How a model's file spells a quantizer.
 enum class QuantizerKind : std::uint8_t {
   QuantizeDequantize,  // A quantize node, and the dequantize nodes that read it.
-  Fake,                // One node that rounds, into floats or into a quantized tensor.
+  Fake,  // One node, or a stretch of arithmetic, that rounds into floats or a quantized tensor.
   Kernel,              // Rounding inside an operator, which has no node that could be skipped.
   Weight,              // A weight stored as levels. Its node is the operator that takes the weight.
+  Bias,                // A bias stored as levels. Its node is the operator that takes the bias.
 };
 
-// Whether the quantizer's nodes do nothing else. A kernel's and a weight's nodes are operators.
+// Whether the quantizer's nodes do nothing else. The other kinds' nodes are operators.
 constexpr bool has_own_nodes(QuantizerKind kind) {
   return kind == QuantizerKind::QuantizeDequantize || kind == QuantizerKind::Fake;
+}
+
+// Whether the quantizer rounds a tensor of the model's file, and not an activation.
+constexpr bool is_stored(QuantizerKind kind) {
+  return kind == QuantizerKind::Weight || kind == QuantizerKind::Bias;
 }
 
 // The part of a tensor that has a scale of its own.

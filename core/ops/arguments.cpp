@@ -185,6 +185,21 @@ std::vector<ValueId> recurrent_weights(const Graph& graph, const Node& node) {
   return weights;
 }
 
+ValueId layer_bias(const Graph& graph, const Node& node) {
+  if (node.info.metatype != Metatype::Convolution && node.info.metatype != Metatype::Linear) {
+    return none;
+  }
+  for (const char* name : {node.info.canonical == "aten::addmm" ? "self" : "bias", "unpacked_bias"}) {
+    const ValueId id = node.operand(name);
+    if (id != none && is_weight_value(graph, id)) return id;
+  }
+  return none;
+}
+
+std::int64_t packed_levels_per_byte(const Node& node) {
+  return node.argument("qGroupSize") != nullptr ? 2 : 1;
+}
+
 std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node) {
   if (node.info.metatype == Metatype::Recurrent) {
     const std::vector<ValueId> weights = recurrent_weights(graph, node);
@@ -200,6 +215,7 @@ std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node) {
     }
     const std::size_t rank = shape_of(graph.values[id]).size();
     if (rank == 0) continue;
+    if (node.info.trait == Trait::PacksWeight) return WeightOperand{.value = id, .is_packed = true};
     WeightOperand weight{id, on_the_right ? rank - 1 : 0};
     const bool transposed =
         node.op.find("::conv_transpose") != std::string::npos || is_set(node, "transposed");

@@ -42,10 +42,15 @@ struct WeightOperand {
   // The axis of the output channels. In a transposed convolution, it spans only one group.
   std::size_t channel_axis = 0;
   std::int64_t transposed_groups = 0;  // A transposed convolution's groups; otherwise 0.
+  bool is_packed = false;  // Only the operator knows the layout. See `Trait::PacksWeight`.
 };
 
 // The operator's main weight, as opposed to its bias, if that weight is a constant.
 std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node);
+// The bias of a convolution or a linear layer, if it has a constant one; otherwise `none`.
+ValueId layer_bias(const Graph& graph, const Node& node);
+// How many levels each byte of a packed weight holds, given the operator that takes the weight.
+std::int64_t packed_levels_per_byte(const Node& node);
 // All the weight matrices of a recurrent layer, such as an LSTM, in the order of its arguments.
 std::vector<ValueId> recurrent_weights(const Graph& graph, const Node& node);
 

@@ -18,6 +18,7 @@ constexpr auto rows = std::to_array<OperatorRow>({
     {"aten", Matmul,
      "matmul=mm=bmm=mv=dot=linalg_matmul baddbmm addbmm addmv einsum outer inner tensordot "
      "_int_mm _scaled_mm _grouped_mm _sparse_mm"},
+    {"aten", Matmul, "_weight_int4pack_mm_for_cpu _weight_int8pack_mm", Trait::PacksWeight},
     {"aten", Embedding,
      "embedding embedding_bag=_embedding_bag=_embedding_bag_forward_only embedding_renorm"},
     {"aten", Recurrent,
@@ -94,8 +95,11 @@ constexpr auto rows = std::to_array<OperatorRow>({
      "dropout=native_dropout=feature_dropout=alpha_dropout=feature_alpha_dropout clone contiguous "
      "detach alias lift_fresh=lift_fresh_copy resolve_conj resolve_neg"},
     {"aten", Quantize,
-     "fake_quantize_per_tensor_affine fake_quantize_per_channel_affine "
-     "fused_moving_avg_obs_fake_quant _fake_quantize_learnable_per_tensor_affine "
+     "fake_quantize_per_tensor_affine=fake_quantize_per_tensor_affine_cachemask="
+     "_fake_quantize_per_tensor_affine_cachemask_tensor_qparams "
+     "fake_quantize_per_channel_affine=fake_quantize_per_channel_affine_cachemask "
+     "fused_moving_avg_obs_fake_quant=_fused_moving_avg_obs_fq_helper="
+     "_fused_moving_avg_obs_fq_helper_functional _fake_quantize_learnable_per_tensor_affine "
      "_fake_quantize_learnable_per_channel_affine quantize_per_tensor quantize_per_channel "
      "quantize_per_tensor_dynamic",
      Trait::FakeQuantizes},

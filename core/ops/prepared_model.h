@@ -29,15 +29,17 @@ struct Encoding {
   ValueId levels = none;  // The largest stored tensor that the weight is decoded from.
   // The operator takes the integer levels unscaled, and its result is multiplied by the scale.
   bool takes_raw_levels = false;
-  ValueId scale = none;  // The stored scale of a quantized weight, if one was found.
+  ValueId scale = none;  // The scale of a quantized weight, if one was found.
   ValueId zero_point =
       none;  // The stored zero point; sought only if the operator takes raw levels.
+  // Where the file spends a byte on each level of 4 bits or fewer: those bits. Otherwise 0.
+  int unpacked_bits = 0;
 };
 
 // A model after `prepare`. Its nodes have their roles, operator information and named arguments.
 struct PreparedModel {
   Model model;
-  std::vector<Quantizer> quantizers;  // Those of activations, and then those of weights.
+  std::vector<Quantizer> quantizers;  // Those of activations, then of weights and biases.
   std::unordered_map<NodeId, Fingerprint> fingerprints;  // By the operator that takes the weight.
   // For a convolution or linear layer, the batch norm that could be folded into it.
   std::unordered_map<NodeId, NodeId> foldable_norms;

@@ -6,6 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "core/ops/arguments.h"
+#include "core/ops/spelled_quantizer.h"
+
 namespace twinlens {
 namespace {
 
@@ -24,6 +27,8 @@ const Argument* argument_containing(const Node& node, std::string_view word) {
 std::optional<std::pair<double, double>> limits_of(DType dtype) {
   if (dtype == DType::UInt8 || dtype == DType::QUInt8) return {{0, 255}};
   if (dtype == DType::Int8 || dtype == DType::QInt8) return {{-128, 127}};
+  if (dtype == DType::Int16) return {{-0x1p15, 0x1p15 - 1}};
+  if (dtype == DType::Int32) return {{-0x1p31, 0x1p31 - 1}};
   return std::nullopt;
 }
 
@@ -32,10 +37,10 @@ Granularity granularity_of(const Graph& graph, const Node& node) {
     return node.op.find(word) != std::string::npos;
   };
   if (name_contains("_group")) return Granularity::Group;
-  if (name_contains("per_channel")) return Granularity::Channel;
+  if (name_contains("per_channel") || is_set(node, "per_row_fake_quant")) return Granularity::Channel;
   if (name_contains("per_token")) return Granularity::Token;
   const Argument* scale = argument_containing(node, "scale");
-  if (scale == nullptr || scale->value() == none) return Granularity::Tensor;
+  if (has_observer(node) || scale == nullptr || scale->value() == none) return Granularity::Tensor;
   const Shape& scales = shape_of(graph.values[scale->value()]);
   if (std::ranges::all_of(scales, [](const Dim& dim) { return dim.size == 1; })) {
     return Granularity::Tensor;
@@ -47,14 +52,31 @@ Granularity granularity_of(const Graph& graph, const Node& node) {
 
 class QuantizerFinder {
  public:
-  explicit QuantizerFinder(Graph& graph) : graph_(graph), readers_(find_readers(graph)) {}
+  QuantizerFinder(Graph& graph, const NumberOf& number_of) : graph_(graph), readers_(find_readers(graph)), number_of_(number_of) {}
 
-  std::optional<Quantizer> starting_at(NodeId id) {
+  // The quantizer whose rounding is done by this node, if any.
+  std::optional<Quantizer> rounding_at(NodeId id) {
+    if (graph_.nodes[id].role != Role::Operator) return std::nullopt;
+    if (auto spelled = spelled_quantizer_at(graph_, readers_, number_of_, id)) {
+      if (spelled->quantizer.has_own_nodes()) set_aside(*spelled);
+      return std::move(spelled->quantizer);
+    }
+    std::optional<Quantizer> quantizer = named_at(id);
+    if (quantizer) read_parameters(graph_, number_of_, *quantizer);
+    return quantizer;
+  }
+
+ private:
+  // The quantizer that one of PyTorch's quantization operators starts.
+  std::optional<Quantizer> named_at(NodeId id) {
     Node& node = graph_.nodes[id];
     const Trait trait = node.info.trait;
     const std::vector<ValueId> operands = node.operands();
-    if (node.role != Role::Operator || operands.empty()) return std::nullopt;
-    if (trait == Trait::Unwraps) node.role = Role::Quantizer;
+    if (operands.empty()) return std::nullopt;
+    if (trait == Trait::Unwraps || is_switched_off(node, number_of_)) {
+      node.role = Role::Quantizer;
+      return std::nullopt;
+    }
     if (is_static_kernel(node) && argument_containing(node, "zero_point") != nullptr) {
       return Quantizer{Kind::Kernel, {id}, id, none, node.results, DType::QUInt8};
     }
@@ -62,13 +84,14 @@ class QuantizerFinder {
                                       : node.op.starts_with("aten::quantized_")) {
       return Quantizer{Kind::Kernel, {id}, id, none, {}, DType::QUInt8, true};
     }
-    if ((trait != Trait::Quantizes && trait != Trait::FakeQuantizes) || node.results.size() != 1) {
+    if ((trait != Trait::Quantizes && trait != Trait::FakeQuantizes) || node.results.empty()) {
       return std::nullopt;
     }
 
-    Quantizer quantizer{Kind::Fake, {id}, id, operands[0], node.results};
-    quantizer.is_dynamic =
-        node.op.ends_with("_dynamic") || node.op.find("moving_avg") != std::string::npos;
+    Quantizer quantizer{Kind::Fake, {id}, id, operands[0], {node.results[0]}};
+    quantizer.input_reader = id;
+    quantizer.is_dynamic = node.op.ends_with("_dynamic") ||
+                           (has_observer(node) && number_of_(*node.argument("observer_on")) != 0.0);
     if (trait == Trait::Quantizes) add_dequantizes(quantizer, node.results[0]);
     for (std::size_t at = 1; at < operands.size(); ++at) add_parameter(quantizer, operands[at]);
     std::ranges::sort(quantizer.nodes);
@@ -78,11 +101,38 @@ class QuantizerFinder {
     return quantizer;
   }
 
- private:
+  // Gives the nodes their role. Whoever looks through a quantizer's node follows its first operand,
+  // so the tensor is put first.
+  void set_aside(SpelledQuantizer& spelled) {
+    for (const NodeId id : spelled.reversed) {
+      std::vector<NamedArgument>& arguments = graph_.nodes[id].arguments;
+      std::swap(arguments[0].argument, arguments[1].argument);
+    }
+    Quantizer& quantizer = spelled.quantizer;
+    for (const NodeId id : quantizer.nodes) {
+      Node& node = graph_.nodes[id];
+      node.role = node.operands().empty() ? Role::WeightDecoding : Role::Quantizer;
+      for (const ValueId result : node.results) {
+        if (result != quantizer.outputs[0]) drop_assertions(result);
+      }
+    }
+    std::erase_if(quantizer.nodes,
+                  [&](NodeId id) { return graph_.nodes[id].role != Role::Quantizer; });
+  }
+
+  // Each cast asserts its operand's type, which does not hold once the quantizer is bypassed.
+  void drop_assertions(ValueId value) {
+    for (const NodeId reader : readers_[value]) {
+      Node& node = graph_.nodes[reader];
+      if (node.op == "aten::_assert_tensor_metadata") node.role = Role::Dead;
+    }
+  }
+
   // Adds the dequantize nodes that read the levels. If another operator reads the levels, or the
   // model returns them, the rounding cannot be skipped, and the quantizer counts as a kernel's.
   void add_dequantizes(Quantizer& quantizer, ValueId levels) const {
     quantizer.dtype = dtype_of(graph_.values[levels]);
+    quantizer.rounded = levels;
     quantizer.outputs.clear();
     bool used_raw = std::ranges::count(graph_.outputs, levels) > 0;
     for (const NodeId reader : readers_[levels]) {
@@ -114,6 +164,7 @@ class QuantizerFinder {
 
   Graph& graph_;
   Readers readers_;
+  const NumberOf& number_of_;
 };
 
 // Whether the node's results stay on the grid of its operands, or near enough to be grouped.
@@ -143,6 +194,15 @@ bool is_static_kernel(const Node& node) {
          node.info.metatype != Metatype::Embedding;
 }
 
+bool has_observer(const Node& node) {
+  return node.info.trait == Trait::FakeQuantizes && node.argument("observer_on") != nullptr;
+}
+
+bool is_switched_off(const Node& node, const NumberOf& number_of) {
+  const Argument* flag = argument_containing(node, "fake_quant_");
+  return node.info.trait == Trait::FakeQuantizes && flag != nullptr && number_of(*flag) == 0.0;
+}
+
 void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& quantizer) {
   const Node& node = graph.nodes[quantizer.rounding_node];
   const auto number = [&](std::string_view word) {
@@ -156,9 +216,18 @@ void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& q
   auto limits = limits_of(quantizer.dtype);
   const auto lowest = number("quant_min");
   const auto highest = number("quant_max");
-  if (lowest && highest) limits = {*lowest, *highest};
+  // The values of a float type are not evenly spaced, so its limits make no grid.
+  if (lowest && highest && !is_floating(quantizer.dtype)) limits = {*lowest, *highest};
+  quantizer.limits = limits;
   if (limits) quantizer.levels = limits->second - limits->first + 1;
   quantizer.granularity = granularity_of(graph, node);
+  const auto operand = [&](std::string_view word) {
+    const Argument* argument = argument_containing(node, word);
+    return Quantizer::Operand{argument != nullptr ? argument->value() : none,
+                              quantizer.rounding_node};
+  };
+  quantizer.scale = operand("scale");
+  quantizer.zero_point = operand("zero_point");
   const auto scale = number("scale");
   const auto zero_point = number("zero_point");
   if (!quantizer.is_dynamic && limits && scale && zero_point && *scale > 0 &&
@@ -168,12 +237,10 @@ void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& q
 }
 
 std::vector<Quantizer> find_quantizers(Graph& graph, const NumberOf& number_of) {
-  QuantizerFinder finder(graph);
+  QuantizerFinder finder(graph, number_of);
   std::vector<Quantizer> quantizers;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    if (auto quantizer = finder.starting_at(id)) {
-      read_parameters(graph, number_of, quantizers.emplace_back(std::move(*quantizer)));
-    }
+    if (auto quantizer = finder.rounding_at(id)) quantizers.push_back(std::move(*quantizer));
   }
   return quantizers;
 }
@@ -187,7 +254,7 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
   };
   std::vector<std::size_t> rounding(graph.nodes.size(), none);
   for (std::size_t at = 0; at < quantizers.size(); ++at) {
-    if (quantizers[at].grid && quantizers[at].kind != Kind::Weight) {
+    if (quantizers[at].grid && !is_stored(quantizers[at].kind)) {
       rounding[quantizers[at].rounding_node] = at;
     }
   }

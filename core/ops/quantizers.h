@@ -9,11 +9,17 @@
 
 namespace twinlens {
 
-// One place where a model rounds a tensor: an activation, or a weight.
+// One place where a model rounds a tensor: an activation, a weight or a bias.
 struct Quantizer {
+  // A tensor that the quantizer takes, and a node that reads it.
+  struct Operand {
+    ValueId value = none;
+    NodeId reader = none;
+  };
+
   QuantizerKind kind = QuantizerKind::QuantizeDequantize;
   std::vector<NodeId> nodes;    // In the order in which they run.
-  NodeId rounding_node = none;  // The node that rounds; for a weight, the operator that takes it.
+  NodeId rounding_node = none;  // The node that rounds; for a weight or a bias, its operator.
   // The tensor before rounding; `none` for a stored weight, and for a tensor inside a kernel.
   ValueId input = none;
   // The rounded tensor, dequantized. One quantize node may feed several dequantize nodes.
@@ -27,6 +33,14 @@ struct Quantizer {
   // grids, and the operators between them only move values, so bypassing just one gains nothing.
   std::size_t group = none;
 
+  NodeId input_reader = none;  // A node of the quantizer that reads `input`.
+  ValueId rounded = none;      // The levels, where the graph holds them.
+  // Where these are tensors. A level stands for (level - zero_point) * scale.
+  Operand scale;
+  Operand zero_point;
+  // The lowest and the highest level, where an operator's arguments or its type give them.
+  std::optional<std::pair<double, double>> limits;
+
   // Whether `nodes` do nothing but quantize, and so can be skipped.
   bool has_own_nodes() const { return twinlens::has_own_nodes(kind); }
 };
@@ -38,8 +52,14 @@ using NumberOf = std::function<std::optional<double>(const Argument&)>;
 // after `assign_roles`.
 std::vector<Quantizer> find_quantizers(Graph& graph, const NumberOf& number_of);
 
-// Fills in the quantizer's type, levels, granularity and grid from its rounding node's arguments.
+// Fills in the quantizer's type, levels, granularity, scale and grid from its rounding node.
 void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& quantizer);
+
+// Whether the node is an observer and a fake quantizer in one, as quantization-aware training uses.
+bool has_observer(const Node& node);
+
+// Whether the node is a fake quantizer that has been told to pass its input on unchanged.
+bool is_switched_off(const Node& node, const NumberOf& number_of);
 
 // Sets each quantizer's `group`.
 void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers);

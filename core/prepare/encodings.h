@@ -1,4 +1,4 @@
-// Finds how each weight is stored, and so the quantizers of weights.
+// Finds how each weight is stored, and so the quantizers of weights and biases.
 #pragma once
 
 #include "core/ops/prepared_model.h"
@@ -6,7 +6,7 @@
 
 namespace twinlens {
 
-// Fills in the model's `encodings`, and adds a quantizer for each quantized weight.
-void find_encodings(PreparedModel& prepared, Interpreter& interpreter);
+// Fills in the model's `encodings`, and adds a quantizer for each quantized weight and bias.
+void find_encodings(PreparedModel& prepared, Interpreter& interpreter, const NumberOf& number_of);
 
 }  // namespace twinlens

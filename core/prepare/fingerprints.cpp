@@ -77,6 +77,18 @@ at::Tensor decoded_rows(const Graph& graph, Interpreter& interpreter, const Weig
   }
 }
 
+// A few channels of a packed weight. Only the columns that a fingerprint takes are filled in.
+at::Tensor packed_rows(const Graph& graph, Interpreter& interpreter, NodeId layer,
+                       std::vector<std::int64_t>& sizes) {
+  sizes = packed_weight_sizes(graph, graph.nodes[layer]);
+  if (sizes.empty()) return {};
+  const at::Tensor columns = spread_indices(sizes[1], most_columns);
+  const at::Tensor some = packed_weight(graph, interpreter, layer, columns);
+  if (!some.defined()) return {};
+  const at::Tensor rows = some.index_select(0, spread_indices(sizes[0], most_channels));
+  return rows.new_zeros({rows.size(0), sizes[1]}).index_copy_(1, columns, rows);
+}
+
 // Returns a few channels of a weight, or an undefined tensor if the weight cannot be decoded. Sets
 // `sizes` to those of the whole weight.
 at::Tensor sampled_channels(const Graph& graph, Interpreter& interpreter,
@@ -104,7 +116,7 @@ std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& p
     if (!operand) continue;
     progress.check();
     std::vector<std::int64_t> sizes;
-    const at::Tensor some = sampled_channels(graph, interpreter, *operand, sizes);
+    const at::Tensor some = operand->is_packed ? packed_rows(graph, interpreter, id, sizes) : sampled_channels(graph, interpreter, *operand, sizes);
     if (!some.defined() || some.is_complex()) continue;
     const at::Tensor channels = spread_indices(sizes[0], most_channels);
     const at::Tensor rows = some.to(at::kFloat).flatten(1);

@@ -7,6 +7,7 @@
 #include "core/ops/roles.h"
 #include "core/prepare/encodings.h"
 #include "core/prepare/fingerprints.h"
+#include "core/prepare/observers.h"
 #include "core/runtime/interpreter.h"
 #include "core/runtime/schema.h"
 #include "core/runtime/tensors.h"
@@ -115,7 +116,7 @@ std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
       continue;
     }
     NodeId at = first_varying(layer);
-    while (at != none && (graph.nodes[at].info.metatype == Metatype::Quantize ||
+    while (at != none && (graph.nodes[at].role == Role::Quantizer || graph.nodes[at].info.metatype == Metatype::Quantize ||
                           graph.nodes[at].info.metatype == Metatype::Identity)) {
       at = first_varying(graph.nodes[at]);
     }
@@ -170,11 +171,11 @@ PreparedModel prepare(Model model, const Rules& rules, const Progress& progress)
   Interpreter interpreter(prepared.model, progress, 0);
   prepared.unrunnable = interpreter.unrunnable();
   find_weight_types(graph, interpreter);
-  prepared.quantizers = find_quantizers(
-      graph, [&](const Argument& argument) { return interpreter.number(argument); });
+  const NumberOf number_of = numbers_as_used(graph, interpreter);
+  prepared.quantizers = find_quantizers(graph, number_of);
   prepared.foldable_norms = find_foldable_norms(graph);
   prepared.scalers = find_scalers(graph);
-  find_encodings(prepared, interpreter);
+  find_encodings(prepared, interpreter, number_of);
   group_quantizers(graph, prepared.quantizers);
   prepared.fingerprints = take_fingerprints(prepared, interpreter, progress);
   return prepared;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <string_view>
 
 namespace twinlens {
@@ -38,8 +39,14 @@ std::uint64_t TensorInfo::bytes() const {
   return total;
 }
 
+std::optional<int> QuantizerInfo::bits() const {
+  if (levels && *levels > 1) return static_cast<int>(std::bit_width(*levels - 1));
+  return is_floating(dtype) ? std::optional(static_cast<int>(8 * element_size(dtype)))
+                            : std::nullopt;
+}
+
 bool round_alike(const QuantizerInfo& a, const QuantizerInfo& b) {
-  if (a.dtype != b.dtype || a.is_weight() != b.is_weight()) return false;
+  if (a.dtype != b.dtype || a.is_weight() != b.is_weight() || a.is_bias() != b.is_bias() || a.bits() != b.bits()) return false;
   if (!a.grid || !b.grid) {
     return !a.grid && !b.grid && a.granularity == b.granularity && a.is_dynamic == b.is_dynamic;
   }

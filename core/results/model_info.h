@@ -52,11 +52,11 @@ struct NodeInfo {
   std::vector<TensorInfo> results;
 };
 
-// One place where a model rounds an activation or a weight.
+// One place where a model rounds an activation, a weight or a bias.
 struct QuantizerInfo {
-  std::string name;  // Its rounding node's name; for a weight, its operator's and ".weight".
+  std::string name;  // Its rounding node's name, or its operator's with ".weight" or ".bias".
   QuantizerKind kind = QuantizerKind::QuantizeDequantize;
-  std::vector<std::size_t> nodes;  // In order. A kernel or a weight has one: the operator.
+  std::vector<std::size_t> nodes;  // In order. Without nodes of its own: the operator.
   DType dtype = DType::Unknown;    // Of its levels; Unknown for a fake quantizer.
   bool is_dynamic = false;         // Its scale is computed from each sample.
   Granularity granularity = Granularity::Unknown;
@@ -68,6 +68,9 @@ struct QuantizerInfo {
   // Whether its nodes do nothing but quantize.
   bool has_own_nodes() const { return twinlens::has_own_nodes(kind); }
   bool is_weight() const { return kind == QuantizerKind::Weight; }
+  bool is_bias() const { return kind == QuantizerKind::Bias; }
+  // The bits that a level needs, which may be fewer than `dtype` has: int4 is kept in int8.
+  std::optional<int> bits() const;
 };
 
 // Whether two quantizers round alike, whichever operators spell them.
@@ -78,7 +81,8 @@ struct ModelInfo {
   std::string path;
   std::string name;                // The name that the user gave it, if any.
   std::string format;              // For people: "torch.export, PyTorch 2.14.1".
-  std::uint64_t weight_bytes = 0;  // Of the stored tensors that the graph uses.
+  // Of the stored tensors that the graph uses. Levels of 4 bits or fewer count as packed.
+  std::uint64_t weight_bytes = 0;
   std::vector<NodeInfo> nodes;
   std::vector<PortInfo> outputs;  // With no node where the output is a stored tensor.
   std::vector<QuantizerInfo> quantizers;

@@ -6,6 +6,8 @@
 // takes its arguments in the order of its schema in `make_kernel_table`.
 #include <ATen/ops/full_like.h>
 
+#include <cmath>
+
 #include "core/base/error.h"
 #include "core/runtime/kernel_table.h"
 
@@ -37,20 +39,24 @@ struct Tiling {
   std::vector<std::int64_t> reduced;     // `counts` without the axes that one block spans.
 };
 
-// The lowest and the highest level: `low` and `high` if given, otherwise the range of `dtype`.
-std::pair<std::int64_t, std::int64_t> limits(const IValue& dtype, const IValue& low,
-                                             const IValue& high) {
-  const c10::ScalarType type = dtype.toScalarType();
-  const std::int64_t levels = std::int64_t{1}
-                              << std::min<std::size_t>(8 * c10::elementSize(type), 32);
-  const std::int64_t lowest = c10::isSignedType(type) ? -levels / 2 : 0;
-  return {low.isNone() ? lowest : low.toScalar().toLong(),
-          high.isNone() ? lowest + levels - 1 : high.toScalar().toLong()};
-}
-
 double largest_float8(c10::ScalarType type) {
   if (type == at::kFloat8_e4m3fn) return 448;
   return type == at::kFloat8_e4m3fnuz ? 240 : 57344;
+}
+
+std::pair<double, double> range_of(c10::ScalarType type) {
+  if (c10::isFloat8Type(type)) return {-largest_float8(type), largest_float8(type)};
+  const double levels = std::exp2(std::min<std::size_t>(8 * c10::elementSize(type), 32));
+  const double lowest = c10::isSignedType(type) ? -levels / 2 : 0;
+  return {lowest, lowest + levels - 1};
+}
+
+// The lowest and the highest level: `low` and `high` if given, otherwise the range of `dtype`.
+std::pair<double, double> limits(const IValue& dtype, const IValue& low,
+                                             const IValue& high) {
+  const auto [lowest, highest] = range_of(dtype.toScalarType());
+  return {low.isNone() ? lowest : low.toScalar().toDouble(),
+          high.isNone() ? highest : high.toScalar().toDouble()};
 }
 
 Stack quantize(const Stack& s) {
@@ -83,10 +89,10 @@ Stack choose_qparams(const Stack& s) {
   const double least_scale = s[6].isNone() ? smallest_normal : s[6].toDouble();
   const Tensor least = x.reshape(tiling.split).amin(tiling.inner_axes).clamp_max(0);
   const Tensor most = x.reshape(tiling.split).amax(tiling.inner_axes).clamp_min(0);
-  const auto steps = static_cast<double>(high - low);
+  const double steps = high - low;
 
   Tensor scale;
-  Tensor zero_point = at::full_like(most, (high + low + 1) / 2);
+  Tensor zero_point = at::full_like(most, static_cast<std::int64_t>((high + low + 1) / 2));
   if (mapping == "ASYMMETRIC") {
     scale = most.sub(least).div(steps).clamp_min(least_scale);
     zero_point = least.div(scale).round().neg().add(low).clamp(low, high).to(
@@ -94,8 +100,8 @@ Stack choose_qparams(const Stack& s) {
   } else if (mapping == "SYMMETRIC") {
     scale = most.maximum(least.neg()).div(steps / 2).clamp_min(least_scale);
   } else {  // SYMMETRIC_NO_CLIPPING_ERR: the scale fits both the lowest and the highest level.
-    scale = least.div(static_cast<double>(low))
-                .fmax(most.div(static_cast<double>(high)))
+    scale = least.div(low)
+                .fmax(most.div(high))
                 .clamp_min(least_scale);
   }
   if (!s[7].isNone()) scale = scale.to(s[7].toScalarType());

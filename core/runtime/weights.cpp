@@ -1,4 +1,10 @@
 #include "core/runtime/weights.h"
+
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/zeros.h>
+
+#include "core/base/error.h"
 #include "core/runtime/tensors.h"
 
 namespace twinlens {
@@ -28,6 +34,62 @@ at::Tensor weight_as_operand(const at::Tensor& by_channel, const Value& declared
     return {};
   }
   return weight.to(scalar_type(dtype_of(declared))).expand(sizes);
+}
+
+std::vector<std::int64_t> packed_weight_sizes(const Graph& graph, const Node& layer) {
+  const ValueId id = layer.operand("mat2");
+  if (id == none || shape_of(graph.values[id]).size() != 2 || element_count(graph.values[id]) == 0) {
+    return {};
+  }
+  const Shape& stored = shape_of(graph.values[id]);
+  return {stored[0].size, stored[1].size * packed_levels_per_byte(layer)};
+}
+
+at::Tensor packed_weight(const Graph& graph, Interpreter& interpreter, NodeId layer,
+                         const at::Tensor& columns) {
+  constexpr std::int64_t vectors_at_once = 256;
+  const Node& node = graph.nodes[layer];
+  const std::vector<std::int64_t> sizes = packed_weight_sizes(graph, node);
+  const ValueId input = node.operand("self");
+  if (sizes.empty() || input == none || node.results.empty() ||
+      std::ranges::count(interpreter.unrunnable(), layer) > 0) {
+    return {};
+  }
+  // With scales in float32, the result is not rounded to the model's 16 bits.
+  std::vector<std::pair<ValueId, at::Tensor>> given{{input, {}}};
+  for (const ValueId id : node.operands()) {
+    const at::Tensor tensor = id == input ? at::Tensor() : interpreter.tensor(id);
+    if (tensor.defined() && tensor.is_floating_point()) given.emplace_back(id, tensor.to(at::kFloat));
+  }
+  std::vector<at::Tensor> parts;
+  try {
+    for (const at::Tensor& some :
+         (columns.defined() ? columns : at::arange(sizes[1], at::kLong)).split(vectors_at_once)) {
+      given[0].second =
+          at::zeros({some.size(0), sizes[1]}, at::kFloat).scatter_(1, some.unsqueeze(1), 1);
+      parts.push_back(interpreter.evaluate({layer}, given, {node.results[0]})[0]);
+    }
+  } catch (const Error&) {
+    return {};
+  }
+  return at::cat(parts).t().contiguous();
+}
+
+at::Tensor folded_bias(Interpreter& interpreter, const Node& norm, const at::Tensor& bias) {
+  const auto read = [&](std::string_view name) {
+    return norm.operand(name) == none ? at::Tensor() : interpreter.tensor(norm.operand(name));
+  };
+  const at::Tensor gains = batch_norm_gains(interpreter, norm);
+  const at::Tensor mean = read("running_mean");
+  const at::Tensor shift = read("bias");
+  const auto fits = [&](const at::Tensor& tensor) {
+    return !tensor.defined() || tensor.sizes() == gains.sizes();
+  };
+  if (!gains.defined() || !mean.defined() || !fits(mean) || !fits(shift) || !fits(bias)) return {};
+  at::Tensor folded = mean.to(at::kDouble).neg();
+  if (bias.defined()) folded = folded.add(bias);
+  folded = folded.mul(gains);
+  return shift.defined() ? folded.add(shift) : folded;
 }
 
 at::Tensor scaler_gains(Interpreter& interpreter, const Graph& graph, const Node& scaler) {

@@ -18,6 +18,20 @@ at::Tensor weight_by_channel(at::Tensor weight, const WeightOperand& operand);
 at::Tensor weight_as_operand(const at::Tensor& by_channel, const Value& declared,
                              const WeightOperand& operand);
 
+// The output channels and the input features of the packed weight that this operator takes. Empty
+// if the stored tensor is not a matrix.
+std::vector<std::int64_t> packed_weight_sizes(const Graph& graph, const Node& layer);
+
+// A packed weight in float32, with its output channels first; with `columns`, only those input
+// features. The layout depends on the CPU, so the weight is read by running the operator on unit
+// vectors. Returns an undefined tensor if the operator does not run.
+at::Tensor packed_weight(const Graph& graph, Interpreter& interpreter, NodeId layer,
+                         const at::Tensor& columns = {});
+
+// What a batch norm in evaluation mode makes of the bias of the layer before it, in float64. An
+// undefined `bias` counts as zero. Returns an undefined tensor if the statistics are not available.
+at::Tensor folded_bias(Interpreter& interpreter, const Node& norm, const at::Tensor& bias);
+
 // The factor by which a batch norm in evaluation mode multiplies each channel: weight /
 // sqrt(running_var + eps). Returns an undefined tensor if those tensors are not available.
 at::Tensor batch_norm_gains(Interpreter& interpreter, const Node& norm);
