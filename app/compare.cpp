@@ -7,6 +7,7 @@
 #include "core/base/output_path.h"
 #include "core/diagnose/objective.h"
 #include "core/engine/study.h"
+#include "core/text/output_text.h"
 #include "core/text/pair_table.h"
 #include "core/text/terminal.h"
 #include "core/text/wording.h"
@@ -53,6 +54,12 @@ int execute(const CompareCommand& command) {
   bool passes = true;
   for (const Comparison& comparison : report.candidates) {
     if (!command.fail_under) break;
+    if (comparison.measurements.outputs.empty()) {
+      print_message(
+          comparison.model().path +
+          ": returns no tensor and no number, so nothing was measured, and the gate fails.");
+      passes = false;
+    }
     for (const std::size_t output :
          outputs_below(comparison.measurements.outputs, *command.fail_under)) {
       print_message(shortfall_text(comparison, output, *command.fail_under));

@@ -39,15 +39,18 @@ void add_reading(CLI::App& app, Files& files) {
       ->allow_extra_args(false)
       ->type_name("NAME");
   app.add_option("--rules", files.rules, "Metatypes, related operators and fusions of your own")
-      ->type_name("FILE")->check(a_path());
+      ->type_name("FILE")
+      ->check(a_path());
   app.add_option("--pairs", files.pairs, "Use the manual pairs that this report holds")
-      ->type_name("REPORT")->check(a_path());
+      ->type_name("REPORT")
+      ->check(a_path());
   app.add_option("--engine", files.engine, "For TorchScript's int8 kernels, such as x86 or qnnpack")
       ->type_name("NAME");
   app.add_option("--load-library", files.libraries,
                  "Custom operators; this runs the library's code")
       ->allow_extra_args(false)
-      ->type_name("FILE")->check(a_path());
+      ->type_name("FILE")
+      ->check(a_path());
 }
 
 void add_samples(CLI::App& app, RunOptions& options) {
@@ -55,7 +58,8 @@ void add_samples(CLI::App& app, RunOptions& options) {
   SampleSource& samples = options.samples;
   CLI::Option* inputs =
       app.add_option("--inputs", samples.path, "A folder with one sample in each file, or one file")
-          ->type_name("PATH")->check(a_path());
+          ->type_name("PATH")
+          ->check(a_path());
   CLI::Option* random = app.add_option("--random", samples.random_count, "So many random samples")
                             ->type_name("N")
                             ->check(at_least(1))
@@ -135,18 +139,22 @@ void add_models(CLI::App& app, Files& files) {
   app.add_option("models", files.models, "The reference, then one candidate or more")
       ->required()
       ->expected(2, -1)
-      ->type_name("FILE")->check(a_path());
+      ->type_name("FILE")
+      ->check(a_path());
 }
 
 void add_json(CLI::App& app, std::filesystem::path& path) {
-  app.add_option("--json", path, "Write the report, which the window can open; - prints it")->type_name("FILE")->check(a_path());
+  app.add_option("--json", path, "Write the report, which the window can open; - prints it")
+      ->type_name("FILE")
+      ->check(a_path());
 }
 
 void describe(CLI::App& app, WindowCommand& command) {
   CLI::Option* files =
       app.add_option("files", command.files.models,
                      "A reference and its candidates, or a report, to open in the window")
-          ->type_name("FILE")->check(a_path());
+          ->type_name("FILE")
+          ->check(a_path());
   add_run(app, command.files);
   app.add_flag("--example", command.example, "Open the bundled example, and run it")
       ->excludes(files);
@@ -156,7 +164,9 @@ void describe(CLI::App& app, WindowCommand& command) {
 void describe(CLI::App& app, CompareCommand& command) {
   add_models(app, command.files);
   add_json(app, command.json);
-  app.add_option("--csv", command.csv, "Write the table of pairs; - prints it")->type_name("FILE")->check(a_path());
+  app.add_option("--csv", command.csv, "Write the table of pairs; - prints it")
+      ->type_name("FILE")
+      ->check(a_path());
   app.add_option("--fail-under", command.fail_under, "Exit with 1 if an output's SQNR is lower")
       ->type_name("DB")
       ->check(finite_number());
@@ -164,7 +174,8 @@ void describe(CLI::App& app, CompareCommand& command) {
   add_running(app, command.files);
   app.add_option("--recipe", command.recipes, "Write what --target found, as .json or .py")
       ->allow_extra_args(false)
-      ->type_name("FILE")->check(a_path())
+      ->type_name("FILE")
+      ->check(a_path())
       ->needs(app.get_option("--target"));
 }
 
@@ -210,11 +221,13 @@ void describe_subject(CLI::App& app, ExportCommand& command) {
 void describe(CLI::App& app, ExportCommand& command) {
   app.add_option("files", command.files.models, "Models, or one report")
       ->required()
-      ->type_name("FILE")->check(a_path());
+      ->type_name("FILE")
+      ->check(a_path());
   add_run(app, command.files);
   CLI::Option* output = app.add_option("-o,--output", command.output,
                                        "A .png, .svg, .pdf, .html, .csv, .dot or .mlir file")
-                            ->type_name("FILE")->check(a_path());
+                            ->type_name("FILE")
+                            ->check(a_path());
   app.add_flag("--clipboard", command.clipboard, "Copy the picture instead; needs a display")
       ->excludes(output);
   describe_subject(app, command);
@@ -241,7 +254,8 @@ void describe(CLI::App& app, InspectCommand& command) {
   app.add_option("model", command.files.models, "The model")
       ->required()
       ->expected(1)
-      ->type_name("FILE")->check(a_path());
+      ->type_name("FILE")
+      ->check(a_path());
   add_json(app, command.json);
   app.add_flag("--graph", command.graph, "Print every node instead of a summary");
   add_reading(app, command.files);

@@ -30,7 +30,8 @@ void print_from_handler(std::string_view message) {
 
 extern "C" void on_interrupt(int signal) {
   if (signal == SIGINT && is_polled && !is_interrupted.exchange(true)) {
-    print_from_handler("\ntwinlens: saving what is finished. Press Ctrl-C again to stop at once.\n");
+    print_from_handler(
+        "\ntwinlens: saving what is finished. Press Ctrl-C again to stop at once.\n");
     return;
   }
   discard_drafts();

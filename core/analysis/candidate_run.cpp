@@ -1,7 +1,9 @@
 #include "core/analysis/candidate_run.h"
 
 #include <algorithm>
+#include "core/analysis/constant_comparison.h"
 #include "core/analysis/weight_comparison.h"
+#include "core/analysis/weight_replacement.h"
 #include "core/base/error.h"
 
 namespace twinlens {
@@ -10,22 +12,6 @@ namespace {
 using Purpose = WatchedRun::Purpose;
 
 using Reason = Problem::Reason;
-
-// Whether the output is a linear layer's result, perhaps reshaped, quantized or put through
-// log_softmax.
-bool is_logits(const Graph& graph, ValueId output) {
-  for (NodeId id = graph.values[output].producer; id != none;
-       id = graph.values[graph.nodes[id].operands()[0]].producer) {
-    const Node& node = graph.nodes[id];
-    if (node.info.metatype == Metatype::Linear) return node.info.fused.empty();
-    const bool keeps_last_axis =
-        node.info.metatype != Metatype::Reshaping || node.info.canonical == "aten::reshape";
-    const bool passes = (node.info.only_moves_data() && keeps_last_axis) ||
-                        node.role == Role::Quantizer || node.info.canonical == "aten::log_softmax";
-    if (!passes || node.operands().empty()) break;
-  }
-  return false;
-}
 
 }  // namespace
 
@@ -61,6 +47,10 @@ void CandidateRun::add_compared_values() {
   for (const SubgraphPair& pair : setup_.matching->pairs) {
     for (const auto& [ours, theirs] : pair.results) {
       compared_.emplace_back().value = theirs;
+      if (dtype_of(graph(Reference).values[ours]) != DType::Unknown &&
+          is_cast_from_float(graph(Reference), ours)) {
+        compared_.back().statistics.treat_as_quantities();
+      }
       if (runs(ours, theirs)) {
         compared_at_[ours] = awaited_[theirs] = compared_.size() - 1;
       } else {
@@ -71,13 +61,8 @@ void CandidateRun::add_compared_values() {
   const std::vector<ValueId>& ours = graph(Reference).outputs;
   const std::vector<ValueId>& theirs = graph(Candidate).outputs;
   for (std::size_t at = 0; at < std::max(ours.size(), theirs.size()); ++at) {
-    TensorStatistics& statistics =
-        outputs_.emplace_back(at < ours.size() && is_logits(graph(Reference), ours[at])
-                                  ? TensorStatistics::Detail::Logits
-                                  : TensorStatistics::Detail::Histograms);
-    if (ours.size() != theirs.size()) {
-      statistics.mark_unmeasurable(Reason::OutputCountDiffers);
-    } else if (!runs(ours[at], theirs[at])) {
+    OutputStatistics& statistics = outputs_.emplace_back(models_, at, true);
+    if (at < std::min(ours.size(), theirs.size()) && !runs(ours[at], theirs[at])) {
       statistics.mark_unmeasurable(Reason::Unrunnable);
     }
   }
@@ -124,22 +109,19 @@ void CandidateRun::add_quantizer_statistics() {
   for (const Quantizer& quantizer : setup_.model->quantizers) {
     const std::size_t index = quantizers_.size();
     quantizers_.emplace_back(quantizer, channel_axis_of(graph(Candidate), readers, quantizer));
-    const Node& node = graph(Candidate).nodes[quantizer.rounding_node];
     const std::size_t pair = editor_.pair_of(quantizer.rounding_node);
     if (quantizer.kind == QuantizerKind::Kernel && quantizer.grid && quantizer.input == none &&
         pair != none) {
       locals_[pair].kernel = index;
     }
     if (quantizer.input == none || !run_) continue;
-    std::vector<ReferenceSubgraph::Entry> operands{
-        {none, quantizer.input, quantizer.rounding_node}};
-    for (const char* parameter : {"scale", "zero_point"}) {
-      if (quantizer.outputs.empty() && node.operand(parameter) != none) {
-        operands.push_back({none, node.operand(parameter), quantizer.rounding_node});
-      }
+    std::vector<ReferenceSubgraph::Entry> operands{{none, quantizer.input, quantizer.input_reader}};
+    for (const Quantizer::Operand& parameter : {quantizer.scale, quantizer.zero_point}) {
+      if (!quantizer.outputs.empty() || parameter.value == none) break;
+      operands.push_back({none, parameter.value, parameter.reader});
     }
     run_->watch({Purpose::Quantizer, index}, operands);
-    if (node.info.trait == Trait::Quantizes) quantizers_giving_.emplace(node.results[0], index);
+    if (quantizer.rounded != none) quantizers_giving_.emplace(quantizer.rounded, index);
     if (!quantizer.outputs.empty()) quantizers_giving_.emplace(quantizer.outputs[0], index);
   }
 }
@@ -150,17 +132,10 @@ void CandidateRun::measure_quantizer(std::size_t index, ValueId value, const at:
   if (is_levels && !quantizer.grid) quantizers_[index].add_levels(tensor);
   if (!run_ || (is_levels && !quantizer.outputs.empty())) return;
   const std::vector<at::Tensor> operands = run_->take({Purpose::Quantizer, index}, 3);
-  if (!is_levels) {
-    quantizers_[index].add(operands[0], tensor);
-    return;
+  const at::Tensor output = is_levels ? dequantized_rows(tensor, operands[1], operands[2]) : tensor;
+  if (operands[0].defined() && output.defined() && output.numel() == operands[0].numel()) {
+    quantizers_[index].add(operands[0], output.reshape(operands[0].sizes()));
   }
-  // The model never dequantizes these levels. That is simple with one scale, or one for each row.
-  if (!operands[1].defined() || tensor.dim() == 0 || tensor.numel() == 0) return;
-  at::Tensor rows = tensor.reshape({-1, tensor.size(-1)}).to(at::kFloat);
-  if (operands[1].numel() != 1 && operands[1].numel() != rows.size(0)) return;
-  if (operands[2].defined()) rows = rows.sub(operands[2].reshape({-1, 1}));
-  quantizers_[index].add(operands[0],
-                         rows.mul(operands[1].reshape({-1, 1})).reshape(tensor.sizes()));
 }
 
 void CandidateRun::produced(ValueId value, const at::Tensor& tensor) {
@@ -188,18 +163,27 @@ void CandidateRun::measure_local(std::size_t index, const at::Tensor& candidate)
   LocalError& local = locals_[index];
   if (!run_ || !local.subgraph) return;
   try {
-    const at::Tensor expected =
-        local.subgraph
-            ->run(reference_, run_->take({Purpose::Local, index}, local.subgraph->entries().size()))
-            .at(0);
+    const std::vector<at::Tensor> inputs =
+        run_->take({Purpose::Local, index}, local.subgraph->entries().size());
+    const at::Tensor expected = local.subgraph->run(reference_, inputs).at(0);
     local.statistics.add(expected, candidate);
-    if (local.kernel != none) quantizers_[local.kernel].add(expected, candidate);
+    if (local.kernel == none) return;
+    if (!local.kernel_weight) {
+      local.kernel_weight = weight_for_reference(setup_.matching->pairs[index], models_,
+                                                 {&reference_, &interpreter()}, std::nullopt);
+    }
+    quantizers_[local.kernel].add(
+        local.kernel_weight->empty()
+            ? expected
+            : local.subgraph->run(reference_, inputs, *local.kernel_weight).at(0),
+        candidate);
   } catch (const Error&) {
     local.statistics.mark_unmeasurable(Reason::ReferenceFails);
   }
 }
 
 void CandidateRun::compare_with(ValueId value, const at::Tensor& reference) {
+  for (OutputStatistics& output : outputs_) output.observe(value, reference);
   if (compared_at_[value] == none) return;
   ComparedValue& compared = compared_[compared_at_[value]];
   if (!run_) {
@@ -227,6 +211,7 @@ void CandidateRun::finish(const std::vector<at::Tensor>& reference) {
   for (const auto& [value, tensor] : waiting_)
     compared_[awaited_[value]].statistics.mark_unmeasurable(Reason::ControlFlowDiffers);
   for (std::size_t at = 0; at < std::min(reference.size(), candidate.size()); ++at) {
+    outputs_[at].locate(reference_);
     outputs_[at].add(reference[at], candidate[at], sample_);
   }
 }
@@ -243,7 +228,7 @@ void CandidateRun::merge(const CandidateRun& other) {
     quantizers_[at].merge(other.quantizers_[at]);
 }
 
-std::vector<WeightComparison> CandidateRun::compare_weights(const Progress& progress) {
+StoredComparison CandidateRun::compare_weights(const Progress& progress) {
   const std::vector<SubgraphPair>& pairs = setup_.matching->pairs;
   std::vector<WeightComparison> weights(pairs.size());
   for (std::size_t at = 0; at < pairs.size(); ++at) {
@@ -251,13 +236,13 @@ std::vector<WeightComparison> CandidateRun::compare_weights(const Progress& prog
     if (replacements_.substitutes.contains(at)) continue;
     weights[at] = twinlens::compare_weights(pairs[at], models_, {&reference_, &interpreter()});
   }
-  return weights;
+  return {std::move(weights), differing_outputs(models_, {&reference_, &interpreter()})};
 }
 
 QuantizerFigures CandidateRun::quantizer_figures(std::size_t index) {
   const Quantizer& quantizer = setup_.model->quantizers[index];
   const std::size_t pair = editor_.pair_of(quantizer.rounding_node);
-  if (quantizer.kind != QuantizerKind::Weight || pair == none ||
+  if (!is_stored(quantizer.kind) || pair == none ||
       setup_.matching->pairs[pair].operators[0][Candidate] != quantizer.rounding_node) {
     return quantizers_[index].result();
   }
@@ -283,7 +268,7 @@ Measurements CandidateRun::measurements(const Progress& progress) {
     result.modules.push_back(
         {setup_.modules[at - pairs.size()].path, locals_[at].statistics.result()});
   }
-  for (const TensorStatistics& output : outputs_) result.outputs.push_back(output.result());
+  for (const OutputStatistics& output : outputs_) result.outputs.push_back(output.result());
   for (std::size_t at = 0; at < quantizers_.size(); ++at) {
     progress.check();
     result.quantizers.push_back(quantizer_figures(at));

@@ -3,6 +3,7 @@
 
 #include "core/analysis/graph_editor.h"
 #include "core/analysis/lockstep.h"
+#include "core/analysis/output_statistics.h"
 #include "core/analysis/quantizer_statistics.h"
 
 namespace twinlens {
@@ -36,7 +37,7 @@ class CandidateRun {
   void merge(const CandidateRun& other);
 
   // As Lockstep's functions of the same names.
-  std::vector<WeightComparison> compare_weights(const Progress& progress);
+  StoredComparison compare_weights(const Progress& progress);
   Measurements measurements(const Progress& progress);
 
  private:
@@ -54,6 +55,9 @@ class CandidateRun {
     // An int8 kernel never shows its result before rounding, so the subgraph's result stands for
     // the input of this quantizer.
     std::size_t kernel = none;
+    // The kernel's rounded weight, which the subgraph takes for that, so that the weight's error is
+    // not charged to the result's quantizer.
+    std::optional<ReferenceSubgraph::Replaced> kernel_weight;
   };
 
   void add_compared_values();
@@ -78,7 +82,7 @@ class CandidateRun {
   // For each value of the reference, and of the candidate, its index in `compared_` or `none`.
   std::vector<std::size_t> compared_at_;
   std::vector<std::size_t> awaited_;
-  std::vector<TensorStatistics> outputs_;
+  std::vector<OutputStatistics> outputs_;
   std::vector<LocalError> locals_;  // For each pair, and then for each module.
   std::vector<QuantizerStatistics> quantizers_;
   std::unordered_multimap<ValueId, std::size_t> quantizers_giving_;

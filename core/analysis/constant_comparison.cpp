@@ -1,15 +1,25 @@
 #include "core/analysis/constant_comparison.h"
 
+#include <algorithm>
 #include "core/analysis/tensor_statistics.h"
+#include "core/graph/outputs.h"
 #include "core/ops/arguments.h"
 
 namespace twinlens {
 namespace {
 
-// The constants that one side's operators take. It leaves out the numbers that tracing wraps in
-// tensors and, unless `with_main` is set, the main weight.
-std::vector<ValueId> other_constants(const SubgraphPair& pair, Side side, const Graph& graph,
-                                     bool with_main) {
+// Whether the value is a tensor that comes from the file, and not from an operator.
+bool is_from_the_file(const Graph& graph, ValueId id) {
+  const Value& value = graph.values[id];
+  return value.type &&
+         (value.is_stored() || graph.nodes[value.producer].role == Role::WeightDecoding);
+}
+
+// The constants that one side's operators take. It leaves out the numbers that are compared as
+// settings and, unless `with_main` is set, the main weight.
+std::vector<ValueId> operator_constants(const SubgraphPair& pair, Side side, const Model& model,
+                                        bool with_main) {
+  const Graph& graph = model.graph;
   std::vector<ValueId> constants;
   for (const Sides<NodeId>& row : pair.operators) {
     if (row[side] == none) continue;
@@ -17,11 +27,29 @@ std::vector<ValueId> other_constants(const SubgraphPair& pair, Side side, const 
     const ValueId main = &row == pair.operators.data() && !with_main
                              ? main_weight(graph, node).value_or(WeightOperand()).value
                              : none;
-    for (const ValueId operand : node.operands()) {
-      const Value& value = graph.values[operand];
-      const bool is_number = shape_of(value).empty() && value.stored_name.starts_with("constant");
-      if (operand != main && value.type && !is_number &&
-          (value.is_stored() || graph.nodes[value.producer].role == Role::WeightDecoding)) {
+    for (const NamedArgument& named : node.arguments) {
+      if (!model.wrapped_number(named.argument.value())) named.argument.collect_values(constants);
+    }
+    std::erase(constants, main);
+  }
+  std::erase_if(constants, [&](ValueId id) { return !is_from_the_file(graph, id); });
+  return constants;
+}
+
+// The scales and zero points of one side's quantizers, once each. Those of a quantizer with one
+// grid are left out, since grids are compared as such.
+std::vector<ValueId> quantizer_constants(const SubgraphPair& pair, Side side,
+                                         const PreparedModel& model) {
+  const Graph& graph = model.graph();
+  std::vector<ValueId> constants;
+  for (const NodeId id : pair.nodes[side]) {
+    const auto has_grid_here = [&](const Quantizer& quantizer) {
+      return quantizer.grid && std::ranges::count(quantizer.nodes, id) > 0;
+    };
+    if (graph.nodes[id].role != Role::Quantizer) continue;
+    for (const ValueId operand : graph.nodes[id].operands()) {
+      if (is_from_the_file(graph, operand) && std::ranges::count(constants, operand) == 0 &&
+          std::ranges::none_of(model.quantizers, has_grid_here)) {
         constants.push_back(operand);
       }
     }
@@ -39,8 +67,8 @@ std::optional<ConstantsDiffer> difference(const Value& value, const at::Tensor& 
   statistics.add(a.squeeze(), b.squeeze());
   const Measurement result = statistics.result();
   if (result.max_error.value_or(0) > 0) constant.max_error = result.max_error;
-  const bool is_same = a.numel() == b.numel() && result.mismatched == 0 && !constant.max_error &&
-                       result.agreement.value_or(1) == 1;
+  const bool is_same = a.squeeze().sizes() == b.squeeze().sizes() && result.mismatched == 0 &&
+                       !constant.max_error && result.agreement.value_or(1) == 1;
   return is_same ? std::nullopt : std::optional(constant);
 }
 
@@ -50,15 +78,37 @@ std::vector<ConstantsDiffer> differing_constants(const SubgraphPair& pair, const
                                                  const Sides<Interpreter*>& interpreters,
                                                  bool with_main) {
   std::vector<ConstantsDiffer> differing;
-  if (pair.unfolded_side || pair.is_rescaled) return differing;
-  const Graph& graph = models[Reference]->graph();
-  const std::vector<ValueId> a = other_constants(pair, Reference, graph, with_main);
-  const std::vector<ValueId> b =
-      other_constants(pair, Candidate, models[Candidate]->graph(), with_main);
-  for (std::size_t at = 0; a.size() == b.size() && at < a.size(); ++at) {
-    if (auto found = difference(graph.values[a[at]], interpreters[Reference]->tensor(a[at]),
-                                interpreters[Candidate]->tensor(b[at]))) {
-      differing.push_back(std::move(*found));
+  const auto compare = [&](const std::vector<ValueId>& a, const std::vector<ValueId>& b) {
+    for (std::size_t at = 0; a.size() == b.size() && at < a.size(); ++at) {
+      if (auto found = difference(models[Reference]->graph().values[a[at]],
+                                  interpreters[Reference]->tensor(a[at]),
+                                  interpreters[Candidate]->tensor(b[at]))) {
+        differing.push_back(std::move(*found));
+      }
+    }
+  };
+  if (!pair.unfolded_side && !pair.is_rescaled) {
+    compare(operator_constants(pair, Reference, models[Reference]->model, with_main),
+            operator_constants(pair, Candidate, models[Candidate]->model, with_main));
+  }
+  compare(quantizer_constants(pair, Reference, *models[Reference]),
+          quantizer_constants(pair, Candidate, *models[Candidate]));
+  return differing;
+}
+
+std::vector<std::size_t> differing_outputs(const Models& models,
+                                           const Sides<Interpreter*>& interpreters) {
+  const Graph& reference = models[Reference]->graph();
+  const Graph& candidate = models[Candidate]->graph();
+  std::vector<std::size_t> differing;
+  for (std::size_t at = 0; at < reference.outputs.size(); ++at) {
+    if (!outputs_correspond(reference, candidate, at)) continue;
+    const ValueId a = reference.outputs[at];
+    const ValueId b = candidate.outputs[at];
+    if (is_from_the_file(reference, a) && is_from_the_file(candidate, b) &&
+        difference(reference.values[a], interpreters[Reference]->tensor(a),
+                   interpreters[Candidate]->tensor(b))) {
+      differing.push_back(at);
     }
   }
   return differing;

@@ -9,9 +9,14 @@
 
 namespace twinlens {
 
-// The pair's constants that differ, by any amount. With `with_main`, the main weight counts as one.
+// The constants of the pair's operators and quantizers that differ, by any amount. With
+// `with_main`, the main weight counts as one.
 std::vector<ConstantsDiffer> differing_constants(const SubgraphPair& pair, const Models& models,
                                                  const Sides<Interpreter*>& interpreters,
                                                  bool with_main);
+
+// The indices of the outputs that no operator computes, such as returned buffers, and that differ.
+std::vector<std::size_t> differing_outputs(const Models& models,
+                                           const Sides<Interpreter*>& interpreters);
 
 }  // namespace twinlens

@@ -9,6 +9,8 @@
 namespace twinlens {
 namespace {
 
+constexpr double half_of_float16 = 32752;
+
 struct Summary {
   ErrorSums sums;
   double least = 0;
@@ -124,6 +126,7 @@ ErrorSums ElementStatistics::add_irregular(std::span<const Real> reference,
     } else if (!std::isfinite(r) || !std::isfinite(c)) {
       ++sums.non_finite;
       if (r != c && (!std::isnan(r) || !std::isnan(c))) ++sums.mismatched;
+      if (std::isinf(c) && std::isfinite(r) && std::abs(r) > half_of_float16) ++sums.overflowed;
     } else {
       kept[Reference][size] = r;
       kept[Candidate][size++] = c;

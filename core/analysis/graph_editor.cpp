@@ -1,19 +1,15 @@
 #include "core/analysis/graph_editor.h"
 
-#include <ATen/ops/quantize_per_tensor.h>
 #include <algorithm>
 #include <cmath>
-#include "core/analysis/tensor_statistics.h"
-#include "core/analysis/weight_comparison.h"
 #include "core/base/error.h"
-#include "core/runtime/tensors.h"
-#include "core/runtime/weights.h"
+#include "core/ops/arguments.h"
+#include "core/ops/float_reach.h"
 
 namespace twinlens {
 namespace {
 
 using Rounding = ChangeSet::Rounding;
-using Tensors = std::vector<at::Tensor>;
 
 // The grid that a changed quantizer rounds to; absent if it is bypassed. Zero stays on a level, as
 // in every PyTorch quantizer.
@@ -28,36 +24,28 @@ std::optional<Grid> grid_for(const Quantizer& quantizer, const Rounding& roundin
   return Grid{scale, std::round(-low / scale), 0, steps};
 }
 
-at::Tensor rounded(const at::Tensor& tensor, const std::optional<Grid>& grid) {
-  const at::Tensor x = dense_values(tensor);
-  if (!grid) return x.clone();
-  return x.to(at::kFloat)
-      .mul(1 / grid->scale)
-      .round_()
-      .clamp_(grid->lowest_level - grid->zero_point, grid->highest_level - grid->zero_point)
-      .mul_(grid->scale)
-      .to(x.scalar_type());
+// Whether the quantizer is inside a kernel, and rounds the kernel's input and not its result.
+bool rounds_kernel_input(const Quantizer& quantizer) {
+  return quantizer.kind == QuantizerKind::Kernel &&
+         (quantizer.is_dynamic || quantizer.input != none);
 }
 
-at::Tensor as_declared(const at::Tensor& tensor, const Value& value) {
-  return dtype_of(value) == DType::Unknown ? tensor : tensor.to(scalar_type(dtype_of(value)));
+// Whether a substitute can round its input as this quantizer inside the pair's kernel does.
+bool can_repeat(const Quantizer& quantizer, const SubgraphPair& pair) {
+  if (pair.metatype == Metatype::Recurrent || pair.scalers[Candidate] != none) return false;
+  return quantizer.grid || quantizer.input == none ||
+         (quantizer.rounded != none && quantizer.scale.value != none &&
+          (quantizer.granularity == Granularity::Tensor ||
+           quantizer.granularity == Granularity::Token));
 }
 
-// A substitute's results, rounded and typed as the candidate's next operators take them.
-Tensors as_candidate_gives(Tensors results, const GraphEditor::Substitute& substitute,
-                           const Graph& graph, NodeId tail) {
-  const QuietScope quiet;
-  for (std::size_t at = 0; at < results.size(); ++at) {
-    if (!results[at].defined()) continue;
-    results[at] =
-        as_declared(substitute.rounded ? rounded(results[at], substitute.rounded) : results[at],
-                    graph.values[graph.nodes[tail].results[at]]);
-  }
-  if (const std::optional<Grid>& grid = substitute.packed) {
-    results[0] = at::quantize_per_tensor(results[0].to(at::kFloat), grid->scale,
-                                         static_cast<std::int64_t>(grid->zero_point), at::kQUInt8);
-  }
-  return results;
+// Whether the value is the result of pooling a quantized tensor. Its quantizer then belongs to the
+// pooling, and stays whatever reads it.
+bool is_quantized_pooling(const Graph& graph, ValueId value) {
+  const NodeId pooling = graph.values[value].producer;
+  if (pooling == none || graph.nodes[pooling].info.metatype != Metatype::Pooling) return false;
+  const NodeId before = graph.values[graph.nodes[pooling].operands().at(0)].producer;
+  return before != none && graph.nodes[before].info.trait == Trait::Dequantizes;
 }
 
 bool gives_quantized_tensor(const Node& node) { return node.op.starts_with("aten::quantize_per_"); }
@@ -67,13 +55,16 @@ bool gives_quantized_tensor(const Node& node) { return node.op.starts_with("aten
 GraphEditor::GraphEditor(const Models& models, const Matching& matching)
     : models_(models),
       matching_(&matching),
+      readers_(find_readers(graph())),
       owner_(graph().nodes.size(), none),
       kernel_of_(owner_.size()) {
   for (std::size_t pair = 0; pair < matching.pairs.size(); ++pair) {
     for (const NodeId id : matching.pairs[pair].nodes[Candidate]) owner_[id] = pair;
   }
-  for (const Quantizer& quantizer : models[Candidate]->quantizers) {
-    if (quantizer.kind == QuantizerKind::Kernel && !quantizer.is_dynamic) {
+  for (std::size_t at = 0; at < models[Candidate]->quantizers.size(); ++at) {
+    const Quantizer& quantizer = models[Candidate]->quantizers[at];
+    if (!quantizer.has_own_nodes()) inside_.emplace(owner_[quantizer.rounding_node], at);
+    if (quantizer.kind == QuantizerKind::Kernel && !rounds_kernel_input(quantizer)) {
       kernel_of_[quantizer.rounding_node] = &quantizer;
     }
   }
@@ -91,11 +82,13 @@ GraphEditor::Substitute& GraphEditor::add_substitute(Replacements& replacements,
   std::vector<ReferenceSubgraph::Entry> entries =
       pair.entries.value_or(std::vector<ReferenceSubgraph::Entry>());
   for (ReferenceSubgraph::Entry& entry : entries) {
+    const ReferenceSubgraph::Entry rounded = entry;
     for (NodeId at = graph().values[entry.candidate].producer;
          before_quantizers && at != none && graph().nodes[at].role == Role::Quantizer;
          at = graph().values[entry.candidate].producer) {
       entry = {entry.reference, graph().nodes[at].operands().at(0), at};
     }
+    if (is_quantized_pooling(graph(), entry.candidate)) entry = rounded;
   }
   std::vector<ValueId> results =
       models_[Reference]->graph().nodes[pair.last_operators[Reference]].results;
@@ -132,23 +125,33 @@ void GraphEditor::change_quantizer(Replacements& replacements, std::size_t index
     replacements.skipped[index] = grid_for(quantizer, rounding);
     replacements.first = std::min(replacements.first, quantizer.nodes[0]);
     if (gives_quantized_tensor(node)) unpacked.insert(quantizer.outputs[0]);
+  } else if (rounds_kernel_input(quantizer)) {
+    add_substitute(replacements, pair, false);
+  } else if (quantizer.kind == QuantizerKind::Bias) {
+    if (!rounding.is_bypass()) fail("a bias takes its scale from its layer; bypass it instead");
+    if (pair == none || matching_->pairs[pair].operators[0][Candidate] != quantizer.rounding_node) {
+      fail("the reference has no bias for this layer");
+    }
+    replacements.biases.insert(pair);
+    replacements.first = std::min(replacements.first, quantizer.rounding_node);
   } else if (quantizer.kind == QuantizerKind::Kernel) {
     Substitute& substitute = add_substitute(replacements, pair, false);
     substitute.rounded = grid_for(quantizer, rounding);
     substitute.packed.reset();
     unpacked.insert(quantizer.outputs.begin(), quantizer.outputs.end());
+  } else if (rounding.range) {
+    fail("a weight's range comes from the weight; change its bits instead");
   } else if (pair != none &&
              !models_[Candidate]->encodings.at(quantizer.rounding_node).takes_raw_levels &&
              node.argument("unpacked_weight") == nullptr &&
              matching_->pairs[pair].unfolded_side != Candidate &&
              main_weight(graph(), node).value_or(WeightOperand()).transposed_groups <= 1 &&
+             node.info.trait != Trait::PacksWeight &&
              models_[Reference]->encodings.contains(
                  matching_->pairs[pair].operators[0][Reference])) {
-    if (rounding.range) fail("a weight's range comes from the weight; change its bits instead");
     replacements.weights[pair] = rounding;
     replacements.first = std::min(replacements.first, quantizer.rounding_node);
   } else {
-    if (!rounding.is_bypass()) fail("its kernel takes no other weights");
     add_substitute(replacements, pair, false);
   }
 }
@@ -187,7 +190,7 @@ bool GraphEditor::feeds_int8_kernel(NodeId kernel, const std::set<std::size_t>& 
     const Node& node = graph().nodes[id];
     if (node.role != Role::Operator || node.info.metatype == Metatype::Quantize ||
         std::ranges::none_of(node.operands(), is_reached) ||
-        (is_static_kernel(node) && float_pairs.contains(owner_[id]))) {
+        ((is_static_kernel(node) || fixed_range_low(node)) && float_pairs.contains(owner_[id]))) {
       continue;
     }
     // An operator that joins the result with another quantized tensor cannot take floats either.
@@ -199,91 +202,86 @@ bool GraphEditor::feeds_int8_kernel(NodeId kernel, const std::set<std::size_t>& 
   return std::ranges::any_of(graph().outputs, is_reached);
 }
 
-GraphEditor::Replacements GraphEditor::replacements_for(const ChangeSet& changes) const {
-  Replacements replacements;
-  std::set<ValueId> unpacked;
-  for (const std::size_t pair : changes.float_pairs) {
-    const Node& tail = graph().nodes[matching_->pairs.at(pair).last_operators[Candidate]];
-    const bool takes_quantized =
-        kernel_of_[matching_->pairs[pair].last_operators[Candidate]] == nullptr &&
-        models_[Candidate]->model.uses_quantized_engine && !tail.op.ends_with("_dynamic");
+// Adds substitutes for the pairs, and for what must go into float with them, which is added to
+// `pairs`.
+void GraphEditor::keep_in_float(Replacements& replacements, std::set<std::size_t>& pairs,
+                                std::set<ValueId>& unpacked) const {
+  for (const std::size_t pair : std::set(pairs)) {
+    for (const NodeId id : fixed_range_readers(
+             graph(), readers_, matching_->pairs.at(pair).last_operators[Candidate])) {
+      if (owner_[id] != none) pairs.insert(owner_[id]);
+    }
+  }
+  for (const std::size_t pair : pairs) {
+    const NodeId last = matching_->pairs[pair].last_operators[Candidate];
+    const Node& tail = graph().nodes[last];
+    const bool takes_quantized = kernel_of_[last] == nullptr &&
+                                 models_[Candidate]->model.uses_quantized_engine &&
+                                 !tail.op.ends_with("_dynamic");
     Substitute& substitute = add_substitute(replacements, pair, true);
-    const bool stays_float =
-        substitute.packed &&
-        !feeds_int8_kernel(matching_->pairs[pair].last_operators[Candidate], changes.float_pairs);
+    const bool stays_float = substitute.packed && !feeds_int8_kernel(last, pairs);
     if (stays_float) substitute.packed.reset();
     if (stays_float || (!substitute.packed && takes_quantized)) {
       unpacked.insert(tail.results.begin(), tail.results.end());
     }
+    // The next kernel's input gets a quantizer of its own, with 7 bits on x86.
+    if (const auto low = fixed_range_low(tail);
+        low && takes_quantized && feeds_int8_kernel(last, pairs)) {
+      substitute.rounded = Grid{(1 - *low) / 127, *low < 0 ? 64.0 : 0.0, 0, 127};
+    }
   }
+  const auto is_float = [&](NodeId id) { return pairs.contains(owner_[id]); };
+  const auto is_layer = [&](NodeId id) {
+    return owner_[id] != none && inside_.contains(owner_[id]);
+  };
+  for (const std::size_t index :
+       quantizers_left_out(*models_[Candidate], readers_, is_float, is_layer)) {
+    change_quantizer(replacements, index, {}, unpacked);
+  }
+}
+
+// A substitute that stands in for one quantizer inside a kernel keeps the kernel's other ones, so
+// that none is charged with another's error. Where it cannot, they are all bypassed together.
+void GraphEditor::keep_other_rounding(std::size_t pair, const ChangeSet& changes,
+                                      Substitute& substitute) const {
+  Substitute kept = substitute;
+  bool can_keep = true;
+  bool wants_rounding = false;
+  for (auto [entry, end] = inside_.equal_range(pair); entry != end; ++entry) {
+    const Quantizer& quantizer = models_[Candidate]->quantizers[entry->second];
+    const auto change = changes.quantizers.find(entry->second);
+    const bool is_changed = change != changes.quantizers.end();
+    const bool stays = !is_changed || !change->second.is_bypass();
+    if (rounds_kernel_input(quantizer)) {
+      can_keep &= can_repeat(quantizer, matching_->pairs[pair]) &&
+                  substitute.subgraph.entries().size() == 1;
+      if (stays) kept.input_quantizer = &quantizer;
+      kept.input_grid = is_changed ? grid_for(quantizer, change->second) : quantizer.grid;
+    } else if (quantizer.kind == QuantizerKind::Weight) {
+      kept.rounds_weight = stays;
+      if (is_changed) kept.weight_bits = change->second.bits;
+    } else {
+      continue;
+    }
+    wants_rounding |= is_changed && stays;
+  }
+  if (!can_keep && wants_rounding) fail("its kernel takes no other weights or ranges");
+  if (can_keep) substitute = std::move(kept);
+}
+
+GraphEditor::Replacements GraphEditor::replacements_for(const ChangeSet& changes) const {
+  Replacements replacements;
+  std::set<ValueId> unpacked;
+  std::set<std::size_t> float_pairs = changes.float_pairs;
+  if (!float_pairs.empty()) keep_in_float(replacements, float_pairs, unpacked);
   for (const auto& [index, rounding] : changes.quantizers) {
     change_quantizer(replacements, index, rounding, unpacked);
   }
   follow_unpacked(replacements, std::move(unpacked));
+  for (auto& [pair, substitute] : replacements.substitutes) {
+    if (!float_pairs.contains(pair)) keep_other_rounding(pair, changes, substitute);
+  }
   return replacements;
-}
-
-at::Tensor GraphEditor::replaced_weight(std::size_t index, const Rounding& rounding,
-                                        const Sides<Interpreter*>& interpreters) const {
-  const SubgraphPair& pair = matching_->pairs[index];
-  const WeightOperand operand =
-      main_weight(graph(), graph().nodes[pair.operators[0][Candidate]]).value_or(WeightOperand());
-  at::Tensor weight =
-      effective_weight(pair, Reference, *models_[Reference], *interpreters[Reference]);
-  if (weight.defined() && pair.scalers[Candidate] != none) {
-    weight = weight.div(
-        input_gains(pair, Candidate, *models_[Candidate], *interpreters[Candidate], weight));
-  }
-  if (weight.defined() && rounding.bits) {
-    // Symmetric, with a scale for each channel.
-    const at::Tensor rows = weight.reshape({weight.size(0), -1});
-    const at::Tensor scales =
-        rows.abs().amax(1, true).div(std::exp2(*rounding.bits - 1) - 1).clamp_min(1e-30);
-    weight = rows.div(scales).round_().mul_(scales).reshape(weight.sizes());
-  }
-  weight = weight_as_operand(weight, graph().values[operand.value], operand);
-  if (!weight.defined()) fail("the reference's weight does not fit this layer");
-  return weight;
-}
-
-void GraphEditor::apply(const Replacements& replacements, WatchedRun& candidate,
-                        Interpreter& reference) const {
-  Interpreter::Overrides overrides;
-  for (const auto& [index, grid] : replacements.skipped) {
-    const Quantizer& quantizer = models_[Candidate]->quantizers[index];
-    for (const NodeId id : quantizer.nodes) {
-      const Node* node = &graph().nodes[id];
-      if (node->info.trait == Trait::ChoosesScale) continue;
-      overrides.nodes[id] = [this, node, grid](Interpreter& self) -> Tensors {
-        const at::Tensor x = self.tensor(node->operands().at(0));
-        return {node->info.trait == Trait::Quantizes
-                    ? x
-                    : as_declared(rounded(x, grid), graph().values[node->results[0]])};
-      };
-    }
-  }
-  for (const auto& [pair, rounding] : replacements.weights) {
-    const ValueId weight =
-        main_weight(graph(), graph().nodes[matching_->pairs[pair].operators[0][Candidate]])
-            .value_or(WeightOperand())
-            .value;
-    overrides.constants[weight] =
-        [this, pair, rounding, both = Sides<Interpreter*>{&reference, &candidate.interpreter()}] {
-          return replaced_weight(pair, rounding, both);
-        };
-  }
-  for (const auto& [pair, substitute] : replacements.substitutes) {
-    const WatchedRun::Key key{WatchedRun::Purpose::Substitute, pair};
-    const NodeId tail = matching_->pairs[pair].last_operators[Candidate];
-    candidate.watch(key, substitute.subgraph.entries());
-    overrides.nodes[tail] = [this, key, tail, &substitute, &candidate, &reference](Interpreter&) {
-      return as_candidate_gives(
-          substitute.subgraph.run(reference,
-                                  candidate.take(key, substitute.subgraph.entries().size())),
-          substitute, graph(), tail);
-    };
-  }
-  candidate.interpreter().set_overrides(std::move(overrides));
 }
 
 }  // namespace twinlens

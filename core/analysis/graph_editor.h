@@ -20,6 +20,14 @@ class GraphEditor {
     std::optional<Grid> rounded;
     // The grid that the result is quantized on, where an int8 kernel reads it.
     std::optional<Grid> packed;
+    // Whether the subgraph takes a rounded weight in place of the reference's: the candidate's own
+    // or, with `weight_bits`, a new one.
+    bool rounds_weight = false;
+    std::optional<int> weight_bits;
+    // The quantizer of the kernel's input, where the subgraph's input is still rounded, and its
+    // grid if it has one.
+    const Quantizer* input_quantizer = nullptr;
+    std::optional<Grid> input_grid;
   };
 
   // Everything that runs differently under a set of changes.
@@ -28,6 +36,7 @@ class GraphEditor {
     std::map<std::size_t, std::optional<Grid>> skipped;
     // The pairs that get the reference's weight, and how that weight is rounded.
     std::map<std::size_t, ChangeSet::Rounding> weights;
+    std::set<std::size_t> biases;                   // The pairs that get the reference's bias.
     std::map<std::size_t, Substitute> substitutes;  // By pair.
     NodeId first = none;  // The first node that is affected. Before it, the run is unchanged.
   };
@@ -52,14 +61,21 @@ class GraphEditor {
                              bool before_quantizers) const;
   bool feeds_int8_kernel(NodeId kernel, const std::set<std::size_t>& float_pairs) const;
   void follow_unpacked(Replacements& replacements, std::set<ValueId> unpacked) const;
-  at::Tensor replaced_weight(std::size_t index, const ChangeSet::Rounding& rounding,
-                             const Sides<Interpreter*>& interpreters) const;
+  void keep_in_float(Replacements& replacements, std::set<std::size_t>& pairs,
+                     std::set<ValueId>& unpacked) const;
+  void keep_other_rounding(std::size_t pair, const ChangeSet& changes,
+                           Substitute& substitute) const;
+  void apply_substitute(std::size_t pair, const Substitute& substitute, WatchedRun& candidate,
+                        Interpreter& reference, Interpreter::Overrides& overrides) const;
   const Graph& graph() const { return models_[Candidate]->graph(); }
 
   Models models_;
   const Matching* matching_;
+  Readers readers_;
   std::vector<std::size_t> owner_;           // For each node, its pair.
   std::vector<const Quantizer*> kernel_of_;  // For each int8 kernel, the quantizer of its result.
+  std::multimap<std::size_t, std::size_t>
+      inside_;  // By pair: its quantizers that have no nodes of their own.
 };
 
 }  // namespace twinlens

@@ -63,7 +63,7 @@ void Lockstep::merge(const Lockstep& other) {
   }
 }
 
-std::vector<WeightComparison> Lockstep::compare_weights(std::size_t candidate) {
+StoredComparison Lockstep::compare_weights(std::size_t candidate) {
   return state_->candidates.at(candidate).compare_weights(state_->progress);
 }
 

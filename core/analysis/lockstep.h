@@ -36,6 +36,12 @@ struct WeightComparison {
   std::vector<ConstantsDiffer> differing;  // Every other constant that differs, by any amount.
 };
 
+// How the stored tensors of two models compare.
+struct StoredComparison {
+  std::vector<WeightComparison> pairs;
+  std::vector<std::size_t> outputs;  // The outputs that are constants, and differ.
+};
+
 // One thread's run of the reference and all its candidates.
 class Lockstep {
  public:
@@ -59,7 +65,7 @@ class Lockstep {
   void merge(const Lockstep& other);
 
   // Compares the weights of each of a candidate's pairs. It needs no sample.
-  std::vector<WeightComparison> compare_weights(std::size_t candidate);
+  StoredComparison compare_weights(std::size_t candidate);
 
   // A candidate's figures over the samples so far.
   Measurements measurements(std::size_t candidate);

@@ -70,6 +70,8 @@ void QuantizerStatistics::add(const at::Tensor& input, const at::Tensor& output,
   };
   const at::Tensor raw = by_channel(input);
   const at::Tensor y = by_channel(output);
+  const auto [least, most] = raw.nan_to_num(0, 0, 0).aminmax();
+  cover({least.item().toDouble(), most.item().toDouble()});
   const at::Tensor left_out = raw.sub(y).abs().lt(1e18).logical_not();
   const at::Tensor x = raw.masked_fill(left_out, 0);
   const at::Tensor noise = x.sub(y).square_().masked_fill_(left_out, 0);
@@ -96,6 +98,11 @@ void QuantizerStatistics::add(const at::Tensor& input, const at::Tensor& output,
       {x.amin(1).to(at::kDouble), x.amax(1).to(at::kDouble), total(x.square()), all, rounding}));
 }
 
+void QuantizerStatistics::cover(const ValueRange& range) {
+  const ValueRange known = range_.value_or(range);
+  range_ = {std::min(known.low, range.low), std::max(known.high, range.high)};
+}
+
 void QuantizerStatistics::add_channels(const at::Tensor& rows) {
   channels_vary_ |= by_channel_.defined() && by_channel_.sizes() != rows.sizes();
   by_channel_ = !by_channel_.defined() || channels_vary_
@@ -108,6 +115,7 @@ void QuantizerStatistics::add_channels(const at::Tensor& rows) {
 void QuantizerStatistics::merge(const QuantizerStatistics& other) {
   noise_.merge(other.noise_);
   clipping_ += other.clipping_;
+  if (other.range_) cover(*other.range_);
   channels_vary_ |= other.channels_vary_;
   if (other.by_channel_.defined()) add_channels(other.by_channel_);
   if (other.levels_.defined()) add_levels(other.levels_);
@@ -162,7 +170,7 @@ std::optional<Channels> QuantizerStatistics::channels() const {
 
 QuantizerFigures QuantizerStatistics::result() const {
   if (noise_.is_unused()) return {};
-  QuantizerFigures figures{.noise = noise_.result(), .channels = channels()};
+  QuantizerFigures figures{.noise = noise_.result(), .channels = channels(), .input_range = range_};
   if (clipping_.elements > 0) figures.set_clipping(clipping_);
   // More distinct values than levels means that they are not levels, as with a float zero point.
   if (levels_.defined() &&
@@ -186,6 +194,15 @@ std::int64_t channel_axis_of(const Graph& graph, const Readers& readers,
     at = operands.empty() ? none : graph.values[operands[0]].producer;
   }
   return -1;
+}
+
+at::Tensor dequantized_rows(const at::Tensor& levels, const at::Tensor& scale,
+                            const at::Tensor& zero_point) {
+  if (!levels.defined() || !scale.defined() || levels.dim() == 0 || levels.numel() == 0) return {};
+  at::Tensor rows = levels.reshape({-1, levels.size(-1)}).to(at::kFloat);
+  if (scale.numel() != 1 && scale.numel() != rows.size(0)) return {};
+  if (zero_point.defined()) rows = rows.sub(zero_point.reshape({-1, 1}));
+  return rows.mul(scale.reshape({-1, 1})).reshape(levels.sizes());
 }
 
 }  // namespace twinlens

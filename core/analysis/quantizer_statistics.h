@@ -28,6 +28,7 @@ class QuantizerStatistics {
   QuantizerFigures result() const;
 
  private:
+  void cover(const ValueRange& range);
   void add_channels(const at::Tensor& rows);
   std::optional<Channels> channels() const;
 
@@ -36,6 +37,7 @@ class QuantizerStatistics {
   TensorStatistics noise_;
   at::Tensor levels_;  // Each level that has occurred, once.
   ClippingSums clipping_;
+  std::optional<ValueRange> range_;
   // Five rows with a column per channel: the least value, the largest value, the signal, the noise,
   // and the noise of rounding alone.
   at::Tensor by_channel_;
@@ -46,5 +48,10 @@ class QuantizerStatistics {
 // the last.
 std::int64_t channel_axis_of(const Graph& graph, const Readers& readers,
                              const Quantizer& quantizer);
+
+// The real values of levels that the model itself never dequantizes. Undefined unless there is one
+// scale, or one for each row. The zero point may be undefined.
+at::Tensor dequantized_rows(const at::Tensor& levels, const at::Tensor& scale,
+                            const at::Tensor& zero_point);
 
 }  // namespace twinlens

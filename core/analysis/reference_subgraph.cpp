@@ -47,8 +47,9 @@ std::optional<ReferenceSubgraph> ReferenceSubgraph::of(const Model& reference,
 }
 
 std::vector<at::Tensor> ReferenceSubgraph::run(Interpreter& reference,
-                                               const std::vector<at::Tensor>& inputs) const {
-  std::vector<std::pair<ValueId, at::Tensor>> given;
+                                               const std::vector<at::Tensor>& inputs,
+                                               const Replaced& replaced) const {
+  Replaced given = replaced;
   bool all_contiguous = true;
   for (std::size_t at = 0; at < entries_.size(); ++at) {
     if (!inputs.at(at).defined()) fail("one of its inputs is no tensor");
@@ -71,7 +72,7 @@ std::vector<at::Tensor> ReferenceSubgraph::run(Interpreter& reference,
   std::vector<at::Tensor> dense;
   dense.reserve(inputs.size());
   for (const at::Tensor& input : inputs) dense.push_back(dense_values(input).contiguous());
-  return run(reference, dense);
+  return run(reference, dense, replaced);
 }
 
 }  // namespace twinlens

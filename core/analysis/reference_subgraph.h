@@ -14,6 +14,8 @@ namespace twinlens {
 class ReferenceSubgraph {
  public:
   using Entry = SubgraphPair::Entry;
+  // Tensors that stand in for some of the reference's constants.
+  using Replaced = std::vector<std::pair<ValueId, at::Tensor>>;
 
   // The nodes that compute `results` from `entries`. Absent if the results also depend on other
   // inputs, or on state, randomness or control flow. The model must outlive the subgraph.
@@ -26,7 +28,8 @@ class ReferenceSubgraph {
 
   // Computes the results from the candidate's tensors. `reference` must have run as far as this
   // part, which may need the current sample's sizes. Throws Error.
-  std::vector<at::Tensor> run(Interpreter& reference, const std::vector<at::Tensor>& inputs) const;
+  std::vector<at::Tensor> run(Interpreter& reference, const std::vector<at::Tensor>& inputs,
+                              const Replaced& replaced = {}) const;
 
  private:
   const Model* model_ = nullptr;

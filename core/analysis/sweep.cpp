@@ -4,7 +4,7 @@
 
 #include "core/analysis/graph_editor.h"
 #include "core/analysis/lockstep.h"
-#include "core/analysis/tensor_statistics.h"
+#include "core/analysis/output_statistics.h"
 #include "core/base/error.h"
 
 namespace twinlens {
@@ -18,26 +18,38 @@ struct Variant {
   NodeId start = none;  // The first node at which it runs differently from the base.
 };
 
-SweepSums::Outputs compare(const Tensors& reference, const Tensors& candidate) {
-  SweepSums::Outputs sums(std::max(reference.size(), candidate.size()));
-  for (std::size_t at = 0; reference.size() == candidate.size() && at < sums.size(); ++at) {
-    TensorStatistics statistics(TensorStatistics::Detail::Figures);
-    statistics.add(reference[at], candidate[at]);
-    sums[at] = statistics.result().sums;
+// `outputs` have located their parts in this sample, and have no samples yet.
+SweepSums::Outputs compare(std::vector<OutputStatistics> outputs, const Tensors& reference,
+                           const Tensors& candidate) {
+  SweepSums::Outputs sums(outputs.size());
+  for (std::size_t at = 0; at < std::min(reference.size(), candidate.size()); ++at) {
+    outputs[at].add(reference[at], candidate[at]);
+    const Measurement result = outputs[at].result();
+    sums[at].push_back(result.sums);
+    for (const Measurement& part : result.parts) sums[at].push_back(part.sums);
   }
   return sums;
 }
 
 void merge_outputs(SweepSums::Outputs& total, const SweepSums::Outputs& more) {
-  for (std::size_t at = 0; at < total.size(); ++at) {
-    std::optional<ErrorSums>& sums = total[at];
-    const std::optional<ErrorSums>& added = more.at(at);
-    if (sums && added) {
-      *sums += *added;
-    } else {
-      sums.reset();
+  for (std::size_t output = 0; output < total.size(); ++output) {
+    total[output].resize(std::min(total[output].size(), more.at(output).size()));
+    for (std::size_t at = 0; at < total[output].size(); ++at) {
+      std::optional<ErrorSums>& sums = total[output][at];
+      const std::optional<ErrorSums>& added = more[output][at];
+      if (sums && added) {
+        *sums += *added;
+      } else {
+        sums.reset();
+      }
     }
   }
+}
+
+OutputFigure figure_of(const std::optional<ErrorSums>& sums) {
+  return sums && sums->mismatched == 0
+             ? OutputFigure{measurement_of(*sums).sqnr, sums->signal, sums->noise}
+             : OutputFigure();
 }
 
 }  // namespace
@@ -56,10 +68,9 @@ void SweepSums::merge(const SweepSums& other) {
 
 OutputFigures output_figures(const SweepSums::Outputs& outputs) {
   OutputFigures figures;
-  for (const std::optional<ErrorSums>& sums : outputs) {
-    figures.push_back(sums && sums->mismatched == 0
-                          ? OutputFigure{measurement_of(*sums).sqnr, sums->signal, sums->noise}
-                          : OutputFigure());
+  for (const auto& sums : outputs) {
+    OutputFigure& figure = figures.emplace_back(sums.empty() ? OutputFigure() : figure_of(sums[0]));
+    for (std::size_t at = 1; at < sums.size(); ++at) figure.parts.push_back(figure_of(sums[at]));
   }
   return figures;
 }
@@ -68,7 +79,7 @@ struct Sweep::State {
   GraphEditor editor;
   Interpreter reference;
   WatchedRun candidate;
-  std::size_t outputs;
+  std::vector<OutputStatistics> outputs;
   GraphEditor::Replacements base;
   std::vector<Variant> variants;  // By their first changed node.
 };
@@ -79,9 +90,10 @@ Sweep::Sweep(const Models& models, const Matching& matching, const ChangeSet& ba
           GraphEditor(models, matching),
           Interpreter(models[Reference]->model, progress, decoded_weight_budget / 2),
           WatchedRun(models[Candidate]->graph(),
-                     Interpreter(models[Candidate]->model, progress, decoded_weight_budget / 2)),
-          std::max(models[Reference]->graph().outputs.size(),
-                   models[Candidate]->graph().outputs.size()))) {
+                     Interpreter(models[Candidate]->model, progress, decoded_weight_budget / 2)))) {
+  const std::size_t outputs = std::max(models[Reference]->graph().outputs.size(),
+                                       models[Candidate]->graph().outputs.size());
+  for (std::size_t at = 0; at < outputs; ++at) state_->outputs.emplace_back(models, at, false);
   const GraphEditor& editor = state_->editor;
   editor.apply(state_->base = editor.replacements_for(base), state_->candidate, state_->reference);
   for (ChangeSet both : variants) {
@@ -91,14 +103,19 @@ Sweep::Sweep(const Models& models, const Matching& matching, const ChangeSet& ba
       variant.start = editor.replacements_for(both).first;
       both.quantizers.insert(base.quantizers.begin(), base.quantizers.end());
       both.float_pairs.insert(base.float_pairs.begin(), base.float_pairs.end());
-      const auto& substitutes =
-          variant.replacements.emplace(editor.replacements_for(both)).substitutes;
-      // A layer in float may spare an earlier float layer the rounding of its result.
+      const GraphEditor::Replacements& all =
+          variant.replacements.emplace(editor.replacements_for(both));
+      // A layer in float may spare an earlier float layer, or a sum, the rounding around it.
       for (const auto& [pair, substitute] : state_->base.substitutes) {
-        const auto now = substitutes.find(pair);
-        if (substitute.packed && now != substitutes.end() && !now->second.packed) {
+        const auto now = all.substitutes.find(pair);
+        if (now != all.substitutes.end() && (substitute.packed != now->second.packed ||
+                                             substitute.rounded != now->second.rounded)) {
           variant.start = std::min(variant.start, matching.pairs[pair].last_operators[Candidate]);
         }
+      }
+      for (const auto& [quantizer, grid] : all.skipped) {
+        if (state_->base.skipped.contains(quantizer)) continue;
+        variant.start = std::min(variant.start, models[Candidate]->quantizers[quantizer].nodes[0]);
       }
     } catch (const Error&) {
       variant.replacements.reset();
@@ -112,10 +129,14 @@ Sweep::~Sweep() = default;
 SweepSums Sweep::run(const Sides<Sample>& sample, std::size_t index,
                      const std::function<void(double)>& advanced) {
   State& state = *state_;
-  state.reference.start(sample[Reference], index);
+  state.reference.start(sample[Reference], index, {[&](ValueId value, const at::Tensor& tensor) {
+                          for (OutputStatistics& output : state.outputs)
+                            output.observe(value, tensor);
+                        }});
   const Tensors expected = state.reference.finish();
+  for (OutputStatistics& output : state.outputs) output.locate(state.reference);
   SweepSums sums{.samples = 1};
-  sums.variants.assign(state.variants.size(), SweepSums::Outputs(state.outputs));
+  sums.variants.assign(state.variants.size(), SweepSums::Outputs(state.outputs.size()));
   state.candidate.start(sample[Candidate], index);
   for (std::size_t at = 0; at < state.variants.size(); ++at) {
     Variant& variant = state.variants[at];
@@ -127,12 +148,12 @@ SweepSums Sweep::run(const Sides<Sample>& sample, std::size_t index,
     WatchedRun changed = state.candidate.fork();
     state.editor.apply(*variant.replacements, changed, state.reference);
     try {
-      sums.variants[variant.index] = compare(expected, changed.finish());
+      sums.variants[variant.index] = compare(state.outputs, expected, changed.finish());
     } catch (const Error&) {
       variant.replacements.reset();
     }
   }
-  sums.base = compare(expected, state.candidate.finish());
+  sums.base = compare(state.outputs, expected, state.candidate.finish());
   return sums;
 }
 

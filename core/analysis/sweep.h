@@ -14,8 +14,9 @@ namespace twinlens {
 
 // The sums of every output in each run of a sweep, over some samples.
 struct SweepSums {
-  // One entry per output. It is absent if the output could not be compared in one of the samples.
-  using Outputs = std::vector<std::optional<ErrorSums>>;
+  // For each output: the sums of the whole, and then of each of its parts. Sums are absent if they
+  // could not be compared in one of the samples.
+  using Outputs = std::vector<std::vector<std::optional<ErrorSums>>>;
 
   std::size_t samples = 0;
   Outputs base;  // With no variant applied.

@@ -23,6 +23,9 @@ class TensorStatistics {
   explicit TensorStatistics(Detail detail = Detail::Histograms)
       : detail_(detail), elements_(detail != Detail::Figures) {}
 
+  // Gives integers an SQNR as well as an agreement rate, since they were cast from floats.
+  void treat_as_quantities() { tallies_.are_quantities = true; }
+
   // Adds one sample's two tensors. With its index, the sample can be listed among the worst.
   void add(const at::Tensor& reference, const at::Tensor& candidate, std::size_t sample = none);
 

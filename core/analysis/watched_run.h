@@ -12,8 +12,9 @@ namespace twinlens {
 // An interpreter, with the tensors that it was asked to hold until someone takes them.
 class WatchedRun {
  public:
-  // What tensors are held for: a local error, a substitute's inputs, or a quantizer's input.
-  enum class Purpose : std::uint8_t { Local, Substitute, Quantizer };
+  // What tensors are held for: a local error, a substitute's inputs, the input of a quantizer that
+  // is measured or skipped, or the levels of one that a substitute keeps.
+  enum class Purpose : std::uint8_t { Local, Substitute, Quantizer, Skipped, Levels };
   // A purpose, and the index of the pair, module or quantizer that it is for.
   using Key = std::pair<Purpose, std::size_t>;
 
@@ -33,18 +34,31 @@ class WatchedRun {
   // round. A tensor that was never produced is undefined.
   std::vector<at::Tensor> take(Key key, std::size_t count);
 
+  // Remembers that `narrow` is `wide` cast to 16 bits. A substitute that reads it gets `wide`, so
+  // that nothing is rounded between two layers in float32.
+  void remember_wide(const at::Tensor& narrow, const at::Tensor& wide);
+
   // As the interpreter's functions of the same names.
   void start(const Sample& sample, std::size_t index, Interpreter::Hooks hooks = {});
   bool step();
   std::vector<at::Tensor> finish();
 
  private:
+  struct Widened {
+    at::Tensor narrow;
+    std::int64_t version = 0;  // Tells whether `narrow` has been changed in place since.
+    at::Tensor wide;
+  };
+
+  at::Tensor widest(const at::Tensor& tensor) const;
+
   using Slot = std::pair<Key, std::size_t>;
 
   const Graph* graph_;
   Interpreter interpreter_;
   std::unordered_multimap<NodeId, std::pair<Slot, ValueId>> watched_;
   std::multimap<Slot, at::Tensor> held_;
+  std::vector<Widened> widened_;
 };
 
 }  // namespace twinlens

@@ -60,7 +60,7 @@ void mark_doubtful_pairs(const ModelInfo& reference, Comparison& comparison) {
       pairs_by_node(reference, comparison.structure, Reference);
   std::vector<const QuantizerInfo*> quantizer_of(comparison.model().nodes.size());
   for (const QuantizerInfo& quantizer : comparison.model().quantizers) {
-    if (!quantizer.is_weight()) quantizer_of[quantizer.nodes[0]] = &quantizer;
+    if (!is_stored(quantizer.kind)) quantizer_of[quantizer.nodes[0]] = &quantizer;
   }
   Measurements& measurements = comparison.measurements;
   for (std::size_t index = 0; index < measurements.pairs.size(); ++index) {

@@ -12,7 +12,7 @@ namespace twinlens {
 // or an overflow comes before them all, and a large float layer after them.
 std::vector<Finding> find_causes(const Comparison& comparison);
 
-// The index of the finding that blames this quantizer or its group, if there is one.
+// The index of the finding that blames this quantizer, its group or a set with it, if there is one.
 std::optional<std::size_t> finding_on(const Comparison& comparison, std::size_t quantizer);
 
 // Whether bypassing the quantizer gains enough for a finding, though nothing is wrong with it.

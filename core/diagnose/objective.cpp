@@ -13,19 +13,34 @@ std::vector<std::size_t> judged_outputs(const Objective& objective,
   return judged;
 }
 
-Sqnr worst_judged(const OutputFigures& figures, std::span<const std::size_t> judged) {
-  std::optional<Sqnr> worst;
+std::optional<OutputPlace> worst_place(const OutputFigures& figures,
+                                       std::span<const std::size_t> judged) {
+  std::optional<OutputPlace> worst;
+  const auto db_at = [&](const OutputPlace& place) {
+    return sortable_db(sqnr_at(figures, place).value_or(Sqnr()));
+  };
+  const auto consider = [&](const OutputPlace& place) {
+    if (!worst || db_at(place) < db_at(*worst)) worst = place;
+  };
   for (const std::size_t output : judged) {
-    const Sqnr sqnr = sqnr_at(figures, output).value_or(Sqnr());
-    if (!worst || sortable_db(sqnr) < sortable_db(*worst)) worst = sqnr;
+    consider({output});
+    for (std::size_t part = 0; output < figures.size() && part < figures[output].parts.size();
+         ++part) {
+      if (figures[output].parts[part].sqnr) consider({output, part});
+    }
   }
-  return worst.value_or(Sqnr());
+  return worst;
+}
+
+Sqnr worst_judged(const OutputFigures& figures, std::span<const std::size_t> judged) {
+  const std::optional<OutputPlace> place = worst_place(figures, judged);
+  return place ? sqnr_at(figures, *place).value_or(Sqnr()) : Sqnr();
 }
 
 std::vector<std::size_t> outputs_below(std::span<const Measurement> outputs, double threshold_db) {
   std::vector<std::size_t> below;
   for (std::size_t at = 0; at < outputs.size(); ++at) {
-    const std::optional<double> db = sortable_db(&outputs[at]);
+    const std::optional<double> db = sortable_db(&worst_part(outputs[at]));
     if (outputs[at].agreement != 1.0 && (!db || *db < threshold_db)) below.push_back(at);
   }
   return below;

@@ -15,11 +15,16 @@ namespace twinlens {
 std::vector<std::size_t> judged_outputs(const Objective& objective,
                                         std::span<const Measurement> outputs);
 
-// The lowest SQNR among the judged outputs. One that has no figure counts as noise with no signal.
+// The judged output, or the part of one, with the lowest SQNR. An output that has no figure counts
+// as noise with no signal.
+std::optional<OutputPlace> worst_place(const OutputFigures& figures,
+                                       std::span<const std::size_t> judged);
+
+// The SQNR at that place.
 Sqnr worst_judged(const OutputFigures& figures, std::span<const std::size_t> judged);
 
-// The indices of the outputs whose SQNR is below the threshold, or that could not be compared.
-// Booleans and indices pass only if all their elements are equal.
+// The indices of the outputs whose SQNR is below the threshold, as a whole or in a part, or that
+// could not be compared. Booleans and indices pass only if all their elements are equal.
 std::vector<std::size_t> outputs_below(std::span<const Measurement> outputs, double threshold_db);
 
 }  // namespace twinlens

@@ -26,13 +26,15 @@ SensitivityRuns::SensitivityRuns(const Structure& structure, bool isolate)
   if (isolate) add_isolations(structure);
 }
 
-// An int8 kernel's weight and the rounding of its result go together: neither can be active alone.
+// A dynamic kernel's weight and the rounding of its input cannot always be parted, so they are
+// active together.
 void SensitivityRuns::add_isolations(const Structure& structure) {
   const std::vector<QuantizerInfo>& quantizers = structure.model.quantizers;
   const std::vector<std::size_t> pair_of = pairs_by_node(structure.model, structure, Candidate);
   std::set<std::size_t> kernel_pairs;
   for (const QuantizerInfo& quantizer : quantizers) {
-    if (quantizer.kind == QuantizerKind::Kernel) kernel_pairs.insert(pair_of[quantizer.nodes[0]]);
+    if (quantizer.kind == QuantizerKind::Kernel && quantizer.is_dynamic)
+      kernel_pairs.insert(pair_of[quantizer.nodes[0]]);
   }
   const auto kernel_of = [&](const QuantizerInfo& quantizer) {
     const std::size_t pair = pair_of[quantizer.nodes[0]];
@@ -66,20 +68,28 @@ double bounded_db(const Sqnr& sqnr) {
   return std::clamp(sortable_db(sqnr), -exact_db, exact_db);
 }
 
-std::vector<Gain> gains_of(const Diagnosis& diagnosis, std::size_t quantizer) {
-  const Sensitivity& sensitivity = diagnosis.sensitivity;
-  const QuantizerEffect& effect = sensitivity.of_quantizer(quantizer);
+std::vector<Gain> gains_in(const Diagnosis& diagnosis, const OutputFigures& changed) {
+  const OutputFigures& baseline = diagnosis.sensitivity.baseline;
   std::vector<Gain> gains;
-  for (std::size_t output = 0; output < sensitivity.baseline.size(); ++output) {
-    const std::optional<Sqnr> with = sqnr_at(sensitivity.baseline, output);
-    std::optional<Sqnr> without = sqnr_at(effect.without_group, output);
-    if (!without) without = sqnr_at(effect.without, output);
-    if (with && without && diagnosis.origin.objective.output.value_or(output) == output) {
-      gains.push_back({output, bounded_db(*without) - bounded_db(*with), *with, *without});
-    }
+  const auto add = [&](const OutputPlace& place) {
+    const std::optional<Sqnr> with = sqnr_at(baseline, place);
+    const std::optional<Sqnr> without = sqnr_at(changed, place);
+    if (with && without)
+      gains.push_back({place, bounded_db(*without) - bounded_db(*with), *with, *without});
+  };
+  for (std::size_t output = 0; output < baseline.size(); ++output) {
+    if (diagnosis.origin.objective.output.value_or(output) != output) continue;
+    add({output});
+    for (std::size_t part = 0; part < baseline[output].parts.size(); ++part) add({output, part});
   }
   std::ranges::stable_sort(gains, std::greater(), &Gain::db);
   return gains;
+}
+
+std::vector<Gain> gains_of(const Diagnosis& diagnosis, std::size_t quantizer) {
+  const QuantizerEffect& effect = diagnosis.sensitivity.of_quantizer(quantizer);
+  std::vector<Gain> gains = gains_in(diagnosis, effect.without_group);
+  return gains.empty() ? gains_in(diagnosis, effect.without) : gains;
 }
 
 std::optional<double> gain_of(const Diagnosis& diagnosis, std::size_t quantizer) {

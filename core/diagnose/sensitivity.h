@@ -31,16 +31,20 @@ class SensitivityRuns {
   std::vector<std::size_t> isolation_variant_;
 };
 
-// What bypassing a quantizer, with its group, does to one output.
+// What a change, such as bypassing a quantizer, does to one output or part.
 struct Gain {
-  std::size_t output = 0;
+  OutputPlace place;
   double db = 0;
   Sqnr with;
   Sqnr without;
 };
 
-// The quantizer's gain at each output that the objective goes by, the largest first. It is empty
-// if sensitivity was not measured.
+// The gains of a changed run over the sweep's baseline, at each output and part that the objective
+// goes by, the largest first.
+std::vector<Gain> gains_in(const Diagnosis& diagnosis, const OutputFigures& changed);
+
+// Those gains for bypassing the quantizer with its group. They are empty if sensitivity was not
+// measured.
 std::vector<Gain> gains_of(const Diagnosis& diagnosis, std::size_t quantizer);
 
 // The largest of those gains, in dB.

@@ -30,7 +30,7 @@ const ChangeSet::Rounding* what_if_rounding(const Outline& outline, std::size_t 
 }
 
 bool is_bypassed(const Outline& outline, std::size_t quantizer, bool is_on_input) {
-  if ((is_on_input || outline.model(Candidate).quantizers[quantizer].is_weight()) &&
+  if ((is_on_input || is_stored(outline.model(Candidate).quantizers[quantizer].kind)) &&
       is_kept_in_float(outline, {false, outline.block_of_quantizer(Candidate, quantizer)})) {
     return true;
   }

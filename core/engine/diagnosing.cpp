@@ -13,7 +13,11 @@
 #include "core/diagnose/sensitivity.h"
 #include "core/engine/float_layers.h"
 
+#include "core/diagnose/explanation.h"
+#include "core/diagnose/quantizer_faults.h"
+#include "core/repair/changes.h"
 #include "core/repair/recipe_search.h"
+#include "core/results/ranking.h"
 #include "core/text/finding_text.h"
 #include "core/text/interruption_text.h"
 #include "core/text/wording.h"
@@ -60,9 +64,37 @@ class DiagnosisRun {
       Diagnosis& diagnosis = comparison_.diagnosis;
       diagnosis.sensitivity = {sums.samples, output_figures(sums.base), runs.effects(outputs)};
       diagnosis.findings = find_causes(comparison_);
-      if (sums.samples == count_) last_interim_ = {};  // A search may follow, and be cancelled.
-      if (sums.samples < count_ || options_.target_db) show_interim();
+      if (sums.samples == count_) last_interim_ = {};  // What follows may be cancelled.
+      show_interim();
     });
+    comparison_.diagnosis.findings =
+        explain_outputs(report_.reference, comparison_,
+                        [&](const std::vector<Trial>& trials) { return run_trials(trials); });
+    last_interim_ = {};
+    if (options_.target_db) show_interim();
+  }
+
+  // On a CPU without VNNI, the x86 engines add pairs of products in 16 bits. That saturates unless
+  // the file was made for them, with activations of 7 bits. Running each kernel exactly shows it.
+  std::optional<std::string> saturation_warning() const {
+    const ModelInfo& model = comparison_.model();
+    ChangeSet exact;
+    for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
+      const QuantizerInfo& quantizer = model.quantizers[at];
+      if (quantizer.kind == QuantizerKind::Kernel && quantizer.grid &&
+          !model.nodes[quantizer.nodes[0]].weights.empty()) {
+        exact.quantizers[at].range = {quantizer.grid->low(), quantizer.grid->high()};
+      }
+    }
+    if (exact.empty() || std::ranges::any_of(comparison_.pairs(), is_edit, &Pair::status) ||
+        sortable_db(worst_output(comparison_)).value_or(noisy_db) >= noisy_db) {
+      return std::nullopt;
+    }
+    const SweepSums sums = sweep({}, {exact}, "Checking the int8 kernels", 0, 1);
+    const Sqnr real = judge(sums.base);
+    const Sqnr unsaturated = judge(sums.variants[0]);
+    if (bounded_db(unsaturated) - bounded_db(real) < least_gain_db) return std::nullopt;
+    return saturation_text(model, report_.quantized_engine, real, unsaturated);
   }
 
   void search(double target_db) {
@@ -82,6 +114,7 @@ class DiagnosisRun {
         float_layers(study_.sides(candidate_), study_.matchings[candidate_]);
     Recipe recipe = search_recipe(layers, start, target_db, measure);
     recipe.samples = count_;
+    describe_rest(recipe, layers, study_.sides(candidate_), study_.matchings[candidate_]);
     if (!recipe.float_modules.empty()) {
       recipe.too_few_values = too_few_values(report_, comparison_, count_);
     }
@@ -99,6 +132,28 @@ class DiagnosisRun {
  private:
   Sqnr judge(const SweepSums::Outputs& outputs) const {
     return worst_judged(output_figures(outputs), judged_);
+  }
+
+  std::vector<OutputFigures> run_trials(const std::vector<Trial>& trials) const {
+    std::vector<ChangeSet> variants;
+    std::vector<std::size_t> trial_of;
+    for (std::size_t at = 0; at < trials.size(); ++at) {
+      ChangeSet changes;
+      try {
+        for (const Change& change : trials[at])
+          resolve_change(change, report_, candidate_, changes);
+      } catch (const Error&) {
+        continue;
+      }
+      variants.push_back(std::move(changes));
+      trial_of.push_back(at);
+    }
+    std::vector<OutputFigures> outputs(trials.size());
+    if (variants.empty()) return outputs;
+    const SweepSums sums = sweep({}, variants, "Trying remedies", 0, count_);
+    for (std::size_t at = 0; at < variants.size(); ++at)
+      outputs[trial_of[at]] = output_figures(sums.variants[at]);
+    return outputs;
   }
 
   // Runs the variants on the samples from `begin` up to `end`.
@@ -150,9 +205,15 @@ class DiagnosisRun {
 void diagnose(const Study::State& study, const SampleSet& set, const RunOptions& options,
               std::size_t candidate, Report& report, const Progress& progress) {
   const bool sweeps = includes(options.depth, Depth::Sensitivity);
-  if (!options.changes.empty() || (!sweeps && !options.target_db)) return;
-  warn_of_chance(report, candidate, swept_samples(options, report));
+  if (!options.changes.empty()) return;
   DiagnosisRun run(study, set, options, candidate, report, progress);
+  const bool may_saturate = study.sides(candidate)[Candidate]->model.uses_quantized_engine &&
+                            report.quantized_engine != "qnnpack";
+  if (may_saturate && !report.partial) {
+    if (auto warning = run.saturation_warning()) report.warnings.push_back(std::move(*warning));
+  }
+  if (!sweeps && !options.target_db) return;
+  warn_of_chance(report, candidate, swept_samples(options, report));
   run.show_interim();
   try {
     if (sweeps) run.measure_sensitivity();
@@ -160,8 +221,8 @@ void diagnose(const Study::State& study, const SampleSet& set, const RunOptions&
   } catch (const Interrupted&) {
     const Comparison& comparison = report.candidates[candidate];
     report.partial = true;
-    report.warnings.push_back(interrupted_diagnosis_text(
-        model_name(comparison.model()), comparison.diagnosis.sensitivity.samples));
+    report.warnings.push_back(interrupted_diagnosis_text(model_name(comparison.model()),
+                                                         comparison.diagnosis.sensitivity.samples));
   }
 }
 

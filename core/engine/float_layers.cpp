@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include <span>
+#include "core/base/module_path.h"
 #include "core/engine/model_info.h"
+#include "core/ops/float_reach.h"
 
 namespace twinlens {
 
@@ -23,8 +26,7 @@ std::vector<FloatLayer> float_layers(const Models& models, const Matching& match
       continue;
     }
     const auto bytes = [&](Side side) {
-      return stored_bytes(
-          models[side]->model.state.at(models[side]->encodings.at(heads[side]).levels));
+      return packed_bytes(models[side]->model, models[side]->encodings.at(heads[side]));
     };
     if (bytes(Reference) <= bytes(Candidate) && !rounded.contains(heads[Candidate])) continue;
     const auto [entry, is_new] = index.try_emplace(module, layers.size());
@@ -35,6 +37,45 @@ std::vector<FloatLayer> float_layers(const Models& models, const Matching& match
     layers[entry->second].pairs.insert(at);
   }
   return layers;
+}
+
+void describe_rest(Recipe& recipe, const std::vector<FloatLayer>& layers, const Models& models,
+                   const Matching& matching) {
+  const Graph& reference = models[Reference]->graph();
+  const Graph& candidate = models[Candidate]->graph();
+  const Readers readers = find_readers(candidate);
+  std::set<NodeId> followers;
+  std::vector<std::string>& quantized = recipe.quantized_modules.emplace();
+  for (const FloatLayer& layer : layers) {
+    if (std::ranges::count(recipe.float_modules, layer.module) == 0) {
+      quantized.push_back(layer.module);
+      continue;
+    }
+    for (const std::size_t pair : layer.pairs) {
+      const std::vector<NodeId> found =
+          fixed_range_readers(candidate, readers, matching.pairs[pair].last_operators[Candidate]);
+      followers.insert(found.begin(), found.end());
+    }
+  }
+  for (const SubgraphPair& pair : matching.pairs) {
+    if (!followers.contains(pair.operators[0][Candidate])) continue;
+    const NodeId id = pair.operators[0][Reference];
+    const Node& node = reference.nodes[id];
+    const auto earlier =
+        std::ranges::count_if(std::span(reference.nodes).first(id), [&](const Node& other) {
+          return other.module == node.module && other.info.canonical == node.info.canonical;
+        });
+    const bool is_whole_module =
+        !node.module.empty() && std::ranges::none_of(reference.nodes, [&](const Node& other) {
+          return &other != &node && other.role == Role::Operator &&
+                 other.info.canonical != node.info.canonical &&
+                 is_in_module(other.module, node.module);
+        });
+    recipe.float_operators.push_back(
+        {node.module,
+         is_whole_module ? "" : node.info.canonical.substr(node.info.canonical.rfind(':') + 1),
+         static_cast<std::size_t>(earlier)});
+  }
 }
 
 }  // namespace twinlens

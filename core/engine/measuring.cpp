@@ -129,7 +129,7 @@ std::vector<CandidateSetup> setups_for(const Study::State& study, const Report& 
 
 // A model that runs alone is measured against itself, and only its histograms mean anything.
 void measure_alone(Lockstep& lockstep, Comparison& alone) {
-  std::vector<WeightComparison> weights = lockstep.compare_weights(0);
+  std::vector<WeightComparison> weights = lockstep.compare_weights(0).pairs;
   alone.measurements = lockstep.measurements(0);
   for (std::size_t at = 0; at < weights.size(); ++at) {
     std::optional<Measurement>& weight = alone.structure.pairs[at].weight = weights[at].weight;

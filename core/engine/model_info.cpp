@@ -17,21 +17,6 @@ TensorInfo tensor_info(const Value& value) {
   return {value.is_stored() ? value.stored_name : value.name, value.type};
 }
 
-// Tracing keeps a plain number as a tensor with no name.
-std::optional<SettingValue> wrapped_number(const Model& model, ValueId id) {
-  if (id == none || !model.graph.values[id].stored_name.starts_with("constant")) {
-    return std::nullopt;
-  }
-  const StoredTensor& tensor = model.state.at(id);
-  if (!tensor.sizes.empty() || tensor.offset != 0 || tensor.storage.view.size() != sizeof(double)) {
-    return std::nullopt;
-  }
-  std::array<char, sizeof(double)> bytes{};
-  std::ranges::copy(tensor.storage.view, bytes.begin());
-  return tensor.dtype == DType::Float64 ? SettingValue{std::bit_cast<double>(bytes)}
-                                        : SettingValue{std::bit_cast<std::int64_t>(bytes)};
-}
-
 class ModelDescriber {
  public:
   explicit ModelDescriber(const PreparedModel& prepared)
@@ -115,13 +100,14 @@ class ModelDescriber {
 
     const ValueId main = main_weight(graph_, node).value_or(WeightOperand()).value;
     for (const NamedArgument& named : node.arguments) {
-      if (const auto number = wrapped_number(model_, named.argument.value())) {
-        info.settings.emplace_back(named.name, *number);
+      if (const auto number = model_.wrapped_number(named.argument.value())) {
+        info.settings.emplace_back(
+            named.name, std::visit([](auto held) { return SettingValue{held}; }, *number));
       }
     }
     for (const ValueId operand : node.operands()) {
       if (const ValueId stored = stored_behind_[operand]; stored != none) {
-        if (!graph_.values[stored].type || wrapped_number(model_, stored)) continue;
+        if (!graph_.values[stored].type || model_.wrapped_number(stored)) continue;
         info.weights.insert(operand == main ? info.weights.begin() : info.weights.end(),
                             tensor_info(graph_.values[stored]));
       } else if (const PortInfo port = port_of(operand); port.node != none) {
@@ -157,7 +143,8 @@ QuantizerInfo quantizer_info(const Quantizer& quantizer, const Graph& graph,
                      .dtype = quantizer.dtype,
                      .is_dynamic = quantizer.is_dynamic,
                      .granularity = quantizer.granularity,
-                     .grid = quantizer.grid};
+                     .grid = quantizer.grid,
+                     .mismatch = quantizer.mismatch};
   for (const NodeId id : quantizer.nodes) info.nodes.push_back(described.index_of[id]);
 
   if (quantizer.levels >= 1 && quantizer.levels < 1e18) {
@@ -206,8 +193,7 @@ DescribedModel describe_model(const PreparedModel& model, std::vector<std::strin
   for (const std::string& warning : model.model.warnings) {
     warnings.push_back(model.model.path + ": " + warning);
   }
-  const auto observer =
-      std::ranges::find_if(graph.nodes, has_observer);
+  const auto observer = std::ranges::find_if(graph.nodes, has_observer);
   const auto observer_class = std::ranges::find_if(
       graph.module_classes, [](const auto& entry) { return entry.second.ends_with("Observer"); });
   if (observer != graph.nodes.end() || observer_class != graph.module_classes.end()) {

@@ -202,6 +202,22 @@ void DifferenceFinder::compare_weights(const SubgraphPair& pair, bool requantize
   }
 }
 
+// Quantizers with no grid can round alike and still differ, as in their axis or their limits.
+void DifferenceFinder::compare_quantizer_settings(const QuantizersDiffer& alike,
+                                                  Differences& found) const {
+  for (std::size_t at = 0; at < alike.quantizers[Reference].size(); ++at) {
+    const Quantizer& a = models_[Reference]->quantizers[alike.quantizers[Reference][at]];
+    const Quantizer& b = models_[Candidate]->quantizers[alike.quantizers[Candidate][at]];
+    if (a.grid || !a.has_own_nodes() || a.nodes.size() != b.nodes.size()) continue;
+    for (std::size_t step = 0; step < a.nodes.size(); ++step) {
+      const Sides<const NodeInfo*> nodes{&info(Reference, a.nodes[step]),
+                                         &info(Candidate, b.nodes[step])};
+      if (nodes[Reference]->op == nodes[Candidate]->op)
+        compare_settings(nodes, false, nodes[Reference]->name, found);
+    }
+  }
+}
+
 std::vector<Difference> DifferenceFinder::of(const SubgraphPair& pair) const {
   Differences found;
   QuantizersDiffer both{{quantizers(pair, Reference), quantizers(pair, Candidate)}};
@@ -210,7 +226,11 @@ std::vector<Difference> DifferenceFinder::of(const SubgraphPair& pair) const {
         return round_alike(described_[Reference]->info.quantizers[a],
                            described_[Candidate]->info.quantizers[b]);
       });
-  if (requantized) found.emplace_back(std::move(both));
+  if (requantized) {
+    found.emplace_back(std::move(both));
+  } else {
+    compare_quantizer_settings(both, found);
+  }
   compare_operators(pair, found);
   compare_results(pair, found);
   compare_weights(pair, requantized, found);

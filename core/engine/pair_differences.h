@@ -29,6 +29,7 @@ class DifferenceFinder {
   std::vector<std::size_t> quantizers(const SubgraphPair& pair, Side side) const;
   void compare_arguments(const SubgraphPair& pair, NodeId a, NodeId b, Differences& found) const;
   void compare_operators(const SubgraphPair& pair, Differences& found) const;
+  void compare_quantizer_settings(const QuantizersDiffer& alike, Differences& found) const;
   void compare_results(const SubgraphPair& pair, Differences& found) const;
   void compare_weights(const SubgraphPair& pair, bool requantized, Differences& found) const;
 

@@ -54,6 +54,30 @@ void name_pairs(std::vector<Pair>& pairs, const ModelInfo& reference) {
   }
 }
 
+void describe_outputs(const Matching& matching, const Models& models, Structure& structure) {
+  using Kind = InterfaceDifference::Kind;
+  const Graph& reference = models[Reference]->graph();
+  const Graph& candidate = models[Candidate]->graph();
+  structure.outputs.resize(std::max(reference.outputs.size(), candidate.outputs.size()));
+  structure.output_names.resize(structure.outputs.size());
+  structure.number_outputs = structure.outputs.size() - std::max(reference.count_tensor_outputs(),
+                                                                 candidate.count_tensor_outputs());
+  for (const Side side : both_sides) {
+    const Graph& graph = models[side]->graph();
+    for (std::size_t at = 0; at < graph.outputs.size(); ++at) {
+      structure.outputs[at][side] = graph.values[graph.outputs[at]].name;
+      const std::string& own = graph.output_slots[at].name;
+      std::string& name = structure.output_names[at];
+      if (name.empty()) name = own;
+      if (!own.empty() && own != name)
+        structure.interface_differences.push_back({Kind::OutputName, at, own});
+    }
+  }
+  for (const std::string& name : matching.rewired_state) {
+    structure.interface_differences.push_back({.kind = Kind::StateUpdate, .name = name});
+  }
+}
+
 }  // namespace
 
 Structure describe_pairs(const Matching& matching, const Models& models,
@@ -100,17 +124,15 @@ Structure describe_pairs(const Matching& matching, const Models& models,
   });
   name_pairs(structure.pairs, reference);
 
-  for (const Side side : both_sides) {
-    const std::vector<ValueId>& outputs = models[side]->graph().outputs;
-    structure.outputs.resize(std::max(structure.outputs.size(), outputs.size()));
-    for (std::size_t at = 0; at < outputs.size(); ++at) {
-      structure.outputs[at][side] = name_of(side, outputs[at]);
-    }
+  describe_outputs(matching, models, structure);
+  for (ValueNames& names : structure.outputs) {
+    if (described[Candidate] == nullptr) names[Candidate].clear();
   }
   return structure;
 }
 
-void add_weight_comparisons(Structure& structure, std::vector<WeightComparison> weights) {
+void add_weight_comparisons(Structure& structure, StoredComparison stored) {
+  std::vector<WeightComparison>& weights = stored.pairs;
   // Folding rounds a weight in its last bit, which is not worth listing.
   constexpr double rounding_db = 120;
   for (std::size_t index = 0; index < structure.pairs.size(); ++index) {
@@ -130,6 +152,9 @@ void add_weight_comparisons(Structure& structure, std::vector<WeightComparison> 
       pair.differences.insert(pair.differences.end(), constants.begin(), constants.end());
     }
     pair.status = status_of(pair.differences);
+  }
+  for (const std::size_t output : stored.outputs) {
+    structure.interface_differences.push_back({InterfaceDifference::Kind::OutputValue, output});
   }
 }
 

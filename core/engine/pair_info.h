@@ -13,7 +13,7 @@ Structure describe_pairs(const Matching& matching, const Models& models,
                          const Sides<const DescribedModel*>& described);
 
 // Replaces what sampling the weights showed by the results of comparing them in full.
-void add_weight_comparisons(Structure& structure, std::vector<WeightComparison> weights);
+void add_weight_comparisons(Structure& structure, StoredComparison stored);
 
 // Keeps only what applies to a tensor that is compared with nothing: its counts and its histogram.
 void strip_figures(Measurement& measurement);

@@ -10,6 +10,7 @@
 #include "core/engine/pair_info.h"
 #include "core/engine/study_state.h"
 #include "core/formats/model_file.h"
+#include "core/graph/outputs.h"
 #include "core/graph/text.h"
 #include "core/mlir/mlir.h"
 #include "core/prepare/prepare.h"
@@ -33,17 +34,20 @@ Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Pro
   state->options = std::move(options);
   use_quantized_engine(state->options.quantized_engine);
   const auto read = [&](const fs::path& path) {
-    return std::make_shared<const PreparedModel>(
-        prepare(read_model(path, read_torchscript), state->rules, {progress.stop}));
+    return prepare(read_model(path, read_torchscript), state->rules, {progress.stop});
+  };
+  const auto add = [&](PreparedModel model) {
+    if (!state->models.empty()) align_outputs(state->models[0]->graph(), model.model.graph);
+    state->models.push_back(std::make_shared<const PreparedModel>(std::move(model)));
   };
   for (const fs::path& path : paths) state->stamps.push_back(stamp_of(path));
   // Two at a time: more would only add to the peak of memory.
   for (std::size_t at = 0; at < paths.size(); at += 2) {
     progress.report("Reading " + paths[at].filename().string());
-    std::future<std::shared_ptr<const PreparedModel>> second;
+    std::future<PreparedModel> second;
     if (at + 1 < paths.size()) second = std::async(std::launch::async, read, paths[at + 1]);
-    state->models.push_back(read(paths[at]));
-    if (second.valid()) state->models.push_back(second.get());
+    add(read(paths[at]));
+    if (second.valid()) add(second.get());
   }
   state->match_all(progress);
   state_ = std::move(state);

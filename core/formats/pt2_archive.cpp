@@ -30,7 +30,8 @@ Json parse(simdjson::dom::parser& parser, std::string_view text) {
 // of raw storages with a JSON table of the tensors. Earlier versions use one torch.save of a dict.
 class StoredTensors {
  public:
-  StoredTensors(ZipArchive& archive, const std::string& root, const std::string& program, std::string_view kind)
+  StoredTensors(ZipArchive& archive, const std::string& root, const std::string& program,
+                std::string_view kind)
       : archive_(archive), folder_(fmt::format("{}data/{}/", root, kind)) {
     const std::string table = fmt::format("{}{}_{}_config.json", folder_, program, kind);
     const std::string oldest =
@@ -87,7 +88,8 @@ Leaf constant_leaf(const Argument& argument) {
 // outputs.
 class ProgramReader {
  public:
-  ProgramReader(ZipArchive& archive, const std::string& root, const std::string& program, Json module)
+  ProgramReader(ZipArchive& archive, const std::string& root, const std::string& program,
+                Json module)
       : module_(module),
         weights_(archive, root, program, "weights"),
         constants_(archive, root, program, "constants"),
@@ -100,13 +102,15 @@ class ProgramReader {
       fail<Damaged>("its inputs do not fit its signature");
     }
     graph_.read_nodes();
+    const std::vector<std::string> names = pt2::read_output_names(module_);
+    auto name = names.begin();
     for (const Json spec : module_["signature"]["output_specs"]) {
       const auto [kind, body] = pt2::split_union(spec);
       if (kind.ends_with("_mutation")) read_write_back(kind, body);
       if (kind != "user_output" && kind != "loss_output") continue;
-      const ValueId id = kind == "user_output" ? graph_.argument(body["arg"]).value()
-                                               : graph_.named(body["arg"]["name"]).value();
-      if (id != none && model_.graph.values[id].type) model_.graph.outputs.push_back(id);
+      model_.add_output(
+          kind == "user_output" ? graph_.argument(body["arg"]) : graph_.named(body["arg"]["name"]),
+          name == names.end() ? "" : *name++);
     }
     return std::move(model_);
   }
@@ -145,7 +149,7 @@ class ProgramReader {
         values, name, kind.starts_with("user") ? &Value::name : &Value::stored_name);
     const ValueId value = graph_.named(body["arg"]["name"]).value();
     if (target != values.end() && value != none) {
-      model_.write_backs.emplace_back(target - values.begin(), value);
+      model_.graph.state_updates.push_back({static_cast<ValueId>(target - values.begin()), value});
     }
   }
 

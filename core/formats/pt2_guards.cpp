@@ -237,8 +237,8 @@ class GuardParser {
       fail<Unsupported>("it does not fit the input \"{}\"", slot.name());
     }
     if (slot.value == none) return constant(number_in(slot.fixed));
-    const auto position =
-        static_cast<std::size_t>(std::ranges::find(graph.inputs, slot.value) - graph.inputs.begin());
+    const auto position = static_cast<std::size_t>(std::ranges::find(graph.inputs, slot.value) -
+                                                   graph.inputs.begin());
     return [position, axis](const Sample& sample) {
       const auto* tensor = std::get_if<StoredTensor>(&sample.at(position));
       return tensor != nullptr ? static_cast<double>(tensor->sizes.at(axis))
@@ -278,7 +278,8 @@ void add_guard(std::string_view code, Model& model) {
          }});
   } catch (const Unsupported& reason) {
     model.warnings.push_back(fmt::format(
-        "was exported with the guard \"{:.300}\", which Twinlens cannot evaluate, since {}. A sample "
+        "was exported with the guard \"{:.300}\", which Twinlens cannot evaluate, since {}. A "
+        "sample "
         "that breaks the guard gets wrong figures, so check that PyTorch accepts your samples.",
         display_text(code), reason.what()));
   }

@@ -58,6 +58,21 @@ void add_slots(Json spec, Json module, const InputSlot& parent, std::vector<Inpu
   }
 }
 
+// Appends the name of each leaf of the pytree `spec`, as `OutputSlot::name` defines it.
+void add_names(Json spec, Json module, const std::string& path, bool has_key,
+               std::vector<std::string>& names) {
+  if (spec["type"].is_null()) names.push_back(has_key ? path : "");
+  std::vector<std::string> keys = fields_of(spec, module);
+  if (keys.empty()) keys = keys_of(spec);
+  std::size_t index = 0;
+  for (const Json child : spec["children_spec"]) {
+    const std::string step = index < keys.size() ? keys[index] : std::to_string(index);
+    add_names(child, module, path.empty() ? step : path + '.' + step, has_key || !keys.empty(),
+              names);
+    ++index;
+  }
+}
+
 // The sizes or strides that the example input had. Empty if the file lacks one of them.
 Numbers example_values(simdjson::simdjson_result<Json> list) {
   Numbers values;
@@ -124,6 +139,14 @@ std::vector<InputSlot> read_slots(Json module) {
               {.position = position++, .path = {keywords[at]}}, slots);
   }
   return slots;
+}
+
+std::vector<std::string> read_output_names(Json module) {
+  const std::string_view out_spec = module["module_call_graph"].at(0)["signature"]["out_spec"];
+  simdjson::dom::parser parser;
+  std::vector<std::string> names;
+  add_names(parser.parse(out_spec.data(), out_spec.size()).value().at(1), module, "", false, names);
+  return names;
 }
 
 void read_input_layouts(Json module, Model& model) {

@@ -10,6 +10,9 @@ namespace twinlens::pt2 {
 // program's "graph_module".
 std::vector<InputSlot> read_slots(Json module);
 
+// The name of each leaf of what `forward` returns, in order. See `OutputSlot::name`.
+std::vector<std::string> read_output_names(Json module);
+
 // Fills in `Model::input_axis_orders` from the strides that the example inputs had. The model's
 // graph must have been read.
 void read_input_layouts(Json module, Model& model);

@@ -154,7 +154,8 @@ Bytes ZipArchive::read(const std::string& name) {
     fail<Damaged>("the entry {} cannot be unpacked", name);
   };
   require(file && zip_stat_index(state_->archive.get(), index, 0, &status) == 0);
-  require(status.comp_method != ZIP_CM_DEFLATE || status.size / max_compression_ratio <= whole.size());
+  require(status.comp_method != ZIP_CM_DEFLATE ||
+          status.size / max_compression_ratio <= whole.size());
   if (status.size == 0) return {nullptr, ""};
 
   char byte = 0;

@@ -1,6 +1,7 @@
 #include "core/graph/graph.h"
 
 #include <algorithm>
+#include <functional>
 #include "core/graph/capacity.h"
 
 namespace twinlens {
@@ -122,6 +123,33 @@ Readers find_readers(const Graph& graph) {
 NodeId Graph::start_of(const Node& loop) const {
   return values[std::get<Argument::List>(loop.arguments.at(1).argument.content).at(0).value()]
       .producer;
+}
+
+void Graph::add_output(ValueId value, std::string name, bool is_number) {
+  const auto tensors = static_cast<std::ptrdiff_t>(count_tensor_outputs());
+  const auto place = is_number ? std::ssize(outputs) : tensors;
+  outputs.insert(outputs.begin() + place, value);
+  output_slots.insert(
+      output_slots.begin() + place,
+      {std::move(name), static_cast<std::size_t>(is_number ? place - tensors : place), is_number});
+}
+
+std::size_t Graph::count_tensor_outputs() const {
+  return static_cast<std::size_t>(
+      std::ranges::partition_point(output_slots, std::logical_not(), &OutputSlot::is_number) -
+      output_slots.begin());
+}
+
+std::vector<ValueId> Graph::tensor_outputs() const {
+  std::vector<ValueId> tensors(count_tensor_outputs());
+  for (std::size_t at = 0; at < tensors.size(); ++at)
+    tensors[output_slots[at].position] = outputs[at];
+  return tensors;
+}
+
+ValueId Graph::returned_content(ValueId target) const {
+  const auto update = std::ranges::find(state_updates, target, &StateUpdate::target);
+  return update == state_updates.end() ? none : update->content;
 }
 
 }  // namespace twinlens

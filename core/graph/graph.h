@@ -76,7 +76,7 @@ enum class Role : std::uint8_t {
   WeightDecoding,   // Computes a weight from stored tensors, for example by dequantizing them.
   ShapeArithmetic,  // Computes with tensor sizes.
   Assertion,        // Checks a condition at run time.
-  Dead,             // No output depends on it.
+  Dead,             // No output and no update of the state depends on it.
 };
 
 // Model inputs are nodes with this operator, so that they can be paired like any other.
@@ -199,12 +199,32 @@ inline DType dtype_of(const Value& value) {
   return value.type ? value.type->dtype : DType::Unknown;
 }
 
+// Where one of a graph's outputs sits in what `forward` returns.
+struct OutputSlot {
+  // The keys and indices that lead down to the output, such as "heads.scores". It is empty unless
+  // one of them is a key of a dict or the name of a field.
+  std::string name;
+  std::size_t position = 0;  // Its place among the tensors, or among the numbers, in the file.
+  bool is_number = false;    // The model returns a plain number here, and not a tensor.
+};
+
+// A change that a run leaves behind in a buffer, a parameter or an input.
+struct StateUpdate {
+  ValueId target = none;
+  // A functionalized graph returns the new content. Any other graph writes it in place, and
+  // `writer` is then the last node that does so.
+  ValueId content = none;
+  NodeId writer = none;
+};
+
 // A model's computation, as a list of nodes in execution order.
 struct Graph {
   std::vector<Value> values;
   std::vector<Node> nodes;
   std::vector<ValueId> inputs;
-  std::vector<ValueId> outputs;
+  std::vector<ValueId> outputs;            // The tensors, and then the plain numbers.
+  std::vector<OutputSlot> output_slots;    // One for each of `outputs`.
+  std::vector<StateUpdate> state_updates;  // `prepare` adds those that are made in place.
   std::vector<Region> regions;
   // The Python class name of each module, by module path.
   std::map<std::string, std::string, std::less<>> module_classes;
@@ -216,6 +236,18 @@ struct Graph {
   NodeId add_node(Node node);
   // Appends a model input, together with the input node that produces it.
   ValueId add_input(Value value);
+  // Adds an output after the others of its kind.
+  void add_output(ValueId value, std::string name = {}, bool is_number = false);
+
+  // How many of the outputs are tensors.
+  std::size_t count_tensor_outputs() const;
+
+  // The outputs that are tensors, in the order in which the model's file returns them.
+  std::vector<ValueId> tensor_outputs() const;
+
+  // The value that a functionalized graph returns as the new content of `target`, or `none`.
+  ValueId returned_content(ValueId target) const;
+
   // Appends the region and returns its index.
   std::size_t add_region(const Region& region);
 

@@ -60,9 +60,6 @@ struct Model {
   Graph graph;
   std::unordered_map<ValueId, StoredTensor> state;  // The data of each stored value.
   std::vector<InputSlot> input_slots;  // One for each leaf of forward's arguments, in order.
-  // A functionalized graph returns new contents instead of changing tensors in place. Each entry
-  // holds an input or buffer that the model changes, and the value with its new content.
-  std::vector<std::pair<ValueId, ValueId>> write_backs;
   std::map<std::string, SizeRange> size_ranges;  // By `Dim::symbol`.
   std::vector<InputGuard> guards;
   // For each input whose memory layout the file records, its axes from the outermost in memory to
@@ -76,6 +73,13 @@ struct Model {
   // Adds a parameter, buffer or constant to the graph and its data to `state`. The value takes the
   // tensor's element type and shape.
   ValueId add_stored(Value value, StoredTensor tensor);
+
+  // Adds one leaf of what `forward` returns to the graph's outputs, if it is a tensor or a number.
+  void add_output(const Argument& returned, std::string name);
+
+  // The number in a stored tensor that tracing made only to hold it, or that freezing made of a
+  // 64-bit scalar. Absent for any other value, and for `none`.
+  std::optional<std::variant<std::int64_t, double>> wrapped_number(ValueId value) const;
 };
 
 // For each input of `to`, the position of the same input in `from`, or `none`. Inputs are matched

@@ -8,10 +8,10 @@ namespace twinlens {
 // How a model's file spells a quantizer.
 enum class QuantizerKind : std::uint8_t {
   QuantizeDequantize,  // A quantize node, and the dequantize nodes that read it.
-  Fake,  // One node, or a stretch of arithmetic, that rounds into floats or a quantized tensor.
-  Kernel,              // Rounding inside an operator, which has no node that could be skipped.
-  Weight,              // A weight stored as levels. Its node is the operator that takes the weight.
-  Bias,                // A bias stored as levels. Its node is the operator that takes the bias.
+  Fake,    // One node, or a stretch of arithmetic, that rounds into floats or a quantized tensor.
+  Kernel,  // Rounding inside an operator, which has no node that could be skipped.
+  Weight,  // A weight stored as levels. Its node is the operator that takes the weight.
+  Bias,    // A bias stored as levels. Its node is the operator that takes the bias.
 };
 
 // Whether the quantizer's nodes do nothing else. The other kinds' nodes are operators.
@@ -38,6 +38,15 @@ struct Grid {
   double low() const { return (lowest_level - zero_point) * scale; }
   double high() const { return (highest_level - zero_point) * scale; }
   bool operator==(const Grid&) const = default;
+};
+
+// How a dequantize node's grid differs from the one that its levels were quantized on. With a scale
+// for each channel, these are the largest differences.
+struct GridMismatch {
+  double scale_ratio = 1;       // The dequantize node's scale, divided by the quantize node's.
+  double zero_point_shift = 0;  // The dequantize node's zero point, minus the quantize node's.
+
+  bool operator==(const GridMismatch&) const = default;
 };
 
 }  // namespace twinlens

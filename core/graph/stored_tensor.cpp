@@ -28,7 +28,10 @@ std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& sizes,
 void check_extent(const StoredTensor& tensor, std::string_view what) {
   const auto negative = [](std::int64_t number) { return number < 0; };
   if (tensor.dtype == DType::Unknown || is_quantized_dtype(tensor.dtype)) {
-    fail("{} has an element type that Twinlens does not read. Save it as a plain integer or floating-point type.", what);
+    fail(
+        "{} has an element type that Twinlens does not read. Save it as a plain integer or "
+        "floating-point type.",
+        what);
   }
   if (tensor.sizes.size() != tensor.strides.size() || tensor.offset < 0 ||
       std::ranges::any_of(tensor.sizes, negative) ||

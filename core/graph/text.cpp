@@ -75,7 +75,8 @@ std::string graph_text(const Graph& graph) {
                         joined(node.arguments, ", ", argument), node.module.empty() ? "" : " @",
                         node.module);
   }
-  for (const ValueId id : graph.outputs) text += fmt::format("output %{}\n", graph.values[id].name);
+  for (const ValueId id : graph.tensor_outputs())
+    text += fmt::format("output %{}\n", graph.values[id].name);
   return text;
 }
 

@@ -118,7 +118,9 @@ class Parser {
 
   void statement(const std::string& keyword) {
     if (keyword == "output") {
-      argument().collect_values(graph_.outputs);
+      std::vector<ValueId> outputs;
+      argument().collect_values(outputs);
+      for (const ValueId output : outputs) graph_.add_output(output);
       return;
     }
     for (const ValueKind kind : magic_enum::enum_values<ValueKind>()) {

@@ -56,6 +56,9 @@ struct Matching {
   Sides<std::vector<NodeId>> unmatched;
   // The positions of the outputs that the two models take from different pairs, or that one lacks.
   std::vector<std::size_t> rewired_outputs;
+  // The buffers and inputs that one model updates, and the other does not, or updates from another
+  // pair.
+  std::vector<std::string> rewired_state;
   bool unrelated = false;  // The models share no weight, and less than half of their operators.
 };
 

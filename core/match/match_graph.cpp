@@ -54,6 +54,14 @@ MatchGraph::MatchGraph(const PreparedModel& prepared)
     outputs.push_back(origin[output]);
     if (origin[output].node != none) nodes[origin[output].node].is_output = true;
   }
+  for (const StateUpdate& update : graph.state_updates) {
+    const bool is_in_place =
+        update.writer != none && graph.nodes[update.writer].role == Role::Operator;
+    updates.push_back(is_in_place              ? Port{update.writer, 0}
+                      : update.content == none ? Port()
+                                               : origin[update.content]);
+    if (updates.back().node != none) nodes[updates.back().node].is_output = true;
+  }
   link_readers();
 }
 
@@ -65,8 +73,10 @@ void MatchGraph::link_readers() {
       if (readers.empty() || readers.back() != id) readers.push_back(id);
     }
   }
-  for (Port& output : outputs) {
-    if (output.node != none) output.node = head_of[output.node];
+  for (std::vector<Port>* ends : {&outputs, &updates}) {
+    for (Port& port : *ends) {
+      if (port.node != none) port.node = head_of[port.node];
+    }
   }
 }
 

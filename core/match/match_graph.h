@@ -59,6 +59,7 @@ struct MatchGraph {
   std::vector<MatchNode> nodes;  // By id; empty for the ids that are not in `order`.
   std::vector<NodeId> head_of;   // By id: the head of the node's composite, or else that same id.
   std::vector<Port> outputs;     // What the model returns.
+  std::vector<Port> updates;     // Where each of the graph's `state_updates` comes from.
 
  private:
   void link_readers();

@@ -108,10 +108,9 @@ std::vector<std::string> FunctionWriter::write(const std::string& head, Nodes no
   body_.set_location(nullptr);
   MlirValues returned;
   for (const Argument& result : results) returned.push_back(operand(result, ""));
-  const auto& write_backs = module_.model.write_backs;
   for (const auto& [id, parameter] : mutables_) {
-    const auto given = std::ranges::find(write_backs, id, &std::pair<ValueId, ValueId>::first);
-    const MlirValue content = value(given != write_backs.end() ? given->second : id);
+    const ValueId given = module_.model.graph.returned_content(id);
+    const MlirValue content = value(given != none ? given : id);
     body_.line(fmt::format("torch.overwrite.tensor.contents {} overwrites {} : {}, {}",
                            content.name, parameter.name, content.type, parameter.type));
   }

@@ -41,8 +41,10 @@ std::vector<NodeId> whole_model(const Model& model) {
   const auto choose = [&](ValueId id) {
     if (graph.values[id].producer != none) chosen[graph.values[id].producer] = true;
   };
-  for (const ValueId output : graph.outputs) choose(output);
-  for (const auto& [target, value] : model.write_backs) choose(value);
+  for (const ValueId output : graph.tensor_outputs()) choose(output);
+  for (const StateUpdate& update : graph.state_updates) {
+    if (update.content != none) choose(update.content);
+  }
   // A write that no output shows still changes an input or a buffer.
   for (NodeId id = 0; id < chosen.size(); ++id) {
     if (std::ranges::any_of(graph.nodes[id].arguments, &NamedArgument::is_written)) {
@@ -78,7 +80,7 @@ Argument::List results_of(const Graph& graph, Nodes nodes) {
   for (const NodeId node : nodes) {
     for (const ValueId id : graph.nodes[node].results) {
       const Value& value = graph.values[id];
-      if (std::ranges::count(graph.outputs, id) > 0 ||
+      if ((value.type && std::ranges::count(graph.outputs, id) > 0) ||
           (value.type && !value.is_constant && std::ranges::any_of(readers[id], is_outside))) {
         results.emplace_back().content = ValueRef{id};
       }
@@ -120,20 +122,19 @@ void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& pa
   const Graph& graph = model.graph;
   const std::vector<NodeId> nodes = part ? part_of(graph, *part) : whole_model(model);
   Argument::List results;
-  for (const ValueId output : graph.outputs) results.emplace_back().content = ValueRef{output};
+  for (const ValueId output : graph.tensor_outputs())
+    results.emplace_back().content = ValueRef{output};
   if (part) results = results_of(graph, nodes);
 
   const auto is_changed = [&](ValueId id) {
-    if (!part &&
-        std::ranges::count(model.write_backs, id, &std::pair<ValueId, ValueId>::first) > 0) {
-      return true;
-    }
+    if (!part && graph.returned_content(id) != none) return true;
     return graph.values[id].is_written && (!part || graph.values[id].is_stored());
   };
   // Stored tensors come before the inputs, as in torch.export's signatures.
   std::vector<ValueId> parameters = FunctionWriter::free_values(graph, nodes, results);
-  for (const auto& [target, value] : model.write_backs) {
-    if (!part && std::ranges::count(parameters, target) == 0) parameters.push_back(target);
+  for (const auto& [target, content, writer] : graph.state_updates) {
+    if (!part && content != none && std::ranges::count(parameters, target) == 0)
+      parameters.push_back(target);
   }
   std::erase_if(parameters, [&](ValueId id) {
     return graph.values[id].is_stored()

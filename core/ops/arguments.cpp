@@ -189,7 +189,8 @@ ValueId layer_bias(const Graph& graph, const Node& node) {
   if (node.info.metatype != Metatype::Convolution && node.info.metatype != Metatype::Linear) {
     return none;
   }
-  for (const char* name : {node.info.canonical == "aten::addmm" ? "self" : "bias", "unpacked_bias"}) {
+  for (const char* name :
+       {node.info.canonical == "aten::addmm" ? "self" : "bias", "unpacked_bias"}) {
     const ValueId id = node.operand(name);
     if (id != none && is_weight_value(graph, id)) return id;
   }

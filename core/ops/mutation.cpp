@@ -73,6 +73,9 @@ std::vector<std::vector<NodeId>> trace_mutation(Graph& graph) {
     Value& value = graph.values[id];
     value.is_written = last_writer[aliases.of(id)] != none;
     value.is_constant = value.is_stored() && !value.is_written;
+    if (value.is_written && (value.is_stored() || graph.nodes[value.producer].is_input())) {
+      graph.state_updates.push_back({.target = id, .writer = last_writer[aliases.of(id)]});
+    }
   }
   for (const Node& node : graph.nodes) {
     const bool constant =

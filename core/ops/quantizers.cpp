@@ -37,7 +37,8 @@ Granularity granularity_of(const Graph& graph, const Node& node) {
     return node.op.find(word) != std::string::npos;
   };
   if (name_contains("_group")) return Granularity::Group;
-  if (name_contains("per_channel") || is_set(node, "per_row_fake_quant")) return Granularity::Channel;
+  if (name_contains("per_channel") || is_set(node, "per_row_fake_quant"))
+    return Granularity::Channel;
   if (name_contains("per_token")) return Granularity::Token;
   const Argument* scale = argument_containing(node, "scale");
   if (has_observer(node) || scale == nullptr || scale->value() == none) return Granularity::Tensor;
@@ -52,7 +53,8 @@ Granularity granularity_of(const Graph& graph, const Node& node) {
 
 class QuantizerFinder {
  public:
-  QuantizerFinder(Graph& graph, const NumberOf& number_of) : graph_(graph), readers_(find_readers(graph)), number_of_(number_of) {}
+  QuantizerFinder(Graph& graph, const NumberOf& number_of)
+      : graph_(graph), readers_(find_readers(graph)), number_of_(number_of) {}
 
   // The quantizer whose rounding is done by this node, if any.
   std::optional<Quantizer> rounding_at(NodeId id) {
@@ -167,15 +169,6 @@ class QuantizerFinder {
   const NumberOf& number_of_;
 };
 
-// Whether the node's results stay on the grid of its operands, or near enough to be grouped.
-bool keeps_values(const Node& node) {
-  const Metatype type = node.info.metatype;
-  return node.info.only_moves_data() || type == Metatype::Pooling ||
-         type == Metatype::Concatenation || type == Metatype::Indexing ||
-         node.info.trait == Trait::Unwraps || node.info.canonical == "aten::relu" ||
-         node.info.canonical == "aten::hardtanh";
-}
-
 // The quantizers that have rounded the node's operands, if the node passes those values on.
 std::vector<std::size_t> inherited_quantizers(
     const Node& node, const std::vector<std::vector<std::size_t>>& rounded_by) {
@@ -275,6 +268,14 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
     for (const ValueId result : node.results) rounded_by[result] = earlier;
   }
   for (std::size_t at = 0; at < quantizers.size(); ++at) quantizers[at].group = first_of(at);
+}
+
+bool keeps_values(const Node& node) {
+  const Metatype type = node.info.metatype;
+  return node.info.only_moves_data() || type == Metatype::Pooling ||
+         type == Metatype::Concatenation || type == Metatype::Indexing ||
+         node.info.trait == Trait::Unwraps || node.info.canonical == "aten::relu" ||
+         node.info.canonical == "aten::hardtanh";
 }
 
 }  // namespace twinlens

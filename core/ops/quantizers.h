@@ -28,7 +28,8 @@ struct Quantizer {
   bool is_dynamic = false;       // The scale is computed from each sample.
   Granularity granularity = Granularity::Unknown;
   std::optional<Grid> grid;  // Present if the quantizer has one fixed scale and zero point.
-  double levels = 0;         // The number of levels; 0 where unknown.
+  std::optional<GridMismatch> mismatch;  // Present if its levels are dequantized on another grid.
+  double levels = 0;                     // The number of levels; 0 where unknown.
   // The index of the first quantizer in this quantizer's group. A group's quantizers have equal
   // grids, and the operators between them only move values, so bypassing just one gains nothing.
   std::size_t group = none;
@@ -66,5 +67,8 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers);
 
 // Whether the node is a `quantized::` kernel that takes quantized tensors, and refuses floats.
 bool is_static_kernel(const Node& node);
+
+// Whether the node's results stay on the grid of its operands, or near enough to be grouped.
+bool keeps_values(const Node& node);
 
 }  // namespace twinlens

@@ -9,7 +9,7 @@
 namespace twinlens {
 namespace {
 
-// For each node, whether an output depends on it.
+// For each node, whether an output or an update of the state depends on it.
 std::vector<bool> live_nodes(const Graph& graph,
                              const std::vector<std::vector<NodeId>>& output_writers) {
   std::vector<bool> live(graph.nodes.size());
@@ -19,6 +19,10 @@ std::vector<bool> live_nodes(const Graph& graph,
     }
   };
   for (const ValueId output : graph.outputs) need(output);
+  for (const StateUpdate& update : graph.state_updates) {
+    need(update.content);
+    if (update.writer != none) live[update.writer] = true;
+  }
   for (const auto& writers : output_writers) {
     for (const NodeId writer : writers) live[writer] = true;
   }
@@ -73,6 +77,9 @@ void find_weight_decoding(Graph& graph) {
   for (const ValueId output : graph.outputs) {
     if (output != none) uses[output].as_data = true;
   }
+  for (const StateUpdate& update : graph.state_updates) {
+    if (update.content != none) uses[update.content].as_data = true;
+  }
   for (Node& node : std::views::reverse(graph.nodes)) {
     if (node.role != Role::Operator) continue;
     const std::vector<ValueId> operands = node.operands();
@@ -108,6 +115,23 @@ void unmark_dependent_decoding(Graph& graph) {
   }
 }
 
+// Arithmetic on numbers is the model's real computation where it serves only to return a number.
+void find_returned_arithmetic(Graph& graph) {
+  if (graph.count_tensor_outputs() == graph.outputs.size()) return;
+  std::vector<bool> serves_a_tensor(graph.values.size());
+  for (Node& node : std::views::reverse(graph.nodes)) {
+    if (node.role == Role::Dead) continue;
+    const auto is_only_returned = [&](ValueId id) {
+      return !serves_a_tensor[id] && !graph.values[id].type;
+    };
+    if (node.role == Role::ShapeArithmetic && std::ranges::all_of(node.results, is_only_returned)) {
+      node.role = Role::Operator;
+      continue;
+    }
+    for (const ValueId operand : graph.needs(node)) serves_a_tensor[operand] = true;
+  }
+}
+
 // Assertions feed no output, so they look dead. PyTorch runs them, and so does Twinlens wherever
 // their operands are computed anyway.
 void restore_assertions(Graph& graph) {
@@ -135,6 +159,7 @@ void assign_roles(Graph& graph) {
     node.role = on_shapes ? Role::ShapeArithmetic : Role::Operator;
     if (!live[id]) node.role = Role::Dead;
   }
+  find_returned_arithmetic(graph);
   find_weight_decoding(graph);
   unmark_dependent_decoding(graph);
   restore_assertions(graph);

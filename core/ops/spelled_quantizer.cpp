@@ -139,7 +139,8 @@ class Recogniser {
     return Step{Step::Kind::Scale, id, tensor, parameter, op == "aten::div"};
   }
 
-  // The step that gives this value. Of two operands, the one that varies or is larger is the tensor.
+  // The step that gives this value. Of two operands, the one that varies or is larger is the
+  // tensor.
   std::optional<Step> step_giving(ValueId id) const {
     const NodeId producer = graph_.values[id].producer;
     if (producer == none) return std::nullopt;
@@ -376,8 +377,8 @@ class Recogniser {
     for (const Step& step : path_) {
       if (step.tensor == quantizer.rounded) break;
       if (step.kind != Step::Kind::Shift) continue;
-      const bool is_zero_point = !step.is_inverse && step.parameter->value() != none &&
-                                 quantizer.zero_point.value == none;
+      const bool is_zero_point =
+          !step.is_inverse && step.parameter->value() != none && quantizer.zero_point.value == none;
       if (!is_zero_point) quantizer.scale = {};  // The two would not give the real values back.
       quantizer.zero_point = {step.parameter->value(), step.node};
     }

@@ -116,7 +116,9 @@ std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& p
     if (!operand) continue;
     progress.check();
     std::vector<std::int64_t> sizes;
-    const at::Tensor some = operand->is_packed ? packed_rows(graph, interpreter, id, sizes) : sampled_channels(graph, interpreter, *operand, sizes);
+    const at::Tensor some = operand->is_packed
+                                ? packed_rows(graph, interpreter, id, sizes)
+                                : sampled_channels(graph, interpreter, *operand, sizes);
     if (!some.defined() || some.is_complex()) continue;
     const at::Tensor channels = spread_indices(sizes[0], most_channels);
     const at::Tensor rows = some.to(at::kFloat).flatten(1);

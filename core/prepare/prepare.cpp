@@ -7,6 +7,7 @@
 #include "core/ops/roles.h"
 #include "core/prepare/encodings.h"
 #include "core/prepare/fingerprints.h"
+#include "core/prepare/grid_mismatch.h"
 #include "core/prepare/observers.h"
 #include "core/runtime/interpreter.h"
 #include "core/runtime/schema.h"
@@ -116,7 +117,8 @@ std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
       continue;
     }
     NodeId at = first_varying(layer);
-    while (at != none && (graph.nodes[at].role == Role::Quantizer || graph.nodes[at].info.metatype == Metatype::Quantize ||
+    while (at != none && (graph.nodes[at].role == Role::Quantizer ||
+                          graph.nodes[at].info.metatype == Metatype::Quantize ||
                           graph.nodes[at].info.metatype == Metatype::Identity)) {
       at = first_varying(graph.nodes[at]);
     }
@@ -173,6 +175,7 @@ PreparedModel prepare(Model model, const Rules& rules, const Progress& progress)
   find_weight_types(graph, interpreter);
   const NumberOf number_of = numbers_as_used(graph, interpreter);
   prepared.quantizers = find_quantizers(graph, number_of);
+  find_grid_mismatches(prepared, interpreter);
   prepared.foldable_norms = find_foldable_norms(graph);
   prepared.scalers = find_scalers(graph);
   find_encodings(prepared, interpreter, number_of);

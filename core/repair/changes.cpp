@@ -122,27 +122,4 @@ std::vector<Change> changes_of(const Recipe& recipe) {
   return changes;
 }
 
-std::vector<const Pair*> layers_behind(const Structure& structure, std::size_t quantizer) {
-  const ModelInfo& model = structure.model;
-  const QuantizerInfo& info = model.quantizers.at(quantizer);
-  // A static kernel in float still rounds its result for the kernels that read it.
-  if (info.kind == QuantizerKind::Kernel && !info.is_dynamic) return {};
-  const auto is_own = [&](std::size_t node) { return std::ranges::count(info.nodes, node) > 0; };
-  const auto is_behind = [&](const Sides<std::size_t>& row) {
-    if (row[Candidate] == none) return false;
-    return info.has_own_nodes()
-               ? std::ranges::any_of(model.nodes[row[Candidate]].inputs, is_own, &PortInfo::node)
-               : is_own(row[Candidate]);
-  };
-  std::vector<const Pair*> layers;
-  for (const Pair& pair : structure.pairs) {
-    const std::size_t main = pair.main_node(Candidate);
-    if (std::ranges::any_of(pair.operators, is_behind) && main != none &&
-        !model.nodes[main].weights.empty()) {
-      layers.push_back(&pair);
-    }
-  }
-  return layers;
-}
-
 }  // namespace twinlens

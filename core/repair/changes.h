@@ -32,7 +32,4 @@ void add_change(std::vector<Change>& changes, Change change);
 // The changes that leave a recipe's layers in float.
 std::vector<Change> changes_of(const Recipe& recipe);
 
-// The pairs with weights that, if kept in float, no longer get this quantizer's rounding.
-std::vector<const Pair*> layers_behind(const Structure& structure, std::size_t quantizer);
-
 }  // namespace twinlens

@@ -9,15 +9,35 @@ namespace twinlens {
 inline const char* tag(const QuantizerEvidence& /*x*/) { return "quantizer"; }
 inline const char* tag(const NonFiniteEvidence& /*x*/) { return "non_finite"; }
 inline const char* tag(const SizeEvidence& /*x*/) { return "size"; }
+inline const char* tag(const PrecisionEvidence& /*x*/) { return "precision"; }
+inline const char* tag(const WholeModelEvidence& /*x*/) { return "whole_model"; }
 inline const char* tag(const SavedSentences& /*x*/) { return "text"; }
+
+void fields(auto& io, Is<MixedPieces> auto& x) {
+  io("large", x.large)("small", x.small)("ratio", x.ratio);
+}
 
 void fields(auto& io, Is<QuantizerEvidence> auto& x) {
   io("own", x.own)("clipped_share", x.clipped_share)("clipping_share", x.clipping_share);
   io("levels_used", x.levels_used)("channel_count", x.channel_count)("outliers", x.outliers);
   io("peak_ratio", x.peak_ratio)("typical_db", x.typical_db);
   io("output_with", x.output_with)("output_without", x.output_without);
+  io("input_range", x.input_range)("pieces", x.pieces)("common_cause", x.common_cause);
 }
-void fields(auto& io, Is<NonFiniteEvidence> auto& x) { io("pair", x.pair)("elements", x.elements); }
+
+void fields(auto& io, Is<PrecisionEvidence> auto& x) {
+  io("module", x.module)("dtype", x.dtype);
+  io("output_with", x.output_with)("output_without", x.output_without);
+}
+
+void fields(auto& io, Is<WholeModelEvidence> auto& x) {
+  io("output_with", x.output_with)("without_any", x.without_any);
+  io("without_weights", x.without_weights)("without_activations", x.without_activations);
+  io("dtype", x.dtype)("place", x.place);
+}
+void fields(auto& io, Is<NonFiniteEvidence> auto& x) {
+  io("pair", x.pair)("elements", x.elements)("in_weight", x.is_in_weight);
+}
 void fields(auto& io, Is<SizeEvidence> auto& x) {
   io("pair", x.pair)("dtype", x.dtype)("bytes", x.bytes);
 }
@@ -25,7 +45,11 @@ void fields(auto& io, Is<SavedSentences> auto& x) { io("message", x.message)("re
 
 void fields(auto& io, Is<Finding> auto& x) {
   io("cause", x.cause)("nodes", x.nodes)("quantizer", x.quantizer)("gain_db", x.gain_db);
-  io("output", x.output);
+  io("output", x.output)("part", x.part).list("members", x.members);
+}
+
+void fields(auto& io, Is<FloatOperator> auto& x) {
+  io("module", x.module)("function", x.function)("index", x.index);
 }
 
 void fields(auto& io, Is<Recipe::Point> auto& x) {
@@ -40,6 +64,7 @@ void fields(auto& io, Is<Recipe> auto& x) {
   io("target_db", x.target_db)("reached", x.reached)("float_modules", x.float_modules);
   io("result", x.result)("curve", x.curve)("samples", x.samples);
   io("check", x.check)("too_few_values", x.too_few_values);
+  io.list("float_operators", x.float_operators)("quantized_modules", x.quantized_modules);
 }
 
 }  // namespace twinlens

@@ -122,6 +122,11 @@ class FieldWriter {
   // Writes a field that is null, and not left out, if it is absent.
   void nullable(const char* key, const auto& value) { (*json_)[key] = json_of(value); }
 
+  // Writes a list, unless it is empty.
+  FieldWriter& list(const char* key, const auto& items) {
+    return items.empty() ? *this : (*this)(key, items);
+  }
+
   // Writes a sum, which may have overflowed. Zero is left out.
   FieldWriter& sum(const char* key, auto value) {
     if (value == 0) return *this;
@@ -188,6 +193,7 @@ class FieldReader {
 
   // The counterparts of FieldWriter's functions.
   void nullable(const char* key, auto& value) { (*this)(key, value); }
+  FieldReader& list(const char* key, auto& items) { return (*this)(key, items); }
   FieldReader& sum(const char* key, std::uint64_t& value) { return (*this)(key, value); }
   FieldReader& sum(const char* key, double& value) {
     if (const auto found = json_->find(key); found != json_->end()) value = read_any_number(*found);

@@ -13,13 +13,17 @@ void fields(auto& io, Is<Sqnr> auto& x) {
 
 void fields(auto& io, Is<SampleFigure> auto& x) { io("sample", x.sample)("sqnr_db", x.sqnr_db); }
 
+void fields(auto& io, Is<ChannelFigure> auto& x) {
+  io("axis", x.axis)("channel", x.channel)("count", x.count)("sqnr_db", x.sqnr_db);
+}
+
 // The four counts of elements stand beside the sums, in the measurement.
 void fields(auto& io, Is<ErrorSums> auto& x) {
   io.sum("signal", x.signal).sum("noise", x.noise).sum("candidate_energy", x.candidate_energy);
   io.sum("product", x.product).sum("reference_total", x.totals[Reference]);
   io.sum("candidate_total", x.totals[Candidate]).sum("max_error", x.max_error)("equal", x.equal);
   io.sum("rows", x.rows).sum("rows_with_same_top1", x.rows_with_same_top1);
-  io.sum("kl_divergence", x.kl_divergence);
+  io.sum("kl_divergence", x.kl_divergence).sum("overflowed", x.overflowed);
 }
 
 void fields(auto& io, Is<Measurement> auto& x) {
@@ -28,6 +32,7 @@ void fields(auto& io, Is<Measurement> auto& x) {
   io("mean_squared_error", x.mean_squared_error)("max_error", x.max_error);
   io("agreement", x.agreement)("worst_samples", x.worst_samples);
   io("top1_agreement", x.top1_agreement)("kl_divergence", x.kl_divergence)("sums", x.sums);
+  io("worst_channel", x.worst_channel);
 }
 
 void fields(auto& io, Is<Channels> auto& x) {
@@ -43,6 +48,7 @@ void fields(auto& io, Is<ClippingSums> auto& x) {
 void fields(auto& io, Is<QuantizerFigures> auto& x) {
   io("clipped_share", x.clipped_share)("clipping_share", x.clipping_share);
   io("clipping_sums", x.clipping_sums)("levels_used", x.levels_used)("channels", x.channels);
+  io("input_range", x.input_range);
 }
 
 }  // namespace twinlens

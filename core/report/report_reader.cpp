@@ -62,6 +62,7 @@ std::optional<Measurement> read_measurement(const Json& json, const char* figure
     sums->masked = measurement.masked;
     sums->non_finite = measurement.non_finite;
     sums->mismatched = measurement.mismatched;
+    sums->are_quantities = sums->equal && measurement.sqnr;
   }
   return measurement;
 }
@@ -73,6 +74,11 @@ void read_result(const Json& json, std::vector<ValueNames>& values,
     if (json.contains(side_name(side))) names[side] = text(json[side_name(side)], "value");
   }
   measured.push_back(read_measurement(json, "activation", "").value_or(Measurement()));
+  for (const Json& part : list(json, "parts")) {
+    measured.back()
+        .parts.emplace_back(read_measurement(part, "figure", "").value_or(Measurement()))
+        .source = text(part, "source");
+  }
 }
 
 std::vector<TensorInfo> read_tensors(const Json& tensors) {
@@ -179,7 +185,8 @@ class ModelReader {
     QuantizerInfo info{.nodes = nodes(json.at("nodes"))};
     require(!info.nodes.empty(), "a quantizer has no nodes");
     FieldReader{json}("name", info.name)("kind", info.kind)("dtype", info.dtype)(
-        "dynamic", info.is_dynamic)("granularity", info.granularity)("levels", info.levels);
+        "dynamic", info.is_dynamic)("granularity", info.granularity)("levels", info.levels)(
+        "mismatch", info.mismatch);
     if (json.contains("scale")) info.grid = read_grid(json);
     return info;
   }
@@ -247,13 +254,19 @@ Change read_change(const Json& json) {
   return change;
 }
 
+OutputFigure read_figure(const Json& json) {
+  OutputFigure figure;
+  if (json.contains("exact")) figure.sqnr = read_as<Sqnr>(json);
+  FieldReader{json}.sum("signal", figure.signal).sum("noise", figure.noise);
+  return figure;
+}
+
 // Every output's figure where the report lists them, and otherwise the first output's alone.
 OutputFigures read_outputs(const Json& json, const char* first_key, const char* list_key) {
   OutputFigures figures;
   for (const Json& entry : list(json, list_key)) {
-    OutputFigure& figure = figures.emplace_back();
-    if (entry.contains("exact")) figure.sqnr = read_as<Sqnr>(entry);
-    FieldReader{entry}.sum("signal", figure.signal).sum("noise", figure.noise);
+    OutputFigure& figure = figures.emplace_back(read_figure(entry));
+    for (const Json& part : list(entry, "parts")) figure.parts.push_back(read_figure(part));
   }
   if (figures.empty() && json.contains(first_key))
     figures.push_back({read_as<Sqnr>(json[first_key])});
@@ -287,6 +300,12 @@ Finding read_finding(const Json& json, const Structure& structure, const ModelRe
   }
   if (finding.quantizer || std::holds_alternative<QuantizerEvidence>(finding.evidence)) {
     candidate.require_quantizer(finding.quantizer.value_or(none));
+  }
+  for (const std::size_t member : finding.members) candidate.require_quantizer(member);
+  if (json.contains("fix")) {
+    Fix& fix = finding.fix.emplace(Fix{.output = read_as<Sqnr>(json["fix"].at("output"))});
+    for (const Json& change : json["fix"].at("changes")) fix.changes.push_back(read_change(change));
+    require(!fix.changes.empty(), "a fix changes nothing");
   }
   std::visit(
       [&](const auto& evidence) {
@@ -329,9 +348,14 @@ void read_comparison(const Json& json, const Readers& readers, bool was_run,
   for (const Json& pair : json.at("pairs")) {
     read_pair(pair, readers, structure.pairs.emplace_back(), measurements.pairs.emplace_back());
   }
-  for (const Json& output : json.at("output_results")) {
-    read_result(output, structure.outputs, measurements.outputs);
+  for (const Json* outputs : {&json.at("output_results"), &list(json, "numbers")}) {
+    for (const Json& output : *outputs) {
+      read_result(output, structure.outputs, measurements.outputs);
+      structure.output_names.push_back(text(output, "name"));
+    }
   }
+  structure.number_outputs = list(json, "numbers").size();
+  FieldReader{json}.list("interface_differences", structure.interface_differences);
   for (const Side side : both_sides) {
     structure.unmatched[side] = readers[side]->nodes(json.at("unmatched").at(side_name(side)));
   }

@@ -61,7 +61,13 @@ void put_result(Json& json, const std::vector<ValueNames>& values,
   for (const Side side : both_sides) {
     if (!values[at][side].empty()) json[side_name(side)]["value"] = values[at][side];
   }
-  if (at < measured.size()) put_measurement(json, &measured[at], "activation", "");
+  if (at >= measured.size()) return;
+  put_measurement(json, &measured[at], "activation", "");
+  for (const Measurement& part : measured[at].parts) {
+    Json entry{{"source", part.source}};
+    put_measurement(entry, &part, "figure", "");
+    json["parts"].push_back(std::move(entry));
+  }
 }
 
 Json results_json(const std::vector<ValueNames>& values, const std::vector<Measurement>& measured) {
@@ -117,7 +123,8 @@ Json node_json(const ModelInfo& model, const NodeInfo& node) {
 Json quantizer_json(const ModelInfo& model, const QuantizerInfo& quantizer) {
   Json json{{"nodes", names(model, quantizer.nodes)}};
   FieldWriter{json}("name", quantizer.name)("kind", quantizer.kind)(
-      "dynamic", quantizer.is_dynamic)("levels", quantizer.levels);
+      "dynamic", quantizer.is_dynamic)("levels", quantizer.levels)("bits", quantizer.bits())(
+      "mismatch", quantizer.mismatch);
   if (quantizer.dtype != DType::Unknown) put(json, "dtype", quantizer.dtype);
   if (quantizer.granularity != Granularity::Unknown)
     put(json, "granularity", quantizer.granularity);
@@ -148,16 +155,19 @@ void put_model(Json& json, const ModelInfo& model) {
   graph["nodes"] = each(model.nodes, [&](const NodeInfo& node) { return node_json(model, node); });
 }
 
+Json figure_json(const OutputFigure& figure) {
+  Json json = figure.sqnr ? FieldWriter::json_of(*figure.sqnr) : Json::object();
+  FieldWriter{json}.sum("signal", figure.signal).sum("noise", figure.noise);
+  if (!figure.parts.empty()) json["parts"] = each(figure.parts, figure_json);
+  return json;
+}
+
 // The first output's figure under one key, and every output's under another.
 void put_outputs(Json& json, const char* first_key, const char* list_key,
                  const OutputFigures& figures, const Structure& structure) {
   put(json, first_key, sqnr_at(figures, 0));
   if (figures.empty() || figures.size() != structure.outputs.size()) return;
-  json[list_key] = each(figures, [](const OutputFigure& figure) {
-    Json entry = figure.sqnr ? FieldWriter::json_of(*figure.sqnr) : Json::object();
-    FieldWriter{entry}.sum("signal", figure.signal).sum("noise", figure.noise);
-    return entry;
-  });
+  json[list_key] = each(figures, figure_json);
 }
 
 void put_quantizer_results(Json& json, const Comparison& comparison, std::size_t quantizer) {
@@ -239,6 +249,10 @@ Json finding_json(const Finding& finding, const Structure& structure) {
   if (!std::holds_alternative<SavedSentences>(finding.evidence)) {
     FieldWriter::put_variant(json["evidence"], "of", finding.evidence);
   }
+  if (const std::optional<Fix>& fix = finding.fix) {
+    json["fix"] = {{"changes", each(fix->changes, change_json)},
+                   {"output", FieldWriter::json_of(fix->output)}};
+  }
   return json;
 }
 
@@ -248,14 +262,32 @@ Json recipe_object(const Recipe& recipe) {
   return json;
 }
 
+// Tensors are listed under "outputs" and "output_results", and plain numbers under "numbers".
+void put_output_results(Json& json, const Comparison& comparison) {
+  const Structure& structure = comparison.structure;
+  Json results = results_json(structure.outputs, comparison.measurements.outputs);
+  json["outputs"] = Json::array();
+  json["output_results"] = Json::array();
+  for (std::size_t at = 0; at < structure.outputs.size(); ++at) {
+    const Json summary = output_summary(comparison.measurements.of_output(at));
+    if (at < structure.output_names.size()) put(results[at], "name", structure.output_names[at]);
+    if (at + structure.number_outputs < structure.outputs.size()) {
+      json["outputs"].push_back(summary);
+      json["output_results"].push_back(std::move(results[at]));
+    } else {
+      results[at].update(summary);
+      json["numbers"].push_back(std::move(results[at]));
+    }
+  }
+}
+
 void put_comparison(Json& json, const ModelInfo& reference, const Comparison& comparison) {
   const Structure& structure = comparison.structure;
   const Measurements& measurements = comparison.measurements;
   const Diagnosis& diagnosis = comparison.diagnosis;
   const Sides<const ModelInfo*> models{&reference, &structure.model};
-  json["outputs"] = each_index(structure.outputs.size(), [&](std::size_t at) {
-    return output_summary(measurements.of_output(at));
-  });
+  put_output_results(json, comparison);
+  FieldWriter{json}.list("interface_differences", structure.interface_differences);
   FieldWriter{json}("unrelated", structure.unrelated)("rewired_outputs", structure.rewired_outputs)(
       "sensitivity_samples", diagnosis.sensitivity.samples);
   json["findings"] = each(diagnosis.findings,
@@ -269,7 +301,6 @@ void put_comparison(Json& json, const ModelInfo& reference, const Comparison& co
   for (const Side side : both_sides) {
     json["unmatched"][side_name(side)] = names(*models[side], structure.unmatched[side]);
   }
-  json["output_results"] = results_json(structure.outputs, measurements.outputs);
   json["pairs"] = each_index(structure.pairs.size(), [&](std::size_t at) {
     return pair_json(models, structure.pairs[at], measurements.of_pair(at));
   });

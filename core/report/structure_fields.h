@@ -16,6 +16,14 @@ void fields(auto& io, Is<BypassQuantizer> auto& x) { io("target", x.quantizer); 
 void fields(auto& io, Is<Requantize> auto& x) { io("target", x.quantizer)("bits", x.bits); }
 void fields(auto& io, Is<KeepInFloat> auto& x) { io("target", x.module); }
 
+void fields(auto& io, Is<GridMismatch> auto& x) {
+  io("scale_ratio", x.scale_ratio)("zero_point_shift", x.zero_point_shift);
+}
+
+void fields(auto& io, Is<InterfaceDifference> auto& x) {
+  io("kind", x.kind)("output", x.output)("name", x.name);
+}
+
 inline const char* tag(const QuantizersDiffer& /*x*/) { return "quantizers"; }
 inline const char* tag(const OperatorsDiffer& /*x*/) { return "operators"; }
 inline const char* tag(const NormFolded& /*x*/) { return "folded_norm"; }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/graph/types.h"
+#include "core/results/change.h"
 #include "core/results/measurement.h"
 #include "core/results/origin.h"
 
@@ -20,14 +21,29 @@ struct OutputFigure {
   // The sums behind the SQNR, as in ErrorSums. Both are 0 in a report that holds only ratios.
   double signal = 0;
   double noise = 0;
+  std::vector<OutputFigure> parts;  // As in Measurement.
+};
+
+// One output, or one part of it.
+struct OutputPlace {
+  std::size_t output = 0;
+  std::optional<std::size_t> part;
+
+  bool operator==(const OutputPlace&) const = default;
 };
 
 // A figure for each of the model's outputs, in order. It is empty for a run that was not made.
 using OutputFigures = std::vector<OutputFigure>;
 
-// That output's SQNR, if it was measured.
+// The SQNR of that output or part, if it was measured.
+inline std::optional<Sqnr> sqnr_at(const OutputFigures& figures, const OutputPlace& place) {
+  if (place.output >= figures.size()) return std::nullopt;
+  const OutputFigure& whole = figures[place.output];
+  if (!place.part) return whole.sqnr;
+  return *place.part < whole.parts.size() ? whole.parts[*place.part].sqnr : std::nullopt;
+}
 inline std::optional<Sqnr> sqnr_at(const OutputFigures& figures, std::size_t output) {
-  return output < figures.size() ? figures[output].sqnr : std::nullopt;
+  return sqnr_at(figures, OutputPlace{output});
 }
 
 // What one quantizer does to the model's outputs.
@@ -60,9 +76,26 @@ enum class Cause : std::uint8_t {
   Overflow,
   NonFinite,
   Unquantized,
+  MixedRanges,
+  Uncalibrated,
+  MaskInRange,
+  ScaleMismatch,
+  BiasOverflow,
+  WrongAxis,
+  LowPrecision,
+  Shared,
+  Spread,
+  Edited,
 };
 
-// The figures for which a quantizer is blamed.
+// The largest and the smallest piece of a concatenation, by the names of their pairs.
+struct MixedPieces {
+  std::string large;
+  std::string small;
+  double ratio = 0;  // Of their root mean squares.
+};
+
+// The figures for which a quantizer is blamed. For a set, they are those of its first member.
 struct QuantizerEvidence {
   std::optional<Sqnr> own;  // What comes out of the quantizer, compared with what goes in.
   double clipped_share = 0;
@@ -76,12 +109,35 @@ struct QuantizerEvidence {
   // The output that gains, with the quantizer active and with it bypassed.
   Sqnr output_with;
   Sqnr output_without;
+  std::optional<ValueRange> input_range;
+  std::optional<MixedPieces> pieces;
+  std::optional<Cause> common_cause;  // For Shared: the fault that most members have.
+};
+
+// The figures for which a module in a 16-bit float type is blamed.
+struct PrecisionEvidence {
+  std::string module;
+  DType dtype = DType::Unknown;
+  Sqnr output_with;
+  Sqnr output_without;  // With the module in the reference's type.
+};
+
+// The figures of a low output for which no few places are to blame.
+struct WholeModelEvidence {
+  Sqnr output_with;
+  // The output with every quantizer bypassed, with those of the weights, and with the others.
+  std::optional<Sqnr> without_any;
+  std::optional<Sqnr> without_weights;
+  std::optional<Sqnr> without_activations;
+  std::optional<DType> dtype;        // The 16-bit type that the candidate computes in, if any.
+  std::optional<std::string> place;  // For Edited: the first pair or node that was changed.
 };
 
 // The figures for which a pair is blamed for NaN or infinity.
 struct NonFiniteEvidence {
   std::size_t pair = 0;
   std::uint64_t elements = 0;  // How many are not finite on one side only.
+  bool is_in_weight = false;   // They are the pair's weight's, and not its result's.
 };
 
 // The figures for which a layer is named as large and not quantized.
@@ -97,6 +153,12 @@ struct SavedSentences {
   std::string remedy;
 };
 
+// Changes that mend a finding, and the SQNR that its output was measured to have with them.
+struct Fix {
+  std::vector<Change> changes;
+  Sqnr output;
+};
+
 // One cause at one place. It holds its own evidence, so it can be worded without the measurements.
 struct Finding {
   Cause cause = Cause::Sensitive;
@@ -104,7 +166,21 @@ struct Finding {
   std::optional<std::size_t> quantizer;  // An index into the candidate's quantizers.
   std::optional<double> gain_db;         // What bypassing the quantizer gains at `output`.
   std::optional<std::size_t> output;
-  std::variant<QuantizerEvidence, NonFiniteEvidence, SizeEvidence, SavedSentences> evidence;
+  std::variant<QuantizerEvidence, NonFiniteEvidence, SizeEvidence, PrecisionEvidence,
+               WholeModelEvidence, SavedSentences>
+      evidence;
+  std::optional<std::size_t> part;   // Of `output`.
+  std::vector<std::size_t> members;  // Where a set is to blame: its quantizers, `quantizer` first.
+  std::optional<Fix> fix;
+
+  OutputPlace place() const { return {output.value_or(0), part}; }
+};
+
+// A sigmoid or the like that a recipe leaves in float together with the layer before it.
+struct FloatOperator {
+  std::string module;     // The module that it is, or that calls it.
+  std::string function;   // "sigmoid"; empty if it is the module itself.
+  std::size_t index = 0;  // How many calls of that function come before it in the module.
 };
 
 // The objective on the samples that a recipe's search did not see, without the recipe and with it.
@@ -133,6 +209,9 @@ struct Recipe {
   std::optional<RecipeCheck> check;
   // How many output values chose the recipe, if they are so few that it may be chance.
   std::optional<std::uint64_t> too_few_values;
+  std::vector<FloatOperator> float_operators;  // Only FX mode needs these.
+  // The modules whose weights stay quantized. Absent in a report that does not list them.
+  std::optional<std::vector<std::string>> quantized_modules;
 };
 
 // What explains a candidate's error. A plain run finds only the causes that need no further run.

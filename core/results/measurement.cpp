@@ -48,6 +48,8 @@ ErrorSums& ErrorSums::operator+=(const ErrorSums& other) {
   masked += other.masked;
   non_finite += other.non_finite;
   mismatched += other.mismatched;
+  overflowed += other.overflowed;
+  are_quantities |= other.are_quantities;
   if (other.equal) equal = equal.value_or(0) + *other.equal;
   rows += other.rows;
   rows_with_same_top1 += other.rows_with_same_top1;
@@ -63,10 +65,14 @@ Measurement measurement_of(const ErrorSums& sums) {
                      .sums = sums};
   if (sums.elements == 0) {
     result.problem = {Problem::Reason::NoElements};
-  } else if (sums.equal) {
+    return result;
+  }
+  if (sums.equal) {
     result.agreement = static_cast<double>(*sums.equal) / static_cast<double>(sums.elements);
-  } else if (!std::isfinite(sums.signal + sums.candidate_energy + sums.noise) ||
-             (sums.noise == 0 && sums.max_error > 0)) {
+    if (!sums.are_quantities) return result;
+  }
+  if (!std::isfinite(sums.signal + sums.candidate_energy + sums.noise) ||
+      (sums.noise == 0 && sums.max_error > 0)) {
     result.problem = {Problem::Reason::OutOfRange};
   } else {
     add_ratios(sums, result);

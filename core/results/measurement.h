@@ -32,6 +32,14 @@ struct SampleFigure {
   double sqnr_db = 0;
 };
 
+// The SQNR of one channel of an output.
+struct ChannelFigure {
+  std::size_t axis = 0;
+  std::size_t channel = 0;
+  std::size_t count = 0;  // How many channels there are.
+  double sqnr_db = 0;
+};
+
 // Sums over the elements of a reference tensor r and a candidate tensor c. Every figure is derived
 // from these, and the sums of two sets of samples add up to the sums of both.
 struct ErrorSums {
@@ -46,9 +54,14 @@ struct ErrorSums {
   std::uint64_t masked = 0;      // Left out: an attention mask's lowest value on both sides.
   std::uint64_t non_finite = 0;  // Left out: NaN or infinite on either side.
   std::uint64_t mismatched = 0;  // The non-finite elements that the other side does not share.
+  // The mismatched elements that are infinite in the candidate, where the reference's are near or
+  // beyond the end of float16.
+  std::uint64_t overflowed = 0;
 
   // For booleans and indices: how many elements are equal.
   std::optional<std::uint64_t> equal;
+  bool are_quantities =
+      false;  // They were cast from floats, as a picture's are, so SQNR applies too.
 
   // For an output that is read as logits along its last axis.
   std::uint64_t rows = 0;
@@ -73,6 +86,7 @@ struct Problem {
     OutOfRange,        // The values cannot be squared in double precision.
     ReferenceFails,    // The reference's subgraph does not run on the candidate's inputs.
     NotSelfContained,  // The module cannot run on its own.
+    WeightNotDecoded,  // One side stores its weight in a way that Twinlens cannot read.
     Saved,             // A report gave only the sentence, which is in `saved_text`.
   };
 
@@ -105,6 +119,10 @@ struct Measurement {
   std::optional<double> top1_agreement;
   std::optional<double> kl_divergence;  // Of the candidate from the reference, in nats per row.
 
+  // For an output: its worst channel and, if it is a concatenation, each piece in order.
+  std::optional<ChannelFigure> worst_channel;
+  std::vector<Measurement> parts;
+  std::string source;  // For a part: the module or the node that it comes from.
   // What the figures were derived from. Absent where nothing was compared, and in a report that
   // holds only ratios.
   std::optional<ErrorSums> sums;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/results/change.h"
 #include "core/results/measurement.h"
 #include "core/results/origin.h"
 
@@ -55,6 +56,8 @@ struct QuantizerFigures {
   std::optional<double> clipping_share;  // The share of the noise that clipping makes.
   std::optional<std::uint64_t> levels_used;
   std::optional<Channels> channels;
+  std::optional<ValueRange>
+      input_range;  // From the least to the largest finite value that goes in.
   std::optional<ClippingSums> clipping_sums;  // What the two shares were derived from.
 
   // Keeps the sums, and derives the two shares from them.

@@ -60,8 +60,9 @@ struct QuantizerInfo {
   DType dtype = DType::Unknown;    // Of its levels; Unknown for a fake quantizer.
   bool is_dynamic = false;         // Its scale is computed from each sample.
   Granularity granularity = Granularity::Unknown;
-  std::optional<Grid> grid;             // Where it has one fixed scale.
-  std::optional<std::uint64_t> levels;  // How many values it can give.
+  std::optional<Grid> grid;              // Where it has one fixed scale.
+  std::optional<GridMismatch> mismatch;  // Where its levels are dequantized on another grid.
+  std::optional<std::uint64_t> levels;   // How many values it can give.
   // If it shares its grid with its neighbours: the index of the first quantizer of that group.
   std::optional<std::size_t> group;
 
@@ -79,8 +80,8 @@ bool round_alike(const QuantizerInfo& a, const QuantizerInfo& b);
 // A model's graph, without its weight decoding and its dead code.
 struct ModelInfo {
   std::string path;
-  std::string name;                // The name that the user gave it, if any.
-  std::string format;              // For people: "torch.export, PyTorch 2.14.1".
+  std::string name;    // The name that the user gave it, if any.
+  std::string format;  // For people: "torch.export, PyTorch 2.14.1".
   // Of the stored tensors that the graph uses. Levels of 4 bits or fewer count as packed.
   std::uint64_t weight_bytes = 0;
   std::vector<NodeInfo> nodes;

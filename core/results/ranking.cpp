@@ -32,10 +32,20 @@ std::optional<double> sortable_db(const Measurement* measurement) {
   return sortable_db(*measurement->sqnr);
 }
 
+const Measurement& worst_part(const Measurement& output) {
+  const Measurement* worst = &output;
+  for (const Measurement& part : output.parts) {
+    if (sortable_db(&part).value_or(infinity) < sortable_db(worst).value_or(-infinity))
+      worst = &part;
+  }
+  return *worst;
+}
+
 const Measurement* worst_result(std::span<const Measurement> results) {
   const Measurement* worst = nullptr;
   for (const Measurement& result : results) {
-    if (worst == nullptr || rank(&result) < rank(worst)) worst = &result;
+    const Measurement* own = &worst_part(result);
+    if (worst == nullptr || rank(own) < rank(worst)) worst = own;
   }
   return worst;
 }

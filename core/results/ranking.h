@@ -17,7 +17,10 @@ double sortable_db(const Sqnr& sqnr);
 // null, and where no SQNR applies.
 std::optional<double> sortable_db(const Measurement* measurement);
 
-// The worst of these measurements, or null if there are none.
+// The part of an output that has the lowest SQNR, or the whole if no part is worse.
+const Measurement& worst_part(const Measurement& output);
+
+// The worst of these measurements and of their parts, or null if there are none.
 const Measurement* worst_result(std::span<const Measurement> results);
 
 // The worst of a pair's results, or null before a run.

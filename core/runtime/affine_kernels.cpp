@@ -52,8 +52,7 @@ std::pair<double, double> range_of(c10::ScalarType type) {
 }
 
 // The lowest and the highest level: `low` and `high` if given, otherwise the range of `dtype`.
-std::pair<double, double> limits(const IValue& dtype, const IValue& low,
-                                             const IValue& high) {
+std::pair<double, double> limits(const IValue& dtype, const IValue& low, const IValue& high) {
   const auto [lowest, highest] = range_of(dtype.toScalarType());
   return {low.isNone() ? lowest : low.toScalar().toDouble(),
           high.isNone() ? highest : high.toScalar().toDouble()};
@@ -100,9 +99,7 @@ Stack choose_qparams(const Stack& s) {
   } else if (mapping == "SYMMETRIC") {
     scale = most.maximum(least.neg()).div(steps / 2).clamp_min(least_scale);
   } else {  // SYMMETRIC_NO_CLIPPING_ERR: the scale fits both the lowest and the highest level.
-    scale = least.div(low)
-                .fmax(most.div(high))
-                .clamp_min(least_scale);
+    scale = least.div(low).fmax(most.div(high)).clamp_min(least_scale);
   }
   if (!s[7].isNone()) scale = scale.to(s[7].toScalarType());
   if (!s[8].isNone()) zero_point = zero_point.to(s[8].toScalarType());

@@ -404,7 +404,14 @@ std::vector<at::Tensor> Interpreter::finish() {
   }
   std::vector<at::Tensor> tensors;
   tensors.reserve(impl_->graph().outputs.size());
-  for (const ValueId output : impl_->graph().outputs) tensors.push_back(tensor(output));
+  for (const ValueId output : impl_->graph().outputs) {
+    const IValue value = can_produce(output) ? impl_->fetch(output) : IValue();
+    if (value.isScalar()) {
+      tensors.push_back(at::scalar_tensor(value.toScalar(), value.toScalar().type()));
+    } else {
+      tensors.push_back(value.isTensor() ? value.toTensor() : at::Tensor());
+    }
+  }
   return tensors;
 }
 

@@ -64,8 +64,8 @@ class Interpreter {
   NodeId next_node() const;
   // Runs the next node, or returns false at the end. Throws Error, naming the node.
   bool step();
-  // Runs the remaining nodes, and returns the model's outputs. An output that could not be produced
-  // is an undefined tensor.
+  // Runs the remaining nodes, and returns the model's outputs, with numbers as scalar tensors. An
+  // output that could not be produced is an undefined tensor.
   std::vector<at::Tensor> finish();
 
   // Runs only `nodes`, in that order, with the `given` tensors substituted, and returns the

@@ -38,7 +38,8 @@ at::Tensor weight_as_operand(const at::Tensor& by_channel, const Value& declared
 
 std::vector<std::int64_t> packed_weight_sizes(const Graph& graph, const Node& layer) {
   const ValueId id = layer.operand("mat2");
-  if (id == none || shape_of(graph.values[id]).size() != 2 || element_count(graph.values[id]) == 0) {
+  if (id == none || shape_of(graph.values[id]).size() != 2 ||
+      element_count(graph.values[id]) == 0) {
     return {};
   }
   const Shape& stored = shape_of(graph.values[id]);
@@ -59,7 +60,8 @@ at::Tensor packed_weight(const Graph& graph, Interpreter& interpreter, NodeId la
   std::vector<std::pair<ValueId, at::Tensor>> given{{input, {}}};
   for (const ValueId id : node.operands()) {
     const at::Tensor tensor = id == input ? at::Tensor() : interpreter.tensor(id);
-    if (tensor.defined() && tensor.is_floating_point()) given.emplace_back(id, tensor.to(at::kFloat));
+    if (tensor.defined() && tensor.is_floating_point())
+      given.emplace_back(id, tensor.to(at::kFloat));
   }
   std::vector<at::Tensor> parts;
   try {

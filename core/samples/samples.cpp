@@ -253,7 +253,8 @@ void SampleSet::batch_folder(const Progress& progress) {
   std::vector<FileRows> gathered;
   std::int64_t held = 0;
   for (std::size_t file = 0;
-       file < files_.size() && (source_.limit == 0 || folder_samples_.size() < source_.limit); ++file) {
+       file < files_.size() && (source_.limit == 0 || folder_samples_.size() < source_.limit);
+       ++file) {
     progress.report("Checking the samples");
     const Sample sample = batch > 1 ? read_file(file) : Sample();
     const std::int64_t rows =
@@ -272,7 +273,8 @@ void SampleSet::batch_folder(const Progress& progress) {
   }
   if (held == 0) return;
   if (folder_samples_.empty()) {
-    folder_samples_.push_back(gathered);  // Keep the short batch: reading it reports the wrong shape.
+    folder_samples_.push_back(
+        gathered);  // Keep the short batch: reading it reports the wrong shape.
   } else {
     warnings_.push_back(short_batch_warning(source_.path, held, batch));
   }

@@ -61,7 +61,7 @@ class SampleSet {
   std::size_t size_ = 1;
   std::vector<std::vector<FileRows>> folder_samples_;  // For a folder, the parts of each sample.
   std::int64_t rows_per_sample_ = 0;  // If the source is a single file that is split; otherwise 0.
-  std::optional<Sample> only_file_;  // The parsed content, if the source is a single file.
+  std::optional<Sample> only_file_;   // The parsed content, if the source is a single file.
   bool has_pictures_ = false;
   std::vector<std::string> warnings_;
 };

@@ -8,6 +8,7 @@
 #include "core/base/enum_names.h"
 #include "core/base/module_path.h"
 #include "core/base/printable.h"
+#include "core/text/output_text.h"
 #include "core/text/wording.h"
 
 namespace twinlens {
@@ -122,6 +123,17 @@ std::string differences_text(const Pair& pair, const Sides<const ModelInfo*>& mo
   return text;
 }
 
+DiffLine interface_line(const Structure& structure, const InterfaceDifference& difference) {
+  using Kind = InterfaceDifference::Kind;
+  DiffLine line{DiffStatus::Changed, difference.name, "is not updated alike on both sides",
+                Reference, none};
+  if (difference.output) line.name = output_label(structure, *difference.output);
+  if (difference.kind == Kind::OutputName)
+    line.text = "is called " + difference.name + " in the candidate";
+  if (difference.kind == Kind::OutputValue) line.text = "is a constant, and has other values";
+  return line;
+}
+
 DiffLine unmatched_line(const ModelInfo& model, Side side, std::size_t id) {
   const NodeInfo& node = model.nodes[id];
   return {side == Reference ? DiffStatus::Removed : DiffStatus::Added, qualified_name(node),
@@ -163,10 +175,31 @@ std::vector<DiffLine> diff_lines(const ModelInfo& reference, const Structure& st
   lines.reserve(placed.size());
   for (auto& [place, line] : placed) lines.push_back(std::move(line));
   for (const std::size_t output : structure.rewired_outputs) {
-    lines.push_back({DiffStatus::Changed, fmt::format("output {}", output),
+    lines.push_back({DiffStatus::Changed, output_label(structure, output),
                      "is not the same tensor on both sides", Reference, none});
   }
+  for (const InterfaceDifference& difference : structure.interface_differences) {
+    lines.push_back(interface_line(structure, difference));
+  }
   return lines;
+}
+
+std::string replaced_text(const ModelInfo& reference, const Structure& structure,
+                          std::size_t pair) {
+  const Sides<std::vector<std::size_t>> nodes = unmatched_before(reference, structure, pair);
+  Sides<std::string> names;
+  for (const Side side : both_sides) {
+    if (nodes[side].empty()) continue;
+    names[side] =
+        qualified_name((side == Reference ? reference : structure.model).nodes[nodes[side][0]]);
+    if (nodes[side].size() > 1)
+      names[side] += " and " + counted(nodes[side].size() - 1, "more operator");
+  }
+  if (names[Reference].empty())
+    return names[Candidate].empty() ? "" : "where the candidate adds " + names[Candidate];
+  if (names[Candidate].empty()) return "where the candidate lacks " + names[Reference];
+  return fmt::format("where the candidate has {} in place of {}", names[Candidate],
+                     names[Reference]);
 }
 
 }  // namespace twinlens

@@ -22,11 +22,15 @@ struct DiffLine {
   std::string name;
   std::string text;
   Side side;         // The model that `node` is in.
-  std::size_t node;  // `none` for a line about an output.
+  std::size_t node;  // `none` for a line about an output or about the state.
 };
 
 // A line for each pair that differs, each unmatched node and each rewired output, in the order in
 // which the models run.
 std::vector<DiffLine> diff_lines(const ModelInfo& reference, const Structure& structure);
+
+// "where the candidate has gelu in place of relu", if unmatched operators feed this pair; otherwise
+// empty. A difference that first shows at the pair then comes from them.
+std::string replaced_text(const ModelInfo& reference, const Structure& structure, std::size_t pair);
 
 }  // namespace twinlens

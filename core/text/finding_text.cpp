@@ -6,9 +6,13 @@
 #include <algorithm>
 #include <span>
 
+#include <cctype>
+#include <set>
 #include "core/base/overloaded.h"
 #include "core/base/printable.h"
 #include "core/diagnose/findings.h"
+#include "core/diagnose/objective.h"
+#include "core/text/output_text.h"
 #include "core/text/wording.h"
 
 namespace twinlens {
@@ -22,14 +26,59 @@ std::string outliers_text(const QuantizerEvidence& evidence) {
                      more > 0 ? fmt::format(" and {} more", more) : "", evidence.channel_count);
 }
 
-std::string place_text(const QuantizerInfo& quantizer, const Structure& structure) {
+// Where a quantizer is, such as "after" and "fc1". Outside any pair, it is only its own name.
+std::pair<std::string, std::string> place_of(const QuantizerInfo& quantizer,
+                                             const Structure& structure) {
   const auto pair = std::ranges::find_if(structure.pairs, [&](const Pair& each) {
     return std::ranges::count(each.nodes[Candidate], quantizer.nodes[0]) > 0;
   });
-  if (pair == structure.pairs.end()) return "The quantizer " + quantizer.name;
-  if (quantizer.is_weight()) return "The weight of " + pair->name;
-  return fmt::format("The quantizer {} {}",
-                     precedes(quantizer, *pair, Candidate) ? "before" : "after", pair->name);
+  if (pair == structure.pairs.end()) return {"", quantizer.name};
+  if (is_stored(quantizer.kind))
+    return {quantizer.is_weight() ? "weight of " : "bias of ", pair->name};
+  return {precedes(quantizer, *pair, Candidate) ? "before " : "after ", pair->name};
+}
+
+std::string place_text(const QuantizerInfo& quantizer, const Structure& structure) {
+  const auto [relation, name] = place_of(quantizer, structure);
+  return (is_stored(quantizer.kind) && !relation.empty() ? "The " : "The quantizer ") + relation +
+         name;
+}
+
+// "layers.*.fc" for "layers.3.fc".
+std::string without_numbers(const std::string& name) {
+  std::string pattern;
+  for (const char character : name) {
+    const bool is_digit = character >= '0' && character <= '9';
+    const bool starts_index =
+        is_digit && (pattern.empty() || pattern.back() == '.' || pattern.back() == '_');
+    if (starts_index) pattern += '*';
+    if (!starts_index && (!is_digit || pattern.back() != '*')) pattern += character;
+  }
+  return pattern;
+}
+
+// The places of a set of quantizers. Those that differ only in a layer's number are named once.
+std::string places_text(std::span<const std::size_t> members, const Structure& structure) {
+  constexpr std::size_t most_places = 4;
+  std::vector<std::pair<std::string, std::vector<std::string>>> patterns;
+  for (const std::size_t member : members) {
+    const QuantizerInfo& quantizer = structure.model.quantizers.at(member);
+    const auto [relation, name] = place_of(quantizer, structure);
+    const std::string place = (is_stored(quantizer.kind) ? "on the " : "") + relation + name;
+    const auto known = std::ranges::find(patterns, without_numbers(place),
+                                         [](const auto& each) { return each.first; });
+    (known == patterns.end() ? patterns.emplace_back(without_numbers(place), 0) : *known)
+        .second.push_back(place);
+  }
+  std::vector<std::string> named;
+  std::size_t rest = members.size();
+  for (const auto& [pattern, places] :
+       std::span(patterns).first(std::min(patterns.size(), most_places))) {
+    named.push_back(places.size() == 1 ? places[0] : fmt::format("{} {}", places.size(), pattern));
+    rest -= places.size();
+  }
+  return fmt::format("{}{}", fmt::join(named, ", "),
+                     rest > 0 ? fmt::format(", and {} more", rest) : "");
 }
 
 std::string resolution_text(const QuantizerInfo& quantizer, const QuantizerEvidence& evidence) {
@@ -75,32 +124,132 @@ std::string fault_text(Cause cause, const QuantizerInfo& quantizer,
                          sqnr_text(evidence.own.value_or(Sqnr())));
     case Cause::Resolution:
       return resolution_text(quantizer, evidence);
+    case Cause::MixedRanges: {
+      const MixedPieces pieces = evidence.pieces.value_or(MixedPieces());
+      return fmt::format(
+          "has one scale for all the pieces of a concatenation, though the values from {} are "
+          "{:.0f} times as large as those from {}",
+          pieces.large, pieces.ratio, pieces.small);
+    }
+    case Cause::Uncalibrated:
+      return "was never calibrated: it still has the default scale of 1 and zero point of 0";
+    case Cause::MaskInRange:
+      return fmt::format(
+          "spends its range on an attention mask's fill value of {:.4g}, which leaves too few "
+          "levels for the scores",
+          evidence.input_range.value_or(ValueRange()).low);
+    case Cause::ScaleMismatch:
+      return "quantizes on one grid, but its result is dequantized " +
+             mismatch_text(quantizer.mismatch.value_or(GridMismatch()));
+    case Cause::BiasOverflow:
+      return fmt::format(
+          "does not fit {} in {} of its channels, because their scale, the input's times the "
+          "weight's, is too small",
+          dtype_text(quantizer), percent_text(evidence.clipped_share));
+    case Cause::WrongAxis:
+      return fmt::format(
+          "has its scales along another axis than its output channels, though the largest of those "
+          "is {:.0f} times the median channel. The median channel's SQNR is only {}",
+          evidence.peak_ratio, decibels_text(evidence.typical_db));
     default:
       return sensitive_text(evidence);
   }
 }
 
+// What the members of a shared fault have in common, as a sentence.
+const char* common_text(std::optional<Cause> cause) {
+  if (cause == Cause::Clipping) return " Most of them clip their values.";
+  if (cause == Cause::Resolution) return " Most of them round too coarsely.";
+  if (cause == Cause::OutlierChannels)
+    return " Most of them spend their range on a few outlier channels.";
+  if (cause == Cause::PerTensorWeights)
+    return " Most of them have one scale for channels of very different size.";
+  return cause == Cause::MixedRanges ? " Most of them cover pieces of very different size." : "";
+}
+
 std::string quantizer_message(const Finding& finding, const QuantizerEvidence& evidence,
                               const Structure& structure) {
   const QuantizerInfo& quantizer = structure.model.quantizers.at(finding.quantizer.value_or(0));
-  return fmt::format(
-      "{} {}. Without {}{}, {} goes from {} to {}.", place_text(quantizer, structure),
-      fault_text(finding.cause, quantizer, evidence),
-      quantizer.is_weight() ? "its rounding" : "this quantizer",
-      quantizer.group ? " and those that share its scale" : "",
-      structure.outputs.size() > 1 ? fmt::format("output {}", finding.output.value_or(0))
-                                   : "the output",
-      sqnr_text(evidence.output_with), sqnr_text(evidence.output_without));
+  const std::string outcome =
+      fmt::format("{} goes from {} to {}.", place_label(structure, finding.place()),
+                  sqnr_text(evidence.output_with), sqnr_text(evidence.output_without));
+  const std::span members(finding.members);
+  if (finding.cause == Cause::Shared) {
+    return fmt::format("No one quantizer is to blame, but {} are together: {}.{} Without them, {}",
+                       members.size(), places_text(members, structure),
+                       common_text(evidence.common_cause), outcome);
+  }
+  const std::string fault =
+      place_text(quantizer, structure) + ' ' + fault_text(finding.cause, quantizer, evidence);
+  if (members.size() > 1) {
+    return fmt::format("{}. The same holds for {}: {}. Without them all, {}", fault,
+                       counted(members.size() - 1, "more quantizer"),
+                       places_text(members.subspan(1), structure), outcome);
+  }
+  return fmt::format("{}. Without {}{}, {}", fault,
+                     is_stored(quantizer.kind) ? "its rounding" : "this quantizer",
+                     quantizer.group ? " and those that share its scale" : "", outcome);
+}
+
+std::string whole_model_message(const Finding& finding, const WholeModelEvidence& evidence,
+                                const Structure& structure) {
+  const std::string output = place_label(structure, finding.place());
+  const std::string now = sqnr_text(evidence.output_with);
+  if (finding.cause == Cause::Edited) {
+    const bool is_rewired =
+        std::ranges::count(structure.rewired_outputs, finding.place().output) > 0;
+    std::string text =
+        evidence.without_any
+            ? fmt::format(
+                  "Quantization does not explain why {} has only {}: with every quantizer "
+                  "bypassed, it has {}.",
+                  output, now, sqnr_text(*evidence.without_any))
+            : fmt::format(
+                  "The candidate has no quantizer, so it computes something else: {} has only {}.",
+                  output, now);
+    if (evidence.place) text += fmt::format(" The models first differ at {}.", *evidence.place);
+    return is_rewired ? text + " They take this output from different places." : text;
+  }
+  std::string text = fmt::format(
+      "The error is spread over the whole model: no few places explain why {} has only {}.", output,
+      now);
+  if (evidence.without_weights && evidence.without_activations) {
+    text +=
+        fmt::format(" It has {} with the weights in float, and {} with the activations in float.",
+                    sqnr_text(*evidence.without_weights), sqnr_text(*evidence.without_activations));
+  } else if (evidence.without_any) {
+    text +=
+        fmt::format(" With every quantizer bypassed, it has {}.", sqnr_text(*evidence.without_any));
+  }
+  return evidence.dtype
+             ? text + fmt::format(" The candidate computes in {}.", dtype_name(*evidence.dtype))
+             : text;
 }
 
 }  // namespace
 
 std::string finding_message(const Finding& finding, const Structure& structure) {
   const auto non_finite = [&](const NonFiniteEvidence& evidence) {
+    const std::string& name = structure.pairs.at(evidence.pair).name;
+    const bool overflows = finding.cause == Cause::Overflow;
+    if (evidence.is_in_weight) {
+      return fmt::format("The weight of {} holds NaN or infinity on one side only, in {}{}.", name,
+                         counted(evidence.elements, "element"),
+                         overflows ? ". It is stored in float16, which ends at 65504" : "");
+    }
+    return fmt::format("{} is the first to give NaN or infinity on one side only, in {}{}.", name,
+                       counted(evidence.elements, "element"),
+                       overflows ? ". It computes in float16, which ends at 65504" : "");
+  };
+  const auto narrow = [&](const PrecisionEvidence& evidence) {
     return fmt::format(
-        "{} is the first to give NaN or infinity on one side only, in {}{}.",
-        structure.pairs.at(evidence.pair).name, counted(evidence.elements, "element"),
-        finding.cause == Cause::Overflow ? ". It computes in float16, which ends at 65504" : "");
+        "{} makes most of the error, because {} has too few digits for it. Nothing overflows. With "
+        "it in float32, {} goes from {} to {}.",
+        evidence.module, dtype_name(evidence.dtype), place_label(structure, finding.place()),
+        sqnr_text(evidence.output_with), sqnr_text(evidence.output_without));
+  };
+  const auto whole = [&](const WholeModelEvidence& evidence) {
+    return whole_model_message(finding, evidence, structure);
   };
   const auto large = [&](const SizeEvidence& evidence) {
     return fmt::format("{} is still in {}, and is {} of the model's weights ({}).",
@@ -109,7 +258,7 @@ std::string finding_message(const Finding& finding, const Structure& structure) 
                                     static_cast<double>(structure.model.weight_bytes)),
                        megabytes_text(evidence.bytes));
   };
-  return std::visit(Overloaded{non_finite, large,
+  return std::visit(Overloaded{non_finite, narrow, whole, large,
                                [&](const QuantizerEvidence& evidence) {
                                  return quantizer_message(finding, evidence, structure);
                                },
@@ -117,38 +266,13 @@ std::string finding_message(const Finding& finding, const Structure& structure) 
                     finding.evidence);
 }
 
-std::string finding_remedy(const Finding& finding, const Structure& structure) {
-  if (const auto* saved = std::get_if<SavedSentences>(&finding.evidence)) return saved->remedy;
-  const bool is_weight =
-      finding.quantizer && structure.model.quantizers.at(*finding.quantizer).is_weight();
-  switch (finding.cause) {
-    case Cause::PerTensorWeights:
-      return "Quantize this weight per channel.";
-    case Cause::OutlierChannels:
-      return "Move those channels' size into the next weights (SmoothQuant or equalization), or "
-             "leave the layer that reads them in float.";
-    case Cause::Clipping:
-      return is_weight
-                 ? "Choose its scales from the weight's whole range."
-                 : "Widen its range: calibrate on samples like these, or with a min-max observer.";
-    case Cause::Resolution:
-      return is_weight ? "Give it more bits or smaller groups, or leave this layer in float."
-                       : "Narrow its range by calibrating on samples like these, give it more "
-                         "bits, or leave the layer that reads it in float.";
-    case Cause::Sensitive:
-      return "Give it more bits, or leave this layer in float.";
-    case Cause::Overflow:
-      return "Run this layer, and the layers that read its result, in float32 or bfloat16.";
-    case Cause::NonFinite:
-      return "Look for a division by zero, or a logarithm or root of a value that rounding made "
-             "zero.";
-    case Cause::Unquantized:
-      return "If size matters, use a quantizer that covers this kind of layer.";
-  }
-  return {};
-}
-
 std::string no_finding_text(const Comparison& comparison) {
+  if (comparison.structure.unrelated) return "Nothing is blamed, since the models are unrelated.";
+  if (judged_outputs(comparison.diagnosis.origin.objective, comparison.measurements.outputs)
+          .empty()) {
+    return "No output has an SQNR, so no quantizer could be judged. Return the scores as well as "
+           "the indices.";
+  }
   return comparison.model().quantizers.empty() ? "The candidate has no quantizer to blame."
                                                : "No single quantizer is to blame.";
 }
@@ -174,6 +298,15 @@ std::string chance_text(std::optional<std::uint64_t> too_few_values) {
   return fmt::format(
       "Gains and recipes rest on only {}, so they may be mostly chance. Use more samples.",
       counted(*too_few_values, "output value"));
+}
+
+std::string saturation_text(const ModelInfo& model, const std::string& engine, const Sqnr& real,
+                            const Sqnr& unsaturated) {
+  return fmt::format(
+      "{}: its 8-bit weights saturate the int8 kernels of the {} engine on this CPU. The first "
+      "sample gives {}, where exact sums would give {}. If the model is for ARM, run it with "
+      "--engine qnnpack. If it is for x86, quantize it with reduce_range=True.",
+      model.path, engine, sqnr_text(real), sqnr_text(unsaturated));
 }
 
 }  // namespace twinlens

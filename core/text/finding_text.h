@@ -12,7 +12,7 @@ namespace twinlens {
 // What is wrong and where, with the figures that show it.
 std::string finding_message(const Finding& finding, const Structure& structure);
 
-// What the user can do about the finding.
+// What the user can do about the finding, and what its fix was measured to give.
 std::string finding_remedy(const Finding& finding, const Structure& structure);
 
 // What to say in place of an empty list of findings.
@@ -26,5 +26,9 @@ std::string sweep_text(const Report& report, const Comparison& comparison);
 
 // Warns that a diagnosis rests on only so many output values; empty if the count is absent.
 std::string chance_text(std::optional<std::uint64_t> too_few_values);
+
+// Warns that a model's int8 kernels saturate, with the output's SQNR as it is and without that.
+std::string saturation_text(const ModelInfo& model, const std::string& engine, const Sqnr& real,
+                            const Sqnr& unsaturated);
 
 }  // namespace twinlens

@@ -15,7 +15,8 @@ std::string interrupted_samples_text(std::size_t done, std::size_t planned) {
 
 std::string interrupted_diagnosis_text(const std::string& model, std::size_t swept) {
   return fmt::format(
-      "{}: the diagnosis was interrupted{}. Findings may be missing, and there is no recipe. Run it "
+      "{}: the diagnosis was interrupted{}. Findings may be missing, and there is no recipe. Run "
+      "it "
       "again for those.",
       model, swept == 0 ? "" : ", with sensitivity measured on " + counted(swept, "sample"));
 }

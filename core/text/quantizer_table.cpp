@@ -35,9 +35,9 @@ std::string levels_text(Row row) {
 Number negated_gain(Row row) { return negated(gain_of(row.comparison.diagnosis, row.index)); }
 
 // All figures in a row are of the output that gains most.
-std::size_t output_of(Row row) {
+OutputPlace output_of(Row row) {
   const std::vector<Gain> gains = gains_of(row.comparison.diagnosis, row.index);
-  return gains.empty() ? 0 : gains[0].output;
+  return gains.empty() ? OutputPlace() : gains[0].place;
 }
 
 template <OutputFigures QuantizerEffect::* Run>
@@ -48,11 +48,13 @@ Number output_db(Row row) {
 
 template <OutputFigures QuantizerEffect::* Run>
 std::string output_text(Row row) {
-  const std::size_t output = output_of(row);
+  const OutputPlace output = output_of(row);
   const std::optional<Sqnr> sqnr = sqnr_at(row.effect().*Run, output);
   if (!sqnr) return {};
-  const bool is_only_output = row.comparison.structure.outputs.size() == 1;
-  return sqnr_text(*sqnr) + (is_only_output ? "" : fmt::format(" (output {})", output));
+  const Structure& structure = row.comparison.structure;
+  if (structure.outputs.size() == 1 && !output.part) return sqnr_text(*sqnr);
+  return fmt::format("{} (output {}{})", sqnr_text(*sqnr), output.output,
+                     output.part ? fmt::format(", part {}", *output.part) : "");
 }
 
 constexpr auto columns = std::to_array<QuantizerColumn>({

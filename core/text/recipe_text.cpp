@@ -8,15 +8,6 @@
 namespace twinlens {
 namespace {
 
-std::string python_string(std::string_view text) {
-  std::string escaped;
-  for (const char character : text) {
-    if (character == '"' || character == '\\') escaped += '\\';
-    escaped += character;
-  }
-  return '"' + printable(escaped) + '"';
-}
-
 // How far the recipe's figure can be trusted.
 std::string reliability_text(const Recipe& recipe) {
   const bool is_empty = recipe.float_modules.empty();
@@ -55,40 +46,6 @@ std::string recipe_summary(const Recipe& recipe) {
   }
   return fmt::format("To reach {:g} dB, leave {} in float. That gives {}.{}", recipe.target_db,
                      layers, outcome, reliability_text(recipe));
-}
-
-std::string recipe_python(const Recipe& recipe) {
-  std::string modules;
-  for (const std::string& module : recipe.float_modules) {
-    modules += "    " + python_string(module) + ",\n";
-  }
-  return fmt::format(R"py({}
-
-import torch
-
-FLOAT_MODULES = [
-{}]
-
-
-def leave_in_float(quantizer):
-    """For PT2E: prepare_pt2e(exported, leave_in_float(X86InductorQuantizer().set_global(...)))"""
-    for name in FLOAT_MODULES:
-        quantizer.set_module_name_qconfig(name, None)
-    return quantizer
-
-
-def map_to_float(mapping):
-    """For FX mode: prepare_fx(model, map_to_float(get_default_qconfig_mapping()), inputs)"""
-    for name in FLOAT_MODULES:
-        mapping.set_module_name(name, None)
-    return mapping
-
-
-def filter_fn(module, name):
-    """For quantize_(model, config, filter_fn=filter_fn)"""
-    return isinstance(module, torch.nn.Linear) and name not in FLOAT_MODULES
-)py",
-                     python_string(recipe_summary(recipe)), modules);
 }
 
 }  // namespace twinlens

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <map>
 
+#include <cctype>
 #include "core/base/printable.h"
 #include "core/diagnose/error_flow.h"
 #include "core/diagnose/sensitivity.h"
 #include "core/text/difference_text.h"
 #include "core/text/finding_text.h"
+#include "core/text/output_text.h"
 #include "core/text/pair_table.h"
 #include "core/text/quantizer_table.h"
 #include "core/text/recipe_text.h"
@@ -49,14 +51,29 @@ std::string table(std::vector<Row> rows, std::size_t first_figure) {
 
 std::string outputs_text(const Comparison& comparison) {
   std::vector<Row> rows;
-  for (const Measurement& figures : comparison.measurements.outputs) {
-    rows.push_back({fmt::format("Output {}", rows.size()), headline(&figures)});
-    if (figures.cosine) rows.back().push_back("cosine " + cosine_text(figures.cosine));
-    if (figures.max_error) rows.back().push_back("max error " + error_text(figures.max_error));
-    if (figures.top1_agreement) rows.back().push_back(task_text(figures));
-    rows.back().push_back(caveat(figures));
+  std::string notes;
+  for (std::size_t at = 0; at < comparison.measurements.outputs.size(); ++at) {
+    const Measurement& figures = comparison.measurements.outputs[at];
+    Row& row = rows.emplace_back(Row{output_label(comparison.structure, at), headline(&figures)});
+    row[0][0] = static_cast<char>(std::toupper(row[0][0]));
+    if (figures.cosine) row.push_back("cosine " + cosine_text(figures.cosine));
+    if (figures.max_error) row.push_back("max error " + error_text(figures.max_error));
+    if (figures.top1_agreement) row.push_back(task_text(figures));
+    if (figures.sqnr && figures.agreement) row.push_back(also_equal_text(figures));
+    row.push_back(caveat(figures));
+    if (figures.worst_channel) {
+      notes += printable(fmt::format("  The worst channel of {} is {}.",
+                                     place_label(comparison.structure, {at}),
+                                     worst_channel_text(figures))) +
+               '\n';
+    }
+    for (std::size_t part = 0; part < figures.parts.size(); ++part) {
+      rows.push_back({"  " + part_label(figures, part), headline(&figures.parts[part])});
+    }
   }
-  return table(rows, none);
+  for (const std::string& caution : output_cautions(comparison.structure))
+    notes += "  " + printable(caution) + '\n';
+  return table(rows, none) + (notes.empty() ? "" : '\n' + notes);
 }
 
 std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
@@ -77,6 +94,10 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
     if (measurement != nullptr && !caveat(*measurement).empty()) {
       caveats.push_back({pair.name + ':', caveat(*measurement)});
     }
+    if (pair.weight && pair.weight->problem) {
+      caveats.push_back(
+          {pair.name + ':', "its weight was not compared: " + problem_text(pair.weight->problem)});
+    }
   }
   if (!comparison.measurements.has_local()) {
     for (Row& row : rows) row.erase(row.begin() + local_column);
@@ -89,13 +110,17 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
   return caveats.empty() ? text : text + '\n' + table(caveats, none);
 }
 
-std::string drop_summary(const Comparison& comparison) {
+std::string drop_summary(const ModelInfo& reference, const Comparison& comparison) {
   std::string text;
   const std::size_t first = first_sharp_difference(comparison.measurements);
   if (first != none) {
     const PairRow row(comparison, first);
-    text += fmt::format("\n  The models first differ at {}, with {}.\n", printable(row.pair.name),
-                        headline(worst_result(row.figures)));
+    const std::string replaced = replaced_text(reference, comparison.structure, first);
+    text += "\n  The models first differ " +
+            printable(replaced.empty()
+                          ? fmt::format("at {}, with", row.pair.name)
+                          : fmt::format("{}. After that, {} has", replaced, row.pair.name)) +
+            ' ' + headline(worst_result(row.figures)) + ".\n";
   }
   const std::size_t steepest = steepest_drop(comparison.measurements);
   if (steepest != none && steepest != first) {
@@ -212,7 +237,7 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
     }
     if (comparison.structure.unrelated) text += fmt::format("\n  {}\n", unrelated_text);
     text += '\n' + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) +
-            drop_summary(comparison) +
+            drop_summary(report.reference, comparison) +
             unmatched_text(report.reference, comparison.structure.unmatched[Reference], Reference,
                            most_rows) +
             unmatched_text(comparison.model(), comparison.structure.unmatched[Candidate], Candidate,
@@ -254,7 +279,7 @@ std::string model_text(const ModelInfo& model) {
   outputs.reserve(model.outputs.size());
   for (const PortInfo& output : model.outputs) {
     outputs.push_back(output.node == none
-                          ? Row{"(a stored tensor)"}
+                          ? Row{"(a constant)"}
                           : tensor_row(model.nodes[output.node].results.at(output.result)));
   }
   std::vector<Row> counts;

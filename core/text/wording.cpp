@@ -8,6 +8,7 @@
 #include "core/base/enum_names.h"
 #include "core/base/overloaded.h"
 #include "core/base/printable.h"
+#include "core/text/output_text.h"
 
 namespace twinlens {
 
@@ -61,7 +62,7 @@ std::string problem_text(const std::optional<Problem>& problem) {
     case NoTensor:
       return "one side gave no tensor";
     case OutputCountDiffers:
-      return "the models return different numbers of tensors";
+      return "the models return different numbers of outputs";
     case ShapesDiffer:
       return "the shapes differ: " + shape_text(problem->sizes[Reference]) + " against " +
              shape_text(problem->sizes[Candidate]);
@@ -77,6 +78,8 @@ std::string problem_text(const std::optional<Problem>& problem) {
       return "the reference's subgraph does not run on the candidate's inputs";
     case NotSelfContained:
       return "it cannot run on its own";
+    case WeightNotDecoded:
+      return "one side stores it in a layout that Twinlens cannot decode";
     case Saved:
       break;
   }
@@ -123,11 +126,28 @@ std::string shape_text(const TensorInfo& tensor) {
 }
 
 std::string dtype_text(const QuantizerInfo& quantizer) {
-  return std::string(quantizer.dtype == DType::Unknown ? "fake" : dtype_name(quantizer.dtype));
+  const int bits = quantizer.bits().value_or(8);
+  if (quantizer.dtype == DType::Unknown)
+    return bits == 8 ? "fake" : fmt::format("fake {}-bit", bits);
+  // Seven bits are x86's reduced range of int8, and not a type.
+  return bits < 7 ? fmt::format("int{}", bits) : std::string(dtype_name(quantizer.dtype));
+}
+
+std::string mismatch_text(const GridMismatch& mismatch) {
+  std::string text;
+  if (mismatch.scale_ratio != 1) {
+    text = fmt::format("with {:.{}g} times the scale", mismatch.scale_ratio,
+                       std::abs(mismatch.scale_ratio - 1) < 1e-3 ? 9 : 4);
+  }
+  if (mismatch.zero_point_shift == 0) return text;
+  return text + fmt::format("{}with the zero point moved by {:g}", text.empty() ? "" : " and ",
+                            mismatch.zero_point_shift);
 }
 
 std::string quantizer_text(const QuantizerInfo& quantizer, int digits) {
-  std::string text = dtype_text(quantizer) + (quantizer.is_weight() ? " weights" : "");
+  std::string text = dtype_text(quantizer) + (quantizer.is_weight() ? " weights" : "") +
+                     (quantizer.is_bias() ? " bias" : "");
+  if (quantizer.mismatch) text += " (dequantized " + mismatch_text(*quantizer.mismatch) + ')';
   if (const std::optional<Grid>& grid = quantizer.grid) {
     return fmt::format("{}, scale {:.{}g}, zero point {}, range {:.4g} to {:.4g}", text,
                        grid->scale, digits, grid->zero_point, grid->low(), grid->high());
@@ -192,15 +212,6 @@ std::string column_name(const Comparison& comparison) {
   return model_name(comparison.model()) + (comparison.is_what_if() ? " (what if)" : "");
 }
 
-std::string shortfall_text(const Comparison& comparison, std::size_t output, double threshold_db) {
-  const Measurement& figures = comparison.measurements.outputs.at(output);
-  const std::optional<double> db = sortable_db(&figures);
-  const std::string why =
-      db && std::isfinite(*db) ? fmt::format("{:.2f} dB", *db) : caveat(figures);
-  return fmt::format("{}: output {} does not reach {} dB: {}", comparison.model().path, output,
-                     threshold_db, why.empty() ? headline(&figures) : why);
-}
-
 std::vector<std::string> cautions(const Report& report, const Comparison& comparison) {
   std::vector<std::string> lines;
   if (comparison.is_what_if()) {
@@ -208,6 +219,7 @@ std::vector<std::string> cautions(const Report& report, const Comparison& compar
                     ". Tables give the file's types and ranges.");
   }
   if (comparison.structure.unrelated) lines.emplace_back(unrelated_text);
+  std::ranges::move(output_cautions(comparison.structure), std::back_inserter(lines));
   if (!report.weights_compared && !report.candidates.empty()) {
     lines.emplace_back(sampled_weights_text);
   }

@@ -57,7 +57,10 @@ std::string doubt_text(const PairMeasurements& pair);
 std::string dtype_text(const TensorInfo& tensor);
 std::string shape_text(const TensorInfo& tensor);
 
-// The type of a quantizer's levels, or "fake" if it has none.
+// "with 0.25 times the scale"
+std::string mismatch_text(const GridMismatch& mismatch);
+
+// The type of a quantizer's levels, such as "uint8" or "int4", or "fake" if it has none.
 std::string dtype_text(const QuantizerInfo& quantizer);
 
 // "uint8, scale 0.02, zero point 0, range 0 to 5.1", with the scale to so many digits.
@@ -83,9 +86,6 @@ std::string model_name(const ModelInfo& model);
 
 // A candidate's name, with "(what if)" added if its figures are not the file's.
 std::string column_name(const Comparison& comparison);
-
-// Says that this output does not reach the threshold, and why.
-std::string shortfall_text(const Comparison& comparison, std::size_t output, double threshold_db);
 
 // Whatever a reader must know about this comparison, and then the report's warnings.
 std::vector<std::string> cautions(const Report& report, const Comparison& comparison);

@@ -96,18 +96,29 @@ class PartialEvaluator {
     return tuple;
   }
 
-  void add_outputs(const PartialValue& partial, const c10::TypePtr& type) {
-    const bool is_tuple = type->kind() == c10::TypeKind::TupleType;
-    if (is_tuple || partial.is_sequence()) {
+  // Adds the leaves of what `forward` returns. `path` leads to `partial`, and names the leaves once
+  // it holds a key.
+  void add_outputs(const PartialValue& partial, const c10::TypePtr& type,
+                   const std::string& path = {}, bool has_key = false) {
+    const auto tuple = type->cast<c10::TupleType>();
+    if (tuple || partial.is_sequence()) {
       const PartialValues items = unpacked(partial, type->containedTypes());
+      std::vector<std::string> keys = partial.keys;
+      for (std::size_t at = 0; tuple && tuple->schema() && at < items.size(); ++at) {
+        keys.push_back(tuple->schema()->arguments().at(at).name());
+      }
       for (std::size_t at = 0; at < items.size(); ++at) {
-        add_outputs(items[at], is_tuple ? type->containedType(at) : type->containedTypes().back());
+        const std::string step = at < keys.size() ? keys[at] : std::to_string(at);
+        add_outputs(items[at], tuple ? type->containedType(at) : type->containedTypes().back(),
+                    path.empty() ? step : path + '.' + step, has_key || !keys.empty());
       }
     } else if (type->kind() == c10::TypeKind::ListType || type->kind() == c10::TypeKind::DictType) {
       unsupported("returns a list or a dict that it fills as it runs");
-    } else if (const ValueId id = emitter_.argument(partial).value();
-               id != none && graph().values[id].type) {
-      graph().outputs.push_back(id);
+    } else if (const Argument returned = emitter_.argument(partial);
+               type->isSubtypeOf(*c10::NumberType::get()) ||
+               type->kind() == c10::TypeKind::BoolType ||
+               (returned.value() != none && graph().values[returned.value()].type)) {
+      emitter_.model().add_output(returned, has_key ? path : "");
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "core/text/difference_text.h"
 #include "core/text/finding_text.h"
+#include "core/text/output_text.h"
 #include "core/text/pair_table.h"
 #include "core/text/recipe_text.h"
 #include "core/text/wording.h"
@@ -53,13 +54,22 @@ QString section(const char* title, const QString& body) {
 
 QString outputs(const Scene& scene) {
   QString html;
-  int index = 0;
-  for (const Measurement& output : scene.outline().comparison().measurements.outputs) {
-    if (!headline(&output).empty()) {
-      html += QString("<p>Output %1: %2 <span class=\"muted\">%3</span></p>\n")
-                  .arg(QString::number(index), sqnr_pill(scene, &output), escaped(caveat(output)));
+  const Comparison& comparison = scene.outline().comparison();
+  for (std::size_t at = 0; at < comparison.measurements.outputs.size(); ++at) {
+    const Measurement& output = comparison.measurements.outputs[at];
+    if (headline(&output).empty()) continue;
+    QString label = escaped(output_label(comparison.structure, at));
+    label[0] = label[0].toUpper();
+    html += QString("<p>%1: %2 <span class=\"muted\">%3</span>")
+                .arg(label, sqnr_pill(scene, &output), escaped(caveat(output)));
+    for (std::size_t part = 0; part < output.parts.size(); ++part) {
+      html +=
+          "<br>" + escaped(part_label(output, part)) + ": " + sqnr_pill(scene, &output.parts[part]);
     }
-    ++index;
+    if (output.worst_channel)
+      html += "<br><span class=\"muted\">The worst is " + escaped(worst_channel_text(output)) +
+              "</span>";
+    html += "</p>\n";
   }
   for (const std::string& warning :
        cautions(*scene.outline().report, scene.outline().comparison())) {

@@ -229,6 +229,7 @@ std::optional<Grid> grid_of(const Outline& outline, std::size_t block, std::size
     const auto made_it = [&](std::size_t node) {
       return model.nodes[node].name == outline.values(block)[result][side];
     };
+    if (quantizer.is_bias()) continue;
     if (quantizer.is_weight()
             ? subject == HistogramOf::Weights
             : subject == HistogramOf::Values && std::ranges::any_of(quantizer.nodes, made_it)) {

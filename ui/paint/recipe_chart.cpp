@@ -37,6 +37,10 @@ class RecipeChart : public Chart {
       const double db = point.output.db.value_or(recipe_.target_db);
       heights = {std::min(heights.low, db), std::max(heights.high, db)};
     }
+    if (recipe_.check) {
+      const double db = recipe_.check->after.db.value_or(recipe_.target_db);
+      heights = {std::min(heights.low, db), std::max(heights.high, db)};
+    }
     const Plot plot(bounds, state.shown, {heights.low - 2, heights.high + 3});
     plot.paint_axes(painter, text_painter, theme_, round_ticks(state.shown, plot.area.width() / 60),
                     "weights (MB)", round_ticks(plot.ys, plot.area.height() / 20),
@@ -63,11 +67,31 @@ class RecipeChart : public Chart {
     painter.setBrush(Qt::NoBrush);
     painter.drawEllipse(place(marked), 6, 6);
     painter.restore();
+    if (recipe_.check) {
+      const Recipe::Point held_out{recipe_.result.layers, recipe_.result.weight_bytes,
+                                   recipe_.check->after};
+      paint_held_out(painter, text_painter, plot.area, place(held_out), place(recipe_.result),
+                     held_out.output);
+    }
     text_painter.draw(painter, plot.top_line(), label(marked), TextStyle::Small, theme_.text,
                       Qt::AlignRight);
   }
 
  private:
+  // Marks the recipe's result on the samples that did not choose it, beside the fitted one.
+  void paint_held_out(QPainter& painter, TextPainter& text_painter, const QRectF& area,
+                      const QPointF& point, const QPointF& fitted, const Sqnr& output) const {
+    if (point.x() < area.left() || point.x() > area.right()) return;
+    painter.setPen(QPen(theme_.series[Reference], 1, Qt::DotLine));
+    painter.drawLine(fitted, point);
+    painter.fillRect(QRectF(point - QPointF(3, 3), QSizeF(6, 6)), theme_.series[Reference]);
+    const bool is_on_the_left = point.x() > area.center().x();
+    text_painter.draw(painter,
+                      QRectF(point.x() + (is_on_the_left ? -168 : 8), point.y() + 2, 160, 14),
+                      plain("held out: " + sqnr_text(output)), TextStyle::Small,
+                      theme_.series[Reference], is_on_the_left ? Qt::AlignRight : Qt::AlignLeft);
+  }
+
   const Recipe::Point& nearest(double x) const {
     return *std::ranges::min_element(recipe_.curve, {}, [&](const Recipe::Point& point) {
       return std::abs(megabytes(point) - x);

@@ -37,14 +37,15 @@ void Exporter::save(const fs::path& path, View view, const std::function<void()>
 }
 
 void Exporter::export_to(const fs::path& path, const ExportOptions& options) {
-  jobs_.exports.start([this, path, options, scene = session_.scene(),
-                       chosen_samples = models_.setup().options.samples.path](const Progress& progress) {
-    Paths inputs = inputs_of(*scene.outline().report);
-    inputs.push_back(chosen_samples);
-    check_not_an_input(path, inputs);
-    export_file(scene, options, path, progress);
-    return [this, path] { emit jobs_.announced("Exported " + plain(path.string())); };
-  });
+  jobs_.exports.start(
+      [this, path, options, scene = session_.scene(),
+       chosen_samples = models_.setup().options.samples.path](const Progress& progress) {
+        Paths inputs = inputs_of(*scene.outline().report);
+        inputs.push_back(chosen_samples);
+        check_not_an_input(path, inputs);
+        export_file(scene, options, path, progress);
+        return [this, path] { emit jobs_.announced("Exported " + plain(path.string())); };
+      });
 }
 
 void Exporter::export_mlir(const fs::path& path, const MlirOptions& options) {

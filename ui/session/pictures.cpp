@@ -16,9 +16,12 @@ Pixels decode_picture(std::string_view bytes) {
   reader.setAutoDetectImageFormat(false);
   reader.setAutoTransform(true);
   const QSize size = reader.size();
-  // Qt keeps most pictures in 4 bytes a pixel, and refuses those past its limit as it refuses damage.
-  const std::int64_t pixel_bytes = std::max(QImage::toPixelFormat(reader.imageFormat()).bitsPerPixel() / 8, 4);
-  const std::int64_t max_pixels = (std::int64_t{QImageReader::allocationLimit()} << 20U) / pixel_bytes;
+  // Qt keeps most pictures in 4 bytes a pixel, and refuses those past its limit as it refuses
+  // damage.
+  const std::int64_t pixel_bytes =
+      std::max(QImage::toPixelFormat(reader.imageFormat()).bitsPerPixel() / 8, 4);
+  const std::int64_t max_pixels =
+      (std::int64_t{QImageReader::allocationLimit()} << 20U) / pixel_bytes;
   const std::int64_t count = size.isValid() ? std::int64_t{size.width()} * size.height() : 0;
   if (max_pixels > 0 && count > max_pixels) {
     fail("it has more than {} million pixels, which is the limit. Scale it down first.",
@@ -26,7 +29,8 @@ Pixels decode_picture(std::string_view bytes) {
   }
   // Qt does not tell a lack of memory from damage either, so the memory is taken beforehand.
   QImage decoded(size, reader.imageFormat());
-  if (count > 0 && reader.imageFormat() != QImage::Format_Invalid && decoded.isNull()) throw std::bad_alloc();
+  if (count > 0 && reader.imageFormat() != QImage::Format_Invalid && decoded.isNull())
+    throw std::bad_alloc();
   if (!reader.read(&decoded)) fail<Damaged>("{}", reader.errorString().toStdString());
   // The alpha channel is dropped without being multiplied in, as Pillow does.
   const QImage image = decoded.convertToFormat(QImage::Format_RGBA8888);

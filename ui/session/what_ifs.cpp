@@ -32,6 +32,10 @@ void WhatIfs::keep_readers_in_float(std::size_t quantizer) {
   keep_in_float(names);
 }
 
+void WhatIfs::try_fix(std::size_t finding) {
+  apply(comparison().diagnosis.findings.at(finding).fix.value_or(Fix()).changes);
+}
+
 void WhatIfs::try_recipe() { apply(changes_of(comparison().diagnosis.recipe.value_or(Recipe()))); }
 
 void WhatIfs::end() {

@@ -21,6 +21,9 @@ class WhatIfs {
   void keep_in_float(const std::vector<std::string>& names);
   // Tries the candidate with every layer that reads this quantizer in float.
   void keep_readers_in_float(std::size_t quantizer);
+  // Tries the candidate with the fix of the finding at this index.
+  void try_fix(std::size_t finding);
+
   // Tries the candidate with the modules of its recipe in float.
   void try_recipe();
   // Goes back to the figures of the unchanged candidate, and measures them if they are not at hand.

@@ -149,6 +149,7 @@ class Details {
     const bool is_before = pair != nullptr && precedes(quantizer, *pair, side);
     QString title = is_before ? "Quantizer of the input" : "Quantizer of the result";
     if (quantizer.is_weight()) title = "Quantizer of the weight";
+    if (quantizer.is_bias()) title = "Quantizer of the bias";
     page_.heading(side == Reference && !outline_.is_alone() ? title + ", in the reference" : title);
     const QString change =
         side == Candidate ? escaped(what_if_text(outline_, index, is_before)) : QString();

@@ -7,6 +7,7 @@
 #include "core/repair/changes.h"
 #include "core/text/difference_text.h"
 #include "core/text/finding_text.h"
+#include "core/text/output_text.h"
 #include "core/text/recipe_text.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
@@ -20,9 +21,19 @@ constexpr std::size_t most_outputs = 8;
 
 using Action = PageLink::Action;
 
+void add_parts(RichText& page, const Measurement& output) {
+  for (std::size_t part = 0; part < output.parts.size(); ++part) {
+    page.row(escaped(part_label(output, part)), {page.chip(&output.parts[part])});
+  }
+}
+
 void add_figures(RichText& page, const Measurement* measurement) {
   if (measurement == nullptr) return;
-  page.row(measurement->agreement ? "Agreement" : "SQNR", {page.chip(measurement)});
+  page.row(measurement->agreement && !measurement->sqnr ? "Agreement" : "SQNR",
+           {page.chip(measurement)});
+  add_parts(page, *measurement);
+  page.row("Worst channel", {escaped(worst_channel_text(*measurement))});
+  page.row("Agreement", {escaped(also_equal_text(*measurement))});
   page.row("Cosine", {escaped(cosine_text(measurement->cosine))});
   page.row("MSE", {escaped(error_text(measurement->mean_squared_error))});
   page.row("Max error", {escaped(error_text(measurement->max_error))});
@@ -97,8 +108,10 @@ void add_finding(RichText& page, const Outline& outline, std::size_t index) {
   const Finding& finding = outline.comparison().diagnosis.findings[index];
   const std::optional<std::size_t> block = block_of(outline, finding);
   QString links = block ? "Show " + page.link({false, *block}) : QString();
-  if (finding.quantizer) {
-    links += (block ? " · " : "") +
+  if (finding.fix)
+    links += (block ? " · " : "") + page.action("Try the fix", Action::TryFix, index);
+  if (finding.quantizer && finding.members.size() < 2) {
+    links += (links.isEmpty() ? "" : " · ") +
              page.action("What if it were bypassed", Action::Bypass, *finding.quantizer) + ' ' +
              page.muted(
                  '(' + escaped(outline.model(Candidate).quantizers[*finding.quantizer].name) + ')');
@@ -148,8 +161,12 @@ void add_where_to_look(RichText& page, const Outline& outline) {
   }
   const std::size_t first = outline.cache.first_divergent_pair;
   if (first != none) {
-    page.paragraph("The models first differ at " +
-                   page.link({false, outline.block_of_pair[first]}) + ", with " +
+    const QString replaced =
+        escaped(replaced_text(outline.model(Reference), comparison.structure, first));
+    const QString link = page.link({false, outline.block_of_pair[first]});
+    page.paragraph("The models first differ " +
+                   (replaced.isEmpty() ? "at " + link + ", with "
+                                       : replaced + ". After that, " + link + " has ") +
                    page.chip(worst_result(comparison.measurements.of_pair(first))));
   }
   if (const std::size_t steepest = outline.cache.steepest_drop_pair;
@@ -173,14 +190,20 @@ void add_overview(RichText& page, const Outline& outline) {
   page.paragraph(
       page.muted(against + (has_run ? "on " : "") + escaped(samples_text(*outline.report))));
   for (std::size_t at = 0; at < std::min(comparison.structure.outputs.size(), most_outputs); ++at) {
-    page.row(page.link({false, outline.output_block(at)}),
-             {page.chip(comparison.measurements.of_output(at))});
+    const Measurement* output = comparison.measurements.of_output(at);
+    page.row(page.link({false, outline.output_block(at)}), {page.chip(output)});
+    if (output != nullptr && &worst_part(*output) != output) {
+      page.row("its worst part",
+               {page.chip(&worst_part(*output)) + ' ' + escaped(worst_part(*output).source)});
+    }
   }
   if (comparison.structure.outputs.size() > most_outputs) {
     page.row("worst output", {page.chip(worst_output(comparison))});
   }
+  for (const std::string& caution : output_cautions(comparison.structure))
+    page.paragraph(page.marked(escaped(caution)));
   add_where_to_look(page, outline);
-  if (has_run && !outline.is_alone() && !comparison.model().quantizers.empty()) {
+  if (has_run && !outline.is_alone()) {
     page.paragraph(
         comparison.diagnosis.sensitivity.samples == 0
             ? page.action("Find the cause…", Action::Diagnose)

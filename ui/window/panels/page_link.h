@@ -16,6 +16,7 @@ struct PageLink {
     Bypass,              // A quantizer of the candidate.
     Requantize,          // A quantizer of the candidate.
     KeepReadersInFloat,  // A quantizer of the candidate.
+    TryFix,              // A finding.
     ShowTensors,         // A sample.
     EndWhatIf,
     Diagnose,

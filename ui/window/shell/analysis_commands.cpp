@@ -66,6 +66,9 @@ void CommandHandlers::follow_link(const PageLink& link) {
     case KeepReadersInFloat:
       workspace_.what_ifs.keep_readers_in_float(link.number);
       break;
+    case TryFix:
+      workspace_.what_ifs.try_fix(link.number);
+      break;
     case ShowTensors:
       show_tensors(link.number);
       break;

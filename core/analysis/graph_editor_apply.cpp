@@ -1,0 +1,155 @@
+// The half of GraphEditor that computes: it turns replacements into an interpreter's overrides.
+#include <ATen/ops/quantize_per_tensor.h>
+#include <ATen/ops/quantize_per_tensor_dynamic.h>
+
+#include "core/analysis/graph_editor.h"
+#include "core/analysis/quantizer_statistics.h"
+#include "core/analysis/weight_replacement.h"
+#include "core/base/error.h"
+#include "core/ops/arguments.h"
+#include "core/runtime/library.h"
+#include "core/runtime/tensors.h"
+
+namespace twinlens {
+namespace {
+
+using Purpose = WatchedRun::Purpose;
+using Tensors = std::vector<at::Tensor>;
+
+at::Tensor rounded(const at::Tensor& tensor, const std::optional<Grid>& grid) {
+  const at::Tensor x = dense_values(tensor);
+  if (!grid) return x.clone();
+  return x.to(at::kFloat)
+      .mul(1 / grid->scale)
+      .round_()
+      .clamp_(grid->lowest_level - grid->zero_point, grid->highest_level - grid->zero_point)
+      .mul_(grid->scale)
+      .to(x.scalar_type());
+}
+
+at::Tensor as_declared(const at::Tensor& tensor, const Value& value) {
+  return dtype_of(value) == DType::Unknown ? tensor : tensor.to(scalar_type(dtype_of(value)));
+}
+
+// A substitute's results, rounded and typed as the candidate's next operators take them.
+Tensors as_candidate_gives(Tensors results, const GraphEditor::Substitute& substitute,
+                           const Graph& graph, NodeId tail, WatchedRun& run) {
+  const QuietScope quiet;
+  for (std::size_t at = 0; at < results.size(); ++at) {
+    if (!results[at].defined()) continue;
+    const at::Tensor wide =
+        substitute.rounded ? rounded(results[at], substitute.rounded) : results[at];
+    results[at] = as_declared(wide, graph.values[graph.nodes[tail].results[at]]);
+    if (results[at].element_size() < wide.element_size()) run.remember_wide(results[at], wide);
+  }
+  if (const std::optional<Grid>& grid = substitute.packed) {
+    results[0] = at::quantize_per_tensor(results[0].to(at::kFloat), grid->scale,
+                                         static_cast<std::int64_t>(grid->zero_point), at::kQUInt8);
+  }
+  return results;
+}
+
+// A kernel's input as the kernel's own quantizer rounds it. `levels` holds that quantizer's levels,
+// scale and zero point, where the graph shows them.
+at::Tensor as_kernel_takes(const at::Tensor& input, const GraphEditor::Substitute& substitute,
+                           const Node& kernel, const Tensors& levels) {
+  if (substitute.input_grid) return rounded(input, substitute.input_grid);
+  if (substitute.input_quantizer->rounded == none) {
+    return at::quantize_per_tensor_dynamic(input.to(at::kFloat), at::kQUInt8,
+                                           is_set(kernel, "reduce_range"))
+        .dequantize();
+  }
+  const at::Tensor values = dequantized_rows(levels[0], levels[1], levels[2]);
+  if (!values.defined() || values.numel() != input.numel())
+    fail("its input's levels cannot be dequantized");
+  return values.reshape(input.sizes());
+}
+
+// Makes a quantizer's nodes pass its input on, or round it to another grid.
+void skip(const Graph& graph, const Quantizer& quantizer, WatchedRun::Key key,
+          const std::optional<Grid>& grid, WatchedRun& run, Interpreter::Overrides& overrides) {
+  if (graph.nodes[quantizer.rounding_node].info.metatype != Metatype::Quantize) {
+    // It is spelled in arithmetic, and only its last result leaves it.
+    const Value* output = &graph.values[quantizer.outputs[0]];
+    run.watch(key, {{none, quantizer.input, quantizer.input_reader}});
+    overrides.nodes[output->producer] = [output, key, grid, &run](Interpreter&) -> Tensors {
+      return {as_declared(rounded(run.take(key, 1)[0], grid), *output)};
+    };
+    return;
+  }
+  for (const NodeId id : quantizer.nodes) {
+    const Node* node = &graph.nodes[id];
+    if (node->info.trait == Trait::ChoosesScale) continue;
+    overrides.nodes[id] = [&graph, node, grid](Interpreter& self) -> Tensors {
+      const at::Tensor x = self.tensor(node->operands().at(0));
+      return {node->info.trait == Trait::Quantizes
+                  ? x
+                  : as_declared(rounded(x, grid), graph.values[node->results[0]])};
+    };
+  }
+}
+
+}  // namespace
+
+void GraphEditor::apply_substitute(std::size_t pair, const Substitute& substitute,
+                                   WatchedRun& candidate, Interpreter& reference,
+                                   Interpreter::Overrides& overrides) const {
+  candidate.watch({Purpose::Substitute, pair}, substitute.subgraph.entries());
+  const Quantizer* quantizer = substitute.input_quantizer;
+  if (quantizer != nullptr && quantizer->rounded != none && !substitute.input_grid) {
+    std::vector<ReferenceSubgraph::Entry> entries{
+        {none, quantizer->rounded, readers_[quantizer->rounded].at(0)}};
+    for (const Quantizer::Operand& parameter : {quantizer->scale, quantizer->zero_point}) {
+      if (parameter.value != none) entries.push_back({none, parameter.value, parameter.reader});
+    }
+    candidate.watch({Purpose::Levels, pair}, entries);
+  }
+  const NodeId tail = matching_->pairs[pair].last_operators[Candidate];
+  overrides.nodes[tail] = [this, pair, tail, quantizer, &substitute, &candidate,
+                           &reference](Interpreter& self) {
+    Tensors inputs =
+        candidate.take({Purpose::Substitute, pair}, substitute.subgraph.entries().size());
+    if (quantizer != nullptr && inputs[0].defined()) {
+      const QuietScope quiet;
+      inputs[0] = as_kernel_takes(inputs[0], substitute, graph().nodes[quantizer->rounding_node],
+                                  candidate.take({Purpose::Levels, pair}, 3));
+    }
+    ReferenceSubgraph::Replaced weight;
+    if (substitute.rounds_weight) {
+      weight = weight_for_reference(matching_->pairs[pair], models_, {&reference, &self},
+                                    substitute.weight_bits);
+      if (weight.empty() && substitute.weight_bits) fail("its kernel takes no other weights");
+    }
+    return as_candidate_gives(substitute.subgraph.run(reference, inputs, weight), substitute,
+                              graph(), tail, candidate);
+  };
+}
+
+void GraphEditor::apply(const Replacements& replacements, WatchedRun& candidate,
+                        Interpreter& reference) const {
+  Interpreter::Overrides overrides;
+  for (const auto& [index, grid] : replacements.skipped) {
+    skip(graph(), models_[Candidate]->quantizers[index], {Purpose::Skipped, index}, grid, candidate,
+         overrides);
+  }
+  const Sides<Interpreter*> both{&reference, &candidate.interpreter()};
+  const auto layer_of = [&](std::size_t pair) -> const Node& {
+    return graph().nodes[matching_->pairs[pair].operators[0][Candidate]];
+  };
+  for (const auto& [pair, rounding] : replacements.weights) {
+    overrides.constants[main_weight(graph(), layer_of(pair)).value_or(WeightOperand()).value] =
+        [this, pair, bits = rounding.bits, both] {
+          return weight_for_candidate(matching_->pairs[pair], models_, both, bits);
+        };
+  }
+  for (const std::size_t pair : replacements.biases) {
+    overrides.constants[layer_bias(graph(), layer_of(pair))] = [this, pair, both] {
+      return bias_for_candidate(matching_->pairs[pair], models_, both);
+    };
+  }
+  for (const auto& [pair, substitute] : replacements.substitutes)
+    apply_substitute(pair, substitute, candidate, reference, overrides);
+  candidate.interpreter().set_overrides(std::move(overrides));
+}
+
+}  // namespace twinlens

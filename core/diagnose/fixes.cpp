@@ -1,0 +1,197 @@
+#include "core/diagnose/fixes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/diagnose/low_precision.h"
+#include "core/diagnose/objective.h"
+#include "core/diagnose/quantizer_faults.h"
+#include "core/results/ranking.h"
+
+namespace twinlens {
+namespace {
+
+constexpr std::size_t most_fixed = 5;
+// A cheaper fix is preferred while it comes this close to the best, or makes the output this good.
+constexpr double close_db = 6;
+constexpr double good_db = 40;
+
+// The range widened to three digits, so that the user can type exactly what was measured.
+ValueRange in_three_digits(const ValueRange& range) {
+  const double scale = std::pow(10, 2 - std::floor(std::log10(std::max(-range.low, range.high))));
+  return {std::floor(range.low * scale) / scale, std::ceil(range.high * scale) / scale};
+}
+
+// The range of the reference's values at the pair whose result the quantizer rounds.
+std::optional<ValueRange> reference_range(const Comparison& comparison,
+                                          const QuantizerInfo& quantizer) {
+  const std::size_t pair =
+      pairs_by_node(comparison.model(), comparison.structure, Candidate)[quantizer.nodes[0]];
+  const Measurement* result = comparison.measurements.of_pair(pair).activation();
+  if (result == nullptr || !result->histogram ||
+      precedes(quantizer, comparison.pairs()[pair], Candidate))
+    return std::nullopt;
+  const Histogram& bins = *result->histogram;
+  const std::vector<std::uint64_t>& counts = bins.counts[Reference];
+  const auto is_used = [](std::uint64_t count) { return count > 0; };
+  const double width = (bins.high - bins.low) / static_cast<double>(counts.size());
+  return ValueRange{
+      bins.low +
+          (width * static_cast<double>(std::ranges::find_if(counts, is_used) - counts.begin())),
+      bins.high -
+          (width * static_cast<double>(std::find_if(counts.rbegin(), counts.rend(), is_used) -
+                                       counts.rbegin()))};
+}
+
+// The remedies for some quantizers, each as one trial.
+class Remedies {
+ public:
+  Remedies(const Comparison& comparison, std::vector<std::size_t> quantizers)
+      : comparison_(comparison), model_(comparison.model()), quantizers_(std::move(quantizers)) {}
+
+  // Takes each range from the values that go in. Where earlier quantizers have ruined those, it
+  // takes it from the reference's values.
+  Trial recalibrated(bool from_reference) const {
+    Trial trial = per_channel();
+    for (const std::size_t at : quantizers_) {
+      const QuantizerInfo& quantizer = model_.quantizers[at];
+      if (is_stored(quantizer.kind) || !quantizer.grid) continue;
+      ValueRange all;
+      for (const std::size_t member : group_of(model_, at)) {
+        std::optional<ValueRange> range =
+            from_reference ? reference_range(comparison_, model_.quantizers[member]) : std::nullopt;
+        if (!range) range = comparison_.measurements.of_quantizer(member).input_range;
+        if (range) all = {std::min(all.low, range->low), std::max(all.high, range->high)};
+      }
+      if (all.low < all.high)
+        trial.emplace_back(Requantize{.quantizer = quantizer.name, .range = in_three_digits(all)});
+    }
+    return trial;
+  }
+
+  // Rounds each weight anew, to as many bits as before, with a scale for each output channel.
+  Trial per_channel() const {
+    Trial trial;
+    for (const std::size_t at : quantizers_) {
+      const QuantizerInfo& quantizer = model_.quantizers[at];
+      if (quantizer.is_weight())
+        trial.emplace_back(Requantize{quantizer.name, quantizer.bits().value_or(8)});
+    }
+    return trial;
+  }
+
+  Trial with_more_bits() const {
+    Trial trial;
+    for (const std::size_t at : quantizers_) {
+      const QuantizerInfo& quantizer = model_.quantizers[at];
+      if (quantizer.is_weight() || quantizer.grid)
+        trial.emplace_back(Requantize{quantizer.name, quantizer.bits().value_or(8) < 8 ? 8 : 16});
+    }
+    return trial;
+  }
+
+  // Dequantizes each tensor on the grid that it was quantized on.
+  Trial on_one_grid() const {
+    Trial trial;
+    for (const std::size_t at : quantizers_) {
+      const QuantizerInfo& quantizer = model_.quantizers[at];
+      if (quantizer.grid)
+        trial.emplace_back(
+            Requantize{.quantizer = quantizer.name,
+                       .range = ValueRange{quantizer.grid->low(), quantizer.grid->high()}});
+    }
+    return trial;
+  }
+
+  Trial with_readers_in_float() const {
+    Trial trial;
+    for (const std::size_t at : quantizers_) {
+      for (const Pair* layer : layers_behind(comparison_.structure, at)) {
+        if (std::ranges::count(trial, layer->name, target_of) == 0)
+          trial.emplace_back(KeepInFloat{layer->name});
+      }
+    }
+    return trial;
+  }
+
+  Trial bypassed() const { return bypassing(model_, quantizers_); }
+
+ private:
+  const Comparison& comparison_;
+  const ModelInfo& model_;
+  std::vector<std::size_t> quantizers_;
+};
+
+// The fixes that fit the finding, the cheapest first.
+std::vector<Trial> fixes_for(const ModelInfo& reference, const Comparison& comparison,
+                             const Finding& finding) {
+  if (const auto* evidence = std::get_if<NonFiniteEvidence>(&finding.evidence)) {
+    std::vector<Trial> trials;
+    for (const std::string& name : stretches_around(reference, comparison.pairs()[evidence->pair]))
+      trials.push_back({KeepInFloat{name}});
+    return trials;
+  }
+  if (!finding.quantizer) return {};
+  const Remedies remedies(
+      comparison, finding.members.empty() ? std::vector{*finding.quantizer} : finding.members);
+  switch (finding.cause) {
+    case Cause::Uncalibrated:
+      return {remedies.recalibrated(true)};
+    case Cause::ScaleMismatch:
+      return {remedies.on_one_grid()};
+    case Cause::MaskInRange:
+    case Cause::BiasOverflow:
+    case Cause::MixedRanges:
+      return {remedies.bypassed()};
+    case Cause::PerTensorWeights:
+    case Cause::WrongAxis:
+      return {remedies.per_channel(), remedies.with_readers_in_float()};
+    case Cause::Clipping:
+      return {remedies.recalibrated(false), remedies.with_readers_in_float()};
+    case Cause::OutlierChannels:
+    case Cause::Sensitive:
+      return {remedies.with_more_bits(), remedies.with_readers_in_float()};
+    default:
+      return {remedies.recalibrated(false), remedies.with_more_bits(),
+              remedies.with_readers_in_float()};
+  }
+}
+
+}  // namespace
+
+void add_fixes(const ModelInfo& reference, const Comparison& comparison,
+               std::vector<Finding>& findings, const RunTrials& run) {
+  std::vector<Trial> trials;
+  std::vector<std::size_t> finding_of;
+  for (std::size_t at = 0; at < std::min(findings.size(), most_fixed); ++at) {
+    for (Trial& trial : fixes_for(reference, comparison, findings[at])) {
+      if (trial.empty()) continue;
+      trials.push_back(std::move(trial));
+      finding_of.push_back(at);
+    }
+  }
+  const std::vector<OutputFigures> outputs = run(trials);
+  const std::vector<std::size_t> judged =
+      judged_outputs(comparison.diagnosis.origin.objective, comparison.measurements.outputs);
+  const auto figure_for = [&](const Finding& finding, const OutputFigures& figures) {
+    return finding.output ? sqnr_at(figures, finding.place()).value_or(Sqnr())
+                          : worst_judged(figures, judged);
+  };
+  std::vector<double> best(findings.size(), -good_db);
+  for (std::size_t at = 0; at < trials.size(); ++at) {
+    best[finding_of[at]] = std::max(best[finding_of[at]],
+                                    bounded_db(figure_for(findings[finding_of[at]], outputs[at])));
+  }
+  for (std::size_t at = 0; at < trials.size(); ++at) {
+    Finding& finding = findings[finding_of[at]];
+    const Sqnr after = figure_for(finding, outputs[at]);
+    const double before =
+        std::max(bounded_db(figure_for(finding, comparison.diagnosis.sensitivity.baseline)), 0.0);
+    const double enough =
+        std::max(before + least_gain_db, std::min(best[finding_of[at]] - close_db, good_db));
+    if (!finding.fix && bounded_db(after) >= enough)
+      finding.fix = Fix{std::move(trials[at]), after};
+  }
+}
+
+}  // namespace twinlens

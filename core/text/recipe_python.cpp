@@ -1,0 +1,145 @@
+// Writes a recipe as Python, with a function for each of PyTorch's workflows.
+#include <fmt/format.h>
+
+#include "core/base/printable.h"
+#include "core/text/recipe_text.h"
+
+namespace twinlens {
+namespace {
+
+std::string python_string(std::string_view text) {
+  std::string escaped;
+  for (const char character : text) {
+    if (character == '"' || character == '\\') escaped += '\\';
+    escaped += character;
+  }
+  return '"' + printable(escaped) + '"';
+}
+
+std::string python_list(const std::vector<std::string>& names) {
+  std::string text = "[\n";
+  for (const std::string& name : names) text += "    " + python_string(name) + ",\n";
+  return text + ']';
+}
+
+constexpr std::string_view for_pt2e = R"py(
+def leave_in_float(quantizer):
+    """For PT2E: prepare_pt2e(exported, leave_in_float(X86InductorQuantizer().set_global(...)))"""
+    if hasattr(quantizer, "set_module_name_qconfig"):
+        for name in FLOAT_MODULES:
+            quantizer.set_module_name_qconfig(name, None)
+        return quantizer
+    # Other quantizers, such as XNNPACKQuantizer, cannot be told to skip a module.
+    annotate = quantizer.annotate
+
+    def annotate_the_rest(model):
+        model = annotate(model) or model
+        _remove_annotations(model.graph, _float_nodes(model.graph))
+        return model
+
+    quantizer.annotate = annotate_the_rest
+    return quantizer
+
+
+def _float_nodes(graph):
+    """The nodes of the float modules, and the weightless ones that take nothing else."""
+    weightless = re.compile(
+        r"pool|cat|flatten|view|reshape|permute|transpose|squeeze|dropout|clone|contiguous"
+        r"|slice|getitem|^add_?\.|relu|gelu|silu|tanh|sigmoid|hardswish"
+    )
+    found, neutral = set(), set()
+    for node in graph.nodes:
+        paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
+        sources = set(node.all_input_nodes) - neutral
+        if node.op != "call_function":
+            neutral.add(node)
+        elif paths and paths[-1] in FLOAT_MODULES:
+            found.add(node)
+        elif weightless.search(node.target.__name__) and sources <= found:
+            (found if sources else neutral).add(node)
+    return found
+
+
+def _remove_annotations(graph, in_float):
+    """Leaves these nodes, and the tensors that they read, unquantized."""
+    key = "quantization_annotation"
+    notes = {node: node.meta[key] for node in graph.nodes if key in node.meta}
+    unrounded = {node for node in notes if node in in_float or in_float & set(node.users)}
+
+    def standalone(spec):
+        """A spec that shares the observer of a removed one gets its own."""
+        source = getattr(spec, "edge_or_node", None)
+        if isinstance(source, tuple) and source[1] in in_float:
+            return standalone(notes[source[1]].input_qspec_map[source[0]])
+        return standalone(notes[source].output_qspec) if source in unrounded else spec
+
+    for note in notes.values():
+        note.input_qspec_map = {x: standalone(s) for x, s in note.input_qspec_map.items()}
+        note.output_qspec = standalone(note.output_qspec)
+    for node in unrounded:
+        notes[node].output_qspec = None
+        if node in in_float:
+            del node.meta[key]
+)py";
+
+constexpr std::string_view for_fx = R"py(
+def map_to_float(mapping):
+    """For FX mode: prepare_fx(model, map_to_float(get_default_qconfig_mapping()), inputs)"""
+    for name in FLOAT_MODULES:
+        mapping.set_module_name(name, None)
+    for name, function, index in FLOAT_OPERATORS:
+        if function is None:
+            mapping.set_module_name(name, None)
+            continue
+        for owner in (torch, torch.nn.functional):
+            if hasattr(owner, function):
+                spelling = getattr(owner, function)
+                mapping.set_module_name_object_type_order(name, spelling, index, None)
+    return mapping
+)py";
+
+constexpr std::string_view for_quantize = R"py(
+def filter_fn(module, name):
+    """For quantize_(model, config, filter_fn=filter_fn)"""
+    if QUANTIZED_MODULES is not None:
+        return name in QUANTIZED_MODULES
+    # Attention reads this kind of layer's weight itself, and needs it in float.
+    in_attention = isinstance(module, torch.nn.modules.linear.NonDynamicallyQuantizableLinear)
+    return isinstance(module, torch.nn.Linear) and not in_attention and name not in FLOAT_MODULES
+)py";
+
+}  // namespace
+
+std::string recipe_python(const Recipe& recipe) {
+  std::string operators;
+  for (const FloatOperator& each : recipe.float_operators) {
+    operators +=
+        fmt::format("    ({}, {}, {}),\n", python_string(each.module),
+                    each.function.empty() ? "None" : python_string(each.function), each.index);
+  }
+  return fmt::format(R"py({}
+
+import re
+
+import torch
+
+FLOAT_MODULES = {}
+
+# After a layer in float, FX mode would quantize the input of these on the range of their output.
+# Each is a module, or a module with a function that it calls and the index of the call.
+FLOAT_OPERATORS = [
+{}]
+
+# The modules that stay quantized.
+QUANTIZED_MODULES = {}
+
+{}
+{}
+{})py",
+                     python_string(recipe_summary(recipe)), python_list(recipe.float_modules),
+                     operators,
+                     recipe.quantized_modules ? python_list(*recipe.quantized_modules) : "None",
+                     for_pt2e, for_fx, for_quantize);
+}
+
+}  // namespace twinlens
