@@ -60,8 +60,9 @@ at::Tensor as_kernel_takes(const at::Tensor& input, const GraphEditor::Substitut
         .dequantize();
   }
   const at::Tensor values = dequantized_rows(levels[0], levels[1], levels[2]);
-  if (!values.defined() || values.numel() != input.numel())
+  if (!values.defined() || values.numel() != input.numel()) {
     fail("its input's levels cannot be dequantized");
+  }
   return values.reshape(input.sizes());
 }
 
@@ -147,8 +148,9 @@ void GraphEditor::apply(const Replacements& replacements, WatchedRun& candidate,
       return bias_for_candidate(matching_->pairs[pair], models_, both);
     };
   }
-  for (const auto& [pair, substitute] : replacements.substitutes)
+  for (const auto& [pair, substitute] : replacements.substitutes) {
     apply_substitute(pair, substitute, candidate, reference, overrides);
+  }
   candidate.interpreter().set_overrides(std::move(overrides));
 }
 

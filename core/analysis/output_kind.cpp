@@ -56,8 +56,9 @@ ChannelPlace channel_place(const Graph& graph, ValueId value) {
   for (ValueId id = value; id != none && graph.values[id].producer != none;
        id = operand_behind(graph, id)) {
     const Metatype metatype = graph.nodes[graph.values[id].producer].info.metatype;
-    if (metatype == Metatype::Convolution)
+    if (metatype == Metatype::Convolution) {
       return is_reshaped ? ChannelPlace::Shorter : ChannelPlace::Second;
+    }
     if (metatype == Metatype::Linear || metatype == Metatype::Matmul) break;
     is_reshaped |= metatype == Metatype::Reshaping;
   }

@@ -73,8 +73,9 @@ bool OutputParts::find_pieces(ValueId value, int depth) {
 }
 
 void OutputParts::observe(ValueId value, const at::Tensor& tensor) {
-  if (const auto known = sizes_.find(value); known != sizes_.end())
+  if (const auto known = sizes_.find(value); known != sizes_.end()) {
     known->second = tensor.sizes().vec();
+  }
 }
 
 // The value as it would be if each piece held its own index. The model's own operators move those

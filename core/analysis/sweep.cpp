@@ -130,8 +130,9 @@ SweepSums Sweep::run(const Sides<Sample>& sample, std::size_t index,
                      const std::function<void(double)>& advanced) {
   State& state = *state_;
   state.reference.start(sample[Reference], index, {[&](ValueId value, const at::Tensor& tensor) {
-                          for (OutputStatistics& output : state.outputs)
+                          for (OutputStatistics& output : state.outputs) {
                             output.observe(value, tensor);
+                          }
                         }});
   const Tensors expected = state.reference.finish();
   for (OutputStatistics& output : state.outputs) output.locate(state.reference);

@@ -82,13 +82,15 @@ void TensorStatistics::add(const at::Tensor& reference, const at::Tensor& candid
     b = at::view_as_real(b);
   }
   const bool is_discrete = !a.is_floating_point() && !b.is_floating_point();
-  if (is_discrete)
+  if (is_discrete) {
     tallies_ += {.equal = a.to(at::kLong).eq(b.to(at::kLong)).sum().item().toUInt64()};
+  }
   const ErrorSums sums = fits_float(a) && fits_float(b) ? add_as<float>(elements_, a, b)
                                                         : add_as<double>(elements_, a, b);
   const double db = 10 * std::log10(sums.signal / sums.noise);
-  if (sample != none && (!is_discrete || tallies_.are_quantities) && std::isfinite(db))
+  if (sample != none && (!is_discrete || tallies_.are_quantities) && std::isfinite(db)) {
     rank({sample, db});
+  }
   if (detail_ == Detail::Logits && !is_discrete && !reference.is_complex() && a.dim() > 0 &&
       a.size(-1) > 1 && a.numel() > 0) {
     add_logits(a, b);

@@ -66,8 +66,9 @@ ReferenceSubgraph::Replaced weight_for_reference(const SubgraphPair& pair, const
       bits ? rounded_by_channel(effective, bits)
            : effective_weight(pair, Candidate, *models[Candidate], *interpreters[Candidate]);
   if (!own.defined() || !effective.defined() || !rounded.defined() ||
-      rounded.sizes() != own.sizes())
+      rounded.sizes() != own.sizes()) {
     return {};
+  }
   // Takes out again whatever was folded in, such as a batch norm's factors.
   const at::Tensor unfolded = at::where(effective.eq(0), own, rounded.mul(own.div(effective)));
   const at::Tensor weight =

@@ -66,8 +66,9 @@ OutputPlace locate_output(const fs::path& path) {
     const fs::path folder = fs::canonical(current.parent_path(), ignored);
     if (folder.empty()) break;
     current = folder / current.filename();
-    if (folder == open_files)
+    if (folder == open_files) {
       return {current, parse_number<int>(current.filename().string()), true};
+    }
     if (!fs::is_symlink(current, ignored)) break;
     current = folder / fs::read_symlink(current, ignored);
   }

@@ -46,8 +46,9 @@ std::vector<Finding> common_findings(const Comparison& comparison, const RunTria
 bool is_explained(const Comparison& comparison, const std::vector<Finding>& findings,
                   const OutputPlace& place) {
   return std::ranges::any_of(findings, [&](const Finding& finding) {
-    if (std::holds_alternative<NonFiniteEvidence>(finding.evidence) || !finding.members.empty())
+    if (std::holds_alternative<NonFiniteEvidence>(finding.evidence) || !finding.members.empty()) {
       return true;
+    }
     return finding.quantizer &&
            std::ranges::any_of(
                gains_of(comparison.diagnosis, *finding.quantizer),
@@ -133,8 +134,9 @@ std::vector<Finding> explain_outputs(const ModelInfo& reference, const Compariso
                  group_of(comparison.model(), *finding.quantizer),
                  [&](std::size_t at) { return std::ranges::count(set.members, at) > 0; });
     };
-    if (std::ranges::none_of(std::span(findings).first(sets), has_it))
+    if (std::ranges::none_of(std::span(findings).first(sets), has_it)) {
       findings.push_back(std::move(finding));
+    }
   }
   const OutputFigures& baseline = comparison.diagnosis.sensitivity.baseline;
   const std::optional<OutputPlace> worst = worst_place(

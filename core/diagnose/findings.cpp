@@ -57,8 +57,9 @@ std::vector<std::vector<std::size_t>> suspects_in(const Comparison& comparison) 
 bool overflows(const NodeInfo& node, const Measurement& figures, bool is_in_weight) {
   const std::vector<TensorInfo>& tensors = is_in_weight ? node.weights : node.results;
   const DType dtype = tensors.empty() ? DType::Unknown : tensors[0].dtype();
-  if (figures.sums && figures.sums->overflowed > 0)
+  if (figures.sums && figures.sums->overflowed > 0) {
     return dtype == DType::Float16 || dtype == DType::Unknown;
+  }
   return dtype == DType::Float16 && !is_in_weight && node.metatype != Metatype::Arithmetic &&
          node.metatype != Metatype::Activation;
 }

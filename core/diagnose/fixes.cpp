@@ -29,8 +29,9 @@ std::optional<ValueRange> reference_range(const Comparison& comparison,
       pairs_by_node(comparison.model(), comparison.structure, Candidate)[quantizer.nodes[0]];
   const Measurement* result = comparison.measurements.of_pair(pair).activation();
   if (result == nullptr || !result->histogram ||
-      precedes(quantizer, comparison.pairs()[pair], Candidate))
+      precedes(quantizer, comparison.pairs()[pair], Candidate)) {
     return std::nullopt;
+  }
   const Histogram& bins = *result->histogram;
   const std::vector<std::uint64_t>& counts = bins.counts[Reference];
   const auto is_used = [](std::uint64_t count) { return count > 0; };
@@ -63,8 +64,9 @@ class Remedies {
         if (!range) range = comparison_.measurements.of_quantizer(member).input_range;
         if (range) all = {std::min(all.low, range->low), std::max(all.high, range->high)};
       }
-      if (all.low < all.high)
+      if (all.low < all.high) {
         trial.emplace_back(Requantize{.quantizer = quantizer.name, .range = in_three_digits(all)});
+      }
     }
     return trial;
   }
@@ -74,8 +76,9 @@ class Remedies {
     Trial trial;
     for (const std::size_t at : quantizers_) {
       const QuantizerInfo& quantizer = model_.quantizers[at];
-      if (quantizer.is_weight())
+      if (quantizer.is_weight()) {
         trial.emplace_back(Requantize{quantizer.name, quantizer.bits().value_or(8)});
+      }
     }
     return trial;
   }
@@ -84,8 +87,9 @@ class Remedies {
     Trial trial;
     for (const std::size_t at : quantizers_) {
       const QuantizerInfo& quantizer = model_.quantizers[at];
-      if (quantizer.is_weight() || quantizer.grid)
+      if (quantizer.is_weight() || quantizer.grid) {
         trial.emplace_back(Requantize{quantizer.name, quantizer.bits().value_or(8) < 8 ? 8 : 16});
+      }
     }
     return trial;
   }
@@ -95,10 +99,11 @@ class Remedies {
     Trial trial;
     for (const std::size_t at : quantizers_) {
       const QuantizerInfo& quantizer = model_.quantizers[at];
-      if (quantizer.grid)
+      if (quantizer.grid) {
         trial.emplace_back(
             Requantize{.quantizer = quantizer.name,
                        .range = ValueRange{quantizer.grid->low(), quantizer.grid->high()}});
+      }
     }
     return trial;
   }
@@ -107,8 +112,9 @@ class Remedies {
     Trial trial;
     for (const std::size_t at : quantizers_) {
       for (const Pair* layer : layers_behind(comparison_.structure, at)) {
-        if (std::ranges::count(trial, layer->name, target_of) == 0)
+        if (std::ranges::count(trial, layer->name, target_of) == 0) {
           trial.emplace_back(KeepInFloat{layer->name});
+        }
       }
     }
     return trial;
@@ -127,8 +133,10 @@ std::vector<Trial> fixes_for(const ModelInfo& reference, const Comparison& compa
                              const Finding& finding) {
   if (const auto* evidence = std::get_if<NonFiniteEvidence>(&finding.evidence)) {
     std::vector<Trial> trials;
-    for (const std::string& name : stretches_around(reference, comparison.pairs()[evidence->pair]))
+    for (const std::string& name :
+         stretches_around(reference, comparison.pairs()[evidence->pair])) {
       trials.push_back({KeepInFloat{name}});
+    }
     return trials;
   }
   if (!finding.quantizer) return {};
@@ -189,8 +197,9 @@ void add_fixes(const ModelInfo& reference, const Comparison& comparison,
         std::max(bounded_db(figure_for(finding, comparison.diagnosis.sensitivity.baseline)), 0.0);
     const double enough =
         std::max(before + least_gain_db, std::min(best[finding_of[at]] - close_db, good_db));
-    if (!finding.fix && bounded_db(after) >= enough)
+    if (!finding.fix && bounded_db(after) >= enough) {
       finding.fix = Fix{std::move(trials[at]), after};
+    }
   }
 }
 

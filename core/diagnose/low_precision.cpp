@@ -103,8 +103,9 @@ std::optional<Finding> blame_low_precision(const ModelInfo& reference, const Com
                           .fix = Fix{{KeepInFloat{name}}, after}};
     const bool is_most_of_the_model = 2 * nodes.size() > structure.pairs.size();
     if (finding.gain_db >= (is_most_of_the_model ? 4 : 1) * least_gain_db &&
-        (!best || worth(finding) > worth(*best)))
+        (!best || worth(finding) > worth(*best))) {
       best = finding;
+    }
   }
   return best;
 }

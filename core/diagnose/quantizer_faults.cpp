@@ -150,8 +150,9 @@ std::optional<Cause> fault_of(const Comparison& comparison, std::size_t quantize
   if (!clips && mixed_pieces(comparison, quantizer)) return Cause::MixedRanges;
   if (figures.channels) {
     if (const auto cause =
-            cause_in_channels(comparison.model().quantizers[quantizer], *figures.channels))
+            cause_in_channels(comparison.model().quantizers[quantizer], *figures.channels)) {
       return cause;
+    }
   }
   if (!is_noisy) return std::nullopt;
   return clips ? Cause::Clipping : Cause::Resolution;

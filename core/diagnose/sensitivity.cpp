@@ -33,8 +33,9 @@ void SensitivityRuns::add_isolations(const Structure& structure) {
   const std::vector<std::size_t> pair_of = pairs_by_node(structure.model, structure, Candidate);
   std::set<std::size_t> kernel_pairs;
   for (const QuantizerInfo& quantizer : quantizers) {
-    if (quantizer.kind == QuantizerKind::Kernel && quantizer.is_dynamic)
+    if (quantizer.kind == QuantizerKind::Kernel && quantizer.is_dynamic) {
       kernel_pairs.insert(pair_of[quantizer.nodes[0]]);
+    }
   }
   const auto kernel_of = [&](const QuantizerInfo& quantizer) {
     const std::size_t pair = pair_of[quantizer.nodes[0]];
@@ -74,8 +75,9 @@ std::vector<Gain> gains_in(const Diagnosis& diagnosis, const OutputFigures& chan
   const auto add = [&](const OutputPlace& place) {
     const std::optional<Sqnr> with = sqnr_at(baseline, place);
     const std::optional<Sqnr> without = sqnr_at(changed, place);
-    if (with && without)
+    if (with && without) {
       gains.push_back({place, bounded_db(*without) - bounded_db(*with), *with, *without});
+    }
   };
   for (std::size_t output = 0; output < baseline.size(); ++output) {
     if (diagnosis.origin.objective.output.value_or(output) != output) continue;

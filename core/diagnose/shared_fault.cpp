@@ -41,13 +41,13 @@ std::vector<Set> sets_to_try(const Comparison& comparison, const OutputPlace& pl
   std::ranges::stable_sort(costliest, std::greater(), [&](std::size_t at) {
     return gain_at(gains_of(comparison.diagnosis, at), place).value_or(Gain()).db;
   });
-  std::set<Set> seen;
+  std::set<std::set<std::size_t>> seen;
   std::vector<Set> sets;
   const auto add = [&](const Set& order, std::size_t count) {
-    Set set(order.begin(), order.begin() + static_cast<std::ptrdiff_t>(count));
-    Set key = set;
-    std::ranges::sort(key);
-    if (count > 1 && seen.insert(key).second) sets.push_back(std::move(set));
+    const std::span set = std::span(order).first(count);
+    if (count > 1 && seen.emplace(set.begin(), set.end()).second) {
+      sets.emplace_back(set.begin(), set.end());
+    }
   };
   const auto very_noisy = static_cast<std::size_t>(std::ranges::count_if(
       noisiest, [&](std::size_t at) { return own_db(comparison, at) < very_noisy_db; }));
@@ -82,8 +82,9 @@ std::optional<Finding> blame_shared_fault(const Comparison& comparison, const Ou
   trials.reserve(sets.size());
   for (const Set& set : sets) trials.push_back(bypassing(comparison.model(), set));
   std::vector<Gain> gains;
-  for (const OutputFigures& outputs : run(trials))
+  for (const OutputFigures& outputs : run(trials)) {
     gains.push_back(gain_at(gains_in(diagnosis, outputs), place).value_or(Gain()));
+  }
   if (gains.empty()) return std::nullopt;
   const double enough = std::max(std::ranges::max(gains, {}, &Gain::db).db - least_gain_db,
                                  is_low ? least_gain_db : 2 * least_gain_db);

@@ -19,8 +19,9 @@ using RunTrials = std::function<std::vector<OutputFigures>(const std::vector<Tri
 // The trial that bypasses these quantizers.
 inline Trial bypassing(const ModelInfo& model, std::span<const std::size_t> quantizers) {
   Trial trial;
-  for (const std::size_t at : quantizers)
+  for (const std::size_t at : quantizers) {
     trial.emplace_back(BypassQuantizer{model.quantizers[at].name});
+  }
   return trial;
 }
 

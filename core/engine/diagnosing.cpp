@@ -13,6 +13,7 @@
 #include "core/diagnose/sensitivity.h"
 #include "core/engine/float_layers.h"
 
+#include "core/base/error.h"
 #include "core/diagnose/explanation.h"
 #include "core/diagnose/quantizer_faults.h"
 #include "core/repair/changes.h"
@@ -140,8 +141,9 @@ class DiagnosisRun {
     for (std::size_t at = 0; at < trials.size(); ++at) {
       ChangeSet changes;
       try {
-        for (const Change& change : trials[at])
+        for (const Change& change : trials[at]) {
           resolve_change(change, report_, candidate_, changes);
+        }
       } catch (const Error&) {
         continue;
       }
@@ -151,8 +153,9 @@ class DiagnosisRun {
     std::vector<OutputFigures> outputs(trials.size());
     if (variants.empty()) return outputs;
     const SweepSums sums = sweep({}, variants, "Trying remedies", 0, count_);
-    for (std::size_t at = 0; at < variants.size(); ++at)
+    for (std::size_t at = 0; at < variants.size(); ++at) {
       outputs[trial_of[at]] = output_figures(sums.variants[at]);
+    }
     return outputs;
   }
 

@@ -212,8 +212,9 @@ void DifferenceFinder::compare_quantizer_settings(const QuantizersDiffer& alike,
     for (std::size_t step = 0; step < a.nodes.size(); ++step) {
       const Sides<const NodeInfo*> nodes{&info(Reference, a.nodes[step]),
                                          &info(Candidate, b.nodes[step])};
-      if (nodes[Reference]->op == nodes[Candidate]->op)
+      if (nodes[Reference]->op == nodes[Candidate]->op) {
         compare_settings(nodes, false, nodes[Reference]->name, found);
+      }
     }
   }
 }

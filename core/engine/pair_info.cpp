@@ -69,8 +69,9 @@ void describe_outputs(const Matching& matching, const Models& models, Structure&
       const std::string& own = graph.output_slots[at].name;
       std::string& name = structure.output_names[at];
       if (name.empty()) name = own;
-      if (!own.empty() && own != name)
+      if (!own.empty() && own != name) {
         structure.interface_differences.push_back({Kind::OutputName, at, own});
+      }
     }
   }
   for (const std::string& name : matching.rewired_state) {

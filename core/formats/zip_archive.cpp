@@ -166,7 +166,7 @@ Bytes ZipArchive::read(const std::string& name) {
     return state_->entries[name] = {state_->bytes.owner, whole.substr(start, status.size)};
   }
   // An impossible size is capped, so that the sum cannot wrap around.
-  if (state_->unpacked += std::min(status.size, ZIP_UINT64_MAX - state_->unpacked);
+  if (state_->unpacked += std::min<zip_uint64_t>(status.size, ZIP_UINT64_MAX - state_->unpacked);
       state_->unpacked > unpack_allowance + (max_growth * whole.size())) {
     fail(
         "it unpacks to more than 1 GB plus {} times its size, which is the limit. Save it without "

@@ -142,8 +142,9 @@ std::size_t Graph::count_tensor_outputs() const {
 
 std::vector<ValueId> Graph::tensor_outputs() const {
   std::vector<ValueId> tensors(count_tensor_outputs());
-  for (std::size_t at = 0; at < tensors.size(); ++at)
+  for (std::size_t at = 0; at < tensors.size(); ++at) {
     tensors[output_slots[at].position] = outputs[at];
+  }
   return tensors;
 }
 

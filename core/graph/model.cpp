@@ -54,8 +54,9 @@ void Model::add_output(const Argument& returned, std::string name) {
 }
 
 std::optional<std::variant<std::int64_t, double>> Model::wrapped_number(ValueId value) const {
-  if (value == none || !graph.values[value].stored_name.starts_with("constant"))
+  if (value == none || !graph.values[value].stored_name.starts_with("constant")) {
     return std::nullopt;
+  }
   const StoredTensor& tensor = state.at(value);
   std::array<char, sizeof(double)> bytes{};
   if (!tensor.sizes.empty() || tensor.offset != 0 || tensor.storage.view.size() != bytes.size()) {

@@ -75,8 +75,9 @@ std::string graph_text(const Graph& graph) {
                         joined(node.arguments, ", ", argument), node.module.empty() ? "" : " @",
                         node.module);
   }
-  for (const ValueId id : graph.tensor_outputs())
+  for (const ValueId id : graph.tensor_outputs()) {
     text += fmt::format("output %{}\n", graph.values[id].name);
+  }
   return text;
 }
 

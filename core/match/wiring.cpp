@@ -76,8 +76,9 @@ class Wiring {
              state_name(value) == name;
     });
     for (std::size_t at = 0; at < other.state_updates.size(); ++at) {
-      if (has_namesake && state_name(other.values[other.state_updates[at].target]) != name)
+      if (has_namesake && state_name(other.values[other.state_updates[at].target]) != name) {
         continue;
+      }
       Sides<Port> ports;
       ports[side] = graphs_[side].updates[index];
       ports[opposite(side)] = graphs_[opposite(side)].updates[at];

@@ -122,8 +122,9 @@ void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& pa
   const Graph& graph = model.graph;
   const std::vector<NodeId> nodes = part ? part_of(graph, *part) : whole_model(model);
   Argument::List results;
-  for (const ValueId output : graph.tensor_outputs())
+  for (const ValueId output : graph.tensor_outputs()) {
     results.emplace_back().content = ValueRef{output};
+  }
   if (part) results = results_of(graph, nodes);
 
   const auto is_changed = [&](ValueId id) {
@@ -133,8 +134,9 @@ void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& pa
   // Stored tensors come before the inputs, as in torch.export's signatures.
   std::vector<ValueId> parameters = FunctionWriter::free_values(graph, nodes, results);
   for (const auto& [target, content, writer] : graph.state_updates) {
-    if (!part && content != none && std::ranges::count(parameters, target) == 0)
+    if (!part && content != none && std::ranges::count(parameters, target) == 0) {
       parameters.push_back(target);
+    }
   }
   std::erase_if(parameters, [&](ValueId id) {
     return graph.values[id].is_stored()

@@ -33,8 +33,9 @@ std::vector<NodeId> fixed_range_readers(const Graph& graph, const Readers& reade
     if (fixed_range_low(node)) {
       found.push_back(id);
     } else if (id == kernel || (keeps_values(node) && !is_static_kernel(node))) {
-      for (const ValueId result : node.results)
+      for (const ValueId result : node.results) {
         open.insert(readers[result].begin(), readers[result].end());
+      }
     }
   }
   return found;
@@ -57,8 +58,9 @@ std::vector<std::size_t> quantizers_left_out(const PreparedModel& model, const R
     } else if (node.role == Role::Operator && (is_layer(id) || !passes_values_on(node))) {
       of_node[id] = Source::OtherLayers;
     } else if (node.role == Role::Operator || node.role == Role::Quantizer) {
-      for (const ValueId operand : node.operands())
+      for (const ValueId operand : node.operands()) {
         of_node[id] = std::max(of_node[id], source_of(operand));
+      }
     }
   }
   const auto needs_no_rounding = [&](ValueId output) {

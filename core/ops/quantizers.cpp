@@ -37,8 +37,9 @@ Granularity granularity_of(const Graph& graph, const Node& node) {
     return node.op.find(word) != std::string::npos;
   };
   if (name_contains("_group")) return Granularity::Group;
-  if (name_contains("per_channel") || is_set(node, "per_row_fake_quant"))
+  if (name_contains("per_channel") || is_set(node, "per_row_fake_quant")) {
     return Granularity::Channel;
+  }
   if (name_contains("per_token")) return Granularity::Token;
   const Argument* scale = argument_containing(node, "scale");
   if (has_observer(node) || scale == nullptr || scale->value() == none) return Granularity::Tensor;
@@ -263,8 +264,9 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
       const std::size_t b = first_of(other);
       if (quantizers[own].grid == quantizers[other].grid) first[std::max(a, b)] = std::min(a, b);
     }
-    if (own != none && quantizers[own].input != none)
+    if (own != none && quantizers[own].input != none) {
       rounded_by[quantizers[own].input].push_back(own);
+    }
     for (const ValueId result : node.results) rounded_by[result] = earlier;
   }
   for (std::size_t at = 0; at < quantizers.size(); ++at) quantizers[at].group = first_of(at);

@@ -47,8 +47,9 @@ std::optional<int> QuantizerInfo::bits() const {
 
 bool round_alike(const QuantizerInfo& a, const QuantizerInfo& b) {
   if (a.dtype != b.dtype || a.is_weight() != b.is_weight() || a.is_bias() != b.is_bias() ||
-      a.bits() != b.bits() || a.mismatch != b.mismatch)
+      a.bits() != b.bits() || a.mismatch != b.mismatch) {
     return false;
+  }
   if (!a.grid || !b.grid) {
     return !a.grid && !b.grid && a.granularity == b.granularity && a.is_dynamic == b.is_dynamic;
   }

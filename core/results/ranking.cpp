@@ -35,8 +35,9 @@ std::optional<double> sortable_db(const Measurement* measurement) {
 const Measurement& worst_part(const Measurement& output) {
   const Measurement* worst = &output;
   for (const Measurement& part : output.parts) {
-    if (sortable_db(&part).value_or(infinity) < sortable_db(worst).value_or(-infinity))
+    if (sortable_db(&part).value_or(infinity) < sortable_db(worst).value_or(-infinity)) {
       worst = &part;
+    }
   }
   return *worst;
 }

@@ -57,8 +57,9 @@ Sides<std::vector<std::size_t>> unmatched_before(const ModelInfo& reference,
       const NodeInfo& node = model.nodes[open.back()];
       open.pop_back();
       for (const PortInfo& input : node.inputs) {
-        if (unmatched.contains(input.node) && seen.insert(input.node).second)
+        if (unmatched.contains(input.node) && seen.insert(input.node).second) {
           open.push_back(input.node);
+        }
       }
     }
     std::ranges::copy_if(seen, std::back_inserter(found[side]), [&](std::size_t id) {

@@ -60,8 +60,9 @@ at::Tensor packed_weight(const Graph& graph, Interpreter& interpreter, NodeId la
   std::vector<std::pair<ValueId, at::Tensor>> given{{input, {}}};
   for (const ValueId id : node.operands()) {
     const at::Tensor tensor = id == input ? at::Tensor() : interpreter.tensor(id);
-    if (tensor.defined() && tensor.is_floating_point())
+    if (tensor.defined() && tensor.is_floating_point()) {
       given.emplace_back(id, tensor.to(at::kFloat));
+    }
   }
   std::vector<at::Tensor> parts;
   try {

@@ -128,8 +128,9 @@ DiffLine interface_line(const Structure& structure, const InterfaceDifference& d
   DiffLine line{DiffStatus::Changed, difference.name, "is not updated alike on both sides",
                 Reference, none};
   if (difference.output) line.name = output_label(structure, *difference.output);
-  if (difference.kind == Kind::OutputName)
+  if (difference.kind == Kind::OutputName) {
     line.text = "is called " + difference.name + " in the candidate";
+  }
   if (difference.kind == Kind::OutputValue) line.text = "is a constant, and has other values";
   return line;
 }
@@ -192,11 +193,13 @@ std::string replaced_text(const ModelInfo& reference, const Structure& structure
     if (nodes[side].empty()) continue;
     names[side] =
         qualified_name((side == Reference ? reference : structure.model).nodes[nodes[side][0]]);
-    if (nodes[side].size() > 1)
+    if (nodes[side].size() > 1) {
       names[side] += " and " + counted(nodes[side].size() - 1, "more operator");
+    }
   }
-  if (names[Reference].empty())
+  if (names[Reference].empty()) {
     return names[Candidate].empty() ? "" : "where the candidate adds " + names[Candidate];
+  }
   if (names[Candidate].empty()) return "where the candidate lacks " + names[Reference];
   return fmt::format("where the candidate has {} in place of {}", names[Candidate],
                      names[Reference]);

@@ -33,8 +33,9 @@ std::pair<std::string, std::string> place_of(const QuantizerInfo& quantizer,
     return std::ranges::count(each.nodes[Candidate], quantizer.nodes[0]) > 0;
   });
   if (pair == structure.pairs.end()) return {"", quantizer.name};
-  if (is_stored(quantizer.kind))
+  if (is_stored(quantizer.kind)) {
     return {quantizer.is_weight() ? "weight of " : "bias of ", pair->name};
+  }
   return {precedes(quantizer, *pair, Candidate) ? "before " : "after ", pair->name};
 }
 
@@ -160,10 +161,12 @@ std::string fault_text(Cause cause, const QuantizerInfo& quantizer,
 const char* common_text(std::optional<Cause> cause) {
   if (cause == Cause::Clipping) return " Most of them clip their values.";
   if (cause == Cause::Resolution) return " Most of them round too coarsely.";
-  if (cause == Cause::OutlierChannels)
+  if (cause == Cause::OutlierChannels) {
     return " Most of them spend their range on a few outlier channels.";
-  if (cause == Cause::PerTensorWeights)
+  }
+  if (cause == Cause::PerTensorWeights) {
     return " Most of them have one scale for channels of very different size.";
+  }
   return cause == Cause::MixedRanges ? " Most of them cover pieces of very different size." : "";
 }
 

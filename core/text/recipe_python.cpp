@@ -91,6 +91,7 @@ def map_to_float(mapping):
         if function is None:
             mapping.set_module_name(name, None)
             continue
+        mapping.set_object_type(function, None)  # FX mode cannot tell calls of a method apart.
         for owner in (torch, torch.nn.functional):
             if hasattr(owner, function):
                 spelling = getattr(owner, function)

@@ -12,8 +12,9 @@ namespace {
 
 // ", or leave the layer that reads it in float." where there is such a layer.
 std::string or_in_float(const Structure& structure, std::size_t quantizer) {
-  if (is_stored(structure.model.quantizers[quantizer].kind))
+  if (is_stored(structure.model.quantizers[quantizer].kind)) {
     return ", or leave this layer in float.";
+  }
   return layers_behind(structure, quantizer).empty()
              ? ", or do not quantize this tensor."
              : ", or leave the layer that reads it in float.";
@@ -21,9 +22,10 @@ std::string or_in_float(const Structure& structure, std::size_t quantizer) {
 
 std::string resolution_advice(const QuantizerInfo& quantizer, const QuantizerEvidence& evidence) {
   if (is_stored(quantizer.kind)) return "Give it more bits or smaller groups";
-  if (quantizer.is_dynamic)
+  if (quantizer.is_dynamic) {
     return quantizer.granularity == Granularity::Tensor ? "Give it a scale for each token"
                                                         : "Give it more bits";
+  }
   const std::optional<ValueRange>& seen = evidence.input_range;
   const bool is_filled =
       seen && quantizer.grid &&
@@ -83,8 +85,9 @@ std::string advice(const Finding& finding, const Structure& structure) {
                                     evidence);
           },
           [&](const NonFiniteEvidence& evidence) -> std::string {
-            if (overflows)
+            if (overflows) {
               return "Run this layer, and the layers that read its result, in float32 or bfloat16.";
+            }
             return evidence.is_in_weight
                        ? "Look for a channel of zeros, which gets a scale of zero. Give the scales "
                          "a lower limit, or leave this layer in float."
@@ -95,13 +98,15 @@ std::string advice(const Finding& finding, const Structure& structure) {
             return "Run it in float32, with its weights and buffers, and cast only its result.";
           },
           [&](const WholeModelEvidence& evidence) -> std::string {
-            if (finding.cause == Cause::Edited)
+            if (finding.cause == Cause::Edited) {
               return "See what else has changed with `twinlens diff`, and check that both come "
                      "from the same weights.";
-            if (structure.model.quantizers.empty())
+            }
+            if (structure.model.quantizers.empty()) {
               return evidence.dtype == DType::BFloat16
                          ? "Try float16, which has more digits, or float32."
                          : "Run the model in float32.";
+            }
             return "Use more bits throughout, search for layers to leave in float with --target, "
                    "or train with quantization.";
           },
@@ -117,9 +122,10 @@ std::string fix_text(const Finding& finding, const Fix& fix, const Structure& st
   const bool is_one = fix.changes.size() == 1;
   const auto requantized = [&](const Requantize& change) -> std::string {
     if (finding.cause == Cause::ScaleMismatch) return "one grid on both sides";
-    if (change.range)
+    if (change.range) {
       return is_one ? fmt::format("a range of {:g} to {:g}", change.range->low, change.range->high)
                     : "ranges taken from these samples";
+    }
     const auto own =
         std::ranges::find(structure.model.quantizers, change.quantizer, &QuantizerInfo::name);
     const bool is_weight = own != structure.model.quantizers.end() && own->is_weight();

@@ -127,8 +127,9 @@ std::string shape_text(const TensorInfo& tensor) {
 
 std::string dtype_text(const QuantizerInfo& quantizer) {
   const int bits = quantizer.bits().value_or(8);
-  if (quantizer.dtype == DType::Unknown)
+  if (quantizer.dtype == DType::Unknown) {
     return bits == 8 ? "fake" : fmt::format("fake {}-bit", bits);
+  }
   // Seven bits are x86's reduced range of int8, and not a type.
   return bits < 7 ? fmt::format("int{}", bits) : std::string(dtype_name(quantizer.dtype));
 }
@@ -179,8 +180,9 @@ std::string changes_text(std::span<const Change> changes) {
         return text;
       }};
   std::string text;
-  for (const Change& change : changes)
+  for (const Change& change : changes) {
     text += (text.empty() ? "" : "; ") + std::visit(words, change);
+  }
   return text;
 }
 

@@ -1,99 +1,60 @@
-"""How often the first finding names a planted fault's place and cause.
+"""How often the first finding names a planted fault's place and cause, and accuses a healthy model.
 
     cd tests && python -m benchmarks.planted FOLDER [MODEL...]
 
-A fault is drawn at random, and counts only if it costs the output 6 dB or more in PyTorch.
+A fault is drawn at random, and counts only if it costs the output 6 dB or more in PyTorch. A model
+with no planted fault counts as healthy if its output has 25 dB or more in PyTorch.
 """
 
 import json
 import math
 import random
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from benchmarks import hub, program
-from fixtures import faults, networks, recipes, schemes, truth
+from benchmarks.planter import Planter, output_db
+from fixtures import networks, recipes, schemes
 
 SMALL = {
     "clipping": 6,
     "resolution": 6,
     "outlier_channels": 4,
     "per_tensor_weights": 2,
+    "wrong_axis": 2,
     "overflow": 2,
+    "low_precision": 2,
+    "uncalibrated": 1,
+    "scale_mismatch": 3,
+    "bias_overflow": 2,
+    "shared": 2,
+    "several": 4,
 }
-LARGE = {
-    "clipping": 4,
-    "resolution": 4,
-    "outlier_channels": 2,
-    "per_tensor_weights": 2,
-    "overflow": 1,
-}
+LARGE = dict.fromkeys(SMALL, 1) | {"clipping": 2, "resolution": 2, "several": 2}
 MODELS = {
     "residual": (lambda: (networks.residual(), networks.pictures(4)), SMALL),
     "densenet": (lambda: (networks.densenet((4,)), networks.pictures(4)), SMALL),
     "bert": (lambda: (networks.bert(), networks.tokens(4)), SMALL),
     "llama": (lambda: (networks.llama(), networks.tokens(4)), SMALL),
+    "detector": (lambda: (networks.detector(), networks.pictures(4)), {"mixed_ranges": 4}),
+    "masked": (lambda: (networks.masked_attention(), networks.sequences(4)), {"mask_in_range": 4}),
     **{name: (hub.MODELS[name], LARGE) for name in ("MiniLM", "DistilBERT", "ResNet-50")},
 }
+HEALTHY = ("PT2E static", "PT2E dynamic", "int8 weights", "int8 dynamic", "float16", "bfloat16")
 TRIES_FOR_EACH = 4
 
 
-@torch.no_grad()
-def output_db(reference, candidate, samples):
-    outputs = [[model(*sample) for sample in samples] for model in (reference, candidate)]
-    is_finite = truth.pooled(outputs[1]).isfinite().all()
-    return truth.figures(*outputs)["sqnr_db"] if is_finite else -math.inf
+def diagnosis(reference, candidate, samples, folder):
+    torch.export.save(candidate, folder / "candidate.pt2")
+    inputs = recipes.save_samples(samples, folder / "inputs")
+    flags = ["--inputs", inputs, "--sensitivity", "--sweep-samples", 2]
+    return program.report(reference, folder / "candidate.pt2", *flags)["candidates"][0]
 
 
-def in_module(exported, name):
-    layers = (n for n in exported.graph.nodes if n.name.startswith(("linear", "conv2d")))
-    return next(n for n in layers if list(n.meta["nn_module_stack"].values())[-1][0].endswith(name))
-
-
-class Planter:
-    def __init__(self, model, samples, draw):
-        self.model, self.samples, self.draw = model, samples, draw
-        self.healthy = torch.export.export(recipes.pt2e(model, samples), samples[0])
-        self.healthy_db = output_db(model, self.healthy.module(), samples)
-        self.calls = [(node, node.args) for node in self.healthy.graph.nodes]
-        layers = (nn.Linear, nn.Conv2d)
-        self.layers = [
-            name
-            for name, m in model.named_modules()
-            if isinstance(m, layers) and m.weight.shape[1] >= 8
-        ]
-
-    def plant(self, cause):
-        """The reference, the exported candidate, and the name of the node at fault."""
-        for node, args in self.calls:
-            node.args = args
-        graph, draw, sample = self.healthy.graph, self.draw, self.samples[0]
-        if cause in ("clipping", "resolution"):
-            node = draw.choice(faults.quantizers(graph))
-            faults.rescale(
-                node, draw.uniform(0.05, 0.3) if cause == "clipping" else draw.uniform(15, 60)
-            )
-            return self.model, self.healthy, node.name
-        name = draw.choice(self.layers)
-        if cause == "overflow":
-            model = faults.with_overflow(self.model, name, sample)
-            exported = torch.export.export(schemes.Cast(model, torch.half), sample)
-            return model, exported, in_module(exported, name).name
-        edit = faults.with_outlier if cause == "outlier_channels" else faults.with_large_row
-        model = edit(self.model, name, draw.randrange(2), draw.uniform(100, 400))
-        exported = torch.export.export(recipes.pt2e(model, self.samples), sample)
-        if cause == "outlier_channels":
-            return model, exported, in_module(exported, name).args[0].args[0].name
-        layer = in_module(exported, f"{name}.0")
-        faults.per_tensor(exported, layer.args[1])
-        return model, exported, layer.name
-
-
-def judge(result, cause, node):
+def judge(result, causes):
     first = (result["findings"] or [{"nodes": [], "cause": ""}])[0]
     pairs = [p for p in result["pairs"] if p.get("activation", {}).get("sqnr_db") is not None]
     lowest = min(
@@ -101,53 +62,67 @@ def judge(result, cause, node):
         key=lambda p: -math.inf if p["statistics"]["mismatched"] else p["activation"]["sqnr_db"],
     )
     steepest = max(pairs, key=lambda p: p.get("drop_db", 0))
+    named = [node for node in causes if node in first["nodes"]]
+    # Several faults of about one size are rightly called shared, if two or more are named.
+    is_shared = first["cause"] == "shared" and len(named) > 1
     return {
         "faults": 1,
-        "place": node in first["nodes"],
-        "cause": first["cause"] == cause,
-        "lowest SQNR": node in lowest["candidate"]["nodes"],
-        "largest drop": node in steepest["candidate"]["nodes"],
+        "place": bool(named),
+        "place and cause": is_shared or any(causes[n] == first["cause"] != "shared" for n in named),
+        "lowest SQNR": not causes.keys().isdisjoint(lowest["candidate"]["nodes"]),
+        "largest drop": not causes.keys().isdisjoint(steepest["candidate"]["nodes"]),
     }
 
 
 def measure(name, folder, wanted=None):
-    """Yields each fault's cause and verdict. `wanted` says how many to plant of each cause."""
+    """Yields each fault's kind and verdict. `wanted` says how many to plant of each kind."""
     torch.manual_seed(0)
     build, usual = MODELS[name]
     model, samples = build()
     planter = Planter(model, samples, random.Random(name))
-    inputs = recipes.save_samples(samples, folder / "inputs")
+    folder.mkdir(parents=True, exist_ok=True)
     plain = recipes.save_model(model, samples[0], folder / "reference.pt2")
-    for cause, count in (wanted or usual).items():
-        planted = 0
-        for _ in range(count * TRIES_FOR_EACH):
-            reference, candidate, node = planter.plant(cause)
-            candidate.graph_module.recompile()
-            if output_db(reference, candidate.module(), samples) > planter.healthy_db - 6:
+    for kind, count in (wanted or usual).items():
+        draws = (planter.plant(kind) for _ in range(count * TRIES_FOR_EACH))
+        for _, fault in zip(range(count), filter(None, draws), strict=False):
+            path = plain
+            if fault.reference is not model:
+                path = recipes.save_model(fault.reference, samples[0], folder / "edited.pt2")
+            result = diagnosis(path, fault.candidate, samples, folder)
+            verdict = judge(result, fault.causes)
+            missed = [] if verdict["place and cause"] else [fault.causes, *result["findings"][:2]]
+            print(name, kind, json.dumps(missed), file=sys.stderr)
+            yield kind, verdict
+
+
+def accusations(name, folder, seeds):
+    """Yields, for each healthy form of the model, the causes that it is accused of."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed in seeds:
+        torch.manual_seed(seed)
+        model, samples = MODELS[name][0]()
+        path = recipes.save_model(model, samples[0], folder / "reference.pt2")
+        for scheme in HEALTHY:
+            candidate = schemes.EXPORTED[scheme](model, samples)
+            if output_db(model, candidate, samples) < 25:
                 continue
-            files = [plain, folder / "candidate.pt2"]
-            if reference is not model:
-                files[0] = recipes.save_model(reference, samples[0], folder / "edited.pt2")
-            torch.export.save(candidate, files[1])
-            flags = ["--sensitivity", "--sweep-samples", 2]
-            (result,) = program.report(*files, "--inputs", inputs, *flags)["candidates"]
-            verdict = judge(result, cause, node)
-            missed = "" if verdict["place"] and verdict["cause"] else result["findings"][:2]
-            print(name, cause, node, json.dumps(missed), file=sys.stderr)
-            yield cause, verdict
-            if (planted := planted + 1) == count:
-                break
+            result = diagnosis(path, torch.export.export(candidate, samples[0]), samples, folder)
+            blamed = [f["message"] for f in result["findings"] if f["cause"] != "unquantized"]
+            print(name, scheme, json.dumps(blamed), file=sys.stderr)
+            yield blamed
 
 
 def main(root, *chosen):
-    totals = {cause: Counter() for cause in (*SMALL, "all")}
+    totals, healthy = defaultdict(Counter), []
     for name in chosen or MODELS:
-        for cause, verdict in measure(name, Path(root) / name):
-            for key in (cause, "all"):
+        for kind, verdict in measure(name, Path(root) / name):
+            for key in (kind, "all"):
                 totals[key].update({column: int(holds) for column, holds in verdict.items()})
+        healthy += accusations(name, Path(root) / name, range(1 if name in hub.MODELS else 3))
     print("| Fault |", " | ".join(totals["all"]), "|")
-    for cause, counts in totals.items():
-        print(f"| {cause} |", " | ".join(str(counts[column]) for column in totals["all"]), "|")
+    for kind, counts in sorted(totals.items(), key=lambda entry: entry[0] == "all"):
+        print(f"| {kind} |", " | ".join(str(counts[column]) for column in totals["all"]), "|")
+    print(f"{sum(map(bool, healthy))} of {len(healthy)} healthy models are accused.")
 
 
 if __name__ == "__main__":

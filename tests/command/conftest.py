@@ -30,7 +30,7 @@ class Twinlens:
             text=True,
             timeout=120,
         )
-        assert done.returncode == code, done.stderr
+        assert code is None or done.returncode == code, done.stderr
         return done
 
     def report(self, *arguments, code=0, command="compare"):

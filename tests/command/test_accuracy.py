@@ -22,14 +22,20 @@ def test_matching_under_random_edits(tmp_path, name):
 
 
 def test_planted_faults_are_the_first_finding(tmp_path):
-    # The first two are quick to plant, since they need no new export.
-    wanted = dict.fromkeys(planted.SMALL, 1) | {"clipping": 3, "resolution": 3}
+    # These are quick to plant, since they need no new export.
+    wanted = dict.fromkeys(planted.SMALL, 1) | {"clipping": 3, "resolution": 3, "several": 2}
     faults = [
         fault
         for model in ("residual", "bert")
         for fault in planted.measure(model, tmp_path / model, wanted)
     ]
-    found = [cause for cause, verdict in faults if verdict["place"] and verdict["cause"]]
-    assert len(faults) >= 16
-    assert len(found) / len(faults) >= 0.85
+    found = [kind for kind, verdict in faults if verdict["place and cause"]]
+    assert len(faults) >= 28
+    assert len(found) / len(faults) >= 0.9
     assert set(found) == set(wanted)
+
+
+def test_healthy_models_are_not_accused(tmp_path):
+    models = ("residual", "detector")
+    accused = [a for model in models for a in planted.accusations(model, tmp_path / model, [0])]
+    assert accused == [[]] * 2 * len(planted.HEALTHY)

@@ -66,9 +66,10 @@ QString outputs(const Scene& scene) {
       html +=
           "<br>" + escaped(part_label(output, part)) + ": " + sqnr_pill(scene, &output.parts[part]);
     }
-    if (output.worst_channel)
+    if (output.worst_channel) {
       html += "<br><span class=\"muted\">The worst is " + escaped(worst_channel_text(output)) +
               "</span>";
+    }
     html += "</p>\n";
   }
   for (const std::string& warning :

@@ -29,8 +29,9 @@ Pixels decode_picture(std::string_view bytes) {
   }
   // Qt does not tell a lack of memory from damage either, so the memory is taken beforehand.
   QImage decoded(size, reader.imageFormat());
-  if (count > 0 && reader.imageFormat() != QImage::Format_Invalid && decoded.isNull())
+  if (count > 0 && reader.imageFormat() != QImage::Format_Invalid && decoded.isNull()) {
     throw std::bad_alloc();
+  }
   if (!reader.read(&decoded)) fail<Damaged>("{}", reader.errorString().toStdString());
   // The alpha channel is dropped without being multiplied in, as Pillow does.
   const QImage image = decoded.convertToFormat(QImage::Format_RGBA8888);

@@ -41,8 +41,9 @@ void add_figures(RichText& page, const Measurement* measurement) {
 }
 
 void add_sqnr(RichText& page, const QString& label, const std::optional<Measurement>& measurement) {
-  if (measurement)
+  if (measurement) {
     page.row(label, {page.chip(&*measurement) + ' ' + escaped(caveat(*measurement))});
+  }
 }
 
 // Lists the pair's differences, apart from those that its quantizers, operators and weight SQNR
@@ -108,8 +109,9 @@ void add_finding(RichText& page, const Outline& outline, std::size_t index) {
   const Finding& finding = outline.comparison().diagnosis.findings[index];
   const std::optional<std::size_t> block = block_of(outline, finding);
   QString links = block ? "Show " + page.link({false, *block}) : QString();
-  if (finding.fix)
+  if (finding.fix) {
     links += (block ? " · " : "") + page.action("Try the fix", Action::TryFix, index);
+  }
   if (finding.quantizer && finding.members.size() < 2) {
     links += (links.isEmpty() ? "" : " · ") +
              page.action("What if it were bypassed", Action::Bypass, *finding.quantizer) + ' ' +
@@ -200,8 +202,9 @@ void add_overview(RichText& page, const Outline& outline) {
   if (comparison.structure.outputs.size() > most_outputs) {
     page.row("worst output", {page.chip(worst_output(comparison))});
   }
-  for (const std::string& caution : output_cautions(comparison.structure))
+  for (const std::string& caution : output_cautions(comparison.structure)) {
     page.paragraph(page.marked(escaped(caution)));
+  }
   add_where_to_look(page, outline);
   if (has_run && !outline.is_alone()) {
     page.paragraph(
@@ -249,8 +252,9 @@ QString findings_page(const Scene& scene) {
     page.paragraph(page.muted(escaped(basis)) +
                    (chance.empty() ? "" : ' ' + page.marked(escaped(chance))));
   }
-  for (std::size_t at = 0; at < comparison.diagnosis.findings.size(); ++at)
+  for (std::size_t at = 0; at < comparison.diagnosis.findings.size(); ++at) {
     add_finding(page, outline, at);
+  }
   if (comparison.is_what_if()) {
     page.paragraph(page.muted("A what-if is on show.") + ' ' +
                    page.action("Back to the file's figures", Action::EndWhatIf));
