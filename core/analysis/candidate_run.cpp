@@ -38,8 +38,9 @@ CandidateRun::CandidateRun(CandidateSetup setup, const PreparedModel& reference,
       replacements_(editor_.replacements_for(setup_.changes)),
       compared_at_(graph(Reference).values.size(), none),
       awaited_(graph(Candidate).values.size(), none) {
-  if (own)
+  if (own) {
     editor_.apply(replacements_, run_.emplace(graph(Candidate), std::move(*own)), reference_run);
+  }
   add_compared_values();
   if (!run_) return;
   const std::size_t pairs = setup_.matching->pairs.size();
@@ -213,8 +214,9 @@ void CandidateRun::compare_with(ValueId value, const at::Tensor& reference) {
         graph(Reference).nodes[graph(Reference).values[value].producer].region != none;
     compared.statistics.mark_unmeasurable(is_conditional ? Reason::ControlFlowDiffers
                                                          : Reason::NoTensor);
-    for (const std::size_t index : compared.locals)
+    for (const std::size_t index : compared.locals) {
       locals_[index].statistics.mark_unmeasurable(Reason::ControlFlowDiffers);
+    }
     return;
   }
   const at::Tensor candidate = waiting_.extract(waiting_.lower_bound(compared.value)).mapped();
@@ -224,8 +226,9 @@ void CandidateRun::compare_with(ValueId value, const at::Tensor& reference) {
 
 void CandidateRun::finish(const std::vector<at::Tensor>& reference) {
   const std::vector<at::Tensor> candidate = run_ ? run_->finish() : reference;
-  for (const auto& [value, tensor] : waiting_)
+  for (const auto& [value, tensor] : waiting_) {
     compared_[awaited_[value]].statistics.mark_unmeasurable(Reason::ControlFlowDiffers);
+  }
   for (std::size_t at = 0; at < std::min(reference.size(), candidate.size()); ++at) {
     outputs_[at].add(reference[at], candidate[at], sample_);
   }
@@ -239,8 +242,9 @@ void CandidateRun::merge(const CandidateRun& other) {
   for (std::size_t at = 0; at < locals_.size(); ++at) {
     locals_[at].statistics.merge(other.locals_[at].statistics);
   }
-  for (std::size_t at = 0; at < quantizers_.size(); ++at)
+  for (std::size_t at = 0; at < quantizers_.size(); ++at) {
     quantizers_[at].merge(other.quantizers_[at]);
+  }
 }
 
 std::vector<WeightComparison> CandidateRun::compare_weights(const Progress& progress) {

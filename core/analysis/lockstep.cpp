@@ -45,8 +45,9 @@ void Lockstep::run(const std::vector<Sample>& samples, std::size_t index,
                    const std::function<void(double)>& advanced) {
   const Graph& graph = state_->reference.graph();
   state_->reference_run.start(samples.at(0), index, {[&](ValueId value, const at::Tensor& tensor) {
-                                for (CandidateRun& candidate : state_->candidates)
+                                for (CandidateRun& candidate : state_->candidates) {
                                   candidate.compare_with(value, tensor);
+                                }
                                 advanced(static_cast<double>(graph.values[value].producer) /
                                          static_cast<double>(graph.nodes.size()));
                               }});

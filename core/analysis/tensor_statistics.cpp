@@ -82,8 +82,9 @@ void TensorStatistics::add(const at::Tensor& reference, const at::Tensor& candid
     b = at::view_as_real(b);
   }
   const bool is_discrete = !a.is_floating_point() && !b.is_floating_point();
-  if (is_discrete)
+  if (is_discrete) {
     tallies_ += {.equal = a.to(at::kLong).eq(b.to(at::kLong)).sum().item().toUInt64()};
+  }
   const ErrorSums sums = fits_float(a) && fits_float(b) ? add_as<float>(elements_, a, b)
                                                         : add_as<double>(elements_, a, b);
   const double db = 10 * std::log10(sums.signal / sums.noise);

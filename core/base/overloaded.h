@@ -5,7 +5,7 @@ namespace twinlens {
 
 // Calls whichever of its functions fits the argument best.
 template <typename... Functions>
-struct Overloaded : Functions... {
+struct Overloaded : Functions... {  // NOLINT(misc-multiple-inheritance): that is its purpose.
   using Functions::operator()...;
 };
 

@@ -25,8 +25,9 @@ enum class Fold : std::uint8_t { None, MasksAndIndices, Unchanged };
 
 // The innermost module that contains both module paths; empty for the top level.
 std::string_view common_module(std::string_view a, std::string_view b) {
-  while (!is_in_module(b, a))
+  while (!is_in_module(b, a)) {
     a = a.substr(0, a.rfind('.') == std::string_view::npos ? 0 : a.rfind('.'));
+  }
   return a;
 }
 

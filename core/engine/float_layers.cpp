@@ -9,8 +9,9 @@ namespace twinlens {
 
 std::vector<FloatLayer> float_layers(const Models& models, const Matching& matching) {
   std::set<NodeId> rounded;
-  for (const Quantizer& quantizer : models[Candidate]->quantizers)
+  for (const Quantizer& quantizer : models[Candidate]->quantizers) {
     rounded.insert(quantizer.rounding_node);
+  }
   std::vector<FloatLayer> layers;
   std::map<std::string, std::size_t> index;
   for (std::size_t at = 0; at < matching.pairs.size(); ++at) {

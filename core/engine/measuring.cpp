@@ -211,8 +211,9 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
     MeasurementsOrigin origin{study.origin(at, progress), samples};
     for (const PreparedModel* model : study.sides(at)) {
       report.partial |= !model->unrunnable.empty();
-      if (model->model.uses_quantized_engine)
+      if (model->model.uses_quantized_engine) {
         report.quantized_engine = origin.quantized_engine = engine;
+      }
     }
     if (study.is_alone()) {
       measure_alone(lockstep, report.alone);

@@ -50,8 +50,9 @@ class StoredTensors {
     if (!contains(name)) fail<Damaged>("the weight \"{}\" is missing", name);
     const Json entry = entries_.at(name);
     const Bytes bytes = archive_.read(folder_ + pt2::text(entry["path_name"]));
-    if (static_cast<bool>(entry["use_pickle"]))
+    if (static_cast<bool>(entry["use_pickle"])) {
       return read_torch_save(bytes, PythonObjects::AsDicts);
+    }
     const Json meta = entry["tensor_meta"];
     StoredTensor tensor{.dtype = pt2::read_dtype(meta["dtype"]),
                         .offset = meta["storage_offset"]["as_int"],

@@ -107,8 +107,9 @@ std::optional<Composite> attention_at(const MatchGraph& graph, NodeId softmax) {
     if (has_one_reader(input.node) && (is_scale || turns_keys)) members.push_back(input.node);
   }
   for (NodeId at = softmax; !is_product(at); members.push_back(at)) {
-    if (!has_one_reader(at) || (at != softmax && !nodes[at].info.only_moves_data()))
+    if (!has_one_reader(at) || (at != softmax && !nodes[at].info.only_moves_data())) {
       return std::nullopt;
+    }
     at = nodes[at].readers[0];
   }
   std::ranges::sort(members);

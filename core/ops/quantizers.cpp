@@ -203,8 +203,9 @@ void group_quantizers(const Graph& graph, std::vector<Quantizer>& quantizers) {
       const std::size_t b = first_of(other);
       if (quantizers[own].grid == quantizers[other].grid) first[std::max(a, b)] = std::min(a, b);
     }
-    if (own != none && quantizers[own].input != none)
+    if (own != none && quantizers[own].input != none) {
       rounded_by[quantizers[own].input].push_back(own);
+    }
     for (const ValueId result : node.results) rounded_by[result] = earlier;
   }
   for (std::size_t at = 0; at < quantizers.size(); ++at) quantizers[at].group = first_of(at);

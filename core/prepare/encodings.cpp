@@ -58,8 +58,9 @@ class EncodingFinder {
     encoding.takes_raw_levels = decoding.only_moves_data;
     if (encoding.takes_raw_levels) {
       encoding.scale = sibling(levels, "scale");
-      if (encoding.scale == none)
+      if (encoding.scale == none) {
         encoding.scale = find_weight_scale(graph_, readers_, layer, weight);
+      }
       encoding.zero_point = sibling(levels, "zero_point");
     }
 

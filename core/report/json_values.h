@@ -151,8 +151,9 @@ class FieldReader {
     } else if constexpr (std::is_enum_v<T>) {
       const auto& name = json.get_ref<const std::string&>();
       const std::optional<T> named = enum_named<T>(name);
-      if (!named)
+      if (!named) {
         fail<Damaged>("it holds the word \"{}\", which this Twinlens does not know", name);
+      }
       value = *named;
     } else if constexpr (requires { value.has_value(); }) {
       if (!json.is_null()) read(json, value.emplace());
@@ -174,8 +175,9 @@ class FieldReader {
     const auto& name = json.at(key).get_ref<const std::string&>();
     const bool is_known =
         ((name == tag(Types()) && (read(json, value.template emplace<Types>()), true)) || ...);
-    if (!is_known)
+    if (!is_known) {
       fail<Damaged>("it holds the word \"{}\", which this Twinlens does not know", name);
+    }
   }
 
   explicit FieldReader(const ReadJson& json) : json_(&json) {}

@@ -232,8 +232,9 @@ void read_pair(const Json& json, const Readers& readers, Pair& pair, PairMeasure
   require(!pair.operators.empty() && pair.main_node(Reference) != none &&
               !pair.nodes[Reference].empty(),
           "a pair has no operator");
-  for (const Json& result : list(json, "results"))
+  for (const Json& result : list(json, "results")) {
     read_result(result, pair.results, measured.results);
+  }
   if (pair.results.empty() && json["reference"].contains("value")) {
     read_result(json, pair.results, measured.results);
   }
@@ -255,8 +256,9 @@ OutputFigures read_outputs(const Json& json, const char* first_key, const char* 
     if (entry.contains("exact")) figure.sqnr = read_as<Sqnr>(entry);
     FieldReader{entry}.sum("signal", figure.signal).sum("noise", figure.noise);
   }
-  if (figures.empty() && json.contains(first_key))
+  if (figures.empty() && json.contains(first_key)) {
     figures.push_back({read_as<Sqnr>(json[first_key])});
+  }
   return figures;
 }
 
@@ -324,8 +326,9 @@ void read_comparison(const Json& json, const Readers& readers, bool was_run,
   Structure& structure = comparison.structure;
   Measurements measurements;
   FieldReader{json}("unrelated", structure.unrelated)("rewired_outputs", structure.rewired_outputs);
-  for (const Json& change : list(json, "hypothesis"))
+  for (const Json& change : list(json, "hypothesis")) {
     structure.changes.push_back(read_change(change));
+  }
   for (const Json& pair : json.at("pairs")) {
     read_pair(pair, readers, structure.pairs.emplace_back(), measurements.pairs.emplace_back());
   }
@@ -338,8 +341,9 @@ void read_comparison(const Json& json, const Readers& readers, bool was_run,
   for (const Json& quantizer : list(json, "quantizers")) {
     measurements.quantizers.push_back(read_quantizer_figures(quantizer));
   }
-  for (const Json& module : list(json, "modules"))
+  for (const Json& module : list(json, "modules")) {
     measurements.modules.push_back(read_module(module));
+  }
   comparison.diagnosis = read_diagnosis(json, structure, *readers[Candidate]);
   if (json.contains("origin")) {
     FieldReader{json["origin"]}("structure", structure.origin)("measurements", measurements.origin)(

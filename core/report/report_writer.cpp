@@ -119,8 +119,9 @@ Json quantizer_json(const ModelInfo& model, const QuantizerInfo& quantizer) {
   FieldWriter{json}("name", quantizer.name)("kind", quantizer.kind)(
       "dynamic", quantizer.is_dynamic)("levels", quantizer.levels);
   if (quantizer.dtype != DType::Unknown) put(json, "dtype", quantizer.dtype);
-  if (quantizer.granularity != Granularity::Unknown)
+  if (quantizer.granularity != Granularity::Unknown) {
     put(json, "granularity", quantizer.granularity);
+  }
   if (quantizer.group) put(json, "group", model.quantizers[*quantizer.group].name);
   if (const std::optional<Grid>& grid = quantizer.grid) {
     json.update({{"scale", grid->scale},

@@ -262,8 +262,9 @@ class Interpreter::Impl {
   bool repeat_loop(NodeId id) {
     const Node& node = graph().nodes[id];
     if (!is_true(box_plain(node.arguments[0].argument, lookup()))) return false;
-    if (++iterations_ > max_loop_iterations)
+    if (++iterations_ > max_loop_iterations) {
       fail("it loops more than {} times", max_loop_iterations);
+    }
     const NodeId start = program().instructions[id].loop_start;
     store(graph().nodes[start], box_each(node.arguments[2].argument, lookup()));
     notify_produced(graph().nodes[start]);

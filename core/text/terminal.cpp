@@ -135,8 +135,9 @@ std::string quantizers_text(const Comparison& comparison, std::size_t most_rows)
   std::vector<Row> rows(order.size() + 1);
   for (const QuantizerColumn& column : quantizer_columns()) {
     Row cells;
-    for (const std::size_t at : order)
+    for (const std::size_t at : order) {
       cells.push_back(column.text({comparison.model(), comparison, at}));
+    }
     if (std::ranges::all_of(cells, &std::string::empty)) continue;
     rows[0].emplace_back(column.title);
     for (std::size_t at = 0; at < cells.size(); ++at) rows[at + 1].push_back(cells[at]);

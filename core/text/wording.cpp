@@ -159,8 +159,9 @@ std::string changes_text(std::span<const Change> changes) {
         return text;
       }};
   std::string text;
-  for (const Change& change : changes)
+  for (const Change& change : changes) {
     text += (text.empty() ? "" : "; ") + std::visit(words, change);
+  }
   return text;
 }
 

@@ -128,8 +128,9 @@ class PartialEvaluator {
     const auto type = self.toObjectRef().type();
     const Context outer = context_;
     if (type->is_module()) context_.module = operands[0].path;
-    if (!outer.scope.empty())
+    if (!outer.scope.empty()) {
       context_.scope = scope_within(outer.scope, outer.module, context_.module);
+    }
     if (const auto& name = type->name(); name && !context_.module.empty()) {
       graph().module_classes.emplace(context_.module, name->name());
     }

@@ -41,12 +41,12 @@ def test_local_error_of_pairs_and_modules(twinlens):
     )
     (addition,) = (p for p in result["pairs"] if p["metatype"] == "arithmetic")
     total, block = tape[addition["candidate"]["value"]], model.body[0]
-    for figure, shadow, own in (
+    for figure, expected, own in (
         (pair_of(result, "body.0.first.0")["local"], map(block.first, stem), first),
         (addition["local"], [(a + b).relu() for a, b in zip(second, stem, strict=True)], total),
         (result["modules"][0]["local"], map(block, stem), total),
     ):
-        assert decibels(figure) == near(truth.figures(shadow, own)["sqnr_db"])
+        assert decibels(figure) == near(truth.figures(expected, own)["sqnr_db"])
 
 
 def test_a_quantizers_own_figures(twinlens, clipped):

@@ -32,8 +32,9 @@ Recipe search(
   };
   std::vector<FloatLayer> choices;
   choices.reserve(layers.size());
-  for (const Layer& layer : layers)
+  for (const Layer& layer : layers) {
     choices.push_back({layer.name, {choices.size()}, layer.extra_bytes});
+  }
   return search_recipe(choices, {0, 1000, output({})}, target_db,
                        [&](const ChangeSet& base, const std::vector<ChangeSet>& variants) {
                          std::vector<Sqnr> outputs;

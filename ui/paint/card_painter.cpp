@@ -124,8 +124,9 @@ class CardPainter {
       pen = QPen(theme_.strong(context_.side == Reference ? "removed" : "added"), 2, Qt::DashLine);
     }
     // A closed group looks like a stack of two cards, to show that it has more inside.
-    if (item_.is_group && context_.shows_text())
+    if (item_.is_group && context_.shows_text()) {
       context_.box(area_.translated(3, -3), 6, fill, pen);
+    }
     context_.box(area_, 6, fill, pen);
   }
 
@@ -146,8 +147,9 @@ class CardPainter {
   // The card's title. Where a removed operator and its replacement share a block, each pane shows
   // the name of its own model's node.
   QString title() const {
-    if (!is_unmatched() || info_.status != DiffStatus::Changed)
+    if (!is_unmatched() || info_.status != DiffStatus::Changed) {
       return plain(outline_.short_name(item_));
+    }
     const std::size_t id = outline_.blocks[item_.index].nodes[context_.side][0];
     return plain(
         outline_.short_name(qualified_name(outline_.model(context_.side).nodes[id]), item_));
@@ -155,8 +157,9 @@ class CardPainter {
 
   void paint_header(const Measurement* measurement) {
     QRectF strip = next_strip(sizes::header).adjusted(4, 0, 0, 0);
-    if (context_.side == Candidate)
+    if (context_.side == Candidate) {
       strip.setRight(strip.right() - context_.sqnr_pill(strip, measurement) - 4);
+    }
     if (is_in_float()) {
       strip.setRight(strip.right() - context_.what_if_tag(strip, "in float", Qt::AlignRight) - 4);
     } else if (const QString word = remark(); !word.isEmpty()) {
@@ -169,8 +172,9 @@ class CardPainter {
                      write(strip, word, TextStyle::Small, theme_.text, Qt::AlignRight) - 6);
     }
     if (!context_.shows_text()) return;
-    if (item_.is_group)
+    if (item_.is_group) {
       strip.setLeft(strip.left() + write(strip, "▸ ", TextStyle::Body, theme_.text));
+    }
     write(strip, title(), TextStyle::Bold, theme_.text, Qt::AlignLeft, Qt::ElideLeft);
   }
 

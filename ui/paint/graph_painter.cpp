@@ -214,8 +214,9 @@ void paint_graph(const PaintContext& context, const QRectF& visible, const Highl
        {std::pair(highlights.hovered, 1.4), {highlights.selected, 2.8}}) {
     const Placement* placement =
         item ? context.scene.drawing().placement_showing(outline, *item) : nullptr;
-    if (placement != nullptr)
+    if (placement != nullptr) {
       paint_ring(context, rectangle(placement->area), visible, theme.accent, width);
+    }
   }
 }
 

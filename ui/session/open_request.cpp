@@ -30,8 +30,9 @@ QString folder_for(const Paths& models) {
 
 Paths models_of(const Report& report) {
   Paths paths{report.reference.path};
-  for (const Comparison& comparison : report.candidates)
+  for (const Comparison& comparison : report.candidates) {
     paths.emplace_back(comparison.structure.model.path);
+  }
   return paths;
 }
 

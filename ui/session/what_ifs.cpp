@@ -27,8 +27,9 @@ void WhatIfs::keep_in_float(const std::vector<std::string>& names) {
 
 void WhatIfs::keep_readers_in_float(std::size_t quantizer) {
   std::vector<std::string> names;
-  for (const Pair* layer : layers_behind(comparison().structure, quantizer))
+  for (const Pair* layer : layers_behind(comparison().structure, quantizer)) {
     names.push_back(layer->name);
+  }
   keep_in_float(names);
 }
 

@@ -17,7 +17,7 @@ std::string kind_text(const Outline& outline, Item item) {
            std::to_string(group.end - group.begin) + " inside";
   }
   const Block& block = outline.blocks[item.index];
-  const std::string kind(block.metatype ? metatype_name(*block.metatype) : "output");
+  std::string kind(block.metatype ? metatype_name(*block.metatype) : "output");
   if (block.kind == Block::Kind::Unmatched) {
     if (status == DiffStatus::Changed) return kind + ", replaced by another operator";
     return kind + ", only in the " + side_name(status == DiffStatus::Added ? Candidate : Reference);

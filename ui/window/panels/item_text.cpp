@@ -30,8 +30,9 @@ void add_figures(RichText& page, const Measurement* measurement) {
 }
 
 void add_sqnr(RichText& page, const QString& label, const std::optional<Measurement>& measurement) {
-  if (measurement)
+  if (measurement) {
     page.row(label, {page.chip(&*measurement) + ' ' + escaped(caveat(*measurement))});
+  }
 }
 
 // Lists the pair's differences, apart from those that its quantizers, operators and weight SQNR
@@ -226,8 +227,9 @@ QString findings_page(const Scene& scene) {
     page.paragraph(page.muted(escaped(basis)) +
                    (chance.empty() ? "" : ' ' + page.marked(escaped(chance))));
   }
-  for (std::size_t at = 0; at < comparison.diagnosis.findings.size(); ++at)
+  for (std::size_t at = 0; at < comparison.diagnosis.findings.size(); ++at) {
     add_finding(page, outline, at);
+  }
   if (comparison.is_what_if()) {
     page.paragraph(page.muted("A what-if is on show.") + ' ' +
                    page.action("Back to the file's figures", Action::EndWhatIf));

@@ -1,6 +1,7 @@
 #include "ui/window/panels/rows.h"
 
 #include <algorithm>
+#include <ranges>
 #include "core/text/difference_text.h"
 #include "core/text/pair_table.h"
 #include "core/text/quantizer_table.h"
