@@ -62,7 +62,7 @@ void write_content(int file, const fs::path& shown,
 void write_output(const fs::path& path, std::string_view signature,
                   const std::function<void(const Sink&)>& produce) {
   check_writable(path, signature);
-  const OutputPlace place = locate_output(path);
+  const Destination place = locate_output(path);
   if (place.is_stream) {
     // A copy of a descriptor shares its position, so the content follows what was printed before.
     write_content(place.descriptor ? ::fcntl(*place.descriptor, F_DUPFD_CLOEXEC, 0)

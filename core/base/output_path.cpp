@@ -48,7 +48,7 @@ bool is_in_folder(const fs::path& path, const fs::path& folder) {
       [&](const fs::directory_entry& entry) { return is_same_file(path, entry.path()); });
 }
 
-bool is_same_place(const OutputPlace& first, const OutputPlace& second) {
+bool is_same_place(const Destination& first, const Destination& second) {
   if (first.descriptor && second.descriptor) return first.descriptor == second.descriptor;
   if (std::error_code ignored; fs::is_character_file(first.path, ignored)) return false;
   return first.path == second.path || is_same_file(first.path, second.path);
@@ -56,7 +56,7 @@ bool is_same_place(const OutputPlace& first, const OutputPlace& second) {
 
 }  // namespace
 
-OutputPlace locate_output(const fs::path& path) {
+Destination locate_output(const fs::path& path) {
   std::error_code ignored;
   const fs::path open_files = fs::canonical("/proc/self/fd", ignored);
   fs::path current = fs::absolute(path, ignored);
@@ -82,7 +82,7 @@ void fail_to_write(const fs::path& path, int code) {
 
 void check_writable(const fs::path& path, std::string_view signature) {
   if (path.empty()) fail("The path of the file to write is empty. Name a file.");
-  const OutputPlace place = locate_output(path);
+  const Destination place = locate_output(path);
   if (place.descriptor) {
     const int flags = ::fcntl(*place.descriptor, F_GETFL);
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) fail_to_write(path, EBADF);

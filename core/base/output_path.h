@@ -9,7 +9,7 @@
 namespace twinlens {
 
 // The place that an output path names, once its symbolic links are followed.
-struct OutputPlace {
+struct Destination {
   std::filesystem::path path;  // Absolute. The file need not exist.
   // Set if the path names one of the program's open files, as /dev/stdout and /dev/fd/3 do.
   std::optional<int> descriptor;
@@ -18,7 +18,7 @@ struct OutputPlace {
 };
 
 // Finds the place that `path` names.
-OutputPlace locate_output(const std::filesystem::path& path);
+Destination locate_output(const std::filesystem::path& path);
 
 // Throws the Error for a write to `path` that failed with this errno.
 [[noreturn]] void fail_to_write(const std::filesystem::path& path, int code);

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.utils import _pytree as pytree
 
-from fixtures import networks, recipes, schemes
+from fixtures import networks, schemes
 
 Q = torch.ops.quantized_decomposed
 

@@ -1,4 +1,4 @@
-"""Samples reach the model as PyTorch would give them, or are refused as PyTorch would refuse them."""
+"""Samples reach the model as PyTorch would give them, or are refused as it would refuse them."""
 
 import json
 from collections import namedtuple

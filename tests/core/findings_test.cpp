@@ -64,6 +64,16 @@ struct Chain : Comparison {
     return all;
   }
 
+  // The findings, where each trial gives the one output whatever `db_of` says.
+  std::vector<Finding> explained(const std::function<double(const Trial&)>& db_of) const {
+    return explain_outputs(structure.model, *this, [&](const std::vector<Trial>& trials) {
+      std::vector<OutputFigures> figures(trials.size());
+      std::ranges::transform(trials, figures.begin(),
+                             [&](const Trial& trial) { return outputs({db_of(trial)}); });
+      return figures;
+    });
+  }
+
   std::string first_message() const { return finding_message(find_causes(*this).at(0), structure); }
 };
 
@@ -165,6 +175,58 @@ class FindingsTest : public QObject {
     QVERIFY(chain.first_message().ends_with("output 1 goes from 8.0 dB to 38.0 dB."));
     chain.diagnosis.origin.objective.output = 0;
     QCOMPARE(chain.causes(), Causes());
+  }
+
+  void a_part_is_judged_like_an_output() {
+    Chain chain{45};
+    chain.add("join", 45, {46});
+    chain.diagnosis.sensitivity.baseline[0].parts = outputs({45, 1});
+    chain.diagnosis.sensitivity.quantizers[0].without[0].parts = outputs({46, 41});
+    QVERIFY(chain.first_message().ends_with("part 1 of the output goes from 1.0 dB to 41.0 dB."));
+    QCOMPARE(worst_judged(chain.diagnosis.sensitivity.baseline, std::vector<std::size_t>{0}),
+             Sqnr{1});
+    chain.measurements.outputs[0].parts = {measured(45), measured(1)};
+    QCOMPARE(outputs_below(chain.measurements.outputs, 35).size(), 1);
+  }
+
+  void a_cause_that_explains_others_comes_first_whatever_its_gain() {
+    Chain chain{10};
+    chain.add("coarse", 5, {30});
+    chain.add("default", 5, {14});
+    chain.structure.model.quantizers[1].grid = Grid{1, 0, 0, 255};
+    const std::vector<Finding> findings = chain.explained([](const Trial&) { return 14; });
+    QCOMPARE(findings.size(), 2);
+    QCOMPARE(findings[0].cause, Cause::Uncalibrated);
+    QCOMPARE(findings[1].cause, Cause::Resolution);
+  }
+
+  void the_cheapest_fix_that_helps_is_the_one_promised() {
+    Chain chain{10};
+    chain.add("fc", 5, {50}).input_range = {0, 2};
+    const auto fix_where = [&](double new_range_db, double more_bits_db) {
+      return chain
+          .explained([&](const Trial& trial) {
+            return std::get<Requantize>(trial.at(0)).range ? new_range_db : more_bits_db;
+          })
+          .at(0)
+          .fix;
+    };
+    QCOMPARE(fix_where(45, 50).value_or(Fix()).output, Sqnr{45});
+    QCOMPARE(fix_where(20, 50).value_or(Fix()).output, Sqnr{50});
+    QVERIFY(!fix_where(11, 12));
+  }
+
+  void a_low_output_always_gets_an_explanation() {
+    Chain chain{10};
+    for (int at = 0; at < 12; ++at) chain.add("fc" + std::to_string(at), at < 3 ? 10 : 40, {11});
+    const auto first_where = [&](std::size_t enough) {
+      return chain.explained([&](const Trial& trial) { return trial.size() >= enough ? 40 : 11; })
+          .at(0);
+    };
+    QCOMPARE(first_where(3).cause, Cause::Shared);
+    QCOMPARE(first_where(3).members, (std::vector<std::size_t>{0, 1, 2}));
+    QCOMPARE(first_where(12).cause, Cause::Spread);
+    QCOMPARE(first_where(13).cause, Cause::Edited);
   }
 
   void a_larger_gain_on_a_good_output_does_not_hide_a_bad_one() {
@@ -272,4 +334,5 @@ const bool findings_suite = suite<FindingsTest>();
 
 }  // namespace twinlens
 
+#include "core/diagnose/explanation.h"
 #include "findings_test.moc"

@@ -63,6 +63,7 @@ Report small_report() {
                                 .dtype = DType::UInt8,
                                 .granularity = Granularity::Tensor,
                                 .grid = Grid{0.5, 1, 0, 255},
+                                .mismatch = GridMismatch{2, 0},
                                 .levels = 256}}},
       .changes = {Requantize{"round", 4, ValueRange{0, 6}}},
       .pairs = {{.name = "stem",
@@ -76,6 +77,8 @@ Report small_report() {
                      "", "stride", {SettingValue{std::int64_t{1}}, SettingValue{std::int64_t{2}}}}},
                  .status = DiffStatus::Changed}},
       .outputs = {{"conv", "round"}},
+      .output_names = {"scores"},
+      .interface_differences = {{.kind = InterfaceDifference::Kind::StateUpdate, .name = "cache"}},
       .origin = StructureOrigin{{Hash{0xa}, Hash{0xb}}}};
   // The reference is (10, 0), and the candidate (9, 0).
   const Measurement result = measurement_of({.signal = 100,
@@ -89,9 +92,14 @@ Report small_report() {
       .pairs = {{.results = {{.problem =
                                   Problem{Problem::Reason::ShapesDiffer, {{{2, 4}, {1, 4}}}}}}}},
       .outputs = {result}};
-  candidate.measurements.outputs[0].correlation.reset();
+  Measurement& output = candidate.measurements.outputs[0];
+  output.correlation.reset();
+  output.worst_channel = {1, 3, 4, 12.5};
+  output.parts = {{.sqnr = Sqnr{7}, .elements = 1, .source = "stem"}};
   candidate.diagnosis = {
-      .sensitivity = {1, {{Sqnr{20}, 100, 1}}, {{.without = {{Sqnr{{}, true}, 100, 0}}}}},
+      .sensitivity = {1,
+                      {{Sqnr{20}, 100, 1, {{Sqnr{7}}}}},
+                      {{.without = {{Sqnr{{}, true}, 100, 0}}}}},
       .findings = {
           {Cause::Resolution,
            {"round"},
@@ -99,6 +107,7 @@ Report small_report() {
            120,
            0,
            QuantizerEvidence{.own = Sqnr{20}, .output_with = {20}, .output_without = {{}, true}}}}};
+  candidate.diagnosis.findings[0].fix = {{Requantize{"round", 16}}, Sqnr{68}};
   return {.samples = 1,
           .source = {"inputs"},
           .reference = {.path = "a.pt2",
@@ -127,6 +136,7 @@ constexpr const char* small_report_json = R"json({
   "candidates": [{
     "path": "b.pt2", "unrunnable": [], "unrelated": false, "rewired_outputs": [], "modules": [],
     "unmatched": {"reference": [], "candidate": []},
+    "interface_differences": [{"kind": "state_update", "name": "cache"}],
     "graph": {"saved_by": "test", "weight_bytes": 16, "modules": [], "outputs": [["round", 0]],
       "nodes": [{
         "name": "conv", "operator": "aten::conv1d", "canonical": "aten::convolution",
@@ -145,10 +155,13 @@ constexpr const char* small_report_json = R"json({
     "outputs": [{"sqnr_db": 20, "exact": false}],
     "output_results": [{
       "reference": {"value": "conv"}, "candidate": {"value": "round"},
-      "activation": {"sqnr_db": 20, "exact": false},
+      "name": "scores", "activation": {"sqnr_db": 20, "exact": false},
+      "parts": [{"source": "stem", "figure": {"sqnr_db": 7, "exact": false}, "statistics": {
+        "elements": 1, "masked": 0, "non_finite": 0, "mismatched": 0, "worst_samples": []}}],
       "statistics": {
         "elements": 2, "masked": 0, "non_finite": 0, "mismatched": 0, "worst_samples": [],
         "cosine": 1, "mean_squared_error": 0.5, "max_error": 1,
+        "worst_channel": {"axis": 1, "channel": 3, "count": 4, "sqnr_db": 12.5},
         "sums": {"signal": 100, "noise": 1, "candidate_energy": 81, "product": 90,
                  "reference_total": 10, "candidate_total": 9, "max_error": 1}}}],
     "pairs": [{
@@ -167,15 +180,19 @@ constexpr const char* small_report_json = R"json({
       "name": "round", "nodes": ["round"], "kind": "quantize-dequantize", "dtype": "uint8",
       "dynamic": false, "granularity": "tensor", "levels": 256, "scale": 0.5, "zero_point": 1,
       "low": -0.5, "high": 127, "lowest_level": 0, "highest_level": 255,
+      "bits": 8, "mismatch": {"scale_ratio": 2, "zero_point_shift": 0},
       "output_without": {"sqnr_db": null, "exact": true},
       "outputs_without": [{"sqnr_db": null, "exact": true, "signal": 100}]}],
     "sensitivity_samples": 1,
     "swept_output": {"sqnr_db": 20, "exact": false},
-    "swept_outputs": [{"sqnr_db": 20, "exact": false, "signal": 100, "noise": 1}],
+    "swept_outputs": [{"sqnr_db": 20, "exact": false, "signal": 100, "noise": 1,
+                       "parts": [{"sqnr_db": 7, "exact": false}]}],
     "findings": [{
       "cause": "resolution", "nodes": ["round"], "quantizer": 0, "gain_db": 120, "output": 0,
       "message": "The quantizer after stem rounds too coarsely: its SQNR is 20.0 dB. Without this quantizer, the output goes from 20.0 dB to exact.",
-      "remedy": "Narrow its range by calibrating on samples like these, give it more bits, or leave the layer that reads it in float.",
+      "remedy": "Narrow its range by calibrating on samples like these, give it more bits, or do not quantize this tensor. With 16 bits, the output measures 68.0 dB.",
+      "fix": {"changes": [{"action": "requantize", "target": "round", "bits": 16}],
+              "output": {"sqnr_db": 68, "exact": false}},
       "evidence": {
         "of": "quantizer", "own": {"sqnr_db": 20, "exact": false},
         "clipped_share": 0, "clipping_share": 0, "channel_count": 0, "outliers": [],

@@ -63,6 +63,16 @@ class DiagnosisTest : public QObject {
     QCOMPARE(output_of(user), expected_db("clipped/output"));
   }
 
+  void trying_a_fix_gives_what_it_promised() {
+    Driver user("clipped");
+    diagnose(user);
+    const Fix fix = user.outline().comparison().diagnosis.findings.at(0).fix.value_or(Fix());
+    user.follow("findings", "Try the fix");
+    QVERIFY(user.outline().comparison().structure.changes == fix.changes);
+    QCOMPARE(output_of(user).toStdString(), sqnr_text(fix.output));
+    QVERIFY(std::abs(sortable_db(fix.output) - expected("clipped/bypassed")) < 3);
+  }
+
   void what_ifs_add_up() {
     Driver user("clipped");
     const auto output_db = [&] { return output_of(user).chopped(3).toDouble(); };
