@@ -22,8 +22,8 @@ constexpr std::size_t items_at_first = 150;
 
 // The bytes that start every file of a binary format. Empty for a text format.
 std::string_view signature_of(const Format& format) {
-  if (format.kind == FormatKind::Png) return "\x89PNG";
-  return format.kind == FormatKind::Pdf ? "%PDF" : "";
+  if (format.kind == Format::Kind::Png) return "\x89PNG";
+  return format.kind == Format::Kind::Pdf ? "%PDF" : "";
 }
 
 SavedReport results_for(const Files& files, const Progress& progress) {

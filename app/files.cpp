@@ -34,6 +34,9 @@ StudyOptions Files::study_options() const {
 
 RunOptions Files::run_options() const {
   RunOptions result = options;
+  if (result.target_db && !includes(result.depth, Depth::Sensitivity)) {
+    result.depth = Depth::Sensitivity;
+  }
   for (const std::string& name : bypassed) result.changes.emplace_back(BypassQuantizer{name});
   for (const std::string& name : kept_float) result.changes.emplace_back(KeepInFloat{name});
   for (const std::string& text : bits) {

@@ -111,7 +111,7 @@ void add_diagnosis(CLI::App& app, Files& files) {
   deepen("--isolation", Depth::Isolation, "Also each quantizer as the only active one");
   repeated("--local-module", options.modules, "PATH", "The local error of a whole module");
   app.add_option("--target", options.target_db,
-                 "Search for layers to leave in float, to reach this output SQNR")
+                 "List the findings, and search for float layers that reach this output SQNR")
       ->type_name("DB")
       ->check(finite_number());
   app.add_option("--sweep-samples", options.sweep_limit,

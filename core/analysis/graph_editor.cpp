@@ -24,6 +24,17 @@ std::optional<Grid> grid_for(const Quantizer& quantizer, const Rounding& roundin
   return Grid{scale, std::round(-low / scale), 0, steps};
 }
 
+// Whether the node's first operand is a quantized tensor that an int8 kernel has made.
+bool takes_quantized_tensor(const Graph& graph, const Node& node) {
+  for (const Node* at = &node; !at->operands().empty();) {
+    const NodeId producer = graph.values[at->operands()[0]].producer;
+    if (producer == none || graph.nodes[producer].role != Role::Operator) break;
+    at = &graph.nodes[producer];
+    if (is_static_kernel(*at)) return true;
+  }
+  return false;
+}
+
 // Whether the quantizer is inside a kernel, and rounds the kernel's input and not its result.
 bool rounds_kernel_input(const Quantizer& quantizer) {
   return quantizer.kind == QuantizerKind::Kernel &&
@@ -202,14 +213,27 @@ bool GraphEditor::feeds_int8_kernel(NodeId kernel, const std::set<std::size_t>& 
   return std::ranges::any_of(graph().outputs, is_reached);
 }
 
+FloatReach GraphEditor::reach_of(const std::set<std::size_t>& float_pairs) const {
+  const auto is_weight = [&](const auto& entry) {
+    return models_[Candidate]->quantizers[entry.second].kind == QuantizerKind::Weight;
+  };
+  return {*models_[Candidate], [&](NodeId id) { return float_pairs.contains(owner_[id]); },
+          [&](NodeId id) {
+            const auto [begin, end] = inside_.equal_range(owner_[id]);
+            return owner_[id] != none && std::any_of(begin, end, is_weight);
+          }};
+}
+
 // Adds substitutes for the pairs, and for what must go into float with them, which is added to
 // `pairs`.
 void GraphEditor::keep_in_float(Replacements& replacements, std::set<std::size_t>& pairs,
                                 std::set<ValueId>& unpacked) const {
-  for (const std::size_t pair : std::set(pairs)) {
-    for (const NodeId id : fixed_range_readers(
-             graph(), readers_, matching_->pairs.at(pair).last_operators[Candidate])) {
-      if (owner_[id] != none) pairs.insert(owner_[id]);
+  const FloatReach reach = reach_of(pairs);
+  for (const NodeId id : reach.followers()) {
+    const Node& node = graph().nodes[id];
+    // The other followers take floats as they are.
+    if (owner_[id] != none && (is_static_kernel(node) || fixed_range_low(node))) {
+      pairs.insert(owner_[id]);
     }
   }
   for (const std::size_t pair : pairs) {
@@ -226,16 +250,11 @@ void GraphEditor::keep_in_float(Replacements& replacements, std::set<std::size_t
     }
     // The next kernel's input gets a quantizer of its own, with 7 bits on x86.
     if (const auto low = fixed_range_low(tail);
-        low && takes_quantized && feeds_int8_kernel(last, pairs)) {
+        low && takes_quantized_tensor(graph(), tail) && feeds_int8_kernel(last, pairs)) {
       substitute.rounded = Grid{(1 - *low) / 127, *low < 0 ? 64.0 : 0.0, 0, 127};
     }
   }
-  const auto is_float = [&](NodeId id) { return pairs.contains(owner_[id]); };
-  const auto is_layer = [&](NodeId id) {
-    return owner_[id] != none && inside_.contains(owner_[id]);
-  };
-  for (const std::size_t index :
-       quantizers_left_out(*models_[Candidate], readers_, is_float, is_layer)) {
+  for (const std::size_t index : reach.quantizers_left_out(readers_)) {
     change_quantizer(replacements, index, {}, unpacked);
   }
 }

@@ -6,6 +6,7 @@
 
 #include "core/analysis/reference_subgraph.h"
 #include "core/analysis/watched_run.h"
+#include "core/ops/float_reach.h"
 #include "core/results/change.h"
 
 namespace twinlens {
@@ -46,6 +47,9 @@ class GraphEditor {
 
   // The pair that a node of the candidate is in, or `none`.
   std::size_t pair_of(NodeId candidate) const { return owner_[candidate]; }
+
+  // What else goes into float with these pairs.
+  FloatReach reach_of(const std::set<std::size_t>& float_pairs) const;
 
   // What must be replaced to make these changes. Throws Error if they cannot be made.
   Replacements replacements_for(const ChangeSet& changes) const;

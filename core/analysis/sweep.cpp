@@ -162,4 +162,9 @@ void check_changes(const ChangeSet& changes, const Models& models, const Matchin
   GraphEditor(models, matching).replacements_for(changes);
 }
 
+std::vector<NodeId> float_followers(const std::set<std::size_t>& float_pairs, const Models& models,
+                                    const Matching& matching) {
+  return GraphEditor(models, matching).reach_of(float_pairs).followers();
+}
+
 }  // namespace twinlens

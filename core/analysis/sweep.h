@@ -52,4 +52,8 @@ class Sweep {
 // Throws Error with the bare reason if the changes cannot be made to this candidate.
 void check_changes(const ChangeSet& changes, const Models& models, const Matching& matching);
 
+// The candidate's operators that go into float with these pairs. See `FloatReach::followers`.
+std::vector<NodeId> float_followers(const std::set<std::size_t>& float_pairs, const Models& models,
+                                    const Matching& matching);
+
 }  // namespace twinlens

@@ -104,10 +104,11 @@ bool has_scales_on_another_axis(const QuantizerInfo& quantizer, const QuantizerF
       is_floating(quantizer.dtype) || !figures.channels || !figures.channels->typical_db) {
     return false;
   }
-  // Scales that are merely too large leave most levels unused.
-  const bool fills_its_range = figures.levels_used.value_or(0) * 4 >= quantizer.levels.value_or(0);
-  return fills_its_range && figures.channels->peak_ratio >= 3 &&
-         *figures.channels->typical_db < (6 * *bits) - 18;
+  const double typical_db = *figures.channels->typical_db;
+  // Scales that are merely too large would cost the large channels as much as the others.
+  const bool suits_large_channels =
+      sortable_db(if_any(figures.noise)).value_or(typical_db) >= typical_db + 6;
+  return suits_large_channels && figures.channels->peak_ratio >= 3 && typical_db < (6 * *bits) - 18;
 }
 
 QuantizerEvidence evidence_of(const QuantizerFigures& figures, const Gain& gain) {

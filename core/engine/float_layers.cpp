@@ -3,12 +3,34 @@
 #include <algorithm>
 #include <map>
 
-#include <span>
+#include "core/analysis/sweep.h"
 #include "core/base/module_path.h"
 #include "core/engine/model_info.h"
-#include "core/ops/float_reach.h"
 
 namespace twinlens {
+
+namespace {
+
+// "add" for aten::add and aten::add_.
+std::string function_of(const Node& node) {
+  const std::string name = node.op.substr(node.op.rfind(':') + 1);
+  return name.ends_with('_') ? name.substr(0, name.size() - 1) : name;
+}
+
+FloatOperator as_fx_names_it(const Graph& graph, NodeId id) {
+  const Node& node = graph.nodes[id];
+  FloatOperator named{node.module, function_of(node)};
+  bool is_whole_module = !node.module.empty();
+  for (const Node& other : graph.nodes) {
+    if (other.role != Role::Operator || !is_in_module(other.module, node.module)) continue;
+    const bool is_alike = other.module == node.module && function_of(other) == named.function;
+    is_whole_module &= is_alike;
+    if (is_alike && &other < &node) ++named.index;
+  }
+  return is_whole_module ? FloatOperator{node.module} : named;
+}
+
+}  // namespace
 
 std::vector<FloatLayer> float_layers(const Models& models, const Matching& matching) {
   std::set<NodeId> rounded;
@@ -42,40 +64,24 @@ std::vector<FloatLayer> float_layers(const Models& models, const Matching& match
 
 void describe_rest(Recipe& recipe, const std::vector<FloatLayer>& layers, const Models& models,
                    const Matching& matching) {
-  const Graph& reference = models[Reference]->graph();
-  const Graph& candidate = models[Candidate]->graph();
-  const Readers readers = find_readers(candidate);
-  std::set<NodeId> followers;
+  std::set<std::size_t> float_pairs;
   std::vector<std::string>& quantized = recipe.quantized_modules.emplace();
   for (const FloatLayer& layer : layers) {
     if (std::ranges::count(recipe.float_modules, layer.module) == 0) {
       quantized.push_back(layer.module);
-      continue;
-    }
-    for (const std::size_t pair : layer.pairs) {
-      const std::vector<NodeId> found =
-          fixed_range_readers(candidate, readers, matching.pairs[pair].last_operators[Candidate]);
-      followers.insert(found.begin(), found.end());
+    } else {
+      float_pairs.insert(layer.pairs.begin(), layer.pairs.end());
     }
   }
+  const std::vector<NodeId> followers = float_followers(float_pairs, models, matching);
   for (const SubgraphPair& pair : matching.pairs) {
-    if (!followers.contains(pair.operators[0][Candidate])) continue;
-    const NodeId id = pair.operators[0][Reference];
-    const Node& node = reference.nodes[id];
-    const auto earlier =
-        std::ranges::count_if(std::span(reference.nodes).first(id), [&](const Node& other) {
-          return other.module == node.module && other.info.canonical == node.info.canonical;
-        });
-    const bool is_whole_module =
-        !node.module.empty() && std::ranges::none_of(reference.nodes, [&](const Node& other) {
-          return &other != &node && other.role == Role::Operator &&
-                 other.info.canonical != node.info.canonical &&
-                 is_in_module(other.module, node.module);
-        });
-    recipe.float_operators.push_back(
-        {node.module,
-         is_whole_module ? "" : node.info.canonical.substr(node.info.canonical.rfind(':') + 1),
-         static_cast<std::size_t>(earlier)});
+    if (!std::ranges::binary_search(followers, pair.operators[0][Candidate])) continue;
+    for (const Sides<NodeId>& row : pair.operators) {
+      if (row[Reference] != none) {
+        recipe.float_operators.push_back(
+            as_fx_names_it(models[Reference]->graph(), row[Reference]));
+      }
+    }
   }
 }
 

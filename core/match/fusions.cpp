@@ -43,6 +43,7 @@ class Fuser {
       }
       for (const NodeId id : fused.match_nodes[side]) used_[side][id] = true;
     }
+    if (fused.pair.is_regrouped && !fused.pair.unfolded_side) align_equal_groups(fused.pair);
     return fused;
   }
 
@@ -51,6 +52,30 @@ class Fuser {
 
   bool fits(NodeId reference, const std::vector<std::string>& step) const {
     return std::ranges::count(step, graph(Reference).nodes[reference].info.canonical) > 0;
+  }
+
+  // Where both sides have grouped the same operators, puts those side by side, so that they are
+  // compared like any others.
+  void align_equal_groups(SubgraphPair& pair) const {
+    Sides<std::vector<NodeId>> nodes;
+    for (const Side side : both_sides) {
+      for (const Sides<NodeId>& row : pair.operators) {
+        if (row[side] != none && row != pair.operators[0]) nodes[side].push_back(row[side]);
+      }
+      std::ranges::sort(nodes[side]);
+    }
+    const auto is_same = [&](NodeId a, NodeId b) {
+      return graph(Reference).original(a).op == graph(Candidate).original(b).op;
+    };
+    if (!is_same(pair.operators[0][Reference], pair.operators[0][Candidate]) ||
+        !std::ranges::equal(nodes[Reference], nodes[Candidate], is_same)) {
+      return;
+    }
+    pair.is_regrouped = false;
+    pair.operators.resize(1);
+    for (std::size_t at = 0; at < nodes[Reference].size(); ++at) {
+      pair.operators.push_back({nodes[Reference][at], nodes[Candidate][at]});
+    }
   }
 
   // Adds a match node's members, other than `except`, with `none` opposite each.

@@ -1,13 +1,9 @@
 #include "core/ops/float_reach.h"
 
 #include <algorithm>
-#include <set>
 
 namespace twinlens {
 namespace {
-
-// The layers that a value comes from. Where two values meet, the later in this list holds.
-enum class Source : std::uint8_t { NoLayer, FloatLayers, OtherLayers };
 
 bool passes_values_on(const Node& node) {
   return keeps_values(node) || node.info.metatype == Metatype::Activation ||
@@ -23,53 +19,42 @@ std::optional<double> fixed_range_low(const Node& node) {
   return std::nullopt;
 }
 
-std::vector<NodeId> fixed_range_readers(const Graph& graph, const Readers& readers, NodeId kernel) {
-  if (!is_static_kernel(graph.nodes[kernel])) return {};
-  std::vector<NodeId> found;
-  for (std::set<NodeId> open{kernel}; !open.empty();) {
-    const NodeId id = open.extract(open.begin()).value();
-    const Node& node = graph.nodes[id];
-    if (node.role != Role::Operator) continue;
-    if (fixed_range_low(node)) {
-      found.push_back(id);
-    } else if (id == kernel || (keeps_values(node) && !is_static_kernel(node))) {
-      for (const ValueId result : node.results) {
-        open.insert(readers[result].begin(), readers[result].end());
-      }
-    }
-  }
-  return found;
-}
-
-std::vector<std::size_t> quantizers_left_out(const PreparedModel& model, const Readers& readers,
-                                             const std::function<bool(NodeId)>& is_float,
-                                             const std::function<bool(NodeId)>& is_layer) {
+FloatReach::FloatReach(const PreparedModel& model, const std::function<bool(NodeId)>& is_float,
+                       const std::function<bool(NodeId)>& is_layer)
+    : model_(&model), sources_(model.graph().nodes.size(), Source::NoLayer) {
   const Graph& graph = model.graph();
-  std::vector<Source> of_node(graph.nodes.size(), Source::NoLayer);
-  const auto source_of = [&](ValueId id) {
-    return graph.values[id].is_constant || graph.values[id].is_stored()
-               ? Source::NoLayer
-               : of_node[graph.values[id].producer];
-  };
+  const bool has_kernels = std::ranges::any_of(graph.nodes, is_static_kernel);
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (node.role == Role::Operator && is_float(id)) {
-      of_node[id] = Source::FloatLayers;
-    } else if (node.role == Role::Operator && (is_layer(id) || !passes_values_on(node))) {
-      of_node[id] = Source::OtherLayers;
-    } else if (node.role == Role::Operator || node.role == Role::Quantizer) {
+    const bool is_operator = node.role == Role::Operator;
+    if (is_operator && is_float(id)) {
+      sources_[id] = Source::FloatLayers;
+    } else if (is_operator && (is_layer(id) || !passes_values_on(node))) {
+      sources_[id] = Source::OtherLayers;
+    } else if (is_operator || node.role == Role::Quantizer) {
       for (const ValueId operand : node.operands()) {
-        of_node[id] = std::max(of_node[id], source_of(operand));
+        sources_[id] = std::max(sources_[id], source_of(operand));
+      }
+      if (has_kernels && is_operator && sources_[id] == Source::FloatLayers) {
+        followers_.push_back(id);
       }
     }
   }
+}
+
+FloatReach::Source FloatReach::source_of(ValueId id) const {
+  const Value& value = model_->graph().values[id];
+  return value.is_constant || value.is_stored() ? Source::NoLayer : sources_[value.producer];
+}
+
+std::vector<std::size_t> FloatReach::quantizers_left_out(const Readers& readers) const {
   const auto needs_no_rounding = [&](ValueId output) {
     return std::ranges::all_of(
-        readers[output], [&](NodeId reader) { return of_node[reader] != Source::OtherLayers; });
+        readers[output], [&](NodeId reader) { return sources_[reader] != Source::OtherLayers; });
   };
   std::vector<std::size_t> left_out;
-  for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
-    const Quantizer& quantizer = model.quantizers[at];
+  for (std::size_t at = 0; at < model_->quantizers.size(); ++at) {
+    const Quantizer& quantizer = model_->quantizers[at];
     if (quantizer.kind == QuantizerKind::QuantizeDequantize && !quantizer.is_dynamic &&
         source_of(quantizer.input) == Source::FloatLayers &&
         std::ranges::all_of(quantizer.outputs, needs_no_rounding)) {

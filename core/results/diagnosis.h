@@ -176,7 +176,7 @@ struct Finding {
   OutputPlace place() const { return {output.value_or(0), part}; }
 };
 
-// A sigmoid or the like that a recipe leaves in float together with the layer before it.
+// An operator without weights that a recipe leaves in float together with the layers before it.
 struct FloatOperator {
   std::string module;     // The module that it is, or that calls it.
   std::string function;   // "sigmoid"; empty if it is the module itself.

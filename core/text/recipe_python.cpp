@@ -92,7 +92,7 @@ def map_to_float(mapping):
             mapping.set_module_name(name, None)
             continue
         mapping.set_object_type(function, None)  # FX mode cannot tell calls of a method apart.
-        for owner in (torch, torch.nn.functional):
+        for owner in (operator, torch, torch.nn.functional):
             if hasattr(owner, function):
                 spelling = getattr(owner, function)
                 mapping.set_module_name_object_type_order(name, spelling, index, None)
@@ -120,13 +120,14 @@ std::string recipe_python(const Recipe& recipe) {
   }
   return fmt::format(R"py({}
 
+import operator
 import re
 
 import torch
 
 FLOAT_MODULES = {}
 
-# After a layer in float, FX mode would quantize the input of these on the range of their output.
+# These read only the float modules' results. FX mode would quantize them all the same.
 # Each is a module, or a module with a function that it calls and the index of the call.
 FLOAT_OPERATORS = [
 {}]

@@ -105,8 +105,8 @@ def test_mixed_ranges_are_judged_by_the_part_that_suffers(twinlens):
     finding = result["findings"][0]
     assert output_sqnrs(result)[0] > 40
     assert (finding["cause"], finding["output"], finding["part"]) == ("mixed_ranges", 0, 1)
-    scores = (Function(lambda m, x: m.whole(x)[:, 4:], whole=each) for each in (model, converted))
-    promises(finding, *scores, samples)
+    scores = [[each(*sample)[:, 4:] for sample in samples] for each in (model, converted)]
+    assert decibels(finding["fix"]["output"]) == near(truth.figures(*scores)["sqnr_db"])
 
 
 def test_wrong_axis(twinlens):
@@ -155,7 +155,9 @@ def test_a_nan_in_a_weight_is_named_there(twinlens):
 
 def test_a_shared_fault_names_the_set_and_what_it_has_in_common(twinlens):
     branches = nn.ModuleList(networks.perceptron(16, 32, 8) for _ in range(5))
-    model = Function(lambda m, x: sum(branch(x) for branch in m.branches), branches=branches)
+    model = Function(
+        lambda m, x: torch.stack([branch(x) for branch in m.branches]).sum(0), branches=branches
+    )
     samples = networks.rows(count=8)
     mended = candidate = recipes.pt2e(model, samples)
     inner = [
@@ -176,7 +178,9 @@ def test_a_shared_fault_names_the_set_and_what_it_has_in_common(twinlens):
 
 def test_an_error_that_is_everywhere_is_called_spread(twinlens):
     layers = nn.ModuleList(nn.Linear(32, 32, bias=False) for _ in range(9))
-    model = Function(lambda m, x: sum(layer(x) for layer in m.layers), layers=layers)
+    model = Function(
+        lambda m, x: torch.stack([layer(x) for layer in m.layers]).sum(0), layers=layers
+    )
     candidate = copy.deepcopy(model)
     config = ao.IntxWeightOnlyConfig(weight_dtype=torch.int3)
     ao.quantize_(candidate, config)

@@ -89,10 +89,9 @@ def test_an_int8_kernel_gives_way_to_the_reference(twinlens):
     model, samples = networks.perceptron(16, 32, 8), networks.rows()
     candidate, path = schemes.save("eager dynamic", model, samples, twinlens.folder)
     files = recipes.save_pair(model, model, samples, twinlens.folder)
-    (result,) = twinlens.report(files[0], path, *files[2:], "--sensitivity")["candidates"]
+    (result,) = twinlens.report(files[0], path, *files[2:], "--keep-float", "0")["candidates"]
     candidate[0] = model[0]
-    figure = activation_quantizers(result)[0]["output_without"]
-    assert [decibels(figure)] == near(truth.output_sqnrs(model, candidate, samples))
+    assert output_sqnrs(result) == near(truth.output_sqnrs(model, candidate, samples))
 
 
 def test_what_if(twinlens, clipped):

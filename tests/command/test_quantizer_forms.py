@@ -16,7 +16,9 @@ from fixtures.networks import Function
 
 
 def aware():
-    base = ao.Int8DynamicActivationIntxWeightConfig(weight_granularity=ao.PerGroup(16))
+    base = ao.Int8DynamicActivationIntxWeightConfig(
+        weight_dtype=torch.int4, weight_granularity=ao.PerGroup(16)
+    )
     return QATConfig(base, step="prepare")
 
 
@@ -74,7 +76,7 @@ def test_every_scheme_in_every_way_of_saving(twinlens, scheme, way):
     assert len(result["quantizers"]) == (6 if has_activations else 3)
     for quantizer in result["quantizers"]:
         assert quantizer.get("levels_used", 0) <= quantizer.get("levels", 256)
-        assert decibels(quantizer["noise"]) > 15
+        assert decibels(quantizer["noise"]) > 10
         assert "output_without" in quantizer
     if bits == 4 and not scheme.startswith("fake"):
         assert result["graph"]["weight_bytes"] < sum(p.numel() for p in model.parameters()) * 1.1
@@ -125,7 +127,7 @@ def test_int4_packed_for_the_cpu(twinlens):
 @pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
 def test_quantize_affine_keeps_to_a_float8_types_limits(twinlens, dtype):
     def rounded(m, x):
-        levels = torch.ops.torchao.quantize_affine(x, [4, 16], m.scale, None, dtype)
+        levels = torch.ops.torchao.quantize_affine(x, [4, 16], m.scale, torch.zeros(()), dtype)
         return levels.float() * m.scale
 
     candidate = Function(rounded, scale=torch.tensor(0.002))

@@ -4,6 +4,7 @@ import runpy
 
 import pytest
 import torch
+import torchao.quantization as ao
 from reading import decibels
 from torch import nn
 
@@ -69,7 +70,7 @@ WORKFLOWS = {
     "FX": lambda model, samples, script: schemes.fx(
         model, samples, adjust=script.get("map_to_float", unchanged)
     ),
-    "quantize_": lambda model, samples, script: schemes.EXPORTED["int8 weights"](
+    "quantize_": lambda model, samples, script: schemes.by_config(ao.IntxWeightOnlyConfig)(
         model, samples, filter_fn=script.get("filter_fn", with_embeddings)
     ),
 }

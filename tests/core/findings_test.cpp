@@ -1,6 +1,7 @@
 // The rules for findings, on results of a few lines. docs/diagnosing.md states the rules.
 #include <QTest>
 
+#include "core/diagnose/explanation.h"
 #include "core/diagnose/findings.h"
 #include "core/diagnose/objective.h"
 #include "core/diagnose/reuse.h"
@@ -334,5 +335,4 @@ const bool findings_suite = suite<FindingsTest>();
 
 }  // namespace twinlens
 
-#include "core/diagnose/explanation.h"
 #include "findings_test.moc"
