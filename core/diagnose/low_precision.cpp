@@ -13,6 +13,8 @@ namespace twinlens {
 namespace {
 
 constexpr std::size_t most_suspects = 6;
+// A sound model in bfloat16 has about this much.
+constexpr double sound_db = 40;
 
 // The pairs where the SQNR drops most, and where it is lowest just after being exact.
 std::vector<std::size_t> suspect_pairs(const Measurements& measurements) {
@@ -72,7 +74,8 @@ std::optional<Finding> blame_low_precision(const ModelInfo& reference, const Com
   const Structure& structure = comparison.structure;
   const std::optional<DType> dtype = narrow_type(reference, structure);
   const std::optional<Sqnr> before = sqnr_at(comparison.diagnosis.sensitivity.baseline, place);
-  if (!dtype || !before || sortable_db(*before) >= noisy_db) return std::nullopt;
+  if (!dtype || !before || sortable_db(*before) >= sound_db) return std::nullopt;
+  const double needed_db = (sortable_db(*before) < noisy_db ? 1 : 2) * least_gain_db;
   std::map<std::string, std::vector<std::string>> stretches;
   for (const std::size_t pair : suspect_pairs(comparison.measurements)) {
     for (const std::string& name : stretches_around(reference, structure.pairs[pair])) {
@@ -102,7 +105,7 @@ std::optional<Finding> blame_low_precision(const ModelInfo& reference, const Com
                           .part = place.part,
                           .fix = Fix{{KeepInFloat{name}}, after}};
     const bool is_most_of_the_model = 2 * nodes.size() > structure.pairs.size();
-    if (finding.gain_db >= (is_most_of_the_model ? 4 : 1) * least_gain_db &&
+    if (finding.gain_db >= (is_most_of_the_model ? 4 * least_gain_db : needed_db) &&
         (!best || worth(finding) > worth(*best))) {
       best = finding;
     }

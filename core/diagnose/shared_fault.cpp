@@ -34,7 +34,7 @@ std::optional<Gain> gain_at(const std::vector<Gain>& gains, const OutputPlace& p
 }
 
 // The sets to try, the smallest first. A third of any model's quantizers make much of its noise, so
-// larger sets, and any set in a model whose output is not low, hold only very noisy ones.
+// larger sets, and any set in a model whose output is not low, hold only noisy ones.
 std::vector<Set> sets_to_try(const Comparison& comparison, const OutputPlace& place, bool is_low) {
   const Set noisiest = by_noise(comparison);
   Set costliest = noisiest;
@@ -49,11 +49,16 @@ std::vector<Set> sets_to_try(const Comparison& comparison, const OutputPlace& pl
       sets.emplace_back(set.begin(), set.end());
     }
   };
-  const auto very_noisy = static_cast<std::size_t>(std::ranges::count_if(
-      noisiest, [&](std::size_t at) { return own_db(comparison, at) < very_noisy_db; }));
-  if (2 * very_noisy <= noisiest.size()) add(noisiest, very_noisy);
+  const auto count_below = [&](double db) {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        noisiest, [&](std::size_t at) { return own_db(comparison, at) < db; }));
+  };
+  const std::size_t noisy = count_below(noisy_db);
+  for (const std::size_t count : {count_below(very_noisy_db), noisy}) {
+    if (2 * count <= noisiest.size()) add(noisiest, count);
+  }
   for (std::size_t count = 2; 3 * count <= noisiest.size(); count += (count + 1) / 2) {
-    if (is_low || count < very_noisy) add(noisiest, count);
+    if (is_low || count < noisy) add(noisiest, count);
     if (is_low) add(costliest, count);
   }
   std::ranges::stable_sort(sets, {}, &Set::size);

@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <span>
 
-#include <cctype>
-#include <set>
 #include "core/base/overloaded.h"
 #include "core/base/printable.h"
 #include "core/diagnose/findings.h"
@@ -45,17 +43,31 @@ std::string place_text(const QuantizerInfo& quantizer, const Structure& structur
          name;
 }
 
-// "layers.*.fc" for "layers.3.fc".
+// "layers..fc" for "layers.3.fc". A number that is part of a word, as in "fc1", stays.
 std::string without_numbers(const std::string& name) {
-  std::string pattern;
+  std::string rest;
   for (const char character : name) {
-    const bool is_digit = character >= '0' && character <= '9';
-    const bool starts_index =
-        is_digit && (pattern.empty() || pattern.back() == '.' || pattern.back() == '_');
-    if (starts_index) pattern += '*';
-    if (!starts_index && (!is_digit || pattern.back() != '*')) pattern += character;
+    const bool is_index = character >= '0' && character <= '9' &&
+                          (rest.empty() || rest.back() == '.' || rest.back() == '_');
+    if (!is_index) rest += character;
   }
-  return pattern;
+  return rest;
+}
+
+// Names that differ only in their numbers as one, with a star for the stretch that differs.
+std::string with_a_star(const std::vector<std::string>& names) {
+  const std::string& first = names[0];
+  auto head = first.end();
+  auto tail = first.rend();
+  for (const std::string& name : names) {
+    head = std::mismatch(first.begin(), head, name.begin(), name.end()).first;
+    tail = std::mismatch(first.rbegin(), tail, name.rbegin(), name.rend()).first;
+  }
+  if (head == first.end() && tail == first.rend()) return first;
+  const auto is_digit = [](char character) { return character >= '0' && character <= '9'; };
+  return std::string(first.begin(),
+                     std::find_if_not(std::reverse_iterator(head), first.rend(), is_digit).base()) +
+         '*' + std::string(std::find_if_not(tail.base(), first.end(), is_digit), first.end());
 }
 
 // The places of a set of quantizers. Those that differ only in a layer's number are named once.
@@ -75,7 +87,8 @@ std::string places_text(std::span<const std::size_t> members, const Structure& s
   std::size_t rest = members.size();
   for (const auto& [pattern, places] :
        std::span(patterns).first(std::min(patterns.size(), most_places))) {
-    named.push_back(places.size() == 1 ? places[0] : fmt::format("{} {}", places.size(), pattern));
+    named.push_back(places.size() == 1 ? places[0]
+                                       : fmt::format("{} {}", places.size(), with_a_star(places)));
     rest -= places.size();
   }
   return fmt::format("{}{}", fmt::join(named, ", "),

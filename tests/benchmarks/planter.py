@@ -146,7 +146,7 @@ class Planter:
     def bias_overflow(self):
         name = self.draw.choice(self.layers)
         model = faults.with_large_bias(self.model, name, self.samples[0])
-        converted = recipes.pt2e(model, self.samples)
+        converted, name = recipes.pt2e(model, self.samples), f"{name}.0"
         exported = self.exported(
             faults.with_narrow_bias(converted, name, self.draw.uniform(0.1, 0.7))
         )
