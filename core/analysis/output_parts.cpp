@@ -44,6 +44,21 @@ const Node* source_of(const Graph& graph, ValueId value) {
   return nullptr;
 }
 
+// A piece is known by the last layer that it went through, such as a detector's head.
+std::string name_of(const Graph& graph, ValueId piece) {
+  for (NodeId id = graph.values[piece].producer; id != none;) {
+    const Node& node = graph.nodes[id];
+    const bool is_layer =
+        node.info.metatype == Metatype::Convolution || node.info.metatype == Metatype::Linear;
+    if (is_layer && !node.module.empty()) return node.module;
+    const std::vector<ValueId> operands = node.operands();
+    const auto varying = std::ranges::find_if(
+        operands, [&](ValueId each) { return !graph.values[each].is_constant; });
+    id = varying == operands.end() ? none : graph.values[*varying].producer;
+  }
+  return graph.values[piece].name;
+}
+
 }  // namespace
 
 OutputParts::OutputParts(const Graph& graph, ValueId output) : graph_(&graph), output_(output) {
@@ -54,10 +69,7 @@ OutputParts::OutputParts(const Graph& graph, ValueId output) : graph_(&graph), o
   for (int depth = most_nesting; depth > 0 && !find_pieces(output, depth); --depth) pieces_.clear();
   if (pieces_.size() < 2) pieces_.clear();
   for (const ValueId piece : pieces_) {
-    const Node* node = source_of(graph, piece);
-    sources_.push_back(node == nullptr        ? graph.values[piece].name
-                       : node->module.empty() ? node->name
-                                              : node->module);
+    sources_.push_back(name_of(graph, piece));
     sizes_.try_emplace(piece);
   }
 }

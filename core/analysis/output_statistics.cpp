@@ -41,7 +41,7 @@ void OutputStatistics::add(const at::Tensor& reference, const at::Tensor& candid
                            std::size_t sample) {
   whole_.add(reference, candidate, sample);
   for (std::size_t at = 0; at < pieces_.size(); ++at) {
-    pieces_[at].add(parts_.piece(reference, at), parts_.piece(candidate, at));
+    pieces_[at].add(parts_.piece(reference, at), parts_.piece(candidate, at), sample);
   }
   if (channel_place_ && reference.defined() && candidate.defined() && reference.dim() > 1 &&
       reference.sizes() == candidate.sizes() && !reference.is_complex() &&

@@ -44,6 +44,21 @@ const NodeInfo* concatenation_before(const ModelInfo& model, const QuantizerInfo
   return node->metatype == Metatype::Concatenation ? node : nullptr;
 }
 
+// The name of the last convolution or linear layer on the way to this pair, or else the pair's own.
+std::string layer_before(const Comparison& comparison, const std::vector<std::size_t>& pair_of,
+                         std::size_t pair) {
+  const std::vector<NodeInfo>& nodes = comparison.model().nodes;
+  for (std::size_t id = comparison.pairs()[pair].main_node(Candidate); !nodes[id].inputs.empty();
+       id = nodes[id].inputs[0].node) {
+    const Metatype metatype =
+        pair_of[id] == none ? Metatype::Unknown : comparison.pairs()[pair_of[id]].metatype;
+    if (metatype == Metatype::Convolution || metatype == Metatype::Linear) {
+      return comparison.pairs()[pair_of[id]].name;
+    }
+  }
+  return comparison.pairs()[pair].name;
+}
+
 // The pieces of a concatenation under the quantizer's scale, if the largest sets a step that is too
 // coarse for the smallest.
 std::optional<MixedPieces> mixed_pieces(const Comparison& comparison, std::size_t quantizer) {
@@ -67,8 +82,9 @@ std::optional<MixedPieces> mixed_pieces(const Comparison& comparison, std::size_
         !info.grid ||
         20 * std::log10(small.first * std::sqrt(12) / info.grid->scale) < noisy_channel_db;
     if (is_drowned && large.first >= least_piece_ratio * small.first) {
-      return MixedPieces{comparison.pairs()[large.second].name,
-                         comparison.pairs()[small.second].name, large.first / small.first};
+      return MixedPieces{layer_before(comparison, pair_of, large.second),
+                         layer_before(comparison, pair_of, small.second),
+                         large.first / small.first};
     }
   }
   return std::nullopt;

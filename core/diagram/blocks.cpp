@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/diagram/outline.h"
+#include "core/text/output_text.h"
 
 namespace twinlens {
 namespace {
@@ -239,7 +240,8 @@ class BlockBuilder {
   }
 
   void add_output(std::size_t index) {
-    blocks_.push_back({{"output " + std::to_string(index)}, Block::Kind::Output, index});
+    blocks_.push_back(
+        {{output_label(outline_.comparison().structure, index)}, Block::Kind::Output, index});
     for (const Side side : both_sides) {
       const std::vector<PortInfo>& outputs = outline_.model(side).outputs;
       blocks_.back().sides[side] = index < outputs.size();

@@ -26,7 +26,8 @@ void paint_heading(const PaintContext& context, const QRectF& area) {
   const Comparison& comparison = outline.comparison();
   if (const Measurement* worst = context.side == Candidate ? worst_output(comparison) : nullptr) {
     strip.setRight(strip.right() - context.sqnr_pill(strip, worst) - 6);
-    const QString label = comparison.structure.outputs.size() > 1 ? "worst output" : "output";
+    const char* whole = comparison.structure.outputs.size() > 1 ? "worst output" : "output";
+    const QString label = worst->source.empty() ? whole : "worst part of an output";
     strip.setRight(strip.right() - 12 -
                    context.text_painter.draw(context.painter, strip, label, TextStyle::Body,
                                              theme.muted, Qt::AlignRight));

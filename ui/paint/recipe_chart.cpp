@@ -70,26 +70,25 @@ class RecipeChart : public Chart {
     if (recipe_.check) {
       const Recipe::Point held_out{recipe_.result.layers, recipe_.result.weight_bytes,
                                    recipe_.check->after};
-      paint_held_out(painter, text_painter, plot.area, place(held_out), place(recipe_.result),
-                     held_out.output);
+      paint_held_out(painter, text_painter, plot, place(held_out), held_out.output);
     }
     text_painter.draw(painter, plot.top_line(), label(marked), TextStyle::Small, theme_.text,
                       Qt::AlignRight);
   }
 
  private:
-  // Marks the recipe's result on the samples that did not choose it, beside the fitted one.
-  void paint_held_out(QPainter& painter, TextPainter& text_painter, const QRectF& area,
-                      const QPointF& point, const QPointF& fitted, const Sqnr& output) const {
-    if (point.x() < area.left() || point.x() > area.right()) return;
-    painter.setPen(QPen(theme_.series[Reference], 1, Qt::DotLine));
-    painter.drawLine(fitted, point);
-    painter.fillRect(QRectF(point - QPointF(3, 3), QSizeF(6, 6)), theme_.series[Reference]);
-    const bool is_on_the_left = point.x() > area.center().x();
-    text_painter.draw(painter,
-                      QRectF(point.x() + (is_on_the_left ? -168 : 8), point.y() + 2, 160, 14),
-                      plain("held out: " + sqnr_text(output)), TextStyle::Small,
-                      theme_.series[Reference], is_on_the_left ? Qt::AlignRight : Qt::AlignLeft);
+  // Marks the recipe's result on the samples that did not choose it, and explains the mark.
+  void paint_held_out(QPainter& painter, TextPainter& text_painter, const Plot& plot,
+                      const QPointF& point, const Sqnr& output) const {
+    const auto mark = [&](const QPointF& centre) {
+      painter.fillRect(QRectF(centre - QPointF(3, 3), QSizeF(6, 6)), theme_.series[Reference]);
+    };
+    if (point.x() >= plot.area.left() && point.x() <= plot.area.right()) mark(point);
+    // The curve rises to the right, so the corner below its end is free.
+    const QRectF line(plot.area.left(), plot.area.bottom() - 18, plot.area.width() - 14, 14);
+    text_painter.draw(painter, line, plain("on held-out samples: " + sqnr_text(output)),
+                      TextStyle::Small, theme_.text, Qt::AlignRight);
+    mark({line.right() + 8, line.center().y()});
   }
 
   const Recipe::Point& nearest(double x) const {

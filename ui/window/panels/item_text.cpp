@@ -112,7 +112,9 @@ void add_finding(RichText& page, const Outline& outline, std::size_t index) {
   if (finding.fix) {
     links += (block ? " · " : "") + page.action("Try the fix", Action::TryFix, index);
   }
-  if (finding.quantizer && finding.members.size() < 2) {
+  const bool fix_bypasses =
+      finding.fix && std::holds_alternative<BypassQuantizer>(finding.fix->changes.at(0));
+  if (finding.quantizer && finding.members.size() < 2 && !fix_bypasses) {
     links += (links.isEmpty() ? "" : " · ") +
              page.action("What if it were bypassed", Action::Bypass, *finding.quantizer) + ' ' +
              page.muted(
