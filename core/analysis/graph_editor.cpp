@@ -136,8 +136,6 @@ void GraphEditor::change_quantizer(Replacements& replacements, std::size_t index
     replacements.skipped[index] = grid_for(quantizer, rounding);
     replacements.first = std::min(replacements.first, quantizer.nodes[0]);
     if (gives_quantized_tensor(node)) unpacked.insert(quantizer.outputs[0]);
-  } else if (rounds_kernel_input(quantizer)) {
-    add_substitute(replacements, pair, false);
   } else if (quantizer.kind == QuantizerKind::Bias) {
     if (!rounding.is_bypass()) fail("a bias takes its scale from its layer; bypass it instead");
     if (pair == none || matching_->pairs[pair].operators[0][Candidate] != quantizer.rounding_node) {
@@ -147,6 +145,7 @@ void GraphEditor::change_quantizer(Replacements& replacements, std::size_t index
     replacements.first = std::min(replacements.first, quantizer.rounding_node);
   } else if (quantizer.kind == QuantizerKind::Kernel) {
     Substitute& substitute = add_substitute(replacements, pair, false);
+    if (rounds_kernel_input(quantizer)) return;  // `keep_other_rounding` sees to the input.
     substitute.rounded = grid_for(quantizer, rounding);
     substitute.packed.reset();
     unpacked.insert(quantizer.outputs.begin(), quantizer.outputs.end());

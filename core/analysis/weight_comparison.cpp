@@ -88,7 +88,7 @@ at::Tensor beyond_limits(const Quantizer& quantizer, const at::Tensor& bias,
   };
   const at::Tensor scale = parameter(quantizer.scale);
   if (!scale.defined() || !quantizer.limits) return {};
-  at::Tensor levels = bias.to(at::kDouble).div(scale).round_();
+  const at::Tensor levels = bias.to(at::kDouble).div(scale).round_();
   if (const at::Tensor zero_point = parameter(quantizer.zero_point); zero_point.defined()) {
     levels.add_(zero_point);
   }

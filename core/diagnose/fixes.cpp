@@ -39,9 +39,9 @@ std::optional<ValueRange> reference_range(const Comparison& comparison,
   return ValueRange{
       bins.low +
           (width * static_cast<double>(std::ranges::find_if(counts, is_used) - counts.begin())),
-      bins.high -
-          (width * static_cast<double>(std::find_if(counts.rbegin(), counts.rend(), is_used) -
-                                       counts.rbegin()))};
+      bins.high - (width * static_cast<double>(
+                               std::ranges::find_if(counts.rbegin(), counts.rend(), is_used) -
+                               counts.rbegin()))};
 }
 
 // The remedies for some quantizers, each as one trial.

@@ -90,7 +90,7 @@ std::vector<Gain> gains_in(const Diagnosis& diagnosis, const OutputFigures& chan
 
 std::vector<Gain> gains_of(const Diagnosis& diagnosis, std::size_t quantizer) {
   const QuantizerEffect& effect = diagnosis.sensitivity.of_quantizer(quantizer);
-  std::vector<Gain> gains = gains_in(diagnosis, effect.without_group);
+  const std::vector<Gain> gains = gains_in(diagnosis, effect.without_group);
   return gains.empty() ? gains_in(diagnosis, effect.without) : gains;
 }
 

@@ -1,5 +1,6 @@
 #include "core/formats/pt2_inputs.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <numeric>
 
@@ -67,8 +68,8 @@ void add_names(Json spec, Json module, const std::string& path, bool has_key,
   std::size_t index = 0;
   for (const Json child : spec["children_spec"]) {
     const std::string step = index < keys.size() ? keys[index] : std::to_string(index);
-    add_names(child, module, path.empty() ? step : path + '.' + step, has_key || !keys.empty(),
-              names);
+    add_names(child, module, path.empty() ? step : fmt::format("{}.{}", path, step),
+              has_key || !keys.empty(), names);
     ++index;
   }
 }

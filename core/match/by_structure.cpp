@@ -45,12 +45,19 @@ class NeighbourMatcher {
     }
   }
 
-  // Matches the producers of the outputs, and then of the matched nodes' inputs.
+  // Matches the producers of the outputs and of the state's updates, and then of the matched nodes'
+  // inputs.
   void backwards() {
     const auto& outputs = graph(Reference).outputs;
     if (outputs.size() == graph(Candidate).outputs.size()) {
       for (std::size_t at = 0; at < outputs.size(); ++at) {
         join_producers(outputs[at], graph(Candidate).outputs[at]);
+      }
+    }
+    for (std::size_t a = 0; a < graph(Reference).updates.size(); ++a) {
+      for (std::size_t b = 0; b < graph(Candidate).updates.size(); ++b) {
+        if (graph(Reference).updated_name(a) != graph(Candidate).updated_name(b)) continue;
+        join_producers(graph(Reference).updates[a], graph(Candidate).updates[b]);
       }
     }
     for (const NodeId a : std::views::reverse(graph(Reference).order)) {

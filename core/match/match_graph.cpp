@@ -50,19 +50,26 @@ MatchGraph::MatchGraph(const PreparedModel& prepared)
       origin[current.results[at]] = {id, at};
     }
   }
-  for (const ValueId output : graph.outputs) {
-    outputs.push_back(origin[output]);
-    if (origin[output].node != none) nodes[origin[output].node].is_output = true;
-  }
-  for (const StateUpdate& update : graph.state_updates) {
-    const bool is_in_place =
-        update.writer != none && graph.nodes[update.writer].role == Role::Operator;
-    updates.push_back(is_in_place              ? Port{update.writer, 0}
-                      : update.content == none ? Port()
-                                               : origin[update.content]);
-    if (updates.back().node != none) nodes[updates.back().node].is_output = true;
-  }
+  find_ends(origin);
   link_readers();
+}
+
+// Fills in `outputs` and `updates`, given the port that each value comes from.
+void MatchGraph::find_ends(const std::vector<Port>& origin) {
+  const Graph& graph = model.graph();
+  const auto add = [&](std::vector<Port>& ends, const Port& port) {
+    ends.push_back(port);
+    if (port.node != none) nodes[port.node].is_output = true;
+  };
+  for (const ValueId output : graph.outputs) add(outputs, origin[output]);
+  for (const StateUpdate& update : graph.state_updates) {
+    if (update.content != none) {
+      add(updates, origin[update.content]);
+    } else {
+      add(updates,
+          graph.nodes[update.writer].role == Role::Operator ? Port{update.writer} : Port());
+    }
+  }
 }
 
 void MatchGraph::link_readers() {

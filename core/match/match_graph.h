@@ -37,6 +37,11 @@ struct Composite {
   OperatorInfo info;            // Of the operator that the members stand for.
 };
 
+// A stored tensor's key in the state dict, or an input's name.
+inline const std::string& state_name(const Value& value) {
+  return value.is_stored() ? value.stored_name : value.name;
+}
+
 // The match nodes of one model. The model must outlive it.
 struct MatchGraph {
   // Makes a match node of each input and each operator.
@@ -53,6 +58,10 @@ struct MatchGraph {
   NodeId sole_reader(NodeId id) const;
   // The fingerprint of a match node's weight, or null if it has none.
   const Fingerprint* fingerprint(NodeId id) const;
+  // The name of the buffer or the input that the update at this index changes.
+  const std::string& updated_name(std::size_t update) const {
+    return state_name(model.graph().values[model.graph().state_updates[update].target]);
+  }
 
   const PreparedModel& model;
   std::vector<NodeId> order;     // The ids of the match nodes, in the order in which they run.
@@ -62,6 +71,7 @@ struct MatchGraph {
   std::vector<Port> updates;     // Where each of the graph's `state_updates` comes from.
 
  private:
+  void find_ends(const std::vector<Port>& origin);
   void link_readers();
 };
 

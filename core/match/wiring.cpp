@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::size_t most_unmatched_sources = 256;
 
-const std::string& state_name(const Value& value) {
-  return value.is_stored() ? value.stored_name : value.name;
-}
-
 class Wiring {
  public:
   Wiring(const Sides<MatchGraph>& graphs, const Sides<Ownership>& ownership)
@@ -68,15 +64,14 @@ class Wiring {
   // Whether the other side makes this update of the state too. Where the other side has no tensor
   // of that name, as after a module is renamed, an update of any tensor will do.
   bool is_updated_alike(Side side, std::size_t index) const {
-    const Graph& own = graphs_[side].model.graph();
     const Graph& other = graphs_[opposite(side)].model.graph();
-    const std::string& name = state_name(own.values[own.state_updates[index].target]);
+    const std::string& name = graphs_[side].updated_name(index);
     const bool has_namesake = std::ranges::any_of(other.values, [&](const Value& value) {
       return (value.is_stored() || other.nodes[value.producer].is_input()) &&
              state_name(value) == name;
     });
     for (std::size_t at = 0; at < other.state_updates.size(); ++at) {
-      if (has_namesake && state_name(other.values[other.state_updates[at].target]) != name) {
+      if (has_namesake && graphs_[opposite(side)].updated_name(at) != name) {
         continue;
       }
       Sides<Port> ports;
@@ -176,9 +171,8 @@ void trace_wiring(Matching& matching, const std::vector<Sides<std::vector<NodeId
     }
   }
   for (const Side side : both_sides) {
-    const Graph& graph = graphs[side].model.graph();
-    for (std::size_t at = 0; at < graph.state_updates.size(); ++at) {
-      const std::string& name = state_name(graph.values[graph.state_updates[at].target]);
+    for (std::size_t at = 0; at < graphs[side].updates.size(); ++at) {
+      const std::string& name = graphs[side].updated_name(at);
       if (!wiring.is_updated_alike(side, at) &&
           std::ranges::count(matching.rewired_state, name) == 0) {
         matching.rewired_state.push_back(name);

@@ -40,7 +40,7 @@ std::uint64_t TensorInfo::bytes() const {
 }
 
 std::optional<int> QuantizerInfo::bits() const {
-  if (levels && *levels > 1) return static_cast<int>(std::bit_width(*levels - 1));
+  if (levels && *levels > 1) return std::bit_width(*levels - 1);
   return is_floating(dtype) ? std::optional(static_cast<int>(8 * element_size(dtype)))
                             : std::nullopt;
 }

@@ -77,7 +77,8 @@ std::string places_text(std::span<const std::size_t> members, const Structure& s
   for (const std::size_t member : members) {
     const QuantizerInfo& quantizer = structure.model.quantizers.at(member);
     const auto [relation, name] = place_of(quantizer, structure);
-    const std::string place = (is_stored(quantizer.kind) ? "on the " : "") + relation + name;
+    const std::string place =
+        fmt::format("{}{}{}", is_stored(quantizer.kind) ? "on the " : "", relation, name);
     const auto known = std::ranges::find(patterns, without_numbers(place),
                                          [](const auto& each) { return each.first; });
     (known == patterns.end() ? patterns.emplace_back(without_numbers(place), 0) : *known)

@@ -147,7 +147,7 @@ std::string fix_text(const Finding& finding, const Fix& fix, const Structure& st
 }  // namespace
 
 std::string finding_remedy(const Finding& finding, const Structure& structure) {
-  const std::string text = advice(finding, structure);
+  std::string text = advice(finding, structure);
   // A finding on precision has given its fix's figure already.
   if (!finding.fix || finding.cause == Cause::LowPrecision) return text;
   const bool is_worst = !finding.output && structure.outputs.size() > 1;

@@ -95,9 +95,9 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
     if (measurement != nullptr && !caveat(*measurement).empty()) {
       caveats.push_back({pair.name + ':', caveat(*measurement)});
     }
-    if (pair.weight && pair.weight->problem) {
+    if (const Measurement* weight = if_any(pair.weight); weight != nullptr && weight->problem) {
       caveats.push_back(
-          {pair.name + ':', "its weight was not compared: " + problem_text(pair.weight->problem)});
+          {pair.name + ':', "its weight was not compared: " + problem_text(weight->problem)});
     }
   }
   if (!comparison.measurements.has_local()) {

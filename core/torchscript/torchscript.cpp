@@ -110,7 +110,8 @@ class PartialEvaluator {
       for (std::size_t at = 0; at < items.size(); ++at) {
         const std::string step = at < keys.size() ? keys[at] : std::to_string(at);
         add_outputs(items[at], tuple ? type->containedType(at) : type->containedTypes().back(),
-                    path.empty() ? step : path + '.' + step, has_key || !keys.empty());
+                    path.empty() ? step : fmt::format("{}.{}", path, step),
+                    has_key || !keys.empty());
       }
     } else if (type->kind() == c10::TypeKind::ListType || type->kind() == c10::TypeKind::DictType) {
       unsupported("returns a list or a dict that it fills as it runs");

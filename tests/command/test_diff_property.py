@@ -105,6 +105,18 @@ def test_any_edit_that_changes_the_outputs_or_the_state_is_listed(twinlens, deco
     assert missed == []
 
 
+def test_an_update_in_place_is_the_same_as_a_returned_one(twinlens):
+    def counting(m, x):
+        m.count.add_(1)
+        return m.layer(x)
+
+    model = networks.Function(counting, layer=nn.Linear(16, 4), count=torch.zeros(()))
+    program = torch.export.export(model, networks.rows()[0])
+    torch.export.save(program, twinlens.folder / "a.pt2")
+    torch.export.save(program.run_decompositions({}), twinlens.folder / "b.pt2")
+    twinlens.run("diff", "a.pt2", "b.pt2")
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.int32])
 def test_a_frozen_scalar_is_compared(twinlens, dtype):
     layer = nn.Linear(16, 4)

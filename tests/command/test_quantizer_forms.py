@@ -124,6 +124,17 @@ def test_int4_packed_for_the_cpu(twinlens):
     assert decibels(quantizer["output_without"]) > 100
 
 
+def test_a_weight_that_cannot_be_compared_says_so(twinlens):
+    """This candidate's embedding is a tensor subclass, which needs Python."""
+    model = Function(lambda m, x: m.table(x), table=nn.Embedding(100, 32))
+    candidate = SCHEMES["int8 weights"](model, None, filter_fn=lambda _, name: name == "table")
+    files = recipes.save_pair(model, candidate, networks.tokens(), twinlens.folder)
+    done = twinlens.run("compare", *files, code=3)
+    assert "its weight was not compared" in done.stdout
+    assert "run_decompositions()" in done.stderr
+    assert "--load-library" not in done.stderr
+
+
 @pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
 def test_quantize_affine_keeps_to_a_float8_types_limits(twinlens, dtype):
     def rounded(m, x):
