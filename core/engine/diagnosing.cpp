@@ -212,13 +212,13 @@ void diagnose(const Study::State& study, const SampleSet& set, const RunOptions&
   DiagnosisRun run(study, set, options, candidate, report, progress);
   const bool may_saturate = study.sides(candidate)[Candidate]->model.uses_quantized_engine &&
                             report.quantized_engine != "qnnpack";
-  if (may_saturate && !report.partial) {
-    if (auto warning = run.saturation_warning()) report.warnings.push_back(std::move(*warning));
-  }
-  if (!sweeps && !options.target_db) return;
-  warn_of_chance(report, candidate, swept_samples(options, report));
-  run.show_interim();
   try {
+    if (may_saturate && !report.partial) {
+      if (auto warning = run.saturation_warning()) report.warnings.push_back(std::move(*warning));
+    }
+    if (!sweeps && !options.target_db) return;
+    warn_of_chance(report, candidate, swept_samples(options, report));
+    run.show_interim();
     if (sweeps) run.measure_sensitivity();
     if (options.target_db) run.search(*options.target_db);
   } catch (const Interrupted&) {

@@ -1,6 +1,7 @@
 // Words the remedy for each cause, to fit the place where it was found.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "core/base/overloaded.h"
 #include "core/base/printable.h"
 #include "core/text/finding_text.h"
@@ -122,10 +123,18 @@ std::string fix_text(const Finding& finding, const Fix& fix, const Structure& st
   const bool is_one = fix.changes.size() == 1;
   const auto requantized = [&](const Requantize& change) -> std::string {
     if (finding.cause == Cause::ScaleMismatch) return "one grid on both sides";
-    if (change.range) {
-      return is_one ? fmt::format("a range of {:g} to {:g}", change.range->low, change.range->high)
-                    : "ranges taken from these samples";
+    const bool is_uniform = std::ranges::all_of(fix.changes, [&](const Change& each) {
+      const auto* other = std::get_if<Requantize>(&each);
+      return other != nullptr && other->bits == change.bits;
+    });
+    if (change.range && is_one) {
+      return fmt::format("a range of {:g} to {:g}", change.range->low, change.range->high);
     }
+    if (change.range) {
+      return is_uniform ? "ranges taken from these samples"
+                        : "ranges taken from these samples and weights per channel";
+    }
+    if (!is_uniform) return "8 bits for each that has fewer, and 16 for the others";
     const auto own =
         std::ranges::find(structure.model.quantizers, change.quantizer, &QuantizerInfo::name);
     const bool is_weight = own != structure.model.quantizers.end() && own->is_weight();
