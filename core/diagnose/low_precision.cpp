@@ -80,8 +80,12 @@ std::optional<Finding> blame_low_precision(const ModelInfo& reference, const Com
   for (const std::size_t pair : suspect_pairs(comparison.measurements)) {
     for (const std::string& name : stretches_around(reference, structure.pairs[pair])) {
       std::vector<std::string> nodes = nodes_within(reference, structure, name);
-      // A module that holds all the layers says nothing about where the error arises.
-      if (nodes.size() + 2 < structure.pairs.size()) stretches.emplace(name, std::move(nodes));
+      // Most of any model makes most of its error, so that much is named only for a ruined output.
+      const bool is_small = 2 * nodes.size() <= structure.pairs.size();
+      if (is_small ||
+          (sortable_db(*before) < low_output_db && nodes.size() + 2 < structure.pairs.size())) {
+        stretches.emplace(name, std::move(nodes));
+      }
     }
   }
   std::vector<Trial> trials;

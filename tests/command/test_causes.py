@@ -133,6 +133,15 @@ def test_low_precision(twinlens):
     promises(finding, model, candidate, samples)
 
 
+def test_a_sound_bfloat16_model_is_not_blamed_for_its_trunk(twinlens):
+    trunk = nn.Sequential(*(nn.Sequential(nn.Linear(16, 16), nn.LayerNorm(16)) for _ in range(24)))
+    model = nn.Sequential(nn.Linear(16, 16), trunk, nn.Linear(16, 8)).eval()
+    candidate = schemes.Cast(model, torch.bfloat16)
+    result = twinlens.compare(model, candidate, networks.rows(count=8), "--sensitivity")
+    assert 20 < output_sqnrs(result)[0] < 40
+    assert result["findings"] == []
+
+
 def test_a_division_by_zero_in_float16_is_no_overflow(twinlens):
     model = Function(
         lambda m, x: m.layer(x) / (x.abs().sum(1, True) + 1e-12), layer=nn.Linear(16, 8, bias=False)
