@@ -142,16 +142,10 @@ std::vector<Finding> explain_outputs(const ModelInfo& reference, const Compariso
   const std::optional<OutputPlace> worst = worst_place(
       baseline,
       judged_outputs(comparison.diagnosis.origin.objective, comparison.measurements.outputs));
-  std::vector<Finding> faults;
-  std::ranges::copy_if(findings, std::back_inserter(faults), [&](const Finding& finding) {
-    // In a noisy model, a sound quantizer may gain a little by chance.
-    return finding.cause != Cause::Sensitive || finding.gain_db >= 2 * least_gain_db;
-  });
-  if (worst && !is_explained(comparison, faults, *worst)) {
+  if (worst && !is_explained(comparison, findings, *worst)) {
     std::optional<Finding> found = blame_low_precision(reference, comparison, *worst, run);
     if (!found) found = blame_shared_fault(comparison, *worst, run);
-    if (!found && !is_explained(comparison, findings, *worst) &&
-        sortable_db(sqnr_at(baseline, *worst).value_or(Sqnr())) < low_output_db) {
+    if (!found && sortable_db(sqnr_at(baseline, *worst).value_or(Sqnr())) < low_output_db) {
       found = whole_model_finding(reference, comparison, *worst, run);
     }
     if (found) findings.insert(findings.begin(), std::move(*found));
