@@ -23,11 +23,18 @@ find_package(simdjson REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(ONNX REQUIRED)
+find_package(onnxruntime REQUIRED)
 find_package(Qt6 6.5 REQUIRED COMPONENTS Widgets Svg)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc libcgraph)
 pkg_check_modules(XxHash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
+
+# ONNX Runtime's package file names the folder above the one that conda-forge puts its API in.
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h REQUIRED
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+target_include_directories(onnxruntime::onnxruntime INTERFACE ${ONNXRUNTIME_INCLUDE_DIR})
 
 # LibTorch's own package file wants Protobuf, MKL and a C compiler; these two libraries are all
 # that Twinlens uses.

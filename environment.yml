@@ -5,6 +5,9 @@ channels:
 dependencies:
   # The program
   - libtorch=2.14.1=cpu*
+  - onnxruntime-cpp=1.24.*=*cpu
+  - libonnx=1.22
+  - libprotobuf
   - qt6-main=6.11
   - graphviz=14.1
   - simdjson

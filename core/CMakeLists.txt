@@ -12,7 +12,11 @@ core_library(base PUBLIC fmt::fmt magic_enum::magic_enum PRIVATE PkgConfig::XxHa
 core_library(graph PUBLIC twinlens_base)
 core_library(ops PUBLIC twinlens_graph PRIVATE tomlplusplus::tomlplusplus ICU::uc)
 core_library(formats PUBLIC twinlens_graph PRIVATE simdjson::simdjson PkgConfig::Zip)
-core_library(runtime PUBLIC twinlens_ops PRIVATE LibTorch ${CMAKE_DL_LIBS})
+core_library(runtime PUBLIC twinlens_ops
+             PRIVATE LibTorch onnxruntime::onnxruntime ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf
+                     ${CMAKE_DL_LIBS})
+core_library(onnx PUBLIC twinlens_formats
+             PRIVATE twinlens_ops ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 core_library(torchscript PUBLIC twinlens_formats PRIVATE twinlens_runtime LibTorch)
 core_library(samples PUBLIC twinlens_formats PRIVATE twinlens_runtime LibTorch)
 core_library(prepare PUBLIC twinlens_ops PRIVATE twinlens_runtime LibTorch)
@@ -30,7 +34,7 @@ core_library(layout PUBLIC twinlens_base PRIVATE PkgConfig::Graphviz Threads::Th
 core_library(diagram PUBLIC twinlens_layout twinlens_view twinlens_text twinlens_repair)
 core_library(engine PUBLIC twinlens_report
              PRIVATE twinlens_samples twinlens_torchscript twinlens_prepare twinlens_analysis
-                     twinlens_repair twinlens_text twinlens_mlir twinlens_runtime)
+                     twinlens_repair twinlens_text twinlens_mlir twinlens_runtime twinlens_onnx)
 
 target_compile_options(twinlens_analysis PRIVATE -fopenmp-simd)
 set_source_files_properties(analysis/growing_histogram.cpp PROPERTIES

@@ -5,6 +5,8 @@
 #include "core/analysis/weight_comparison.h"
 #include "core/analysis/weight_replacement.h"
 #include "core/base/error.h"
+#include "core/graph/onnx_call.h"
+#include "core/runtime/onnx_kernels.h"
 
 namespace twinlens {
 namespace {
@@ -111,8 +113,11 @@ void CandidateRun::add_quantizer_statistics() {
     const std::size_t index = quantizers_.size();
     quantizers_.emplace_back(quantizer, channel_axis_of(graph(Candidate), readers, quantizer));
     const std::size_t pair = editor_.pair_of(quantizer.rounding_node);
-    if (quantizer.kind == QuantizerKind::Kernel && quantizer.grid && quantizer.input == none &&
-        pair != none) {
+    if (const Node& node = graph(Candidate).nodes[quantizer.rounding_node];
+        quantizer.kind == QuantizerKind::Kernel && has_float_form(node)) {
+      quantizers_giving_.emplace(node.results[0], index);
+    } else if (quantizer.kind == QuantizerKind::Kernel && quantizer.grid &&
+               quantizer.input == none && pair != none) {
       locals_[pair].kernel = index;
     }
     if (quantizer.input == none || !run_) continue;
@@ -129,13 +134,23 @@ void CandidateRun::add_quantizer_statistics() {
 
 void CandidateRun::measure_quantizer(std::size_t index, ValueId value, const at::Tensor& tensor) {
   const Quantizer& quantizer = setup_.model->quantizers[index];
+  if (const Node& node = graph(Candidate).nodes[quantizer.rounding_node]; has_float_form(node)) {
+    // The operator has just run, so its operands are still there.
+    const TensorLookup lookup = [&](ValueId id) { return interpreter().tensor(id); };
+    const at::Tensor input =
+        quantizer.is_dynamic ? lookup(node.operands().at(0)) : run_float_form(node, lookup).at(0);
+    quantizers_[index].add(editor_.activated(quantizer, input),
+                           quantizer.is_dynamic ? dynamically_rounded(input) : tensor);
+    return;
+  }
   const bool is_levels = quantizer.outputs.empty() || value != quantizer.outputs[0];
   if (is_levels && !quantizer.grid) quantizers_[index].add_levels(tensor);
   if (!run_ || (is_levels && !quantizer.outputs.empty())) return;
   const std::vector<at::Tensor> operands = run_->take({Purpose::Quantizer, index}, 3);
   const at::Tensor output = is_levels ? dequantized_rows(tensor, operands[1], operands[2]) : tensor;
   if (operands[0].defined() && output.defined() && output.numel() == operands[0].numel()) {
-    quantizers_[index].add(operands[0], output.reshape(operands[0].sizes()));
+    quantizers_[index].add(editor_.activated(quantizer, operands[0]),
+                           output.reshape(operands[0].sizes()));
   }
 }
 
@@ -246,8 +261,12 @@ StoredComparison CandidateRun::compare_weights(const Progress& progress) {
 QuantizerFigures CandidateRun::quantizer_figures(std::size_t index) {
   const Quantizer& quantizer = setup_.model->quantizers[index];
   const std::size_t pair = editor_.pair_of(quantizer.rounding_node);
-  if (!is_stored(quantizer.kind) || pair == none ||
-      setup_.matching->pairs[pair].operators[0][Candidate] != quantizer.rounding_node) {
+  const auto is_compared = [&](const SubgraphPair& own) {
+    return own.operators[0][Candidate] == quantizer.rounding_node ||
+           (quantizer.kind == QuantizerKind::Weight &&
+            std::ranges::count(own.joined_layers[Candidate], quantizer.rounding_node) > 0);
+  };
+  if (!is_stored(quantizer.kind) || pair == none || !is_compared(setup_.matching->pairs[pair])) {
     return quantizers_[index].result();
   }
   return measure_weight_quantizer(quantizer, setup_.matching->pairs[pair], models_,

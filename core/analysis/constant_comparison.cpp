@@ -1,6 +1,7 @@
 #include "core/analysis/constant_comparison.h"
 
 #include <algorithm>
+#include <limits>
 #include "core/analysis/tensor_statistics.h"
 #include "core/graph/outputs.h"
 #include "core/ops/arguments.h"
@@ -18,19 +19,27 @@ bool is_from_the_file(const Graph& graph, ValueId id) {
 // The constants that one side's operators take. It leaves out the numbers that are compared as
 // settings and, unless `with_main` is set, the main weight.
 std::vector<ValueId> operator_constants(const SubgraphPair& pair, Side side, const Model& model,
-                                        bool with_main) {
+                                        bool with_main, bool with_scales) {
   const Graph& graph = model.graph;
   std::vector<ValueId> constants;
   for (const Sides<NodeId>& row : pair.operators) {
     if (row[side] == none) continue;
     const Node& node = graph.nodes[row[side]];
-    const ValueId main = &row == pair.operators.data() && !with_main
-                             ? main_weight(graph, node).value_or(WeightOperand()).value
-                             : none;
+    const bool is_main = &row == pair.operators.data() ||
+                         std::ranges::count(pair.joined_layers[side], row[side]) > 0;
+    const ValueId main =
+        is_main && !with_main ? main_weight(graph, node).value_or(WeightOperand()).value : none;
     for (const NamedArgument& named : node.arguments) {
-      if (!model.wrapped_number(named.argument.value())) named.argument.collect_values(constants);
+      const bool is_decoded =
+          named.is_encoding && (named.name.ends_with("_levels") || !with_scales);
+      if (!is_decoded && !model.wrapped_number(named.argument.value())) {
+        named.argument.collect_values(constants);
+      }
     }
     std::erase(constants, main);
+    if (!with_main && node.onnx && node.info.metatype == Metatype::Recurrent) {
+      std::erase(constants, node.operand("recurrent_weight"));
+    }
   }
   std::erase_if(constants, [&](ValueId id) { return !is_from_the_file(graph, id); });
   return constants;
@@ -72,6 +81,42 @@ std::optional<ConstantsDiffer> difference(const Value& value, const at::Tensor& 
   return is_same ? std::nullopt : std::optional(constant);
 }
 
+// Whether an ONNX file spells the pair with other operators than its counterpart has, which then
+// take their constants in another order.
+bool is_respelled(const SubgraphPair& pair, const Models& models) {
+  return std::ranges::any_of(pair.operators, [&](const Sides<NodeId>& row) {
+    return (models[Reference]->model.is_onnx || models[Candidate]->model.is_onnx) &&
+           (row[Reference] == none || row[Candidate] == none ||
+            models[Reference]->graph().nodes[row[Reference]].op !=
+                models[Candidate]->graph().nodes[row[Candidate]].op);
+  });
+}
+
+// Compares each of the reference's constants with the nearest of the candidate's of its size.
+void compare_in_any_order(const Sides<std::vector<ValueId>>& constants, const Models& models,
+                          const Sides<Interpreter*>& interpreters,
+                          std::vector<ConstantsDiffer>& differing) {
+  for (const ValueId id : constants[Reference]) {
+    const Value& value = models[Reference]->graph().values[id];
+    std::vector<std::optional<ConstantsDiffer>> options;
+    for (const ValueId other : constants[Candidate]) {
+      const Value& theirs = models[Candidate]->graph().values[other];
+      if (element_count(theirs) == element_count(value) && is_floating(dtype_of(value)) &&
+          is_floating(dtype_of(theirs))) {
+        options.push_back(difference(value, interpreters[Reference]->tensor(id),
+                                     interpreters[Candidate]->tensor(other)));
+      }
+    }
+    if (options.empty()) continue;
+    const auto error = [](const std::optional<ConstantsDiffer>& option) {
+      return option ? option->max_error.value_or(std::numeric_limits<double>::infinity()) : 0;
+    };
+    if (auto nearest = std::ranges::min(options, {}, error)) {
+      differing.push_back(std::move(*nearest));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<ConstantsDiffer> differing_constants(const SubgraphPair& pair, const Models& models,
@@ -87,9 +132,17 @@ std::vector<ConstantsDiffer> differing_constants(const SubgraphPair& pair, const
       }
     }
   };
-  if (!pair.unfolded_side && !pair.is_rescaled) {
-    compare(operator_constants(pair, Reference, models[Reference]->model, with_main),
-            operator_constants(pair, Candidate, models[Candidate]->model, with_main));
+  if (!pair.unfolded_side && !pair.is_rescaled &&
+      pair.unfolded_factors == Sides<NodeId>{none, none}) {
+    const bool in_any_order = is_respelled(pair, models);
+    const Sides<std::vector<ValueId>> constants{
+        operator_constants(pair, Reference, models[Reference]->model, with_main, !in_any_order),
+        operator_constants(pair, Candidate, models[Candidate]->model, with_main, !in_any_order)};
+    if (in_any_order) {
+      compare_in_any_order(constants, models, interpreters, differing);
+    } else {
+      compare(constants[Reference], constants[Candidate]);
+    }
   }
   compare(quantizer_constants(pair, Reference, *models[Reference]),
           quantizer_constants(pair, Candidate, *models[Candidate]));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include "core/base/error.h"
+#include "core/graph/onnx_call.h"
 #include "core/ops/arguments.h"
 #include "core/ops/float_reach.h"
 
@@ -79,6 +80,7 @@ GraphEditor::GraphEditor(const Models& models, const Matching& matching)
       kernel_of_[quantizer.rounding_node] = &quantizer;
     }
   }
+  if (models[Candidate]->model.is_onnx) exclusion_.emplace(*models[Candidate], matching, owner_);
 }
 
 // With `before_quantizers`, the substitute reads its inputs as they were before any rounding.
@@ -109,7 +111,15 @@ GraphEditor::Substitute& GraphEditor::add_substitute(Replacements& replacements,
       std::ranges::any_of(graph().nodes[pair.last_operators[Candidate]].arguments,
                           &NamedArgument::is_written) &&
       pair.metatype == Metatype::Indexing;
-  auto subgraph = pair.entries && !pair.results.empty() && !writes_elsewhere
+  // A fused normalisation may also give the sum that it normalises.
+  const std::vector<ValueId>& own = graph().nodes[pair.last_operators[Candidate]].results;
+  const bool gives_more =
+      exclusion_ && inside_.contains(index) &&
+      std::any_of(own.begin() + std::ssize(results), own.end(), [&](ValueId id) {
+        return is_floating(dtype_of(graph().values[id])) && !readers_[id].empty();
+      });
+  auto subgraph = pair.entries && !pair.results.empty() && !writes_elsewhere && !gives_more &&
+                          pair.slices[Reference].empty()
                       ? ReferenceSubgraph::of(models_[Reference]->model, entries, results)
                       : std::nullopt;
   if (!subgraph) {
@@ -141,29 +151,52 @@ void GraphEditor::change_quantizer(Replacements& replacements, std::size_t index
     if (pair == none || matching_->pairs[pair].operators[0][Candidate] != quantizer.rounding_node) {
       fail("the reference has no bias for this layer");
     }
-    replacements.biases.insert(pair);
+    replacements.biases.insert(quantizer.rounding_node);
     replacements.first = std::min(replacements.first, quantizer.rounding_node);
-  } else if (quantizer.kind == QuantizerKind::Kernel) {
+    if (has_float_form(node)) replacements.float_runs.try_emplace(quantizer.rounding_node);
+  } else if (quantizer.kind == QuantizerKind::Weight) {
+    change_weight(replacements, quantizer, rounding);
+  } else if (has_float_form(node)) {
+    FloatRun& run = replacements.float_runs[quantizer.rounding_node];
+    run.grid = grid_for(quantizer, rounding);
+    run.rounds_input = !rounds_kernel_input(quantizer);
+    if (run.rounds_input) run.quantizer = index;
+    replacements.first = std::min(replacements.first, quantizer.rounding_node);
+  } else {
     Substitute& substitute = add_substitute(replacements, pair, false);
     if (rounds_kernel_input(quantizer)) return;  // `keep_other_rounding` sees to the input.
     substitute.rounded = grid_for(quantizer, rounding);
     substitute.packed.reset();
     unpacked.insert(quantizer.outputs.begin(), quantizer.outputs.end());
-  } else if (rounding.range) {
-    fail("a weight's range comes from the weight; change its bits instead");
-  } else if (pair != none &&
-             !models_[Candidate]->encodings.at(quantizer.rounding_node).takes_raw_levels &&
-             node.argument("unpacked_weight") == nullptr &&
-             matching_->pairs[pair].unfolded_side != Candidate &&
-             main_weight(graph(), node).value_or(WeightOperand()).transposed_groups <= 1 &&
-             node.info.trait != Trait::PacksWeight &&
-             models_[Reference]->encodings.contains(
-                 matching_->pairs[pair].operators[0][Reference])) {
-    replacements.weights[pair] = rounding;
-    replacements.first = std::min(replacements.first, quantizer.rounding_node);
-  } else {
-    add_substitute(replacements, pair, false);
   }
+}
+
+void GraphEditor::change_weight(Replacements& replacements, const Quantizer& quantizer,
+                                const Rounding& rounding) const {
+  if (rounding.range) fail("a weight's range comes from the weight; change its bits instead");
+  const NodeId layer = quantizer.rounding_node;
+  const Node& node = graph().nodes[layer];
+  const std::size_t index = owner_[layer];
+  const auto takes_any_weight = [&](const SubgraphPair& pair) {
+    if (node.onnx && pair.operators[0][Candidate] != layer &&
+        std::ranges::count(pair.joined_layers[Candidate], layer) == 0) {
+      fail("the reference has no weight for this layer alone");
+    }
+    return !models_[Candidate]->encodings.at(layer).takes_raw_levels &&
+           node.argument("unpacked_weight") == nullptr && pair.unfolded_side != Candidate &&
+           pair.unfolded_factors[Candidate] == none &&
+           main_weight(graph(), node).value_or(WeightOperand()).transposed_groups <= 1 &&
+           node.info.trait != Trait::PacksWeight &&
+           (node.onnx ? pair.metatype != Metatype::Recurrent
+                      : models_[Reference]->encodings.contains(pair.operators[0][Reference]));
+  };
+  if (index == none || !takes_any_weight(matching_->pairs[index])) {
+    add_substitute(replacements, index, false);
+    return;
+  }
+  replacements.weights[layer] = rounding;
+  replacements.first = std::min(replacements.first, layer);
+  if (has_float_form(node)) replacements.float_runs.try_emplace(layer);
 }
 
 // Follows the values that the changes have turned from quantized tensors into floats. Most
@@ -258,6 +291,28 @@ void GraphEditor::keep_in_float(Replacements& replacements, std::set<std::size_t
   }
 }
 
+std::set<std::size_t> GraphEditor::excluded_with(const std::set<std::size_t>& float_pairs) const {
+  return exclusion_ ? exclusion_->with_neighbours(float_pairs) : float_pairs;
+}
+
+// As `keep_in_float`, by the rules of ONNX Runtime's quantizers.
+void GraphEditor::exclude(Replacements& replacements, std::set<std::size_t>& pairs) const {
+  pairs = excluded_with(pairs);
+  for (const std::size_t pair : pairs) add_substitute(replacements, pair, false);
+  std::set<ValueId> unpacked;
+  for (const std::size_t index :
+       exclusion_ ? exclusion_->quantizers_left_out(pairs) : std::vector<std::size_t>()) {
+    const Quantizer& quantizer = models_[Candidate]->quantizers[index];
+    if (quantizer.has_own_nodes()) {
+      change_quantizer(replacements, index, {}, unpacked);
+    } else if (const std::size_t pair = owner_[quantizer.rounding_node];
+               pairs.contains(pair) &&
+               matching_->pairs[pair].last_operators[Candidate] == quantizer.rounding_node) {
+      replacements.substitutes.at(pair).packed.reset();
+    }
+  }
+}
+
 // A substitute that stands in for one quantizer inside a kernel keeps the kernel's other ones, so
 // that none is charged with another's error. Where it cannot, they are all bypassed together.
 void GraphEditor::keep_other_rounding(std::size_t pair, const ChangeSet& changes,
@@ -291,7 +346,11 @@ GraphEditor::Replacements GraphEditor::replacements_for(const ChangeSet& changes
   Replacements replacements;
   std::set<ValueId> unpacked;
   std::set<std::size_t> float_pairs = changes.float_pairs;
-  if (!float_pairs.empty()) keep_in_float(replacements, float_pairs, unpacked);
+  if (!float_pairs.empty() && exclusion_) {
+    exclude(replacements, float_pairs);
+  } else if (!float_pairs.empty()) {
+    keep_in_float(replacements, float_pairs, unpacked);
+  }
   for (const auto& [index, rounding] : changes.quantizers) {
     change_quantizer(replacements, index, rounding, unpacked);
   }

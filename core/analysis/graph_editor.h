@@ -1,9 +1,11 @@
 // Applies changes to a candidate as it runs. Every what-if, sweep and recipe goes through here.
 //
 // A quantizer with nodes of its own is simply skipped. Where there is nothing to skip, as inside an
-// int8 kernel, the pair gets a substitute: the reference's subgraph runs in its place.
+// int8 kernel, the pair gets a substitute: the reference's subgraph runs in its place. An ONNX
+// integer operator needs none, since it can run in its own float form.
 #pragma once
 
+#include "core/analysis/onnx_exclusion.h"
 #include "core/analysis/reference_subgraph.h"
 #include "core/analysis/watched_run.h"
 #include "core/ops/float_reach.h"
@@ -31,25 +33,43 @@ class GraphEditor {
     std::optional<Grid> input_grid;
   };
 
+  // How an ONNX integer operator runs in its float form.
+  struct FloatRun {
+    bool rounds_input = true;
+    // The index of its result's quantizer, if that is changed, and the grid to round to instead.
+    std::size_t quantizer = none;
+    std::optional<Grid> grid;
+  };
+
   // Everything that runs differently under a set of changes.
   struct Replacements {
     // The quantizers whose nodes are skipped, each with the grid to round to instead, if any.
     std::map<std::size_t, std::optional<Grid>> skipped;
-    // The pairs that get the reference's weight, and how that weight is rounded.
-    std::map<std::size_t, ChangeSet::Rounding> weights;
-    std::set<std::size_t> biases;                   // The pairs that get the reference's bias.
+    // The layers that get the reference's weight, and how that weight is rounded.
+    std::map<NodeId, ChangeSet::Rounding> weights;
+    std::set<NodeId> biases;  // The layers that get the reference's bias.
+    std::map<NodeId, FloatRun> float_runs;
     std::map<std::size_t, Substitute> substitutes;  // By pair.
     NodeId first = none;  // The first node that is affected. Before it, the run is unchanged.
   };
 
   // The models and the matching must outlive the editor.
   GraphEditor(const Models& models, const Matching& matching);
+  GraphEditor(const GraphEditor&) = delete;
+  GraphEditor& operator=(const GraphEditor&) = delete;
+  ~GraphEditor() = default;
 
   // The pair that a node of the candidate is in, or `none`.
   std::size_t pair_of(NodeId candidate) const { return owner_[candidate]; }
 
   // What else goes into float with these pairs.
   FloatReach reach_of(const std::set<std::size_t>& float_pairs) const;
+
+  // In an ONNX candidate: these pairs, and those that its quantizer must exclude with them.
+  std::set<std::size_t> excluded_with(const std::set<std::size_t>& float_pairs) const;
+
+  // What goes into a quantizer, after any ReLU or clamp that the candidate leaves to its range.
+  at::Tensor activated(const Quantizer& quantizer, const at::Tensor& input) const;
 
   // What must be replaced to make these changes. Throws Error if they cannot be made.
   Replacements replacements_for(const ChangeSet& changes) const;
@@ -61,6 +81,12 @@ class GraphEditor {
  private:
   void change_quantizer(Replacements& replacements, std::size_t index,
                         const ChangeSet::Rounding& rounding, std::set<ValueId>& unpacked) const;
+  void change_weight(Replacements& replacements, const Quantizer& quantizer,
+                     const ChangeSet::Rounding& rounding) const;
+  void exclude(Replacements& replacements, std::set<std::size_t>& pairs) const;
+  void skip(std::size_t index, const std::optional<Grid>& grid, WatchedRun& run,
+            Interpreter::Overrides& overrides) const;
+  Interpreter::Override in_float(NodeId id, const FloatRun& run) const;
   Substitute& add_substitute(Replacements& replacements, std::size_t index,
                              bool before_quantizers) const;
   bool feeds_int8_kernel(NodeId kernel, const std::set<std::size_t>& float_pairs) const;
@@ -80,6 +106,7 @@ class GraphEditor {
   std::vector<const Quantizer*> kernel_of_;  // For each int8 kernel, the quantizer of its result.
   std::multimap<std::size_t, std::size_t>
       inside_;  // By pair: its quantizers that have no nodes of their own.
+  std::optional<OnnxExclusion> exclusion_;  // For an ONNX candidate.
 };
 
 }  // namespace twinlens

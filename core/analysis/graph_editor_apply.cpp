@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/ops/arguments.h"
 #include "core/runtime/library.h"
+#include "core/runtime/onnx_kernels.h"
 #include "core/runtime/tensors.h"
 
 namespace twinlens {
@@ -28,7 +29,8 @@ at::Tensor rounded(const at::Tensor& tensor, const std::optional<Grid>& grid) {
 }
 
 at::Tensor as_declared(const at::Tensor& tensor, const Value& value) {
-  return dtype_of(value) == DType::Unknown ? tensor : tensor.to(scalar_type(dtype_of(value)));
+  const bool takes_any = dtype_of(value) == DType::Unknown || is_quantized_dtype(dtype_of(value));
+  return takes_any ? tensor : tensor.to(scalar_type(dtype_of(value)));
 }
 
 // A substitute's results, rounded and typed as the candidate's next operators take them.
@@ -42,7 +44,9 @@ Tensors as_candidate_gives(Tensors results, const GraphEditor::Substitute& subst
     results[at] = as_declared(wide, graph.values[graph.nodes[tail].results[at]]);
     if (results[at].element_size() < wide.element_size()) run.remember_wide(results[at], wide);
   }
-  if (const std::optional<Grid>& grid = substitute.packed) {
+  if (const std::optional<Grid>& grid = substitute.packed; grid && graph.nodes[tail].onnx) {
+    results[0] = quantized_on(results[0], *grid);
+  } else if (grid) {
     results[0] = at::quantize_per_tensor(results[0].to(at::kFloat), grid->scale,
                                          static_cast<std::int64_t>(grid->zero_point), at::kQUInt8);
   }
@@ -66,12 +70,37 @@ at::Tensor as_kernel_takes(const at::Tensor& input, const GraphEditor::Substitut
   return values.reshape(input.sizes());
 }
 
+// Adds the node's own further results to those that stand in for its first ones.
+Tensors with_other_results(Tensors results, const Graph& graph, NodeId id, Interpreter& self) {
+  const Node& node = graph.nodes[id];
+  if (!node.onnx || results.size() >= node.results.size()) return results;
+  const Tensors own = self.evaluate({id}, {}, node.results);
+  results.insert(results.end(), own.begin() + std::ssize(results), own.end());
+  return results;
+}
+
+}  // namespace
+
+at::Tensor GraphEditor::activated(const Quantizer& quantizer, const at::Tensor& input) const {
+  const std::size_t index = owner_[quantizer.rounding_node];
+  if (index == none || matching_->pairs[index].activation_in_range == none) return input;
+  const SubgraphPair& pair = matching_->pairs[index];
+  const NodeId producer =
+      quantizer.input == none ? quantizer.rounding_node : graph().values[quantizer.input].producer;
+  const auto bounds = clamp_bounds(models_[Reference]->graph().nodes[pair.activation_in_range]);
+  return bounds && producer == pair.last_operators[Candidate]
+             ? input.clamp(bounds->first, bounds->second)
+             : input;
+}
+
 // Makes a quantizer's nodes pass its input on, or round it to another grid.
-void skip(const Graph& graph, const Quantizer& quantizer, WatchedRun::Key key,
-          const std::optional<Grid>& grid, WatchedRun& run, Interpreter::Overrides& overrides) {
-  if (graph.nodes[quantizer.rounding_node].info.metatype != Metatype::Quantize) {
+void GraphEditor::skip(std::size_t index, const std::optional<Grid>& grid, WatchedRun& run,
+                       Interpreter::Overrides& overrides) const {
+  const Quantizer& quantizer = models_[Candidate]->quantizers[index];
+  if (graph().nodes[quantizer.rounding_node].info.metatype != Metatype::Quantize) {
     // It is spelled in arithmetic, and only its last result leaves it.
-    const Value* output = &graph.values[quantizer.outputs[0]];
+    const WatchedRun::Key key{Purpose::Skipped, index};
+    const Value* output = &graph().values[quantizer.outputs[0]];
     run.watch(key, {{none, quantizer.input, quantizer.input_reader}});
     overrides.nodes[output->producer] = [output, key, grid, &run](Interpreter&) -> Tensors {
       return {as_declared(rounded(run.take(key, 1)[0], grid), *output)};
@@ -79,18 +108,31 @@ void skip(const Graph& graph, const Quantizer& quantizer, WatchedRun::Key key,
     return;
   }
   for (const NodeId id : quantizer.nodes) {
-    const Node* node = &graph.nodes[id];
-    if (node->info.trait == Trait::ChoosesScale) continue;
-    overrides.nodes[id] = [&graph, node, grid](Interpreter& self) -> Tensors {
-      const at::Tensor x = self.tensor(node->operands().at(0));
-      return {node->info.trait == Trait::Quantizes
-                  ? x
-                  : as_declared(rounded(x, grid), graph.values[node->results[0]])};
+    if (graph().nodes[id].info.trait == Trait::ChoosesScale) continue;
+    overrides.nodes[id] = [this, id, &quantizer, grid](Interpreter& self) -> Tensors {
+      const Node& node = graph().nodes[id];
+      const at::Tensor x = self.tensor(node.operands().at(0));
+      if (node.info.trait == Trait::Quantizes) return {x};
+      return with_other_results(
+          {as_declared(rounded(activated(quantizer, x), grid), graph().values[node.results[0]])},
+          graph(), id, self);
     };
   }
 }
 
-}  // namespace
+Interpreter::Override GraphEditor::in_float(NodeId id, const FloatRun& run) const {
+  return [this, id, run](Interpreter& self) {
+    const Node& node = graph().nodes[id];
+    const TensorLookup lookup = [&](ValueId value) { return self.tensor(value); };
+    Tensors results = run_float_form(node, lookup, run.rounds_input);
+    at::Tensor& first = results.at(0);
+    first =
+        run.quantizer == none
+            ? encoded_result(node, first, lookup)
+            : rounded(activated(models_[Candidate]->quantizers[run.quantizer], first), run.grid);
+    return results;
+  };
+}
 
 void GraphEditor::apply_substitute(std::size_t pair, const Substitute& substitute,
                                    WatchedRun& candidate, Interpreter& reference,
@@ -121,31 +163,28 @@ void GraphEditor::apply_substitute(std::size_t pair, const Substitute& substitut
                                     substitute.weight_bits);
       if (weight.empty() && substitute.weight_bits) fail("its kernel takes no other weights");
     }
-    return as_candidate_gives(substitute.subgraph.run(reference, inputs, weight), substitute,
-                              graph(), tail, candidate);
+    return with_other_results(as_candidate_gives(substitute.subgraph.run(reference, inputs, weight),
+                                                 substitute, graph(), tail, candidate),
+                              graph(), tail, self);
   };
 }
 
 void GraphEditor::apply(const Replacements& replacements, WatchedRun& candidate,
                         Interpreter& reference) const {
   Interpreter::Overrides overrides;
-  for (const auto& [index, grid] : replacements.skipped) {
-    skip(graph(), models_[Candidate]->quantizers[index], {Purpose::Skipped, index}, grid, candidate,
-         overrides);
-  }
+  for (const auto& [index, grid] : replacements.skipped) skip(index, grid, candidate, overrides);
+  for (const auto& [id, run] : replacements.float_runs) overrides.nodes[id] = in_float(id, run);
   const Sides<Interpreter*> both{&reference, &candidate.interpreter()};
-  const auto layer_of = [&](std::size_t pair) -> const Node& {
-    return graph().nodes[matching_->pairs[pair].operators[0][Candidate]];
-  };
-  for (const auto& [pair, rounding] : replacements.weights) {
-    overrides.constants[main_weight(graph(), layer_of(pair)).value_or(WeightOperand()).value] =
-        [this, pair, bits = rounding.bits, both] {
-          return weight_for_candidate(matching_->pairs[pair], models_, both, bits);
+  for (const auto& [layer, rounding] : replacements.weights) {
+    overrides
+        .constants[main_weight(graph(), graph().nodes[layer]).value_or(WeightOperand()).value] =
+        [this, layer, bits = rounding.bits, both] {
+          return weight_for_candidate(matching_->pairs[owner_[layer]], layer, models_, both, bits);
         };
   }
-  for (const std::size_t pair : replacements.biases) {
-    overrides.constants[layer_bias(graph(), layer_of(pair))] = [this, pair, both] {
-      return bias_for_candidate(matching_->pairs[pair], models_, both);
+  for (const NodeId layer : replacements.biases) {
+    overrides.constants[layer_bias(graph(), graph().nodes[layer])] = [this, layer, both] {
+      return bias_for_candidate(matching_->pairs[owner_[layer]], models_, both);
     };
   }
   for (const auto& [pair, substitute] : replacements.substitutes) {

@@ -26,7 +26,11 @@ bool is_logits(const Graph& graph, ValueId value) {
     if (node.info.metatype == Metatype::Linear) return node.info.fused.empty();
     const bool keeps_last_axis =
         node.info.metatype != Metatype::Reshaping || node.info.canonical == "aten::reshape";
-    const bool passes = (node.info.only_moves_data() && keeps_last_axis) ||
+    // ONNX adds a linear layer's bias in a node of its own.
+    const bool finishes_layer = node.onnx && node.info.canonical == "aten::add" &&
+                                node.operand("other") != none &&
+                                graph.values[node.operand("other")].is_constant;
+    const bool passes = finishes_layer || (node.info.only_moves_data() && keeps_last_axis) ||
                         node.role == Role::Quantizer || node.info.canonical == "aten::log_softmax";
     if (!passes || node.operands().empty()) break;
   }

@@ -54,6 +54,10 @@ std::vector<at::Tensor> ReferenceSubgraph::run(Interpreter& reference,
   for (std::size_t at = 0; at < entries_.size(); ++at) {
     if (!inputs.at(at).defined()) fail("one of its inputs is no tensor");
     const Value& value = model_->graph.values[entries_[at].reference];
+    if (is_quantized_dtype(dtype_of(value))) {  // An ONNX integer operator takes floats too.
+      given.emplace_back(entries_[at].reference, dense_values(inputs[at]));
+      continue;
+    }
     at::Tensor tensor = inputs[at].is_quantized() ? inputs[at].dequantize() : inputs[at];
     const DType dtype = dtype_of(value) == DType::Unknown && tensor.is_floating_point()
                             ? model_->float_type

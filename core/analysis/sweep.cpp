@@ -76,6 +76,12 @@ OutputFigures output_figures(const SweepSums::Outputs& outputs) {
 }
 
 struct Sweep::State {
+  State(const Models& models, const Matching& matching, const Progress& progress)
+      : editor(models, matching),
+        reference(models[Reference]->model, progress, decoded_weight_budget / 2),
+        candidate(models[Candidate]->graph(),
+                  Interpreter(models[Candidate]->model, progress, decoded_weight_budget / 2)) {}
+
   GraphEditor editor;
   Interpreter reference;
   WatchedRun candidate;
@@ -86,11 +92,7 @@ struct Sweep::State {
 
 Sweep::Sweep(const Models& models, const Matching& matching, const ChangeSet& base,
              const std::vector<ChangeSet>& variants, const Progress& progress)
-    : state_(std::make_unique<State>(
-          GraphEditor(models, matching),
-          Interpreter(models[Reference]->model, progress, decoded_weight_budget / 2),
-          WatchedRun(models[Candidate]->graph(),
-                     Interpreter(models[Candidate]->model, progress, decoded_weight_budget / 2)))) {
+    : state_(std::make_unique<State>(models, matching, progress)) {
   const std::size_t outputs = std::max(models[Reference]->graph().outputs.size(),
                                        models[Candidate]->graph().outputs.size());
   for (std::size_t at = 0; at < outputs; ++at) state_->outputs.emplace_back(models, at, false);
@@ -165,6 +167,11 @@ void check_changes(const ChangeSet& changes, const Models& models, const Matchin
 std::vector<NodeId> float_followers(const std::set<std::size_t>& float_pairs, const Models& models,
                                     const Matching& matching) {
   return GraphEditor(models, matching).reach_of(float_pairs).followers();
+}
+
+std::set<std::size_t> excluded_pairs(const std::set<std::size_t>& float_pairs, const Models& models,
+                                     const Matching& matching) {
+  return GraphEditor(models, matching).excluded_with(float_pairs);
 }
 
 }  // namespace twinlens

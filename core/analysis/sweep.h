@@ -56,4 +56,8 @@ void check_changes(const ChangeSet& changes, const Models& models, const Matchin
 std::vector<NodeId> float_followers(const std::set<std::size_t>& float_pairs, const Models& models,
                                     const Matching& matching);
 
+// These pairs of an ONNX candidate, and those that its quantizer must exclude with them.
+std::set<std::size_t> excluded_pairs(const std::set<std::size_t>& float_pairs, const Models& models,
+                                     const Matching& matching);
+
 }  // namespace twinlens

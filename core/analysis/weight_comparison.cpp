@@ -4,6 +4,7 @@
 #include <algorithm>
 #include "core/analysis/constant_comparison.h"
 #include "core/analysis/quantizer_statistics.h"
+#include "core/runtime/onnx_kernels.h"
 #include "core/runtime/weights.h"
 
 namespace twinlens {
@@ -25,6 +26,34 @@ at::Tensor times(const at::Tensor& weight, const at::Tensor& gains) {
   return gains.defined() ? weight.mul(gains) : at::Tensor();
 }
 
+// An ONNX recurrent layer's matrices as PyTorch orders them: direction by direction, and with the
+// gates in another order.
+std::vector<at::Tensor> in_torch_order(const std::vector<at::Tensor>& stacked, const Node& layer) {
+  std::vector<std::size_t> gates{0};
+  if (layer.info.canonical == "aten::lstm") gates = {0, 2, 3, 1};
+  if (layer.info.canonical == "aten::gru") gates = {1, 0, 2};
+  std::vector<at::Tensor> parts;
+  for (std::int64_t direction = 0; direction < stacked[0].size(0); ++direction) {
+    for (const at::Tensor& matrices : stacked) {
+      const std::vector<at::Tensor> by_gate = matrices[direction].tensor_split(std::ssize(gates));
+      for (const std::size_t gate : gates) parts.push_back(by_gate[gate]);
+    }
+  }
+  return parts;
+}
+
+at::Tensor recurrent_weight(const Graph& graph, const Node& layer, Interpreter& interpreter) {
+  std::vector<at::Tensor> matrices;
+  for (const ValueId id : recurrent_weights(graph, layer)) {
+    const at::Tensor& matrix = matrices.emplace_back(interpreter.tensor(id));
+    if (!matrix.defined() || matrix.numel() == 0) return {};
+    if (layer.onnx && matrix.size(0) != matrices[0].size(0)) return {};
+  }
+  if (layer.onnx) matrices = in_torch_order(matrices, layer);
+  for (at::Tensor& matrix : matrices) matrix = matrix.flatten();
+  return at::cat(matrices);
+}
+
 // A layer's main weight, dequantized and with its output channels first, with nothing folded in.
 at::Tensor own_weight(NodeId layer, const PreparedModel& model, Interpreter& interpreter) {
   const Graph& graph = model.graph();
@@ -32,13 +61,7 @@ at::Tensor own_weight(NodeId layer, const PreparedModel& model, Interpreter& int
   if (!operand) return {};
   if (operand->is_packed) return packed_weight(graph, interpreter, layer);
   if (graph.nodes[layer].info.metatype == Metatype::Recurrent) {
-    std::vector<at::Tensor> matrices;
-    for (const ValueId id : recurrent_weights(graph, graph.nodes[layer])) {
-      const at::Tensor matrix = interpreter.tensor(id);
-      if (!matrix.defined()) return {};
-      matrices.push_back(matrix.flatten());
-    }
-    return at::cat(matrices);
+    return recurrent_weight(graph, graph.nodes[layer], interpreter);
   }
   at::Tensor weight = weight_by_channel(interpreter.tensor(operand->value), *operand);
   const auto encoding = model.encodings.find(layer);
@@ -54,6 +77,25 @@ at::Tensor own_weight(NodeId layer, const PreparedModel& model, Interpreter& int
     weight = weight.sub(zero_point);
   }
   return times(weight, parameter(encoding->second.scale));
+}
+
+// The weights of one side's layers, joined. A normalisation that is written out has its weight in
+// a multiplication.
+at::Tensor joined_weight(const SubgraphPair& pair, Side side, const PreparedModel& model,
+                         Interpreter& interpreter) {
+  const NodeId main = pair.operators[0][side];
+  const Node& node = model.graph().nodes[main];
+  if (pair.metatype == Metatype::Normalisation && node.info.canonical == "aten::mul") {
+    const at::Tensor gains = scaler_gains(interpreter, model.graph(), node);
+    return gains.defined() ? gains.to(at::kFloat) : gains;
+  }
+  if (pair.joined_layers[side].size() < 2) return own_weight(main, model, interpreter);
+  std::vector<at::Tensor> weights;
+  for (const NodeId layer : pair.joined_layers[side]) {
+    const at::Tensor& weight = weights.emplace_back(own_weight(layer, model, interpreter));
+    if (!weight.defined() || weight.sizes().slice(1) != weights[0].sizes().slice(1)) return {};
+  }
+  return at::cat(weights);
 }
 
 // Marks the elements that lie more than half a step beyond what their channel was rounded to.
@@ -76,8 +118,10 @@ at::Tensor levels_of(const Quantizer& quantizer, Interpreter& interpreter, std::
   if (!levels.defined()) return {};
   if (levels.is_quantized()) levels = levels.int_repr();
   if (levels.numel() == elements) return levels;
-  if (2 * levels.numel() != elements || levels.scalar_type() != at::kByte) return {};
-  return at::cat({levels.flatten().bitwise_and(15), levels.flatten().bitwise_right_shift(4)});
+  if (2 * levels.numel() != elements || levels.element_size() != 1 || levels.is_floating_point()) {
+    return {};
+  }
+  return unpacked_bits(levels.flatten(), 4);
 }
 
 // Marks the elements of a bias that its type cannot hold on their channel's scale.
@@ -115,9 +159,26 @@ bool has_main_weight(const SubgraphPair& pair, const Models& models) {
 
 }  // namespace
 
+at::Tensor share_of(const at::Tensor& weight, const SubgraphPair& pair, NodeId layer,
+                    const PreparedModel& candidate) {
+  if (!weight.defined() || pair.joined_layers[Candidate].size() < 2) return weight;
+  std::int64_t first = 0;
+  for (const NodeId each : pair.joined_layers[Candidate]) {
+    const auto known = candidate.fingerprints.find(each);
+    if (known == candidate.fingerprints.end() || weight.dim() != 2) break;
+    const std::int64_t channels = known->second.shape[0];
+    if (each == layer) return weight.slice(0, first, first + channels);
+    first += channels;
+  }
+  return {};
+}
+
 at::Tensor effective_bias(const SubgraphPair& pair, const PreparedModel& reference,
                           Interpreter& interpreter) {
-  if (pair.is_rescaled || pair.unfolded_side == Candidate) return {};
+  if (pair.is_rescaled || pair.unfolded_side == Candidate ||
+      pair.unfolded_factors != Sides<NodeId>{none, none}) {
+    return {};
+  }
   const Graph& graph = reference.graph();
   const NodeId layer = pair.operators[0][Reference];
   const ValueId id = layer_bias(graph, graph.nodes[layer]);
@@ -138,9 +199,18 @@ at::Tensor input_gains(const SubgraphPair& pair, Side side, const PreparedModel&
 at::Tensor effective_weight(const SubgraphPair& pair, Side side, const PreparedModel& model,
                             Interpreter& interpreter) {
   const NodeId main = pair.operators[0][side];
-  at::Tensor weight = pair.is_rescaled ? at::Tensor() : own_weight(main, model, interpreter);
+  at::Tensor weight =
+      pair.is_rescaled ? at::Tensor() : joined_weight(pair, side, model, interpreter);
   if (weight.defined() && pair.scalers[side] != none) {
     weight = times(weight, input_gains(pair, side, model, interpreter, weight));
+  }
+  if (const NodeId factor = pair.unfolded_factors[side]; weight.defined() && factor != none) {
+    const Node& node = model.graph().nodes[factor];
+    const Argument* other = node.argument("other");
+    const std::optional<double> number = other != nullptr ? other->number() : std::nullopt;
+    weight = number
+                 ? weight.mul(*number)
+                 : times(weight, along(scaler_gains(interpreter, model.graph(), node), weight, 0));
   }
   if (!weight.defined() || pair.unfolded_side != side) return weight;
   return times(weight, along(batch_norm_gains(interpreter,
@@ -176,7 +246,8 @@ QuantizerFigures measure_weight_quantizer(const Quantizer& quantizer, const Subg
         quantizer, effective_bias(pair, *models[Reference], *interpreters[Reference]), candidate);
   }
   at::Tensor input =
-      effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]);
+      share_of(effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]),
+               pair, quantizer.rounding_node, *models[Candidate]);
   const at::Tensor output = own_weight(quantizer.rounding_node, *models[Candidate], candidate);
   if (!input.defined() || !output.defined() || pair.unfolded_side == Candidate ||
       input.sizes() != output.sizes()) {

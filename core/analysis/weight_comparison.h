@@ -13,6 +13,11 @@ namespace twinlens {
 at::Tensor effective_weight(const SubgraphPair& pair, Side side, const PreparedModel& model,
                             Interpreter& interpreter);
 
+// The output channels of the pair's weight that belong to this layer of the candidate: all of them,
+// unless it is one of `SubgraphPair::joined_layers`.
+at::Tensor share_of(const at::Tensor& weight, const SubgraphPair& pair, NodeId layer,
+                    const PreparedModel& candidate);
+
 // The reference's bias as the candidate's layer would take it: with any batch norm folded in that
 // the candidate has folded. Undefined where it cannot be known.
 at::Tensor effective_bias(const SubgraphPair& pair, const PreparedModel& reference,

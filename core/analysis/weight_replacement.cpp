@@ -21,13 +21,13 @@ at::Tensor rounded_by_channel(const at::Tensor& weight, std::optional<int> bits)
 
 }  // namespace
 
-at::Tensor weight_for_candidate(const SubgraphPair& pair, const Models& models,
+at::Tensor weight_for_candidate(const SubgraphPair& pair, NodeId layer, const Models& models,
                                 const Sides<Interpreter*>& interpreters, std::optional<int> bits) {
   const Graph& graph = models[Candidate]->graph();
-  const WeightOperand operand =
-      main_weight(graph, graph.nodes[pair.operators[0][Candidate]]).value_or(WeightOperand());
+  const WeightOperand operand = main_weight(graph, graph.nodes[layer]).value_or(WeightOperand());
   at::Tensor weight =
-      effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]);
+      share_of(effective_weight(pair, Reference, *models[Reference], *interpreters[Reference]),
+               pair, layer, *models[Candidate]);
   if (weight.defined() && pair.scalers[Candidate] != none) {
     weight = weight.div(
         input_gains(pair, Candidate, *models[Candidate], *interpreters[Candidate], weight));

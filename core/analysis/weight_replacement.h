@@ -9,7 +9,7 @@ namespace twinlens {
 
 // The reference's weight as the candidate's layer takes it: in float or, with `bits`, rounded
 // symmetrically with a scale for each output channel. Throws Error if it does not fit the layer.
-at::Tensor weight_for_candidate(const SubgraphPair& pair, const Models& models,
+at::Tensor weight_for_candidate(const SubgraphPair& pair, NodeId layer, const Models& models,
                                 const Sides<Interpreter*>& interpreters, std::optional<int> bits);
 
 // The reference's bias as the candidate's layer takes it. Throws Error if it does not fit the

@@ -15,8 +15,19 @@
 namespace twinlens {
 namespace {
 
+// Each of these gets its own trials, so their number is limited.
+constexpr std::size_t most_explained_places = 4;
+
+void add_places(const std::vector<Gain>& gains, std::vector<OutputPlace>& places) {
+  for (const Gain& gain : gains) {
+    if (gain.db >= least_gain_db) places.push_back(gain.place);
+  }
+}
+
 // Blames each set of quantizers that has one fault in common, if mending the set gains enough.
-std::vector<Finding> common_findings(const Comparison& comparison, const RunTrials& run) {
+// Adds the places where it does to `explained`.
+std::vector<Finding> common_findings(const Comparison& comparison, const RunTrials& run,
+                                     std::vector<OutputPlace>& explained) {
   std::map<Cause, std::vector<std::size_t>> sets;
   const std::vector<std::optional<Cause>> faults = common_faults(comparison);
   for (std::size_t at = 0; at < faults.size(); ++at) {
@@ -36,24 +47,27 @@ std::vector<Finding> common_findings(const Comparison& comparison, const RunTria
   for (const auto& [cause, members] : sets) {
     const std::vector<Gain> gains = gains_in(comparison.diagnosis, *output++);
     if (gains.empty() || gains[0].db < least_gain_db) continue;
+    add_places(gains, explained);
     findings.emplace_back(finding_for(comparison, cause, members, gains[0])).members = members;
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::gain_db);
   return findings;
 }
 
-// Whether one of the findings accounts for the error at this output or part.
-bool is_explained(const Comparison& comparison, const std::vector<Finding>& findings,
-                  const OutputPlace& place) {
-  return std::ranges::any_of(findings, [&](const Finding& finding) {
-    if (std::holds_alternative<NonFiniteEvidence>(finding.evidence) || !finding.members.empty()) {
-      return true;
-    }
-    return finding.quantizer &&
-           std::ranges::any_of(
-               gains_of(comparison.diagnosis, *finding.quantizer),
-               [&](const Gain& gain) { return gain.place == place && gain.db >= least_gain_db; });
-  });
+// The worst part of the worst output, and then of each other output that is low.
+std::vector<OutputPlace> places_to_explain(const Comparison& comparison) {
+  const OutputFigures& baseline = comparison.diagnosis.sensitivity.baseline;
+  std::vector<OutputPlace> places;
+  for (const std::size_t output :
+       judged_outputs(comparison.diagnosis.origin.objective, comparison.measurements.outputs)) {
+    if (const auto place = worst_place(baseline, std::array{output})) places.push_back(*place);
+  }
+  const auto db_at = [&](const OutputPlace& place) {
+    return sortable_db(sqnr_at(baseline, place).value_or(Sqnr()));
+  };
+  std::ranges::stable_sort(places, {}, db_at);
+  while (places.size() > 1 && db_at(places.back()) >= low_output_db) places.pop_back();
+  return places;
 }
 
 // The name and the candidate's nodes of the first place where the models compute different things.
@@ -95,10 +109,13 @@ Finding whole_model_finding(const ModelInfo& reference, const Comparison& compar
       .output_with = sqnr_at(comparison.diagnosis.sensitivity.baseline, place).value_or(Sqnr()),
       .dtype = narrow_type(reference, comparison.structure)};
   if (!model.quantizers.empty()) {
-    const std::vector<OutputFigures> outputs =
-        run({bypassing(model, sets[0]), bypassing(model, sets[1]), bypassing(model, sets[2])});
-    evidence.without_any = sqnr_at(outputs[0], place);
+    std::vector<Trial> trials{bypassing(model, sets[0])};
     if (!sets[1].empty() && !sets[2].empty()) {
+      trials.insert(trials.end(), {bypassing(model, sets[1]), bypassing(model, sets[2])});
+    }
+    const std::vector<OutputFigures> outputs = run(trials);
+    evidence.without_any = sqnr_at(outputs[0], place);
+    if (outputs.size() > 1) {
       evidence.without_weights = sqnr_at(outputs[1], place);
       evidence.without_activations = sqnr_at(outputs[2], place);
     }
@@ -120,12 +137,35 @@ Finding whole_model_finding(const ModelInfo& reference, const Comparison& compar
   return finding;
 }
 
+// Adds a finding for each place that none explains yet. That for the worst place comes first.
+void explain_the_rest(const ModelInfo& reference, const Comparison& comparison,
+                      const std::vector<OutputPlace>& explained, const RunTrials& run,
+                      std::vector<Finding>& findings) {
+  const OutputFigures& baseline = comparison.diagnosis.sensitivity.baseline;
+  const std::vector<OutputPlace> places = places_to_explain(comparison);
+  std::size_t tried = 0;
+  for (const OutputPlace& place : places) {
+    if (std::ranges::count(explained, place) > 0 || ++tried > most_explained_places) continue;
+    std::optional<Finding> found = blame_low_precision(reference, comparison, place, run);
+    if (!found) found = blame_shared_fault(comparison, place, run);
+    if (!found && sortable_db(sqnr_at(baseline, place).value_or(Sqnr())) < low_output_db) {
+      found = whole_model_finding(reference, comparison, place, run);
+    }
+    const auto says_the_same = [&](const Finding& earlier) {
+      return earlier.cause == found->cause && earlier.nodes == found->nodes;
+    };
+    if (!found || std::ranges::any_of(findings, says_the_same)) continue;
+    findings.insert(place == places[0] ? findings.begin() : findings.end(), std::move(*found));
+  }
+}
+
 }  // namespace
 
 std::vector<Finding> explain_outputs(const ModelInfo& reference, const Comparison& comparison,
                                      const RunTrials& run) {
   if (comparison.structure.unrelated) return {};
-  std::vector<Finding> findings = common_findings(comparison, run);
+  std::vector<OutputPlace> explained;
+  std::vector<Finding> findings = common_findings(comparison, run, explained);
   const std::size_t sets = findings.size();
   for (Finding& finding : find_causes(comparison)) {
     const auto has_it = [&](const Finding& set) {
@@ -135,21 +175,16 @@ std::vector<Finding> explain_outputs(const ModelInfo& reference, const Compariso
                  [&](std::size_t at) { return std::ranges::count(set.members, at) > 0; });
     };
     if (std::ranges::none_of(std::span(findings).first(sets), has_it)) {
+      if (finding.quantizer) {
+        add_places(gains_of(comparison.diagnosis, *finding.quantizer), explained);
+      }
       findings.push_back(std::move(finding));
     }
   }
-  const OutputFigures& baseline = comparison.diagnosis.sensitivity.baseline;
-  const std::optional<OutputPlace> worst = worst_place(
-      baseline,
-      judged_outputs(comparison.diagnosis.origin.objective, comparison.measurements.outputs));
-  if (worst && !is_explained(comparison, findings, *worst)) {
-    std::optional<Finding> found = blame_low_precision(reference, comparison, *worst, run);
-    if (!found) found = blame_shared_fault(comparison, *worst, run);
-    if (!found && sortable_db(sqnr_at(baseline, *worst).value_or(Sqnr())) < low_output_db) {
-      found = whole_model_finding(reference, comparison, *worst, run);
-    }
-    if (found) findings.insert(findings.begin(), std::move(*found));
-  }
+  const bool has_non_finite = std::ranges::any_of(findings, [](const Finding& finding) {
+    return std::holds_alternative<NonFiniteEvidence>(finding.evidence);
+  });
+  if (!has_non_finite) explain_the_rest(reference, comparison, explained, run, findings);
   add_fixes(reference, comparison, findings, run);
   return findings;
 }

@@ -112,7 +112,7 @@ class DiagnosisRun {
     };
     const Recipe::Point start{0, comparison_.model().weight_bytes, judge(step({}, {}).base)};
     const std::vector<FloatLayer> layers =
-        float_layers(study_.sides(candidate_), study_.matchings[candidate_]);
+        float_layers(study_.sides(candidate_), study_.matchings[candidate_], comparison_.structure);
     Recipe recipe = search_recipe(layers, start, target_db, measure);
     recipe.samples = count_;
     describe_rest(recipe, layers, study_.sides(candidate_), study_.matchings[candidate_]);

@@ -30,13 +30,72 @@ FloatOperator as_fx_names_it(const Graph& graph, NodeId id) {
   return is_whole_module ? FloatOperator{node.module} : named;
 }
 
+std::uint64_t weight_bytes(const SubgraphPair& pair, Side side, const PreparedModel& model) {
+  std::uint64_t bytes = 0;
+  for (const NodeId id : pair.nodes[side]) {
+    const auto encoding = model.encodings.find(id);
+    if (encoding != model.encodings.end()) bytes += packed_bytes(model.model, encoding->second);
+  }
+  return bytes;
+}
+
+std::vector<FloatLayer> onnx_layers(const Models& models, const Matching& matching,
+                                    const Structure& structure, const std::set<NodeId>& rounded) {
+  std::vector<FloatLayer> layers;
+  for (std::size_t at = 0; at < matching.pairs.size(); ++at) {
+    const SubgraphPair& pair = matching.pairs[at];
+    const std::uint64_t ours = weight_bytes(pair, Reference, *models[Reference]);
+    const std::uint64_t theirs = weight_bytes(pair, Candidate, *models[Candidate]);
+    const bool is_rounded =
+        std::ranges::any_of(pair.nodes[Candidate], [&](NodeId id) { return rounded.contains(id); });
+    const bool only_moves =
+        keeps_values(models[Candidate]->graph().nodes[pair.operators[0][Candidate]]) &&
+        pair.metatype != Metatype::Concatenation;
+    if (pair.entries && pair.metatype != Metatype::Input && !only_moves &&
+        (is_rounded || ours > theirs)) {
+      layers.push_back({structure.pairs[at].name, {at}, ours - std::min(ours, theirs)});
+    }
+  }
+  return layers;
+}
+
+// The name that a quantized node had in the float file.
+std::string before_quantization(const std::string& name) {
+  for (const std::string_view suffix : {"_MatMul_quant", "_quant", "_Q4", "_Q8"}) {
+    if (name.ends_with(suffix)) return name.substr(0, name.size() - suffix.size());
+  }
+  return name;
+}
+
+// The float file's nodes. Where the reference is not that file, the candidate's stand for them.
+std::vector<std::string> nodes_to_exclude(const std::set<std::size_t>& float_pairs,
+                                          const Models& models, const Matching& matching) {
+  const Side side =
+      models[Reference]->model.is_onnx && !matching.is_respelled ? Reference : Candidate;
+  std::vector<std::string> names;
+  for (const std::size_t pair : excluded_pairs(float_pairs, models, matching)) {
+    for (const NodeId id : matching.pairs[pair].nodes[side]) {
+      const Node& node = models[side]->graph().nodes[id];
+      if (node.role != Role::Operator) continue;
+      names.push_back(side == Reference ? node.name : before_quantization(node.name));
+      // The dynamic quantizer first turns each Gemm into a MatMul of this name.
+      if (node.op == "onnx::Gemm" || node.name.ends_with("_MatMul_quant")) {
+        names.push_back(names.back() + "_MatMul");
+      }
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
-std::vector<FloatLayer> float_layers(const Models& models, const Matching& matching) {
+std::vector<FloatLayer> float_layers(const Models& models, const Matching& matching,
+                                     const Structure& structure) {
   std::set<NodeId> rounded;
   for (const Quantizer& quantizer : models[Candidate]->quantizers) {
     rounded.insert(quantizer.rounding_node);
   }
+  if (models[Candidate]->model.is_onnx) return onnx_layers(models, matching, structure, rounded);
   std::vector<FloatLayer> layers;
   std::map<std::string, std::size_t> index;
   for (std::size_t at = 0; at < matching.pairs.size(); ++at) {
@@ -72,6 +131,11 @@ void describe_rest(Recipe& recipe, const std::vector<FloatLayer>& layers, const 
     } else {
       float_pairs.insert(layer.pairs.begin(), layer.pairs.end());
     }
+  }
+  if (models[Candidate]->model.is_onnx) {
+    recipe.quantized_modules.reset();
+    recipe.nodes_to_exclude = nodes_to_exclude(float_pairs, models, matching);
+    return;
   }
   const std::vector<NodeId> followers = float_followers(float_pairs, models, matching);
   for (const SubgraphPair& pair : matching.pairs) {

@@ -5,14 +5,17 @@
 
 #include "core/match/match.h"
 #include "core/repair/recipe_search.h"
+#include "core/results/structure.h"
 
 namespace twinlens {
 
-// The modules whose weights the candidate rounds, or keeps in fewer bytes than the reference.
-std::vector<FloatLayer> float_layers(const Models& models, const Matching& matching);
+// The modules whose weights the candidate rounds, or keeps in fewer bytes than the reference. ONNX
+// Runtime excludes nodes and not modules, so an ONNX candidate's layers are its quantized pairs.
+std::vector<FloatLayer> float_layers(const Models& models, const Matching& matching,
+                                     const Structure& structure);
 
 // Fills in what a workflow needs besides the recipe's float modules: the operators that go into
-// float with them, and the modules that stay quantized.
+// float with them, and the modules that stay quantized; for ONNX, the nodes to exclude.
 void describe_rest(Recipe& recipe, const std::vector<FloatLayer>& layers, const Models& models,
                    const Matching& matching);
 

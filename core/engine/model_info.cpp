@@ -105,7 +105,7 @@ class ModelDescriber {
             named.name, std::visit([](auto held) { return SettingValue{held}; }, *number));
       }
     }
-    for (const ValueId operand : node.operands()) {
+    for (const ValueId operand : real_operands(node)) {
       if (const ValueId stored = stored_behind_[operand]; stored != none) {
         if (!graph_.values[stored].type || model_.wrapped_number(stored)) continue;
         info.weights.insert(operand == main ? info.weights.begin() : info.weights.end(),
@@ -155,7 +155,11 @@ QuantizerInfo quantizer_info(const Quantizer& quantizer, const Graph& graph,
 }
 
 // What the user can do about a node that has no kernel.
-std::string_view remedy_for_unrunnable(const Node& node) {
+std::string remedy_for_unrunnable(const PreparedModel& model, NodeId id) {
+  const Node& node = model.graph().nodes[id];
+  if (const auto refusal = model.refusals.find(id); refusal != model.refusals.end()) {
+    return refusal->second + ". Export the model without it, or with an older opset.";
+  }
   if (node.op == "python::tensor_subclass") {
     return "That weight is a tensor subclass, whose operators need Python. Turn it into plain "
            "tensors: call run_decompositions() on the exported program, and save the result.";
@@ -212,7 +216,7 @@ DescribedModel describe_model(const PreparedModel& model, std::vector<std::strin
     warnings.push_back(
         fmt::format("{}: Twinlens cannot run {} (node \"{}\"), so what depends on it has no "
                     "figures. {}",
-                    model.model.path, node.op, node.name, remedy_for_unrunnable(node)));
+                    model.model.path, node.op, node.name, remedy_for_unrunnable(model, id)));
   }
   const auto training = std::ranges::find_if(
       graph.nodes, [](const Node& node) { return node.role != Role::Dead && is_training(node); });

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <array>
 #include "core/base/module_path.h"
+#include "core/engine/onnx_differences.h"
+#include "core/graph/onnx_call.h"
 #include "core/ops/arguments.h"
 
 namespace twinlens {
@@ -98,8 +100,8 @@ void compare_settings(const Sides<const NodeInfo*>& nodes, bool is_kernel, const
 }  // namespace
 
 DifferenceFinder::DifferenceFinder(const Models& models,
-                                   const Sides<const DescribedModel*>& described)
-    : models_(models), described_(described) {
+                                   const Sides<const DescribedModel*>& described, bool is_respelled)
+    : models_(models), described_(described), is_respelled_(is_respelled) {
   for (const Side side : both_sides) {
     for (std::size_t at = 0; at < models[side]->quantizers.size(); ++at) {
       quantizers_at_[side].emplace(models[side]->quantizers[at].rounding_node, at);
@@ -128,7 +130,17 @@ void DifferenceFinder::compare_arguments(const SubgraphPair& pair, NodeId a, Nod
                                 ? ""
                                 : std::string(relative_name(info(Reference, head).module,
                                                             qualified_name(*nodes[Reference])));
+  const bool has_onnx = node(Reference, a).onnx || node(Candidate, b).onnx;
+  const OperatorPair operators{{&models_[Reference]->graph(), &models_[Candidate]->graph()},
+                               {&node(Reference, a), &node(Candidate, b)},
+                               nodes,
+                               owner};
+  if (has_onnx && (!is_one_onnx_operator(operators) || (pair.is_regrouped && is_respelled_))) {
+    compare_shared_settings(operators, found);
+    return;
+  }
   compare_settings(nodes, is_static_kernel(node(Reference, a)), owner, found);
+  if (has_onnx && !pair.unfolded_side) compare_optional_arguments(operators, found);
   if (!pair.is_regrouped) {
     compare_overloads({&node(Reference, a), &node(Candidate, b)}, nodes, owner, found);
   }
@@ -136,7 +148,7 @@ void DifferenceFinder::compare_arguments(const SubgraphPair& pair, NodeId a, Nod
     found.emplace_back(OperandsSwapped{owner});
   }
   // A packed recurrent layer holds its biases twice.
-  if (!is_regrouped && pair.metatype != Metatype::Recurrent &&
+  if (!is_regrouped && !has_onnx && pair.metatype != Metatype::Recurrent &&
       nodes[Reference]->weights.size() != nodes[Candidate]->weights.size()) {
     found.emplace_back(StoredTensorCountsDiffer{
         {nodes[Reference]->weights.size(), nodes[Candidate]->weights.size()}});
@@ -151,6 +163,16 @@ void DifferenceFinder::compare_operators(const SubgraphPair& pair, Differences& 
     if ((!is_one_operator && pair.evidence == MatchEvidence::User) ||
         (pair.lacks_fused_step && a == pair.operators[0][Reference])) {
       found.emplace_back(OperatorsDiffer{{nodes[Reference]->op, nodes[Candidate]->op}});
+    } else if (node(Reference, a).onnx || node(Candidate, b).onnx) {
+      // An integer operator's quantizers say how it differs.
+      const bool is_quantized =
+          has_float_form(node(Reference, a)) || has_float_form(node(Candidate, b));
+      if (nodes[Reference]->op != nodes[Candidate]->op && !pair.is_regrouped && !is_quantized) {
+        found.emplace_back(OperatorsDiffer{
+            {nodes[Reference]->op, nodes[Candidate]->op},
+            is_respelled_ &&
+                (is_one_operator || std::ranges::count(pair.respelled_operators, a) == 0)});
+      }
     } else if (std::ranges::count(pair.respelled_operators, a) > 0) {
       const bool is_spelling = may_be_respelled(node(Reference, a).info, node(Candidate, b).info);
       found.emplace_back(
@@ -165,14 +187,14 @@ void DifferenceFinder::compare_operators(const SubgraphPair& pair, Differences& 
 void DifferenceFinder::compare_results(const SubgraphPair& pair, Differences& found) const {
   const std::vector<ValueId>& ours = node(Reference, pair.last_operators[Reference]).results;
   const std::vector<ValueId>& theirs = node(Candidate, pair.last_operators[Candidate]).results;
-  if (ours.empty() || theirs.empty()) return;
+  if (ours.empty() || theirs.empty() || pair.slices != Sides<std::vector<NodeId>>()) return;
   const std::optional<TensorType>& a = models_[Reference]->graph().values[ours[0]].type;
   const std::optional<TensorType>& b = models_[Candidate]->graph().values[theirs[0]].type;
   if (!a || !b || !a->has_shape || !b->has_shape) return;
   if (!may_equal(a->shape, b->shape)) {
     found.emplace_back(ShapesDiffer{PairTensor::Result, {a->shape, b->shape}});
   }
-  if (a->dtype != b->dtype) {
+  if (a->dtype != b->dtype && !is_quantized_dtype(a->dtype) && !is_quantized_dtype(b->dtype)) {
     found.emplace_back(TypesDiffer{PairTensor::Result, {a->dtype, b->dtype}});
   }
 }
@@ -182,7 +204,7 @@ void DifferenceFinder::compare_weights(const SubgraphPair& pair, bool requantize
   const auto [a, b] = pair.operators[0];
   const std::vector<TensorInfo>& ours = info(Reference, a).weights;
   const std::vector<TensorInfo>& theirs = info(Candidate, b).weights;
-  if (ours.empty() || theirs.empty()) return;
+  if (ours.empty() || theirs.empty() || pair.joined_layers != Sides<std::vector<NodeId>>()) return;
   const TensorType mine = ours[0].type.value_or(TensorType());
   const TensorType other = theirs[0].type.value_or(TensorType());
   if (mine.dtype != other.dtype && !requantized) {
@@ -191,7 +213,7 @@ void DifferenceFinder::compare_weights(const SubgraphPair& pair, bool requantize
   const auto x = models_[Reference]->fingerprints.find(a);
   const auto y = models_[Candidate]->fingerprints.find(b);
   if (x == models_[Reference]->fingerprints.end() || y == models_[Candidate]->fingerprints.end()) {
-    if (mine.shape != other.shape && !requantized && !pair.is_regrouped) {
+    if (mine.shape != other.shape && !requantized && !pair.is_regrouped && !is_respelled_) {
       found.emplace_back(ShapesDiffer{PairTensor::Weight, {mine.shape, other.shape}});
     }
   } else if (x->second.shape != y->second.shape) {

@@ -12,8 +12,9 @@ namespace twinlens {
 // Lists the differences of any pair of two models.
 class DifferenceFinder {
  public:
-  // The models and their descriptions must outlive the finder.
-  DifferenceFinder(const Models& models, const Sides<const DescribedModel*>& described);
+  // The models and their descriptions must outlive the finder. `is_respelled` is the matching's.
+  DifferenceFinder(const Models& models, const Sides<const DescribedModel*>& described,
+                   bool is_respelled);
 
   // The pair's differences: its quantizers', then its operators', results' and weights'.
   std::vector<Difference> of(const SubgraphPair& pair) const;
@@ -35,6 +36,7 @@ class DifferenceFinder {
 
   Models models_;
   Sides<const DescribedModel*> described_;
+  bool is_respelled_;
   Sides<std::unordered_multimap<NodeId, std::size_t>> quantizers_at_;  // By their rounding node.
 };
 

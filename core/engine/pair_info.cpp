@@ -103,8 +103,9 @@ Structure describe_pairs(const Matching& matching, const Models& models,
                       .rewired_outputs = matching.rewired_outputs,
                       .unrelated = matching.unrelated && described[Candidate] != nullptr};
   const std::optional<DifferenceFinder> differ =
-      described[Candidate] != nullptr ? std::optional(DifferenceFinder(models, described))
-                                      : std::nullopt;
+      described[Candidate] != nullptr
+          ? std::optional(DifferenceFinder(models, described, matching.is_respelled))
+          : std::nullopt;
   structure.pairs.resize(matching.pairs.size());
   for_each_index(matching.pairs.size(), [&](std::size_t index) {
     const SubgraphPair& source = matching.pairs[index];
@@ -124,6 +125,14 @@ Structure describe_pairs(const Matching& matching, const Models& models,
     pair.status = status_of(pair.differences);
   });
   name_pairs(structure.pairs, reference);
+  // Joined projections are known by the module around them, and not by the first of them.
+  for (std::size_t at = 0; at < structure.pairs.size(); ++at) {
+    std::string& name = structure.pairs[at].name;
+    if (matching.pairs[at].joined_layers[Reference].size() > 1 &&
+        matching.pairs[at].metatype == Metatype::Attention && name.find('/') == std::string::npos) {
+      name.resize(std::min(name.rfind('.'), name.size()));
+    }
+  }
 
   describe_outputs(matching, models, structure);
   for (ValueNames& names : structure.outputs) {

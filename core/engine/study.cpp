@@ -13,9 +13,11 @@
 #include "core/graph/outputs.h"
 #include "core/graph/text.h"
 #include "core/mlir/mlir.h"
+#include "core/onnx/onnx_file.h"
 #include "core/prepare/prepare.h"
 #include "core/repair/changes.h"
 #include "core/runtime/library.h"
+#include "core/runtime/onnx_kernels.h"
 #include "core/text/recipe_text.h"
 #include "core/torchscript/torchscript.h"
 
@@ -24,7 +26,7 @@ namespace twinlens {
 namespace fs = std::filesystem;
 
 Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Progress& progress) {
-  if (paths.empty()) fail("No model was given. Name a .pt2 file.");
+  if (paths.empty()) fail("No model was given. Name a .pt2 or .onnx file.");
   auto state = std::make_shared<State>();
   if (!options.rules.empty()) {
     const Bytes text = map_file(options.rules);
@@ -34,13 +36,19 @@ Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Pro
   state->options = std::move(options);
   use_quantized_engine(state->options.quantized_engine);
   const auto read = [&](const fs::path& path) {
-    return prepare(read_model(path, read_torchscript), state->rules, {progress.stop});
+    const OnnxReader onnx = [](const Bytes& file, const fs::path& from) {
+      return read_onnx(file, from, infer_onnx_types);
+    };
+    return prepare(read_model(path, read_torchscript, onnx), state->rules, {progress.stop});
   };
   const auto add = [&](PreparedModel model) {
     if (!state->models.empty()) align_outputs(state->models[0]->graph(), model.model.graph);
+    for (const std::string& file : model.model.data_files) {
+      state->stamps.emplace(file, stamp_of(file));
+    }
     state->models.push_back(std::make_shared<const PreparedModel>(std::move(model)));
   };
-  for (const fs::path& path : paths) state->stamps.push_back(stamp_of(path));
+  for (const fs::path& path : paths) state->stamps.emplace(path, stamp_of(path));
   // Two at a time: more would only add to the peak of memory.
   for (std::size_t at = 0; at < paths.size(); at += 2) {
     progress.report("Reading " + paths[at].filename().string());
@@ -109,6 +117,12 @@ void Study::write_mlir(const fs::path& path, const MlirOptions& options,
   progress.report("Exporting " + path.filename().string());
   state_->require_unchanged();
   const Model& model = state_->sides(options.candidate)[options.side]->model;
+  if (model.is_onnx) {
+    fail(
+        "{}: is an ONNX file, and the MLIR export writes PyTorch's operators. Export the PyTorch "
+        "model that it came from, or convert the file with torch-mlir-import-onnx.",
+        model.path);
+  }
   std::optional<std::vector<NodeId>> part;
   if (!options.part.empty()) {
     const Matching& matching = state_->matchings[options.candidate];

@@ -54,6 +54,9 @@ StructureOrigin Study::State::origin(std::size_t candidate, const Progress& prog
     std::vector<Hash> values(models.size());
     for_each_index(models.size(), [&](std::size_t at) {
       values[at] = hash_of_file(models[at]->model.path, {progress.stop});
+      for (const std::string& file : models[at]->model.data_files) {
+        values[at] = values[at].with(hash_of_file(file, {progress.stop}).value);
+      }
     });
     require_unchanged();
     file_hashes->values = std::move(values);
@@ -68,9 +71,8 @@ StructureOrigin Study::State::origin(std::size_t candidate, const Progress& prog
 
 std::vector<fs::path> Study::State::changed_files() const {
   std::vector<fs::path> changed;
-  for (std::size_t at = 0; at < models.size(); ++at) {
-    const fs::path path = models[at]->model.path;
-    if (stamp_of(path) != stamps[at]) changed.push_back(path);
+  for (const auto& [path, stamp] : stamps) {
+    if (stamp_of(path) != stamp) changed.push_back(path);
   }
   return changed;
 }
@@ -108,8 +110,8 @@ void Study::State::on_sample(const SampleSet& set, std::size_t index,
     work(samples);
   } catch (const Error& error) {
     require_sound_files();
-    fail("{}\nThe sample was {}. Check that the model runs on it in PyTorch.", error.what(),
-         set.name(index));
+    fail("{}\nThe sample was {}. Check that the model runs on it in {}.", error.what(),
+         set.name(index), models.back()->model.is_onnx ? "ONNX Runtime" : "PyTorch");
   }
   require_sound_files();
 }

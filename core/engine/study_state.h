@@ -20,7 +20,7 @@ struct Study::State {
   };
 
   std::vector<std::shared_ptr<const PreparedModel>> models;  // The reference first.
-  std::vector<FileStamp> stamps;                             // Of their files, when they were read.
+  std::map<std::filesystem::path, FileStamp> stamps;         // Of their files, when they were read.
   std::shared_ptr<FileHashes> file_hashes = std::make_shared<FileHashes>();
   std::size_t failed_reads_before = failed_reads();
   StudyOptions options;

@@ -16,7 +16,7 @@ namespace {
 [[noreturn]] void refuse_other_format(std::string_view what,
                                       std::string_view remedy = "Save the model with:") {
   fail(
-      "is {}, not a model saved by torch.export or TorchScript. {}\n"
+      "is {}, not a model saved by torch.export, TorchScript or ONNX. {}\n"
       "  torch.export.save(torch.export.export(model.eval(), example_inputs), \"model.pt2\")",
       what, remedy);
 }
@@ -38,6 +38,13 @@ namespace {
   refuse_other_format("a torch.save of tensors", "Give samples with --inputs. For a model:");
 }
 
+// An ONNX file starts with its IR version, a small number, and then with another of its fields.
+bool starts_like_onnx(std::string_view bytes) {
+  constexpr std::string_view field_tags = "\x12\x1a\x22\x28\x32\x3a\x42";
+  return bytes.size() > 2 && bytes[0] == '\x08' &&
+         field_tags.find(bytes[2]) != std::string_view::npos && !is_safetensors(bytes);
+}
+
 [[noreturn]] void refuse_plain_file(std::string_view bytes) {
   if (bytes.empty()) fail("is empty. Save or copy it again.");
   if (bytes.starts_with("version https://git-lfs")) {
@@ -48,8 +55,8 @@ namespace {
         "a safetensors checkpoint, which holds weights and no graph",
         "Build the model in Python, then run:\n  safetensors.torch.load_model(model, path)");
   }
-  if (bytes.size() > 2 && bytes[0] == '\x08' && (bytes[2] == '\x12' || bytes[2] == '\x3a')) {
-    refuse_other_format("an ONNX file", "Save the PyTorch model that it came from with:");
+  if (bytes.size() > 8 && bytes.substr(4, 4) == "ORTM") {
+    fail("is in ONNX Runtime's own format, which Twinlens does not read. Give the .onnx file.");
   }
   if (bytes.starts_with('\x80')) refuse_other_format("a Python pickle");
   refuse_other_format("a file of another kind");
@@ -82,9 +89,15 @@ namespace {
 
 }  // namespace
 
-Model read_model(const std::filesystem::path& path, ScriptReader read_script) {
+Model read_model(const std::filesystem::path& path, ScriptReader read_script,
+                 OnnxReader read_onnx) {
   const Bytes bytes = map_file(path);
   try {
+    if (starts_like_onnx(bytes.view)) {
+      Model model = read_onnx(bytes, path);
+      model.path = path.string();
+      return model;
+    }
     if (!ZipArchive::starts_like_zip(bytes.view)) refuse_plain_file(bytes.view);
     ZipArchive archive(bytes);
     const auto folder = find_pt2_folder(archive);

@@ -12,8 +12,11 @@ namespace twinlens {
 // this library does not link. It throws Damaged or Error, without the file's name.
 using ScriptReader = Model (*)(ZipArchive& archive, const Bytes& file);
 
-// Reads a torch.export or TorchScript file. For any other or damaged file it throws Error, naming
-// the file, the cause and the remedy.
-Model read_model(const std::filesystem::path& path, ScriptReader read_script);
+// The same for an ONNX file, which needs the ONNX library.
+using OnnxReader = Model (*)(const Bytes& file, const std::filesystem::path& path);
+
+// Reads a torch.export, TorchScript or ONNX file. For any other or damaged file it throws Error,
+// naming the file, the cause and the remedy.
+Model read_model(const std::filesystem::path& path, ScriptReader read_script, OnnxReader read_onnx);
 
 }  // namespace twinlens

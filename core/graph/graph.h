@@ -5,6 +5,7 @@
 #include <complex>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -57,8 +58,10 @@ struct NamedArgument {
   std::string name;
   Argument argument;
   // The argument is never passed to the operator. It exposes a weight or a setting that is hidden
-  // inside one of TorchScript's packed parameters.
+  // inside one of TorchScript's packed parameters, or inside an ONNX node.
   bool is_descriptive = false;
+  // The argument holds an ONNX integer operator's stored levels, or a scale or a zero point.
+  bool is_encoding = false;
 
   // Filled in by `prepare`, from the operator's schema.
   bool is_default = false;  // The argument holds the schema's default.
@@ -118,6 +121,9 @@ struct SourceLocation {
   std::string text() const { return line ? file + ':' + std::to_string(*line) : ""; }
 };
 
+struct OnnxCall;
+struct Kernel;
+
 // One call of an operator.
 struct Node {
   std::string name;
@@ -141,9 +147,12 @@ struct Node {
   bool keeps_lists = false;
   // The node computes only with sizes and numbers, even if its operator normally takes tensors.
   bool is_size_arithmetic = false;
+  // Set for a node of an ONNX file. Its reader also fills in `info`, which depends on the operands.
+  std::shared_ptr<const OnnxCall> onnx;
 
   // Filled in by `prepare`.
   OperatorInfo info;
+  std::shared_ptr<const Kernel> onnx_kernel;  // Null if ONNX Runtime cannot run the node.
   Role role = Role::Operator;
   // Earlier nodes that changed one of this node's operands in place, possibly through an alias.
   std::vector<NodeId> earlier_writers;

@@ -57,6 +57,8 @@ struct InputGuard {
 struct Model {
   std::string path;
   std::string format;  // For display only: "torch.export, PyTorch 2.14.1".
+  bool is_onnx = false;
+  std::vector<std::string> data_files;  // Other files that hold its weights.
   Graph graph;
   std::unordered_map<ValueId, StoredTensor> state;  // The data of each stored value.
   std::vector<InputSlot> input_slots;  // One for each leaf of forward's arguments, in order.

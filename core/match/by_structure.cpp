@@ -102,12 +102,19 @@ class NeighbourMatcher {
     return node(Reference, a).members.size() != node(Candidate, b).members.size();
   }
 
+  // Optimisers move a transposition past other operators, so the tensors between its two places
+  // hold other values, or the same in another order.
+  bool may_have_moved(const MatchNode& current) const {
+    return counterparts_.is_respelled() && current.info.canonical == "aten::permute";
+  }
+
   // Whether the search looks through this node, to the producer of its input.
   bool is_transparent(Side side, NodeId id) const {
     const MatchNode& current = node(side, id);
     if (counterparts_.is_absorbed(side, id)) return true;
     return counterparts_.of(side, id) == none && current.inputs.size() == 1 &&
-           (looks_further_ || current.info.metatype == Metatype::Identity ||
+           ((looks_further_ && !may_have_moved(current)) ||
+            current.info.metatype == Metatype::Identity ||
             current.info.metatype == Metatype::Cast ||
             (current.info.canonical == "aten::batch_norm" &&
              batch_norm_counts_[side] > batch_norm_counts_[opposite(side)]));
@@ -143,7 +150,7 @@ class NeighbourMatcher {
     const MatchNode& ours = node(Reference, a);
     const MatchNode& theirs = node(Candidate, b);
     if (!counterparts_.is_free(Reference, a) || !counterparts_.is_free(Candidate, b) ||
-        ours.info.metatype == Metatype::Input) {
+        ours.info.metatype == Metatype::Input || (looks_further_ && may_have_moved(ours))) {
       return false;
     }
     // Different operators match only as two spellings of one PyTorch function.

@@ -34,7 +34,7 @@ std::vector<Call> calls_of(const MatchGraph& graph) {
   calls.reserve(graph.order.size());
   for (const NodeId id : graph.order) {
     const Node& node = graph.original(id);
-    if (node.call.empty()) continue;
+    if (node.call.empty() || node.onnx) continue;
     const auto [entry, is_new] =
         index.try_emplace(node.call + ' ' + node.module + ' ' + node.scope, calls.size());
     if (is_new) calls.push_back({{}, node.function});
@@ -172,7 +172,8 @@ Sides<std::vector<Composite>> find_composites(const Sides<MatchGraph>& graphs) {
         composites.push_back(std::move(*composite));
       }
     }
-    if (count_fused_attention(graph) < count_fused_attention(graphs[opposite(side)])) {
+    const bool has_onnx = graph.model.model.is_onnx || graphs[opposite(side)].model.model.is_onnx;
+    if (!has_onnx && count_fused_attention(graph) < count_fused_attention(graphs[opposite(side)])) {
       add_attention(graph, composites);
     }
     return composites;

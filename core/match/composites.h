@@ -11,6 +11,7 @@ namespace twinlens {
 // For each side, the function calls that the other side spells with different operators, and
 // written-out attention where the other side has more fused attention. A call of one operator is a
 // composite too, so that its function is known. Call this before `MatchGraph::merge`.
+// ONNX's own spellings are left to `group_spellings`.
 Sides<std::vector<Composite>> find_composites(const Sides<MatchGraph>& graphs);
 
 }  // namespace twinlens

@@ -11,7 +11,10 @@ namespace twinlens {
 class Counterparts {
  public:
   // Every node starts free. Both graphs must outlive this object.
-  Counterparts(const MatchGraph& reference, const MatchGraph& candidate);
+  Counterparts(const MatchGraph& reference, const MatchGraph& candidate, bool is_respelled);
+
+  // As `Matching::is_respelled`.
+  bool is_respelled() const { return is_respelled_; }
 
   const MatchGraph& graph(Side side) const { return *graphs_[side]; }
   // The node's counterpart on the other side, or `none`.
@@ -32,6 +35,11 @@ class Counterparts {
     return states_[Reference][reference].lacks_fused_step;
   }
 
+  // The absorbed ReLU or clamp whose work the counterpart's quantizer does, or `none`.
+  NodeId activation_in_range(Side side, NodeId node) const {
+    return states_[side][node].activation_in_range;
+  }
+
   // Matches two nodes. Each absorbs the activation, bias or reshape after it that its counterpart
   // applies by itself.
   void join(NodeId reference, NodeId candidate, MatchEvidence evidence);
@@ -46,6 +54,7 @@ class Counterparts {
     bool is_taken = false;
     bool is_absorbed = false;
     bool lacks_fused_step = false;
+    NodeId activation_in_range = none;
   };
 
   // The last node that `head` has absorbed, or else `head`.
@@ -55,10 +64,16 @@ class Counterparts {
   void absorb(Side side, NodeId head, NodeId next);
   // Returns false if the counterpart is a fused kernel whose extra operator this side lacks.
   bool absorb_fused(Side side, NodeId head);
+  // The free batch norm that could be folded into `head`, or `none`.
+  NodeId foldable_norm(Side side, NodeId head) const;
+  void absorb_factor(Side side, NodeId head);
+  void absorb_scale_and_shift(Side side, NodeId head);
+  void absorb_activation_in_range(Side side, NodeId head);
   void absorb_bias(Side side, NodeId head);
   void absorb_reshaping(Side side, NodeId head);
 
   Sides<const MatchGraph*> graphs_;
+  bool is_respelled_;
   Sides<std::vector<State>> states_;
 };
 

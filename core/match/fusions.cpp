@@ -26,6 +26,11 @@ class Fuser {
     FusedPair single{{.evidence = counterparts_.evidence(head),
                       .metatype = graph(Reference).nodes[head].info.metatype}};
     append(single, head);
+    for (const Side side : both_sides) {
+      const MatchNode& main = graph(side).nodes[single.pair.operators[0][side]];
+      single.pair.joined_layers[side] = main.layers;
+      single.pair.slices[side] = main.slices;
+    }
     FusedPair fused = single;
     for (const Fusion& fusion : fusions_) {
       if (!fits(head, fusion[0])) continue;
@@ -95,6 +100,8 @@ class Fuser {
     pair.lacks_fused_step |= counterparts_.lacks_fused_step(reference);
     const MatchNode& ours = graph(Reference).nodes[reference];
     const MatchNode& theirs = graph(Candidate).nodes[heads[Candidate]];
+    pair.ends_differ |= ours.ending != theirs.ending;
+    pair.activation_in_range = counterparts_.activation_in_range(Reference, reference);
     if (ours.info.canonical != theirs.info.canonical && ours.members.size() == 1 &&
         theirs.members.size() == 1 && is_from_structure(counterparts_.evidence(reference))) {
       pair.respelled_operators.push_back(reference);
@@ -105,6 +112,10 @@ class Fuser {
       pair.is_regrouped |= graph(side).nodes[heads[side]].members.size() > 1;
       for (const NodeId id : counterparts_.absorbed(side, heads[side])) {
         if (graph(side).nodes[id].info.canonical == "aten::batch_norm") pair.unfolded_side = side;
+        if (pair.metatype == Metatype::Convolution &&
+            graph(side).nodes[id].info.canonical == "aten::mul") {
+          pair.unfolded_factors[side] = id;
+        }
         add_one_sided(fused, side, id);
         fused.match_nodes[side].push_back(id);
         pair.is_regrouped = true;

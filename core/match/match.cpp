@@ -6,6 +6,8 @@
 #include "core/match/by_structure.h"
 #include "core/match/by_weights.h"
 #include "core/match/composites.h"
+#include "core/match/leftovers.h"
+#include "core/match/spellings.h"
 #include "core/match/wiring.h"
 
 namespace twinlens {
@@ -47,22 +49,46 @@ void match_inputs(Counterparts& counterparts) {
   }
 }
 
+// Whether the value is an ONNX integer operator's levels or sums, whose scale is not known.
+bool holds_raw_levels(const Graph& graph, ValueId id) {
+  const DType dtype = dtype_of(graph.values[id]);
+  if (dtype == DType::Unknown || is_floating(dtype) || is_quantized_dtype(dtype)) return false;
+  for (const Node* node = &graph.nodes[graph.values[id].producer]; node->onnx;) {
+    const std::vector<ValueId> operands = node->operands();
+    if (node->info.metatype == Metatype::Quantize || node->op.ends_with("Integer") ||
+        node->operand("output_scale") != none) {
+      return true;
+    }
+    if (!keeps_values(*node) || operands.empty() || graph.values[operands[0]].is_stored()) break;
+    node = &graph.nodes[graph.values[operands[0]].producer];
+  }
+  return false;
+}
+
 // Chooses the values to compare: the first result, and each further result that is used. Unused
 // results are an operator's scratch space, except for a recurrent layer's states.
 void choose_results(SubgraphPair& pair, const Models& models, const Sides<Ownership>& ownership) {
-  const std::vector<ValueId>& ours =
-      models[Reference]->graph().nodes[pair.last_operators[Reference]].results;
-  const std::vector<ValueId>& theirs =
-      models[Candidate]->graph().nodes[pair.last_operators[Candidate]].results;
+  const auto results_of = [&](Side side) {
+    const Graph& graph = models[side]->graph();
+    if (pair.slices[side].empty()) return graph.nodes[pair.last_operators[side]].results;
+    std::vector<ValueId> results;
+    for (const NodeId id : pair.slices[side]) results.push_back(graph.nodes[id].results.at(0));
+    return results;
+  };
+  const std::vector<ValueId> ours = results_of(Reference);
+  const std::vector<ValueId> theirs = results_of(Candidate);
   // A TorchScript loop has its counter as an extra first result, which shifts the others.
-  const bool lines_up = ours.size() == theirs.size() || pair.metatype != Metatype::Control;
+  const bool lines_up =
+      !pair.ends_differ && (ours.size() == theirs.size() || pair.metatype != Metatype::Control);
   for (std::size_t at = 0;
        lines_up && !pair.is_rescaled && at < std::min(ours.size(), theirs.size()); ++at) {
     const ValueId a = ours[at];
     const ValueId b = theirs[at];
     const bool wanted = at == 0 || pair.metatype == Metatype::Recurrent ||
                         ownership[Reference].is_used(a) || ownership[Candidate].is_used(b);
-    if (wanted && ownership[Reference].is_comparable(a) && ownership[Candidate].is_comparable(b)) {
+    if (wanted && ownership[Reference].is_comparable(a) && ownership[Candidate].is_comparable(b) &&
+        holds_raw_levels(models[Reference]->graph(), a) ==
+            holds_raw_levels(models[Candidate]->graph(), b)) {
       pair.results.push_back(
           {ownership[Reference].after_quantizers(a), ownership[Candidate].after_quantizers(b)});
     }
@@ -106,15 +132,19 @@ Matching match(const PreparedModel& reference, const PreparedModel& candidate,
   auto graphs = on_both_sides([&](Side side) { return MatchGraph(*models[side]); });
   const auto composites = find_composites(graphs);
   for (const Side side : both_sides) graphs[side].merge(composites[side]);
-  Counterparts counterparts(graphs[Reference], graphs[Candidate]);
+  const bool is_respelled =
+      (reference.model.is_onnx || candidate.model.is_onnx) && group_spellings(graphs);
+  Counterparts counterparts(graphs[Reference], graphs[Candidate], is_respelled);
   apply_user_pairings(counterparts, pairings);
+  if (is_respelled) withhold_fixed_nodes(counterparts);
   match_inputs(counterparts);
   match_by_weights(counterparts);
   match_by_structure(counterparts);
 
-  Matching matching{.unrelated = is_unrelated(counterparts)};
+  Matching matching{.unrelated = is_unrelated(counterparts), .is_respelled = is_respelled};
   std::vector<Sides<std::vector<NodeId>>> match_nodes;
   std::vector<FusedPair> all = fuse(counterparts, fusions);
+  if (is_respelled) adopt_leftovers(graphs, all);
   matching.pairs.reserve(all.size());
   match_nodes.reserve(all.size());
   for (FusedPair& fused : all) {

@@ -35,6 +35,8 @@ struct SubgraphPair {
   std::optional<std::vector<Entry>> entries;
   // Where one side has folded a batch norm into its weight: the side that still has the batch norm.
   std::optional<Side> unfolded_side;
+  // The multiplication by a constant after a convolution, where the other side has folded it.
+  Sides<NodeId> unfolded_factors{none, none};
   bool is_regrouped = false;  // The two sides split the same work into operators differently.
   bool is_rewired = false;    // The two sides take their inputs from different pairs.
   // The reference's operators that are matched with a different operator, because both come from a
@@ -48,6 +50,16 @@ struct SubgraphPair {
   // The pair is such a scaler, or lies between one and its layer. Its two results differ by the
   // moved factor, so `results` is empty.
   bool is_rescaled = false;
+  // One side's last operator does more than the other's, so `results` is empty.
+  bool ends_differ = false;
+  // The layers whose weights are joined, in this order, to make the pair's weight: the query, key
+  // and value projections of a fused attention. Empty where the main operator has the only weight.
+  Sides<std::vector<NodeId>> joined_layers;
+  // The slices that stand for the other side's split, in the order of its results.
+  Sides<std::vector<NodeId>> slices;
+  // The reference's ReLU or clamp that the candidate leaves to the range of the pair's last
+  // quantizer; otherwise `none`.
+  NodeId activation_in_range = none;
 };
 
 // The answer of `match`. Each input, operator and quantizer node is in one pair, or unmatched.
@@ -60,6 +72,8 @@ struct Matching {
   // pair.
   std::vector<std::string> rewired_state;
   bool unrelated = false;  // The models share no weight, and less than half of their operators.
+  // The files spell their work differently throughout, as an ONNX export and its source do.
+  bool is_respelled = false;
 };
 
 // The user's decision that two operators are a pair or, with `none` on one side, that the operator

@@ -52,6 +52,37 @@ MatchGraph::MatchGraph(const PreparedModel& prepared)
   }
   find_ends(origin);
   link_readers();
+  std::vector<bool> varies(graph.values.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) trace_sources(id, varies);
+  for (const Quantizer& quantizer : prepared.quantizers) {
+    if (!quantizer.grid || is_stored(quantizer.kind)) continue;
+    if (quantizer.input != none || !quantizer.outputs.empty()) {
+      grids_.emplace(quantizer.input != none ? quantizer.input : quantizer.outputs[0],
+                     *quantizer.grid);
+    }
+  }
+}
+
+// `varies` marks the values that depend on the sample's values, and gains this node's results.
+void MatchGraph::trace_sources(NodeId id, std::vector<bool>& varies) {
+  const Node& current = original(id);
+  const bool is_varying =
+      current.role != Role::ShapeArithmetic &&
+      (current.is_input() || is_control_flow(current) || current.info.trait == Trait::Random ||
+       !current.earlier_writers.empty() ||
+       std::ranges::any_of(current.operands(), [&](ValueId operand) {
+         return varies[operand] || model.graph().values[operand].is_written;
+       }));
+  for (const ValueId result : current.results) varies[result] = is_varying;
+  MatchNode& node = nodes[id];
+  node.is_fixed = !is_varying;
+  node.follows_weights = is_varying && model.encodings.contains(id);
+  node.follows_operators = current.is_input();
+  for (const Port& input : node.inputs) {
+    node.follows_weights |= nodes[input.node].follows_weights;
+    node.follows_operators |= nodes[input.node].follows_operators;
+  }
+  if (current.onnx && current.operand("gamma") != none) node.ending = Ending::Norm;
 }
 
 // Fills in `outputs` and `updates`, given the port that each value comes from.
@@ -88,14 +119,29 @@ void MatchGraph::link_readers() {
 }
 
 void MatchGraph::merge(const std::vector<Composite>& composites) {
+  std::vector<std::size_t> result_of(nodes.size());  // What each member's result becomes.
   for (const Composite& composite : composites) {
     nodes[composite.head].function = original(composite.head).function;
     if (composite.members.size() == 1) continue;
+    const MatchNode& last = nodes[composite.members.back()];
     MatchNode whole{.info = composite.info,
                     .function = original(composite.head).function,
-                    .members = composite.members,
-                    .is_output = nodes[composite.members.back()].is_output};
-    for (const NodeId id : composite.members) head_of[id] = composite.head;
+                    .is_output = last.is_output,
+                    .is_fixed = last.is_fixed,
+                    .follows_weights = last.follows_weights,
+                    .follows_operators = last.follows_operators,
+                    .ending = composite.ending,
+                    .layers = composite.layers,
+                    .slices = composite.slices};
+    for (const NodeId id : composite.members) {
+      std::ranges::copy(nodes[id].members, std::back_inserter(whole.members));
+      if (id != composite.members.back()) result_of[id] = inner_result;
+    }
+    for (std::size_t at = 0; at < composite.slices.size(); ++at) {
+      result_of[composite.slices[at]] = at;
+    }
+    std::ranges::sort(whole.members);
+    for (const NodeId id : whole.members) head_of[id] = composite.head;
     for (const NodeId id : composite.members) {
       for (const Port& input : nodes[id].inputs) {
         if (head_of[input.node] != composite.head) whole.inputs.push_back(input);
@@ -106,12 +152,48 @@ void MatchGraph::merge(const std::vector<Composite>& composites) {
   }
   std::erase_if(order, [&](NodeId id) { return head_of[id] != id; });
   std::ranges::sort(order, {}, [&](NodeId id) { return nodes[id].members.back(); });
+  for (const NodeId id : order) {
+    for (Port& input : nodes[id].inputs) {
+      if (input.result == 0) input.result = result_of[input.node];
+    }
+  }
   link_readers();
+}
+
+bool MatchGraph::has_bias(NodeId id) const {
+  return std::ranges::any_of(nodes[id].members, [&](NodeId member) {
+    const Node& node = original(member);
+    return node.operand("bias") != none || node.operand("unpacked_bias") != none ||
+           node.info.canonical == "aten::addmm" || node.info.canonical == "aten::add";
+  });
+}
+
+bool MatchGraph::is_idle(NodeId id) const {
+  const MatchNode& node = nodes[id];
+  const std::vector<ValueId>& results = original(node.members.back()).results;
+  if (node.inputs.size() != 1 || node.inputs[0].operand == none || results.empty()) return false;
+  const std::vector<Value>& values = model.graph().values;
+  const DType dtype = dtype_of(values[results[0]]);
+  return node.info.metatype == Metatype::Identity
+             ? !is_training(original(id))
+             : node.info.metatype == Metatype::Cast && dtype != DType::Unknown &&
+                   dtype == dtype_of(values[node.inputs[0].operand]);
+}
+
+const Grid* MatchGraph::result_grid(NodeId id) const {
+  const std::vector<ValueId>& results = original(nodes[id].members.back()).results;
+  const auto grid = results.empty() ? grids_.end() : grids_.find(results[0]);
+  if (grid == grids_.end()) return nullptr;
+  const auto skips_quantizer = [&](NodeId reader) {
+    return !is_quantized_dtype(dtype_of(model.graph().values[results[0]])) &&
+           std::ranges::count(nodes[reader].inputs, results[0], &Port::operand) > 0;
+  };
+  return std::ranges::any_of(nodes[id].readers, skips_quantizer) ? nullptr : &grid->second;
 }
 
 const Shape* MatchGraph::shape(NodeId id, std::size_t result) const {
   const std::vector<ValueId>& results = original(nodes[id].members.back()).results;
-  if (result >= results.size()) return nullptr;
+  if (result >= results.size() || !nodes[id].slices.empty()) return nullptr;
   const auto& type = model.graph().values[results[result]].type;
   return type && type->has_shape ? &type->shape : nullptr;
 }

@@ -18,6 +18,14 @@ struct Port {
   ValueId operand = none;
 };
 
+// The result that a port names when it reads a composite's member other than the last. The residual
+// sum is this result of SkipLayerNormalization too.
+inline constexpr std::size_t inner_result = 3;
+
+// How a match node's result goes beyond its main operator's: by an activation or a normalisation
+// that a fused kernel forces into it, or by having its time and batch axes swapped.
+enum class Ending : std::uint8_t { Nothing, Activation, Norm, TimeFirst };
+
 // The unit that the matcher pairs: an input, an operator, or a composite. It has the id of its main
 // operator in the model's graph.
 struct MatchNode {
@@ -28,6 +36,12 @@ struct MatchNode {
   std::vector<Port> inputs;       // Weights and sizes are left out.
   std::vector<NodeId> readers;    // The match nodes that read its results.
   bool is_output = false;         // The model returns one of its results.
+  bool is_fixed = false;  // It depends on constants and sizes, and not on the sample's values.
+  bool follows_weights = false;    // It has a weight, or depends on a node that has one.
+  bool follows_operators = false;  // It is an input, or depends on one other than through scales.
+  Ending ending = Ending::Nothing;
+  std::vector<NodeId> layers;  // As `SubgraphPair::joined_layers`.
+  std::vector<NodeId> slices;  // As `SubgraphPair::slices`.
 };
 
 // Operators that together do the work of one, such as the pieces of a decomposed linear layer.
@@ -35,6 +49,9 @@ struct Composite {
   std::vector<NodeId> members;  // In the order in which they run.
   NodeId head = none;           // The main member.
   OperatorInfo info;            // Of the operator that the members stand for.
+  Ending ending = Ending::Nothing;
+  std::vector<NodeId> layers;
+  std::vector<NodeId> slices;
 };
 
 // A stored tensor's key in the state dict, or an input's name.
@@ -46,7 +63,7 @@ inline const std::string& state_name(const Value& value) {
 struct MatchGraph {
   // Makes a match node of each input and each operator.
   explicit MatchGraph(const PreparedModel& prepared);
-  // Replaces each composite's members with one match node.
+  // Replaces each composite's members, which may be composites themselves, with one match node.
   void merge(const std::vector<Composite>& composites);
 
   // The node with this id in the model's own graph.
@@ -56,6 +73,12 @@ struct MatchGraph {
   // The match node that this one could be fused with: its only reader. Returns `none` if there are
   // several readers, if a quantizer lies in between, or if the model returns the result.
   NodeId sole_reader(NodeId id) const;
+  // Whether a layer adds a bias, itself or in one of its members.
+  bool has_bias(NodeId id) const;
+  // Whether the match node returns its operand unchanged, as dropout and a cast to its own type do.
+  bool is_idle(NodeId id) const;
+  // The grid of the static quantizer that all readers of a match node go through, or null.
+  const Grid* result_grid(NodeId id) const;
   // The fingerprint of a match node's weight, or null if it has none.
   const Fingerprint* fingerprint(NodeId id) const;
   // The name of the buffer or the input that the update at this index changes.
@@ -73,6 +96,9 @@ struct MatchGraph {
  private:
   void find_ends(const std::vector<Port>& origin);
   void link_readers();
+  void trace_sources(NodeId id, std::vector<bool>& varies);
+
+  std::unordered_map<ValueId, Grid> grids_;  // By the value that is rounded to them.
 };
 
 }  // namespace twinlens

@@ -11,8 +11,8 @@ constexpr std::size_t most_unmatched_sources = 256;
 
 class Wiring {
  public:
-  Wiring(const Sides<MatchGraph>& graphs, const Sides<Ownership>& ownership)
-      : graphs_(graphs), ownership_(ownership) {}
+  Wiring(const Sides<MatchGraph>& graphs, const Sides<Ownership>& ownership, bool is_respelled)
+      : graphs_(graphs), ownership_(ownership), is_respelled_(is_respelled) {}
 
   // The ports that one side of a pair reads from outside the pair, in order. An inserted scaler
   // counts as part of every layer that reads it.
@@ -30,10 +30,64 @@ class Wiring {
         }
       }
     }
+    for (Port& port : ports) {
+      while (is_respelled_ && is_adopted_idle(side, port.node)) {
+        port = graphs_[side].nodes[port.node].inputs[0];
+      }
+    }
     std::erase_if(ports, [&](const Port& port) {
-      return is_constant(side, port) && ownership_[side].owner(port.node) == none;
+      return (is_constant(side, port) && ownership_[side].owner(port.node) == none) ||
+             (is_respelled_ && graphs_[side].nodes[port.node].is_fixed);
     });
     return ports;
+  }
+
+  // Takes the masks out of an attention's ports, since each spelling has its own form of them. The
+  // reference builds its own from the model's inputs, whose entries are returned.
+  std::vector<SubgraphPair::Entry> take_masks(Sides<std::vector<Port>>& ports) const {
+    std::vector<NodeId> open;
+    for (const Side side : both_sides) {
+      std::erase_if(ports[side], [&](const Port& port) {
+        const MatchNode& source = graphs_[side].nodes[port.node];
+        const bool is_mask =
+            source.ending == Ending::Norm ? port.result == 1 : !source.follows_weights;
+        if (is_mask && side == Reference) open.push_back(port.node);
+        return is_mask;
+      });
+    }
+    std::vector<SubgraphPair::Entry> entries;
+    const Graph& reference = graphs_[Reference].model.graph();
+    const Graph& candidate = graphs_[Candidate].model.graph();
+    for (std::set<NodeId> seen; !open.empty();) {
+      const NodeId id = open.back();
+      open.pop_back();
+      if (!seen.insert(id).second) continue;
+      for (const Port& input : graphs_[Reference].nodes[id].inputs) open.push_back(input.node);
+      if (!reference.nodes[id].is_input()) continue;
+      for (const ValueId input : candidate.inputs) {
+        const NodeId theirs = candidate.values[input].producer;
+        const std::vector<NodeId>& readers = graphs_[Candidate].nodes[theirs].readers;
+        if (ownership_[Candidate].owner(theirs) == ownership_[Reference].owner(id) &&
+            !readers.empty()) {
+          // An input's own node runs when its value is there already.
+          entries.push_back({reference.nodes[id].results[0], input, theirs});
+        }
+      }
+    }
+    return entries;
+  }
+
+  // A fused embedding also takes the attention mask, only to pass on its lengths.
+  void drop_passed_mask(Sides<std::vector<Port>>& ports) const {
+    for (const Side side : both_sides) {
+      if (ports[side].size() != ports[opposite(side)].size() + 1) continue;
+      std::erase_if(ports[side], [&](const Port& port) {
+        return std::ranges::none_of(ports[opposite(side)], [&](const Port& other) {
+          return owner(side, port) == owner(opposite(side), other);
+        });
+      });
+      return;
+    }
   }
 
   // Whether two ports come from the same pair, perhaps through operators that were added or
@@ -96,7 +150,9 @@ class Wiring {
           return std::nullopt;
         }
       }
-      if (other == theirs.end() || ours[at].operand == none || other->operand == none) {
+      if (other == theirs.end() || ours[at].operand == none || other->operand == none ||
+          graphs_[Reference].nodes[ours[at].node].ending !=
+              graphs_[Candidate].nodes[other->node].ending) {
         return std::nullopt;
       }
       const Port delivered = before_own_quantizers(Candidate, *other);
@@ -112,6 +168,14 @@ class Wiring {
   bool is_same(const Port& ours, const Port& theirs) const {
     return owner(Reference, ours) != none && owner(Reference, ours) == owner(Candidate, theirs) &&
            ours.result == theirs.result;
+  }
+
+  // Whether the node is an idle leftover, which only the first of its readers has in its pair.
+  bool is_adopted_idle(Side side, NodeId id) const {
+    const MatchNode& node = graphs_[side].nodes[id];
+    return graphs_[side].is_idle(id) && std::ranges::any_of(node.readers, [&](NodeId reader) {
+             return ownership_[side].owner(reader) == ownership_[side].owner(id);
+           });
   }
 
   bool is_constant(Side side, const Port& port) const {
@@ -146,23 +210,30 @@ class Wiring {
 
   const Sides<MatchGraph>& graphs_;
   const Sides<Ownership>& ownership_;
+  bool is_respelled_;
 };
 
 }  // namespace
 
 void trace_wiring(Matching& matching, const std::vector<Sides<std::vector<NodeId>>>& match_nodes,
                   const Sides<MatchGraph>& graphs, const Sides<Ownership>& ownership) {
-  const Wiring wiring(graphs, ownership);
+  const Wiring wiring(graphs, ownership, matching.is_respelled);
   for_each_index(matching.pairs.size(), [&](std::size_t at) {
     SubgraphPair& pair = matching.pairs[at];
-    const Sides<std::vector<Port>> ports{
-        wiring.inputs(Reference, match_nodes[at][Reference], pair),
-        wiring.inputs(Candidate, match_nodes[at][Candidate], pair)};
+    Sides<std::vector<Port>> ports{wiring.inputs(Reference, match_nodes[at][Reference], pair),
+                                   wiring.inputs(Candidate, match_nodes[at][Candidate], pair)};
+    std::vector<SubgraphPair::Entry> masks;
+    if (matching.is_respelled && pair.metatype == Metatype::Attention) {
+      masks = wiring.take_masks(ports);
+    } else if (matching.is_respelled && pair.metatype == Metatype::Embedding) {
+      wiring.drop_passed_mask(ports);
+    }
     const bool in_any_order =
         pair.is_regrouped || commutes(graphs[Reference].original(pair.operators[0][Reference]));
     pair.is_rewired = wiring.is_rewired(ports, in_any_order);
     const bool shares_scaler = pair.scalers[Reference] != none && pair.scalers[Candidate] != none;
-    if (!shares_scaler) pair.entries = wiring.entries(ports);
+    if (!shares_scaler && pair.slices[Candidate].empty()) pair.entries = wiring.entries(ports);
+    if (pair.entries) pair.entries->insert(pair.entries->end(), masks.begin(), masks.end());
   });
   const auto& [ours, theirs] = std::tie(graphs[Reference].outputs, graphs[Candidate].outputs);
   for (std::size_t at = 0; at < std::max(ours.size(), theirs.size()); ++at) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <array>
+#include <limits>
 
 namespace twinlens {
 namespace {
@@ -83,7 +84,7 @@ bool holds_tensor(const Graph& graph, const Argument& argument) {
 std::vector<Setting> normalised_settings(const Graph& graph, const Node& node) {
   std::vector<Setting> settings;
   for (const NamedArgument& named : node.arguments) {
-    if (holds_tensor(graph, named.argument)) continue;
+    if (named.is_encoding || holds_tensor(graph, named.argument)) continue;
     const std::int64_t rank = names_axis(named.name) ? rank_for_axes(graph, node) : 0;
     settings.push_back({named.name, setting_value(graph, shortest_form(node, named), rank)});
   }
@@ -117,6 +118,14 @@ std::vector<std::size_t> tensor_positions(const Graph& graph, const Node& node,
   return places;
 }
 
+std::vector<ValueId> real_operands(const Node& node) {
+  std::vector<ValueId> operands;
+  for (const NamedArgument& named : node.arguments) {
+    if (!named.is_encoding) named.argument.collect_values(operands);
+  }
+  return operands;
+}
+
 bool is_set(const Node& node, std::string_view flag) {
   const Argument* argument = node.argument(flag);
   return argument != nullptr && argument->get<bool>() != nullptr && *argument->get<bool>();
@@ -128,6 +137,21 @@ std::vector<ValueId> written_operands(const Node& node) {
     if (named.is_written) named.argument.collect_values(operands);
   }
   return operands;
+}
+
+std::optional<std::pair<double, double>> clamp_bounds(const Node& node) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const std::string& op = node.info.canonical;
+  if (op == "aten::relu" || op == "aten::relu6") return {{0, op == "aten::relu" ? infinity : 6}};
+  if (op != "aten::hardtanh" && !op.starts_with("aten::clamp")) return std::nullopt;
+  std::pair bounds(-infinity, infinity);
+  for (const NamedArgument& named : node.arguments) {
+    if (!named.name.starts_with("min") && !named.name.starts_with("max")) continue;
+    if (named.argument.value() != none) return std::nullopt;
+    double& bound = named.name.starts_with("min") ? bounds.first : bounds.second;
+    bound = named.argument.number().value_or(bound);
+  }
+  return bounds;
 }
 
 bool is_training(const Node& node) {
@@ -142,14 +166,17 @@ bool is_training(const Node& node) {
 
 bool takes_weight(const Graph& graph, const Node& node, const NamedArgument& argument) {
   const OperatorInfo& info = node.info;
-  if (argument.is_descriptive) return true;
+  if (argument.is_descriptive || argument.is_encoding) return true;
   switch (info.metatype) {
     case Metatype::Convolution:
     case Metatype::Normalisation:
-      return argument.name != "input" && argument.name != "self" &&
-             info.canonical != "aten::_weight_norm";
+      return argument.name != "input" && argument.name != "self" && argument.name != "skip" &&
+             argument.name != "sum" && info.canonical != "aten::_weight_norm";
     case Metatype::Recurrent:
-      return argument.name != "input" && argument.name != "hx";
+      return argument.name != "input" && argument.name != "hx" &&
+             (!node.onnx || argument.name != "cx");
+    case Metatype::Attention:
+      return node.onnx && (argument.name == "other" || argument.name == "bias");
     case Metatype::Embedding:
     case Metatype::Activation:
       return argument.name == "weight";
@@ -177,10 +204,13 @@ std::int64_t element_count(const Value& value) {
 std::vector<ValueId> recurrent_weights(const Graph& graph, const Node& node) {
   std::vector<ValueId> weights;
   for (const NamedArgument& named : node.arguments) {
-    if (takes_weight(graph, node, named)) named.argument.collect_values(weights);
+    if (node.onnx ? named.name.ends_with("weight") : takes_weight(graph, node, named)) {
+      named.argument.collect_values(weights);
+    }
   }
+  // ONNX stacks the two directions' matrices.
   std::erase_if(weights, [&](ValueId id) {
-    return !is_weight_value(graph, id) || shape_of(graph.values[id]).size() != 2;
+    return !is_weight_value(graph, id) || shape_of(graph.values[id]).size() != (node.onnx ? 3 : 2);
   });
   return weights;
 }
@@ -205,6 +235,11 @@ std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node) {
   if (node.info.metatype == Metatype::Recurrent) {
     const std::vector<ValueId> weights = recurrent_weights(graph, node);
     return weights.empty() ? std::nullopt : std::optional(WeightOperand{weights[0]});
+  }
+  // An integer sum or product decodes its constant operand too, which is no weight for that.
+  if (node.onnx &&
+      (node.info.metatype == Metatype::Arithmetic || node.info.metatype == Metatype::Indexing)) {
+    return std::nullopt;
   }
   for (const NamedArgument& named : node.arguments) {
     const bool on_the_right = named.name == "mat2" || named.name == "other";

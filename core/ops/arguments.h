@@ -20,10 +20,17 @@ bool commutes(const Node& node);
 std::vector<std::size_t> tensor_positions(const Graph& graph, const Node& node,
                                           bool with_constants);
 
+// The node's operands without the stored levels, scales and zero points of an integer operator.
+std::vector<ValueId> real_operands(const Node& node);
+
 // Whether the node has an argument of this name whose value is True.
 bool is_set(const Node& node, std::string_view flag);
 // The tensors that the node changes in place.
 std::vector<ValueId> written_operands(const Node& node);
+
+// The lowest and the highest value that a ReLU or a clamp lets through. Absent for other nodes, and
+// where a bound is a tensor.
+std::optional<std::pair<double, double>> clamp_bounds(const Node& node);
 
 // Whether the node is a dropout or a batch norm that was exported in training mode.
 bool is_training(const Node& node);

@@ -10,6 +10,8 @@ using enum Metatype;
 constexpr auto rows = std::to_array<OperatorRow>({
     {"twinlens", Input, "input"},
     {"twinlens", Control, "loop_start list tuple unpack"},
+    {"twinlens", Quantize, "dequantize_axis dequantize_gates dequantize_blocks",
+     Trait::Dequantizes},
 
     {"aten", Convolution,
      "convolution=conv1d=conv2d=conv3d=_convolution=conv_transpose1d=conv_transpose2d="
@@ -27,7 +29,7 @@ constexpr auto rows = std::to_array<OperatorRow>({
      "scaled_dot_product_attention=_scaled_dot_product_flash_attention="
      "_scaled_dot_product_flash_attention_for_cpu=_scaled_dot_product_efficient_attention="
      "_scaled_dot_product_attention_math _native_multi_head_attention "
-     "_transformer_encoder_layer_fwd"},
+     "_transformer_encoder_layer_fwd rotary_embedding"},
     {"aten", Normalisation,
      "batch_norm=native_batch_norm=_native_batch_norm_legit=_native_batch_norm_legit_no_training="
      "_native_batch_norm_legit_functional=_batch_norm_no_update=_batch_norm_impl_index="

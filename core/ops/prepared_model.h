@@ -47,8 +47,9 @@ struct PreparedModel {
   // multiplies each input feature by a constant. SmoothQuant moves a factor between the scaler and
   // the layer's weight.
   std::unordered_map<NodeId, NodeId> scalers;
-  std::unordered_map<NodeId, Encoding> encodings;  // For each operator with a main weight.
-  std::vector<NodeId> unrunnable;                  // The nodes that the interpreter cannot run.
+  std::unordered_map<NodeId, Encoding> encodings;    // For each operator with a main weight.
+  std::vector<NodeId> unrunnable;                    // The nodes that the interpreter cannot run.
+  std::unordered_map<NodeId, std::string> refusals;  // Why ONNX Runtime cannot run some of them.
 
   const Graph& graph() const { return model.graph; }
 };

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "core/graph/onnx_call.h"
 #include "core/ops/arguments.h"
 #include "core/ops/spelled_quantizer.h"
 
@@ -17,6 +18,9 @@ using Kind = QuantizerKind;
 // The first argument whose name contains `word`. Kernels call their scale "output_scale",
 // "Y_scale_i" and so on.
 const Argument* argument_containing(const Node& node, std::string_view word) {
+  if (const Argument* own = node.onnx ? node.argument("output_" + std::string(word)) : nullptr) {
+    return own;
+  }
   const auto found = std::ranges::find_if(node.arguments, [&](const NamedArgument& named) {
     return named.name.find(word) != std::string::npos && !named.name.starts_with("scale_") &&
            !named.name.ends_with("_dtype");
@@ -27,12 +31,25 @@ const Argument* argument_containing(const Node& node, std::string_view word) {
 std::optional<std::pair<double, double>> limits_of(DType dtype) {
   if (dtype == DType::UInt8 || dtype == DType::QUInt8) return {{0, 255}};
   if (dtype == DType::Int8 || dtype == DType::QInt8) return {{-128, 127}};
+  if (dtype == DType::UInt16) return {{0, 0x1p16 - 1}};
   if (dtype == DType::Int16) return {{-0x1p15, 0x1p15 - 1}};
   if (dtype == DType::Int32) return {{-0x1p31, 0x1p31 - 1}};
   return std::nullopt;
 }
 
+// ONNX has one scale, one for each index of an axis, or one for each block along it.
+Granularity onnx_granularity(const Graph& graph, const Node& node) {
+  const Argument* block_size = node.argument("block_size");
+  if (block_size != nullptr && block_size->number() > 0) return Granularity::Group;
+  const Argument* scale = argument_containing(node, "scale");
+  const ValueId id = scale != nullptr ? scale->value() : none;
+  const std::int64_t shared = node.op == "twinlens::dequantize_gates" ? 2 : 1;
+  return id == none || element_count(graph.values[id]) <= shared ? Granularity::Tensor
+                                                                 : Granularity::Channel;
+}
+
 Granularity granularity_of(const Graph& graph, const Node& node) {
+  if (node.onnx || node.op.starts_with("twinlens::")) return onnx_granularity(graph, node);
   const auto name_contains = [&](const char* word) {
     return node.op.find(word) != std::string::npos;
   };
@@ -64,6 +81,11 @@ class QuantizerFinder {
       if (spelled->quantizer.has_own_nodes()) set_aside(*spelled);
       return std::move(spelled->quantizer);
     }
+    if (const Node& node = graph_.nodes[id]; node.onnx && node.onnx->rounds_input) {
+      return Quantizer{Kind::Kernel, {id},         id,   none,
+                       {},           DType::UInt8, true, Granularity::Tensor,
+                       std::nullopt, std::nullopt, 256};
+    }
     std::optional<Quantizer> quantizer = named_at(id);
     if (quantizer) read_parameters(graph_, number_of_, *quantizer);
     return quantizer;
@@ -83,6 +105,10 @@ class QuantizerFinder {
     if (is_static_kernel(node) && argument_containing(node, "zero_point") != nullptr) {
       return Quantizer{Kind::Kernel, {id}, id, none, node.results, DType::QUInt8};
     }
+    if (node.onnx && node.onnx->result == OnnxCall::Result::Levels &&
+        node.operand("output_scale") != none) {
+      return Quantizer{Kind::Kernel, {id}, id, none, node.results};
+    }
     if (node.op.ends_with("_dynamic") ? node.op.starts_with("quantized::")
                                       : node.op.starts_with("aten::quantized_")) {
       return Quantizer{Kind::Kernel, {id}, id, none, {}, DType::QUInt8, true};
@@ -94,6 +120,7 @@ class QuantizerFinder {
     Quantizer quantizer{Kind::Fake, {id}, id, operands[0], {node.results[0]}};
     quantizer.input_reader = id;
     quantizer.is_dynamic = node.op.ends_with("_dynamic") ||
+                           (node.onnx && node.onnx->result == OnnxCall::Result::DynamicLevels) ||
                            (has_observer(node) && number_of_(*node.argument("observer_on")) != 0.0);
     if (trait == Trait::Quantizes) add_dequantizes(quantizer, node.results[0]);
     for (std::size_t at = 1; at < operands.size(); ++at) add_parameter(quantizer, operands[at]);
@@ -223,7 +250,9 @@ void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& q
   quantizer.scale = operand("scale");
   quantizer.zero_point = operand("zero_point");
   const auto scale = number("scale");
-  const auto zero_point = number("zero_point");
+  const bool is_symmetric =
+      quantizer.zero_point.value == none && (node.onnx || node.op == "twinlens::dequantize_axis");
+  const auto zero_point = is_symmetric ? 0.0 : number("zero_point");
   if (!quantizer.is_dynamic && limits && scale && zero_point && *scale > 0 &&
       std::isfinite(*scale * (*zero_point + quantizer.levels))) {
     quantizer.grid = {*scale, *zero_point, limits->first, limits->second};

@@ -4,20 +4,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/base/split.h"
 #include "core/ops/operator_table.h"
 
 namespace twinlens {
 namespace {
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find(separator), text.size());
-    if (end > 0) parts.emplace_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return parts;
-}
 
 std::unordered_map<std::string, OperatorInfo> index_table() {
   std::unordered_map<std::string, OperatorInfo> index;

@@ -86,8 +86,11 @@ void find_weight_decoding(Graph& graph) {
     const bool is_constant =
         !node.results.empty() &&
         std::ranges::all_of(node.results, [&](ValueId id) { return graph.values[id].is_constant; });
-    const bool dequantizes_stored = node.info.trait == Trait::Dequantizes && !operands.empty() &&
-                                    graph.values[operands[0]].is_stored();
+    // ONNX's exporters and quantizers also copy, reshape and round constants such as biases.
+    const bool dequantizes_stored =
+        (node.info.trait == Trait::Dequantizes && !operands.empty() &&
+         graph.values[operands[0]].is_stored()) ||
+        (node.onnx && (node.info.only_moves_data() || node.info.metatype == Metatype::Quantize));
     const bool gives_only_weights =
         std::ranges::all_of(node.results, [&](ValueId id) { return uses[id].is_only_weight(); });
     if (!is_constant || (!gives_only_weights && !dequantizes_stored)) {
@@ -95,6 +98,9 @@ void find_weight_decoding(Graph& graph) {
       continue;
     }
     node.role = Role::WeightDecoding;
+    for (const ValueId operand : operands) {
+      uses[operand].as_data |= node.onnx && !gives_only_weights;
+    }
     if (std::ranges::any_of(node.results, [&](ValueId id) { return uses[id].as_weight; })) {
       for (const ValueId operand : operands) uses[operand].as_weight = true;
     }

@@ -143,8 +143,7 @@ class RulesReader {
 
 }  // namespace
 
-OperatorInfo Rules::describe(std::string_view op) const {
-  OperatorInfo usual = describe_operator(op);
+OperatorInfo Rules::applied_to(OperatorInfo usual) const {
   const auto rule = operators.find(usual.canonical);
   if (rule == operators.end()) return usual;
   return {rule->second.canonical, rule->second.metatype, usual.trait, std::move(usual.fused)};

@@ -16,7 +16,8 @@ struct Rules {
   std::vector<Fusion> fusions = built_in_fusions();  // The longest first.
 
   // As `describe_operator`, with these rules applied.
-  OperatorInfo describe(std::string_view op) const;
+  OperatorInfo describe(std::string_view op) const { return applied_to(describe_operator(op)); }
+  OperatorInfo applied_to(OperatorInfo usual) const;
 };
 
 // Reads the bytes of a rules file. Throws an Error that names `path` and the line at fault.

@@ -415,7 +415,7 @@ class Recogniser {
 };
 
 bool rounds(const Graph& graph, const Node& node) {
-  if (node.results.size() != 1 || node.operand("self") == none) return false;
+  if (node.onnx || node.results.size() != 1 || node.operand("self") == none) return false;
   if (node.info.canonical == "aten::round") return node.argument("decimals") == nullptr;
   return node.info.canonical == "aten::to" && is_float8(dtype_of(graph.values[node.results[0]])) &&
          !holds_levels(dtype_of(graph.values[node.operand("self")]));

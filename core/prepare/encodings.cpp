@@ -77,8 +77,10 @@ class EncodingFinder {
                          shape_of(graph_.values[weight.value])[weight.channel_axis].size);
       if (quantizer.levels == 0) quantizer.levels = count_levels(quantizer, decoding, weight.value);
     }
-    const bool is_one_to_a_byte = !weight.is_packed && !decoding.unpacks_bits &&
-                                  is_byte(dtype_of(graph_.values[encoding.levels]));
+    const bool is_one_to_a_byte =
+        !weight.is_packed && !decoding.unpacks_bits &&
+        is_byte(dtype_of(graph_.values[encoding.levels])) &&
+        element_count(graph_.values[encoding.levels]) >= element_count(graph_.values[weight.value]);
     if (is_one_to_a_byte && quantizer.levels >= 2 && quantizer.levels <= 16) {
       encoding.unpacked_bits = static_cast<int>(std::ceil(std::log2(quantizer.levels)));
     }
@@ -158,7 +160,7 @@ class EncodingFinder {
     }
     if (encoding.takes_raw_levels && encoding.scale == none) return Granularity::Unknown;
     if (quantizer.granularity == Granularity::Tensor ||
-        quantizer.granularity == Granularity::Channel) {
+        quantizer.granularity == Granularity::Channel || prepared_.model.is_onnx) {
       return quantizer.granularity;
     }
     ValueId& scale = encoding.scale;

@@ -77,16 +77,21 @@ at::Tensor decoded_rows(const Graph& graph, Interpreter& interpreter, const Weig
   }
 }
 
-// A few channels of a packed weight. Only the columns that a fingerprint takes are filled in.
+// A few channels of a matrix of these sizes, given the `columns` that a fingerprint takes. The
+// other columns are zero.
+at::Tensor rows_around(const at::Tensor& some, const at::Tensor& columns,
+                       const std::vector<std::int64_t>& sizes) {
+  const at::Tensor rows = some.index_select(0, spread_indices(sizes[0], most_channels));
+  return rows.new_zeros({rows.size(0), sizes[1]}).index_copy_(1, columns, rows);
+}
+
 at::Tensor packed_rows(const Graph& graph, Interpreter& interpreter, NodeId layer,
                        std::vector<std::int64_t>& sizes) {
   sizes = packed_weight_sizes(graph, graph.nodes[layer]);
   if (sizes.empty()) return {};
   const at::Tensor columns = spread_indices(sizes[1], most_columns);
   const at::Tensor some = packed_weight(graph, interpreter, layer, columns);
-  if (!some.defined()) return {};
-  const at::Tensor rows = some.index_select(0, spread_indices(sizes[0], most_channels));
-  return rows.new_zeros({rows.size(0), sizes[1]}).index_copy_(1, columns, rows);
+  return some.defined() ? rows_around(some, columns, sizes) : some;
 }
 
 // Returns a few channels of a weight, or an undefined tensor if the weight cannot be decoded. Sets
@@ -99,6 +104,11 @@ at::Tensor sampled_channels(const Graph& graph, Interpreter& interpreter,
   const at::Tensor weight = weight_by_channel(interpreter.tensor(operand.value), operand);
   if (!weight.defined() || weight.dim() < 2 || weight.numel() == 0) return {};
   sizes = weight.sizes().vec();
+  // A channel of a transposed matrix touches every page of it, and a column only a few.
+  if (weight.dim() == 2 && weight.stride(0) == 1 && weight.scalar_type() == at::kFloat) {
+    const at::Tensor columns = spread_indices(sizes[1], most_columns);
+    return rows_around(weight.t().index_select(0, columns).t(), columns, sizes);
+  }
   return weight.index_select(0, spread_indices(sizes[0], most_channels));
 }
 

@@ -54,7 +54,7 @@ std::set<NodeId> dequantizers_of(const Graph& graph, const Readers& readers, Val
     for (const NodeId reader : readers[id]) {
       const Node& node = graph.nodes[reader];
       if (node.role == Role::Dead) continue;
-      if (node.info.trait == Trait::Dequantizes) {
+      if (node.info.trait == Trait::Dequantizes || node.info.trait == Trait::Unwraps) {
         found.insert(reader);
       } else if (node.info.only_moves_data() || node.info.metatype == Metatype::Concatenation ||
                  node.info.metatype == Metatype::Indexing) {
@@ -73,8 +73,13 @@ void find_grid_mismatches(PreparedModel& prepared, Interpreter& interpreter) {
   const Readers readers = find_readers(graph);
   for (Quantizer& quantizer : prepared.quantizers) {
     const Node& quantize = graph.nodes[quantizer.rounding_node];
-    if (quantize.info.trait != Trait::Quantizes || quantizer.rounded == none) continue;
-    for (const NodeId id : dequantizers_of(graph, readers, quantizer.rounded)) {
+    // In ONNX, levels that integer operators pass on are marked with their grid.
+    const bool is_marked = quantize.onnx && quantize.info.trait == Trait::FakeQuantizes;
+    if (!is_marked && (quantize.info.trait != Trait::Quantizes || quantizer.rounded == none)) {
+      continue;
+    }
+    for (const NodeId id :
+         dequantizers_of(graph, readers, is_marked ? quantize.results[0] : quantizer.rounded)) {
       const GridMismatch mismatch = mismatch_of(graph, quantize, graph.nodes[id], interpreter);
       if (mismatch != GridMismatch()) quantizer.mismatch = mismatch;
     }

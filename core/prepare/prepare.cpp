@@ -10,6 +10,7 @@
 #include "core/prepare/grid_mismatch.h"
 #include "core/prepare/observers.h"
 #include "core/runtime/interpreter.h"
+#include "core/runtime/onnx_kernels.h"
 #include "core/runtime/schema.h"
 #include "core/runtime/tensors.h"
 
@@ -57,6 +58,10 @@ void assume_effects(const Graph& graph, Node& node) {
 void name_arguments(Graph& graph, const Rules& rules) {
   Schemas schemas;
   for (Node& node : graph.nodes) {
+    if (node.onnx) {  // It has named arguments already, and never writes in place.
+      node.info = rules.applied_to(std::move(node.info));
+      continue;
+    }
     node.info = rules.describe(node.op);
     const auto [entry, is_new] = schemas.try_emplace({node.op, node.overload});
     if (is_new) entry->second = schema_arguments(node);
@@ -167,6 +172,7 @@ std::unordered_map<NodeId, NodeId> find_foldable_norms(const Graph& graph) {
 PreparedModel prepare(Model model, const Rules& rules, const Progress& progress) {
   PreparedModel prepared{.model = std::move(model)};
   Graph& graph = prepared.model.graph;
+  prepared.refusals = bind_onnx_kernels(graph);
   name_arguments(graph, rules);
   find_scratch(graph);
   assign_roles(graph);

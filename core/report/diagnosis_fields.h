@@ -65,6 +65,7 @@ void fields(auto& io, Is<Recipe> auto& x) {
   io("result", x.result)("curve", x.curve)("samples", x.samples);
   io("check", x.check)("too_few_values", x.too_few_values);
   io.list("float_operators", x.float_operators)("quantized_modules", x.quantized_modules);
+  io("nodes_to_exclude", x.nodes_to_exclude);
 }
 
 }  // namespace twinlens

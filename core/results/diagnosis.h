@@ -212,6 +212,8 @@ struct Recipe {
   std::vector<FloatOperator> float_operators;  // Only FX mode needs these.
   // The modules whose weights stay quantized. Absent in a report that does not list them.
   std::optional<std::vector<std::string>> quantized_modules;
+  // For an ONNX candidate: the nodes of the float file that its quantizer must leave alone.
+  std::optional<std::vector<std::string>> nodes_to_exclude;
 };
 
 // What explains a candidate's error. A plain run finds only the causes that need no further run.

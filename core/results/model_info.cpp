@@ -62,7 +62,14 @@ bool round_alike(const QuantizerInfo& a, const QuantizerInfo& b) {
 }
 
 std::string qualified_name(const NodeInfo& node) {
-  return node.module.empty() ? node.name : node.module + '/' + node.name;
+  if (node.module.empty()) return node.name;
+  if (!node.name.starts_with('/')) return node.module + '/' + node.name;
+  // An ONNX name repeats the module's path. One that ends with a slash has a fusion's name added.
+  std::size_t start = node.name.rfind('/');
+  for (int steps = node.name.ends_with('/') ? 2 : 0; steps > 0 && start > 0; --steps) {
+    start = node.name.rfind('/', start - 1);
+  }
+  return node.module + node.name.substr(start);
 }
 
 std::vector<SettingRow> settings_side_by_side(const Sides<const NodeInfo*>& nodes) {

@@ -2,15 +2,10 @@
 // any value to an operator.
 #pragma once
 
-#include <functional>
-
 #include "core/graph/model.h"
 #include "core/runtime/kernel.h"
 
 namespace twinlens {
-
-// Returns the current content of one of the graph's values.
-using ValueLookup = std::function<c10::IValue(ValueId)>;
 
 // Boxes an argument with its own type, without converting it to a type that a schema expects.
 c10::IValue box_plain(const Argument& argument, const ValueLookup& lookup);

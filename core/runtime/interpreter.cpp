@@ -323,6 +323,7 @@ class Interpreter::Impl {
       const c10::NoGradGuard no_grad;
       const QuietScope quiet;
       if (!instruction.kernel) return run_control_flow(node);
+      if (instruction.kernel->run) return instruction.kernel->run(node, lookup());
       notify_writes(node);
       Stack stack = box_arguments(node, *instruction.kernel, lookup());
       const AutocastScope autocast(instruction.autocast);

@@ -7,8 +7,9 @@
 namespace twinlens {
 
 std::optional<Kernel> find_kernel(const Node& node) {
-  for (const auto find :
-       {find_quantized_kernel, find_affine_kernel, find_scalar_kernel, find_wrapping_kernel}) {
+  if (node.onnx) return node.onnx_kernel ? std::optional(*node.onnx_kernel) : std::nullopt;
+  for (const auto find : {find_quantized_kernel, find_affine_kernel, find_scalar_kernel,
+                          find_wrapping_kernel, find_decoding_kernel}) {
     if (auto kernel = find(node)) return kernel;
   }
   if (!is_operator_allowed(node.op)) return std::nullopt;

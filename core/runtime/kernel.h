@@ -16,6 +16,9 @@ namespace twinlens {
 // The boxed arguments of an operator call, which the call replaces by the results.
 using Stack = std::vector<c10::IValue>;
 
+// Returns the current content of one of the graph's values.
+using ValueLookup = std::function<c10::IValue(ValueId)>;
+
 // The implementation of one operator.
 struct Kernel {
   // The operator's signature. Null if it has none, as for Python's own operators; the arguments are
@@ -23,13 +26,16 @@ struct Kernel {
   const c10::FunctionSchema* schema = nullptr;
   // Runs the operator, replacing the arguments on the stack by the results.
   std::function<void(Stack&)> call;
+  // Runs an ONNX node, which fetches only the operands that it needs. `call` is then the node's
+  // float form, if it has one.
+  std::function<Stack(const Node&, const ValueLookup&)> run;
 };
 
 // The kernel for the node's operator, from Twinlens's own or from LibTorch. Returns nothing if the
 // operator is unknown, or if `is_operator_allowed` refuses it.
 std::optional<Kernel> find_kernel(const Node& node);
 
-// The kernel for one of torchao's operators. This function and the three below cover operators that
+// The kernel for one of torchao's operators. This function and the four below cover operators that
 // LibTorch lacks, and return nothing for any other operator.
 std::optional<Kernel> find_affine_kernel(const Node& node);
 
@@ -41,5 +47,8 @@ std::optional<Kernel> find_quantized_kernel(const Node& node);
 
 // The kernel for Python arithmetic on numbers, or for building or unpacking a list or tuple.
 std::optional<Kernel> find_scalar_kernel(const Node& node);
+
+// The kernel that decodes the weight of one of ONNX's integer operators.
+std::optional<Kernel> find_decoding_kernel(const Node& node);
 
 }  // namespace twinlens

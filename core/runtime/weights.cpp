@@ -96,7 +96,7 @@ at::Tensor folded_bias(Interpreter& interpreter, const Node& norm, const at::Ten
 }
 
 at::Tensor scaler_gains(Interpreter& interpreter, const Graph& graph, const Node& scaler) {
-  for (const ValueId operand : scaler.operands()) {
+  for (const ValueId operand : real_operands(scaler)) {
     const at::Tensor gains =
         graph.values[operand].is_constant ? interpreter.tensor(operand) : at::Tensor();
     if (gains.defined()) return gains.flatten().to(at::kDouble);

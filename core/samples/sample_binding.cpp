@@ -140,6 +140,7 @@ class SampleCheck {
         require(size == shape[axis].size, "");
         continue;
       }
+      if (model_.is_onnx) continue;  // Its symbols are labels, which ONNX Runtime does not enforce.
       const std::int64_t first = symbols_.emplace(symbol, size).first->second;
       require(size == first, fmt::format(", with {} = {} in every input", symbol, first));
       const auto range = model_.size_ranges.find(symbol);

@@ -1,4 +1,5 @@
-// Writes a recipe as Python, with a function for each of PyTorch's workflows.
+// Writes a recipe as Python, with a function for each of PyTorch's workflows, or with the list that
+// ONNX Runtime's quantizers take.
 #include <fmt/format.h>
 
 #include "core/base/printable.h"
@@ -112,6 +113,16 @@ def filter_fn(module, name):
 }  // namespace
 
 std::string recipe_python(const Recipe& recipe) {
+  if (recipe.nodes_to_exclude) {
+    return fmt::format(R"py({}
+
+# Quantize the float file again as before, and add nodes_to_exclude=NODES_TO_EXCLUDE to the call of
+# quantize_static, quantize_dynamic or MatMulNBitsQuantizer.
+NODES_TO_EXCLUDE = {}
+)py",
+                       python_string(recipe_summary(recipe)),
+                       python_list(*recipe.nodes_to_exclude));
+  }
   std::string operators;
   for (const FloatOperator& each : recipe.float_operators) {
     operators +=

@@ -1,5 +1,6 @@
 """Runs the built program as a user would: with no display, and no environment entered."""
 
+import functools
 import json
 import os
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 import torch
 from reading import near, output_sqnrs
 
-from fixtures import networks, recipes, schemes, truth
+from fixtures import networks, onnx_networks, recipes, schemes, truth
 
 PROGRAM = os.environ.get("TWINLENS", Path(__file__).parents[2] / "build/bin/twinlens")
 
@@ -88,3 +89,9 @@ def custom_operators():
     torch.library.register_fake("mine::twice", torch.empty_like)
     torch.library.register_fake("mine::add_to", lambda target, x: None)
     return library
+
+
+@pytest.fixture(scope="session")
+def in_onnx(tmp_path_factory):
+    """Exports one of `onnx_networks.NETWORKS` by its name, once."""
+    return functools.cache(lambda name: onnx_networks.exported(name, tmp_path_factory.mktemp("x")))

@@ -51,8 +51,8 @@ BAD_MODELS = {
     ),
     "onnx": (
         lambda source, path: path.write_bytes(b"\x08\x0a\x12\x07pytorch"),
-        "ONNX",
-        "torch.export.save",
+        "cut short",
+        "Copy it again",
     ),
     "compiled": (compiled_package, "AOTInductor", "torch.export.save"),
     "pointer": (

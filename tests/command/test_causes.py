@@ -207,3 +207,16 @@ def test_an_edit_is_not_blamed_on_rounding(twinlens, healthy, is_quantized):
     candidate = recipes.pt2e(other, samples) if is_quantized else other
     (finding,) = twinlens.compare(model, candidate, samples, "--sensitivity")["findings"]
     assert (finding["cause"], finding["nodes"]) == ("edited", ["tanh"])
+
+
+def test_a_set_that_explains_one_output_leaves_the_other_to_be_explained(twinlens):
+    def network(activation):
+        return Function(lambda m, x: (m.b(m.a(x)), activation(m.c(x * 2))), **layers)
+
+    layers = {name: nn.Linear(16, 16) for name in "abc"}
+    model, samples = network(torch.relu), networks.rows(count=6)
+    candidate = recipes.pt2e(network(torch.tanh), samples)
+    candidate = faults.edited(candidate, 0, lambda node: faults.mismatch(node, 0.25))
+    findings = twinlens.compare(model, candidate, samples, "--sensitivity")["findings"]
+    causes = {finding["output"]: finding["cause"] for finding in findings}
+    assert causes == {0: "scale_mismatch", 1: "edited"}

@@ -6,6 +6,8 @@
 #include "core/formats/array_files.h"
 #include "core/formats/pt2_archive.h"
 #include "core/graph/text.h"
+#include "core/match/match.h"
+#include "core/onnx/onnx_file.h"
 #include "core/ops/roles.h"
 #include "core/ops/rules.h"
 #include "core/report/report_json.h"
@@ -51,6 +53,22 @@ void read_program(const Bytes& bytes) {
   if (!model.example_inputs.view.empty()) read_torch_save(model.example_inputs);
 }
 
+// Its data files are sought in a folder that does not exist.
+void read_onnx_model(const Bytes& bytes) {
+  PreparedModel prepared{read_onnx(bytes, SEEDS "/missing/model.onnx", nullptr)};
+  Graph& graph = prepared.model.graph;
+  graph_text(graph);
+  for (Node& node : graph.nodes) {
+    if (!node.onnx) node.info = describe_operator(node.op);
+  }
+  assign_roles(graph);
+  prepared.quantizers = find_quantizers(graph, &Argument::number);
+  match(prepared, prepared);
+  PreparedModel source = prepared;
+  source.model.is_onnx = false;  // This turns on the rules for an export against its source.
+  match(source, prepared);
+}
+
 // Whatever opens must also print and nest.
 void read_report(std::string_view json) {
   const auto report = std::make_shared<const Report>(parse_report(json).report);
@@ -74,6 +92,7 @@ bool parses(std::string_view parser, std::string_view bytes) {
   const Bytes view{nullptr, bytes};
   try {
     if (parser == "pt2") read_program(view);
+    if (parser == "onnx") read_onnx_model(view);
     if (parser == "pickle") {
       read_torch_save(Bytes::holding(archive_around(bytes)),
                       static_cast<PythonObjects>(bytes.size() % 2));

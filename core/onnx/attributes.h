@@ -1,0 +1,23 @@
+// Reads an ONNX node's attributes.
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include "core/graph/graph.h"
+#include "core/onnx/model_checks.h"
+#include "core/onnx/tensor_reader.h"
+
+namespace twinlens::from_onnx {
+
+// Null if the node has no attribute of this name.
+const onnx::AttributeProto* find_attribute(const onnx::NodeProto& proto, std::string_view name);
+
+std::int64_t integer_attribute(const onnx::NodeProto& proto, std::string_view name,
+                               std::int64_t otherwise);
+
+// Adds the attributes to the node as descriptive arguments, with their defaults filled in, and
+// under ATen's names where ATen has the same setting.
+void add_settings(const onnx::NodeProto& proto, const Opsets& opsets, TensorReader& tensors,
+                  Node& node);
+
+}  // namespace twinlens::from_onnx
