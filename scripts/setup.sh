@@ -13,7 +13,7 @@ create_environment() {
   tool=$(type -P micromamba mamba conda | head -n 1) || true
   tool=${tool:-${MAMBA_EXE:-${CONDA_EXE:-}}}
   if [ -z "$tool" ]; then
-    echo "Twinlens gets LibTorch, Qt and Graphviz from conda-forge, and needs micromamba, mamba"
+    echo "Twinlens gets its libraries from conda-forge, and needs micromamba, mamba"
     echo "or conda on the PATH for that. Install one and run this again:"
     echo "  https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
     echo "To build against libraries of your own instead, see docs/development.md."

@@ -70,7 +70,13 @@ class Fuser {
       std::ranges::sort(nodes[side]);
     }
     const auto is_same = [&](NodeId a, NodeId b) {
-      return graph(Reference).original(a).op == graph(Candidate).original(b).op;
+      const Node& ours = graph(Reference).original(a);
+      const Node& theirs = graph(Candidate).original(b);
+      // An optimiser reorders a group's nodes, so equal operators need not be counterparts.
+      return ours.op == theirs.op &&
+             (!counterparts_.is_respelled() ||
+              normalised_settings(graph(Reference).model.graph(), ours) ==
+                  normalised_settings(graph(Candidate).model.graph(), theirs));
     };
     if (!is_same(pair.operators[0][Reference], pair.operators[0][Candidate]) ||
         !std::ranges::equal(nodes[Reference], nodes[Candidate], is_same)) {

@@ -7,6 +7,7 @@
 #include "core/base/split.h"
 #include "core/graph/onnx_call.h"
 #include "core/match/grouping.h"
+#include <limits>
 
 namespace twinlens {
 namespace {
@@ -176,30 +177,36 @@ std::optional<Composite> moves_from(const MatchGraph& graph, NodeId id) {
   return composite;
 }
 
-// Slices of one tensor that could be a split of it, starting with the first of them.
-std::optional<Composite> slices_at(const MatchGraph& graph, NodeId id) {
-  if (!is(graph, id, "slice") || graph.nodes[id].inputs.size() != 1) return std::nullopt;
-  const Port& source = graph.nodes[id].inputs[0];
+// Slices of one tensor that could be a split of it, starting with the first of them. A slice whose
+// start is computed comes last, so there may be only one such, except in an export's own order.
+std::optional<Composite> slices_at(const MatchGraph& graph, NodeId id, bool crosses_formats) {
+  const auto is_slice = [&](NodeId node) {
+    return graph.original(node).info.canonical == "aten::slice" &&
+           graph.nodes[node].inputs.size() == 1 && graph.nodes[node].members.size() == 1 &&
+           !graph.nodes[node].is_output;
+  };
   const auto setting = [&](NodeId slice, std::string_view name) {
     const Argument* argument = graph.original(slice).argument(name);
     return argument != nullptr ? argument->number() : std::nullopt;
   };
+  if (!is_slice(id)) return std::nullopt;
+  const Port& source = graph.nodes[id].inputs[0];
   Composite split{.head = id, .info = describe_operator("aten::split")};
   for (const NodeId reader : graph.nodes[source.node].readers) {
-    const MatchNode& node = graph.nodes[reader];
-    if (is(graph, reader, "slice") && node.inputs.size() == 1 && node.members.size() == 1 &&
-        node.inputs[0].result == source.result && !node.is_output &&
+    if (is_slice(reader) && graph.nodes[reader].inputs[0].result == source.result &&
         setting(reader, "dim") == setting(id, "dim")) {
       split.members.push_back(reader);
     }
   }
-  split.slices = split.members;
+  constexpr double last = std::numeric_limits<double>::infinity();
   const auto start = [&](NodeId slice) {
-    return setting(slice, graph.original(slice).onnx ? "starts" : "start");
+    const double index =
+        setting(slice, graph.original(slice).onnx ? "starts" : "start").value_or(last);
+    return index < 0 ? last : index;
   };
-  if (std::ranges::all_of(split.slices, [&](NodeId slice) { return start(slice) >= 0; })) {
-    std::ranges::stable_sort(split.slices, {}, start);
-  }
+  if (!crosses_formats && std::ranges::count(split.members, last, start) > 1) return std::nullopt;
+  split.slices = split.members;
+  std::ranges::stable_sort(split.slices, {}, start);
   return split;
 }
 
@@ -359,7 +366,9 @@ class Speller {
       return node.info.canonical.find("split") != std::string::npos ||
              node.info.canonical == "aten::chunk";
     });
-    if (ours != theirs) apply(slices_at);
+    if (ours != theirs) {
+      apply([&](const MatchGraph& graph, NodeId id) { return slices_at(graph, id, crosses_formats_); });
+    }
     return true;
   }
 

@@ -82,10 +82,12 @@ void GraphReader::describe_levels(Draft& draft, const OnnxOperator* known) {
   }
 }
 
-// What a graph returns stays as the file defines it: plain integers.
+// Levels that a graph returns, or casts in order to compute with them, stay plain integers.
 void GraphReader::mark_as_levels(Draft& draft, Result result) {
+  const auto [begin, end] = readers_.equal_range(draft.proto.output(0));
+  const auto casts = [](const auto& reader) { return reader.second->op_type().starts_with("Cast"); };
   const auto is_returned = [&](const std::string& name) { return outputs_.contains(name); };
-  if (std::ranges::any_of(draft.proto.output(), is_returned) ||
+  if (std::ranges::any_of(draft.proto.output(), is_returned) || std::any_of(begin, end, casts) ||
       !is_byte(dtype_of(graph_.values[draft.node.results[0]]))) {
     return;
   }
@@ -297,7 +299,11 @@ void GraphReader::describe_integer_operator(Draft& draft, const OnnxOperator& kn
                                           operands, file_.tensors);
   }
   draft.call.rounds_input = op.starts_with("DynamicQuantize");
-  draft.call.packs_weights = op == "MatMulNBits";
+  draft.call.packs_weights =
+      op == "MatMulNBits" && std::ranges::all_of(node.arguments, [&](const NamedArgument& named) {
+        return named.name == "input" || named.argument.value() == none ||
+               is_constant(named.argument.value());
+      });
   const ValueId zero_point = node.operand("output_zero_point");
   std::optional<TensorType>& type = graph_.values[node.results[0]].type;
   if (zero_point == none || !type) return;

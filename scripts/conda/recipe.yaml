@@ -20,6 +20,9 @@ requirements:
     - pkg-config
   host:
     - libtorch ==2.14.1 cpu*
+    - onnxruntime-cpp 1.24.* *cpu
+    - libonnx 1.22.*
+    - libprotobuf
     - qt6-main 6.11.*
     - graphviz 14.1.*
     - simdjson
@@ -33,6 +36,8 @@ requirements:
     - tomlplusplus
     - libgl-devel
   run:
+    - onnxruntime-cpp 1.24.* *cpu
+    - libonnx 1.22.*
     - fonts-conda-ecosystem
     - tomlplusplus
 

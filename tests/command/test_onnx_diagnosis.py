@@ -42,7 +42,7 @@ def test_a_bypass_keeps_the_relu_that_vanished_into_the_range(twinlens, in_onnx)
 
 def test_integer_operators_are_as_sensitive_as_their_qdq_form(twinlens, in_onnx):
     net = in_onnx("residual 11")
-    unsigned = {key: onnx_files.ortq.QuantType.QUInt8 for key in ("activation_type", "weight_type")}
+    unsigned = dict.fromkeys(("activation_type", "weight_type"), onnx_files.ortq.QuantType.QUInt8)
     only = {"op_types_to_quantize": ["Conv", "Relu", "Add"]}
     files = [
         onnx_files.static(net.path, net.samples, **unsigned, **only),

@@ -197,6 +197,63 @@ def test_a_sequence_that_stays_time_first_is_not_compared(twinlens, tmp_path):
     assert decibels(pair_of(result, "b")["activation"]) > 90
 
 
+GROUPED_ATTENTION = """<ir_version: 9, opset_import: ["": 18, "com.microsoft": 1]>
+    g (float[1,6,32] x) => (float[1,6,32] y) <int64[1] start = {0}, int32[1] last = {5},
+                                              int32 total = {6}> {
+        q = MatMul(x, wq)  k = MatMul(x, wk)  v = MatMul(x, wv)
+        rq = com.microsoft.RotaryEmbedding(q, start, cos, sin)
+        rk = com.microsoft.RotaryEmbedding(k, start, cos, sin)
+        a, keys, values = com.microsoft.GroupQueryAttention <num_heads=4, kv_num_heads=2> (
+            rq, rk, v, "", "", last, total)
+        y = MatMul(a, wo) }"""
+
+
+def test_grouped_attention_with_rotary_embeddings(twinlens, tmp_path):
+    angles = torch.arange(6)[:, None] * torch.tensor([1, 0.3, 0.1, 0.03])
+
+    def attend(m, x):
+        q, k, v = (layer(x).view(1, 6, -1, 8).transpose(1, 2) for layer in (m.q, m.k, m.v))
+        q, k = (t * m.cos + torch.cat([-t[..., 4:], t[..., :4]], -1) * m.sin for t in (q, k))
+        heads = torch.nn.functional.scaled_dot_product_attention(
+            q, k, v, is_causal=True, enable_gqa=True
+        )
+        return m.o(heads.transpose(1, 2).reshape(1, 6, 32))
+
+    widths = {"q": 32, "k": 16, "v": 16, "o": 32}
+    layers = {name: torch.nn.Linear(32, width, bias=False) for name, width in widths.items()}
+    model = Function(attend, **layers, cos=angles.cos().repeat(1, 2), sin=angles.sin().repeat(1, 2))
+    source = recipes.save_model(model, (torch.randn(1, 6, 32),), tmp_path / "source.pt2")
+    weights = {f"w{name}": layer.weight.detach().T for name, layer in layers.items()}
+    path = onnx_files.from_text(
+        GROUPED_ATTENTION, tmp_path / "fused.onnx", **weights, cos=angles.cos(), sin=angles.sin()
+    )
+    (result,) = twinlens.report(source, path, "--local")["candidates"]
+    assert result["unmatched"] == {"reference": [], "candidate": []}
+    (attention,) = (pair for pair in result["pairs"] if pair["metatype"] == "attention")
+    assert attention["candidate"]["nodes"] == ["rq", "rk", "a"]
+    assert min(lowest_figure(result), decibels(attention["local"])) > 90
+
+
+def test_slices_meet_the_results_of_a_split_by_their_starts(twinlens, tmp_path):
+    text = """<ir_version: 9, opset_import: ["": 18, "com.microsoft": 1]>
+        g (float[4,16] x) => (float[4,8] y)
+        <int64[1] axis = {1}, int64[1] zero = {0}, int64[1] half = {8}, int64[1] all = {16}> {
+            %s  y = Sub(left, right) }"""
+    written_out = """s = Sigmoid(x)  h = Mul(x, s)
+        right = Slice(h, half, all, axis)  left = Slice(h, zero, half, axis)"""
+    fused = """h = com.microsoft.QuickGelu <alpha=1.0> (x)
+        left, right = Split <axis=1, num_outputs=2> (h)"""
+    files = [
+        onnx_files.from_text(text % body, tmp_path / f"{at}.onnx")
+        for at, body in enumerate((written_out, fused))
+    ]
+    (result,) = twinlens.report(*files, "--random", 2)["candidates"]
+    assert result["unmatched"] == {"reference": [], "candidate": []}
+    (split,) = (pair for pair in result["pairs"] if "results" in pair)
+    assert [each["reference"] for each in split["results"]] == ["left", "right"]
+    assert lowest_figure(result) > 90
+
+
 def test_an_onnx_file_can_be_the_reference_of_its_source(twinlens, in_onnx):
     net = in_onnx("bert")
     source = recipes.save_model(net.model, net.samples[0], twinlens.folder / "source.pt2")
