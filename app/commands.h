@@ -67,6 +67,7 @@ struct ExportCommand {
   bool clipboard = false;
   std::optional<std::string> module;
   bool view = false;
+  bool review = false;
   std::string chart;
   std::string pair;
   bool linear = false;

@@ -9,14 +9,39 @@
 #include "core/base/atomic_file.h"
 #include "core/base/error.h"
 #include "core/base/printable.h"
+#include <utility>
 
 namespace twinlens {
 namespace {
 
-bool shows_progress() { return ::isatty(STDERR_FILENO) != 0; }
+bool is_terminal() { return ::isatty(STDERR_FILENO) != 0; }
 
 void clear_progress() {
-  if (shows_progress()) std::cerr << "\r\x1b[K";
+  if (is_terminal()) std::cerr << "\r\x1b[K";
+}
+
+using Clock = std::chrono::steady_clock;
+
+std::string stage_text(const std::string& stage, double fraction) {
+  return printable(stage) + (fraction < 0 ? "" : fmt::format(" ({:.0f}%)", 100 * fraction));
+}
+
+Progress rewritten_line() {
+  return {.listener = [last = Clock::now()](const std::string& stage, double fraction) mutable {
+    if (Clock::now() - last < std::chrono::milliseconds(100)) return;
+    last = Clock::now();
+    clear_progress();
+    std::cerr << stage_text(stage, fraction);
+  }};
+}
+
+Progress logged_lines() {
+  return {.listener = [last = Clock::now(), has_begun = false](const std::string& stage, double fraction) mutable {
+    const bool begins = fraction >= 0 && !std::exchange(has_begun, true);
+    if (!begins && Clock::now() - last < std::chrono::seconds(5)) return;
+    last = Clock::now();
+    std::cerr << "progress: " + stage_text(stage, fraction) + '\n';
+  }};
 }
 
 }  // namespace
@@ -47,16 +72,6 @@ void write_result(const std::filesystem::path& path, std::string_view content) {
   }
 }
 
-Progress console_progress() {
-  if (!shows_progress()) return {};
-  using Clock = std::chrono::steady_clock;
-  return {.listener = [last = Clock::now()](const std::string& stage, double fraction) mutable {
-    if (Clock::now() - last < std::chrono::milliseconds(100)) return;
-    last = Clock::now();
-    clear_progress();
-    std::cerr << printable(stage)
-              << (fraction < 0 ? "" : fmt::format(" ({:.0f}%)", 100 * fraction));
-  }};
-}
+Progress console_progress() { return is_terminal() ? rewritten_line() : logged_lines(); }
 
 }  // namespace twinlens

@@ -20,7 +20,8 @@ bool is_standard_output(const std::filesystem::path& path);
 // Writes an output to its file, or prints it if its path is "-".
 void write_result(const std::filesystem::path& path, std::string_view content);
 
-// One line that rewrites itself, shown only on a terminal.
+// On a terminal, one line that rewrites itself. Anywhere else, such as in a CI log, a line that
+// starts with "progress: " when the samples start, and then every few seconds.
 Progress console_progress();
 
 }  // namespace twinlens

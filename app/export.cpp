@@ -26,7 +26,8 @@ std::string_view signature_of(const Format& format) {
   return format.kind == Format::Kind::Pdf ? "%PDF" : "";
 }
 
-SavedReport results_for(const Files& files, const Progress& progress) {
+SavedReport results_for(const ExportCommand& command, const Progress& progress) {
+  const Files& files = command.files;
   const bool runs = files.runs();
   if (files.models.size() == 1 && is_report_file(files.models[0])) {
     if (runs) {
@@ -36,7 +37,9 @@ SavedReport results_for(const Files& files, const Progress& progress) {
     return load_report(files.models[0]);
   }
   const Study study(files.models, files.study_options(), progress);
-  if (!runs) return {study.structure()};
+  // A reviewer must not be told that a layer is unchanged when its weights were only sampled.
+  const bool is_for_review = command.review || (!command.clipboard && format_of(command.output).kind == Format::Kind::Markdown);
+  if (!runs) return {is_for_review ? study.diff(progress) : study.structure()};
   RunOptions options = files.run_options();
   options.is_interrupted = poll_interrupt;
   return {study.run(options, progress)};
@@ -96,6 +99,7 @@ ExportOptions options_for(const ExportCommand& command, const View& view) {
                         .logarithmic = !command.linear};
   if (command.module) options.subject = Subject::Module;
   if (command.view) options.subject = Subject::View;
+  if (command.review) options.subject = Subject::Review;
   const std::map<std::string, Subject> charts{
       {"depth", Subject::Depth},     {"values", Subject::Values},     {"error", Subject::Error},
       {"weights", Subject::Weights}, {"channels", Subject::Channels}, {"recipe", Subject::Recipe}};
@@ -154,7 +158,7 @@ int execute(const ExportCommand& command) {
   }
   const auto application = start_qt(command.clipboard);
   const Progress progress = console_progress();
-  SavedReport saved = results_for(command.files, progress);
+  SavedReport saved = results_for(command, progress);
   check_not_an_input(command.output, inputs_of(saved.report));
   print_warnings(saved.report);
   const bool partial = saved.report.partial;

@@ -16,7 +16,7 @@ CLI::Validator finite_number() {
             double number = 0;
             return CLI::detail::lexical_cast(text, number) && std::isfinite(number)
                        ? ""
-                       : text + " is no finite number";
+                       : text + " is not a finite number";
           },
           ""};
 }
@@ -60,14 +60,14 @@ void add_samples(CLI::App& app, RunOptions& options) {
       app.add_option("--inputs", samples.path, "A folder with one sample in each file, or one file")
           ->type_name("PATH")
           ->check(a_path());
-  CLI::Option* random = app.add_option("--random", samples.random_count, "So many random samples")
+  CLI::Option* random = app.add_option("--random", samples.random_count, "Run on this many random samples")
                             ->type_name("N")
                             ->check(at_least(1))
                             ->excludes(inputs);
   app.add_option("--seed", samples.seed, "For the random samples; 0 by default")
       ->type_name("N")
       ->needs(random);
-  app.add_option("--limit", samples.limit, "Only the first samples")
+  app.add_option("--limit", samples.limit, "Use only the first N samples")
       ->type_name("N")
       ->check(at_least(1));
   PicturePreprocessing& pictures = samples.pictures;
@@ -79,13 +79,13 @@ void add_samples(CLI::App& app, RunOptions& options) {
                  "A picture's side, where the model leaves it free; 224 by default")
       ->type_name("PIXELS")
       ->check(CLI::Range(1, 8192).description(""));
-  app.add_option("--mean", pictures.mean, "Of red, green and blue; ImageNet's by default")
+  app.add_option("--mean", pictures.mean, "The means of red, green and blue; ImageNet's by default")
       ->type_name("R G B")
       ->check(finite_number());
-  app.add_option("--std", pictures.deviation, "Their standard deviations, likewise")
+  app.add_option("--std", pictures.deviation, "The standard deviations of red, green and blue; ImageNet's by default")
       ->type_name("R G B")
       ->check(at_least(1e-12));
-  app.add_option("--threads", options.threads, "One on each core by default")
+  app.add_option("--threads", options.threads, "How many threads to use; one for each core by default")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
 }
@@ -115,13 +115,13 @@ void add_diagnosis(CLI::App& app, Files& files) {
       ->type_name("DB")
       ->check(finite_number());
   app.add_option("--sweep-samples", options.sweep_limit,
-                 "Use only so many samples for sensitivity and --target")
+                 "Use only this many samples for sensitivity and --target")
       ->type_name("N")
       ->check(at_least(1));
-  repeated("--bypass", files.bypassed, "QUANTIZER", "What if this quantizer were not there");
+  repeated("--bypass", files.bypassed, "QUANTIZER", "What if this quantizer, such as fc:weight, were bypassed");
   repeated("--keep-float", files.kept_float, "MODULE", "What if this module or pair were in float");
-  repeated("--bits", files.bits, "QUANTIZER=N", "What if it had so many bits");
-  repeated("--range", files.ranges, "QUANTIZER=LOW:HIGH", "What if it had this range");
+  repeated("--bits", files.bits, "QUANTIZER=N", "What if this quantizer had N bits");
+  repeated("--range", files.ranges, "QUANTIZER=LOW:HIGH", "What if this quantizer had this range");
 }
 
 void add_running(CLI::App& app, Files& files) {
@@ -196,6 +196,8 @@ void describe_subject(CLI::App& app, ExportCommand& command) {
       app.add_option("--chart", command.chart, "A chart instead of the graphs")
           ->check(CLI::IsMember({"depth", "values", "error", "weights", "channels", "recipe"}))
           ->excludes(module, view);
+  app.add_flag("--review", command.review, "Only the changes and the findings, with their neighbours")
+      ->excludes(module, view, chart);
   app.add_option("--pair", command.pair, "The pair whose histogram to chart")
       ->type_name("NAME")
       ->needs(chart);
@@ -206,13 +208,13 @@ void describe_subject(CLI::App& app, ExportCommand& command) {
       ->check(CLI::Range(1, 1000).description(""))
       ->excludes(view);
   app.add_option("--expand", command.expand,
-                 "Which modules to open; by default, as many as read well")
+                 "Which modules to open; by default, as many as stay readable")
       ->check(CLI::IsMember({"all", "none"}))
       ->excludes(view);
   app.add_flag("--unfold-quantizers", command.unfold_quantizers,
                "Draw quantize and dequantize as nodes")
       ->excludes(view);
-  app.add_flag("--show-auxiliary", command.show_auxiliary, "Draw shape arithmetic and assertions")
+  app.add_flag("--show-auxiliary", command.show_auxiliary, "Draw shape arithmetic, assertions and no-ops such as dropout")
       ->excludes(view);
   app.add_flag("--fold-unchanged", command.fold_unchanged, "Fold stretches without a change")
       ->excludes(view);
@@ -225,7 +227,7 @@ void describe(CLI::App& app, ExportCommand& command) {
       ->check(a_path());
   add_run(app, command.files);
   CLI::Option* output = app.add_option("-o,--output", command.output,
-                                       "A .png, .svg, .pdf, .html, .csv, .dot or .mlir file")
+                                       "A .png, .svg, .pdf, .html, .md, .csv, .dot or .mlir file")
                             ->type_name("FILE")
                             ->check(a_path());
   app.add_flag("--clipboard", command.clipboard, "Copy the picture instead; needs a display")
@@ -287,7 +289,7 @@ int dispatch(int count, const char* const* arguments) {
   describe(app, window);
   add("compare", "Run the models, and list where they differ", compare);
   add("diff", "List what changed in structure and weights; runs no samples", diff);
-  add("export", "Write a picture, a table, an HTML report or MLIR", picture);
+  add("export", "Write a picture, a table, an HTML or Markdown report, or MLIR", picture);
   add("inspect", "Describe one model", inspect);
   try {
     app.parse(count, arguments);

@@ -140,6 +140,7 @@ void CandidateRun::measure_quantizer(std::size_t index, ValueId value, const at:
 }
 
 void CandidateRun::produced(ValueId value, const at::Tensor& tensor) {
+  record_type(seen_types_[Candidate], graph(Candidate).values[value], tensor);
   if (awaited_[value] != none) waiting_.emplace(value, tensor);
   for (auto [giving, end] = quantizers_giving_.equal_range(value); giving != end; ++giving) {
     measure_quantizer(giving->second, value, tensor);
@@ -184,6 +185,7 @@ void CandidateRun::measure_local(std::size_t index, const at::Tensor& candidate)
 }
 
 void CandidateRun::compare_with(ValueId value, const at::Tensor& reference) {
+  record_type(seen_types_[Reference], graph(Reference).values[value], reference);
   for (OutputStatistics& output : outputs_) output.observe(value, reference);
   if (compared_at_[value] == none) return;
   ComparedValue& compared = compared_[compared_at_[value]];
@@ -220,6 +222,7 @@ void CandidateRun::finish(const std::vector<at::Tensor>& reference) {
 }
 
 void CandidateRun::merge(const CandidateRun& other) {
+  for (const Side side : both_sides) merge_types(seen_types_[side], other.seen_types_[side]);
   for (std::size_t at = 0; at < compared_.size(); ++at) {
     compared_[at].statistics.merge(other.compared_[at].statistics);
   }

@@ -5,6 +5,7 @@
 #include "core/analysis/lockstep.h"
 #include "core/analysis/output_statistics.h"
 #include "core/analysis/quantizer_statistics.h"
+#include "core/analysis/seen_types.h"
 
 namespace twinlens {
 
@@ -39,6 +40,7 @@ class CandidateRun {
   // As Lockstep's functions of the same names.
   StoredComparison compare_weights(const Progress& progress);
   Measurements measurements(const Progress& progress);
+  const Sides<TypesByName>& seen_types() const { return seen_types_; }
 
  private:
   // One result of one pair.
@@ -77,6 +79,7 @@ class CandidateRun {
   GraphEditor editor_;
   GraphEditor::Replacements replacements_;
   std::size_t sample_ = 0;
+  Sides<TypesByName> seen_types_;
 
   std::vector<ComparedValue> compared_;
   // For each value of the reference, and of the candidate, its index in `compared_` or `none`.

@@ -72,4 +72,8 @@ Measurements Lockstep::measurements(std::size_t candidate) {
   return state_->candidates.at(candidate).measurements(state_->progress);
 }
 
+const Sides<TypesByName>& Lockstep::seen_types(std::size_t candidate) const {
+  return state_->candidates.at(candidate).seen_types();
+}
+
 }  // namespace twinlens

@@ -11,6 +11,7 @@
 #include "core/results/change.h"
 #include "core/results/difference.h"
 #include "core/results/measurements.h"
+#include "core/results/model_info.h"
 
 namespace twinlens {
 
@@ -69,6 +70,8 @@ class Lockstep {
 
   // A candidate's figures over the samples so far.
   Measurements measurements(std::size_t candidate);
+  // The types of the reference's and this candidate's tensors, where their files give none.
+  const Sides<TypesByName>& seen_types(std::size_t candidate) const;
 
  private:
   struct State;

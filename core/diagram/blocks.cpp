@@ -6,6 +6,7 @@
 
 #include "core/diagram/outline.h"
 #include "core/text/output_text.h"
+#include "core/text/difference_text.h"
 
 namespace twinlens {
 namespace {
@@ -35,6 +36,7 @@ class BlockBuilder {
     join_replacements();
     if (outline_.presentation.show_auxiliary) add_auxiliary();
     index_nodes();
+    if (!outline_.presentation.show_auxiliary) fold_no_ops();
     sort_blocks();
     index_nodes();
     for (std::size_t block = 0; block < blocks_.size(); ++block) link_inputs(block);
@@ -61,6 +63,7 @@ class BlockBuilder {
     const Pair& pair = outline_.comparison().pairs()[index];
     Block block{{pair.name, pair.status}, Block::Kind::Pair, index, pair.metatype};
     block.nodes = pair.nodes;
+    block.changes = change_lines(pair, {&outline_.model(Reference), &outline_.model(Candidate)});
     Sides<std::vector<std::size_t>> before;
     Sides<std::vector<std::size_t>> after;
     for (const Side side : both_sides) {
@@ -168,7 +171,57 @@ class BlockBuilder {
       for (const Side side : both_sides) {
         for (const std::size_t id : blocks_[at].nodes[side]) outline_.block_of_node[side][id] = at;
       }
+      for (const std::size_t pair : blocks_[at].folded_pairs) index_folded(pair, at);
     }
+  }
+
+  void index_folded(std::size_t pair, std::size_t host) {
+    outline_.block_of_pair[pair] = host;
+    for (const Side side : both_sides) {
+      for (const std::size_t id : outline_.comparison().pairs()[pair].nodes[side]) {
+        outline_.block_of_node[side][id] = host;
+      }
+    }
+  }
+
+  // Whether the node returns its one input unchanged. A dropout in training mode does not.
+  static bool is_no_op(const NodeInfo& info) {
+    return info.metatype == Metatype::Identity && info.inputs.size() == 1 &&
+           std::ranges::none_of(info.settings, [](const Setting& setting) {
+             return setting.name.starts_with("train") && setting.value == SettingValue{true};
+           });
+  }
+
+  // The block that a pair can be folded into, or `none`. The pair must do nothing in either model,
+  // read the same pair in both, and have no edit of its own to show.
+  std::size_t host_for(const Block& block) const {
+    const Pair& pair = outline_.comparison().pairs()[block.index];
+    const auto is_cast = [](const Difference& each) { return kind_of(each) == DifferenceKind::Type; };
+    if (pair.metatype != Metatype::Identity || !std::ranges::all_of(pair.differences, is_cast)) return none;
+    std::set<std::size_t> hosts;
+    for (const Side side : both_sides) {
+      for (const std::size_t id : block.nodes[side]) {
+        if (!is_no_op(node(side, id))) return none;
+        hosts.insert(source_block(side, node(side, id).inputs[0].node));
+      }
+    }
+    const Pair* host = hosts.size() == 1 ? outline_.pair(*hosts.begin()) : nullptr;
+    return host != nullptr && host != &pair && host->results.size() == 1 ? *hosts.begin() : none;
+  }
+
+  // Folds the pairs that do nothing at inference into the blocks that they read.
+  void fold_no_ops() {
+    for (std::size_t at = 0; at < outline_.comparison().pairs().size(); ++at) {
+      const std::size_t host = host_for(blocks_[at]);
+      if (host >= at) continue;
+      blocks_[host].folded_pairs.push_back(at);
+      index_folded(at, host);
+    }
+    // Until the blocks are sorted, a pair's own block has the pair's index.
+    std::erase_if(blocks_, [&](const Block& block) {
+      return block.kind == Block::Kind::Pair && outline_.block_of_pair[block.index] != block.index;
+    });
+    index_nodes();
   }
 
   // The block that computes the node's value, or `none`. An input quantizer that several pairs
@@ -242,6 +295,13 @@ class BlockBuilder {
   void add_output(std::size_t index) {
     blocks_.push_back(
         {{output_label(outline_.comparison().structure, index)}, Block::Kind::Output, index});
+    const Structure& structure = outline_.comparison().structure;
+    if (std::ranges::count(structure.rewired_outputs, index) > 0) {
+      blocks_.back().changes.emplace_back("comes from another place");
+    }
+    if (std::ranges::count(structure.interface_differences, index, &InterfaceDifference::output) > 0) {
+      blocks_.back().changes.emplace_back("has another key or constant value");
+    }
     for (const Side side : both_sides) {
       const std::vector<PortInfo>& outputs = outline_.model(side).outputs;
       blocks_.back().sides[side] = index < outputs.size();

@@ -10,6 +10,7 @@
 #include "core/base/enum_names.h"
 #include "core/text/difference_text.h"
 #include "core/text/wording.h"
+#include <numeric>
 
 namespace twinlens {
 namespace {
@@ -21,16 +22,16 @@ using Needs = ColourMode::Needs;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 constexpr auto modes = std::to_array<ColourMode>({
-    {ColourBy::Metatype, "Metatype"},
-    {ColourBy::Sqnr, "SQNR", Needs::Run},
-    {ColourBy::Local, "Local SQNR", Needs::Local},
-    {ColourBy::Drop, "SQNR drop", Needs::Run},
-    {ColourBy::Weight, "Weight SQNR", Needs::Weights},
-    {ColourBy::Cosine, "Cosine", Needs::Run},
-    {ColourBy::Mse, "Mean squared error", Needs::Run},
-    {ColourBy::MaxError, "Maximum error", Needs::Run},
-    {ColourBy::Dtype, "Data type"},
-    {ColourBy::Change, "Change"},
+    {ColourBy::Metatype, "Metatype", "The kind of each operator."},
+    {ColourBy::Sqnr, "SQNR", figure::sqnr.help, Needs::Run},
+    {ColourBy::Local, "Local SQNR", figure::local_sqnr.help, Needs::Local},
+    {ColourBy::Drop, "SQNR drop", figure::drop.help, Needs::Run},
+    {ColourBy::Weight, "Weight SQNR", figure::weight_sqnr.help, Needs::Weights},
+    {ColourBy::Cosine, "Cosine", figure::cosine.help, Needs::Run},
+    {ColourBy::Mse, "Mean squared error", figure::mse.help, Needs::Run},
+    {ColourBy::MaxError, "Maximum error", figure::max_error.help, Needs::Run},
+    {ColourBy::Dtype, "Data type", "The type of each operator's weight, or else of its result."},
+    {ColourBy::Change, "Change", figure::change.help},
 });
 
 std::string_view grade_tone(Grade grade) {
@@ -157,6 +158,36 @@ std::pair<Scale, BlockValue> scale_of(const Outline& outline, ColourBy key, cons
           }};
 }
 
+// In every mode, an infinite SQNR makes the block exact, and minus infinity makes it bad.
+Grade grade_of(const Outline& outline, std::size_t block, const ColourMode& mode, const Scale& scale,
+               const BlockValue& value_of) {
+  const Number db = mode.needs != Needs::Run ? value_of(block) : outline.ranking_sqnr(block);
+  return db == -infinity ? Grade::Bad : scale.grade(value_of(block), db == infinity);
+}
+
+BlockFigures::Figure measured_figure(std::size_t block, Grade grade, Number value, ColourBy key) {
+  const std::string_view tone = grade_tone(grade);
+  if (grade == Grade::Exact) return {block, tone, "=", "exact"};
+  if (grade == Grade::None) return {block, tone, "", "no figure"};
+  if (!value || !std::isfinite(*value)) return {block, tone, "!", "no signal, or NaN or infinity"};
+  if (key == ColourBy::Cosine) {
+    const std::string digits = fmt::format("{:.2f}", std::floor(*value * 100) / 100);
+    return {block, tone, digits.starts_with('0') ? digits.substr(1) : digits.substr(0, 4), cosine_text(value)};
+  }
+  if (key == ColourBy::Mse || key == ColourBy::MaxError) return {block, tone, "", error_text(value)};
+  // Rounded down, so that a cell never shows the limit of a band that it misses.
+  return {block, tone, fmt::format("{}", static_cast<int>(std::floor(std::clamp(*value, -99.0, 999.0)))),
+          decibels_text(*value)};
+}
+
+const ColourMode& mode_with_figure(const Outline& outline, ColourBy chosen) {
+  if (chosen == ColourBy::Metatype || chosen == ColourBy::Dtype) {
+    chosen = outline.report->samples > 0 ? ColourBy::Sqnr : ColourBy::Change;
+    if (outline.cache.has_local) chosen = ColourBy::Local;
+  }
+  return *std::ranges::find(modes, chosen, &ColourMode::key);
+}
+
 // The data type that a node is coloured by: that of its quantizer if it is part of one, else of its
 // main weight, else of its first result.
 std::string dtype_of(const Outline& outline, Side side, std::size_t id) {
@@ -191,6 +222,45 @@ std::string_view sqnr_tone(const Measurement* measurement, const Bands& bands) {
   return grade_tone(sqnr_grade(measurement, bands));
 }
 
+std::string_view health_tone(Health health) {
+  switch (health) {
+    case Health::Bad:
+      return grade_tone(Grade::Bad);
+    case Health::Doubtful:
+      return grade_tone(Grade::Doubtful);
+    case Health::Fair:
+      return grade_tone(Grade::Fair);
+    case Health::Good:
+      return grade_tone(Grade::Good);
+    case Health::Unmeasured:
+      break;
+  }
+  return grade_tone(Grade::None);
+}
+
+BlockFigures::BlockFigures(const Outline& outline, ColourBy chosen, const Bands& bands)
+    : mode_(&mode_with_figure(outline, chosen)) {
+  if (mode_->key == ColourBy::Change) {
+    worst_of_ = [&outline](std::span<const std::size_t> blocks) -> Figure {
+      const std::size_t block = std::ranges::max(
+          blocks, {}, [&](std::size_t at) { return severity(outline.blocks[at].status); });
+      const DiffStatus status = outline.blocks[block].status;
+      const std::string name(status_name(status));
+      return {block, status_name(status), status == DiffStatus::Same ? "" : capitalised(name.substr(0, 1)), name};
+    };
+    return;
+  }
+  worst_of_ = [&outline, mode = mode_, scaled = scale_of(outline, mode_->key, bands)](std::span<const std::size_t> blocks) {
+    const Scale& scale = scaled.first;
+    const BlockValue& value_of = scaled.second;
+    const auto grade = [&](std::size_t at) { return grade_of(outline, at, *mode, scale, value_of); };
+    const std::size_t block = std::ranges::min(blocks, {}, [&](std::size_t at) {
+      return std::pair(legend_position(grade(at)), scale.higher_is_better ? value_of(at) : negated(value_of(at)));
+    });
+    return measured_figure(block, grade(block), value_of(block), mode->key);
+  };
+}
+
 Colouring::Colouring(const Outline& outline, ColourBy mode_key, const Bands& bands)
     : mode_(std::ranges::find(modes, mode_key, &ColourMode::key)) {
   if (mode_->key == ColourBy::Metatype || mode_->key == ColourBy::Dtype) {
@@ -198,6 +268,59 @@ Colouring::Colouring(const Outline& outline, ColourBy mode_key, const Bands& ban
   } else {
     colour_blocks(outline, bands);
   }
+  count_mixes(outline);
+}
+
+void Colouring::count_mixes(const Outline& outline) {
+  constexpr float barely = 1e-6F;
+  const std::size_t entries = legend_.size();
+  for (const Side side : both_sides) {
+    std::vector<float>& counts = mixes_[side];
+    counts.resize(outline.groups.size() * entries);
+    for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
+      const Block& block = outline.blocks[at];
+      const std::span own = std::span(counts).subspan(block.parent * entries, entries);
+      if (!colours_nodes()) {
+        if (block.sides[side]) ++own[block_entries_[at]];
+        continue;
+      }
+      for (const std::size_t id : block.nodes[side]) {
+        const NodeInfo& node = outline.model(side).nodes[id];
+        const bool computes = node.kind == NodeKind::Operator &&
+                              !OperatorInfo{.metatype = node.metatype}.only_moves_data();
+        own[node_entries_[side][id]] += computes ? 1 : barely;
+      }
+    }
+    // Parents come first, so going backwards adds each group to its parent once it is complete.
+    for (std::size_t at = counts.size(); at-- > entries;) {
+      counts[(outline.groups[at / entries].parent * entries) + (at % entries)] += counts[at];
+    }
+  }
+}
+
+std::vector<Colouring::Share> Colouring::mix(Side side, std::size_t group) const {
+  const auto counts = std::span(mixes_[side]).subspan(group * legend_.size(), legend_.size());
+  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
+  std::vector<Share> shares;
+  for (std::size_t at = 0; at < counts.size(); ++at) {
+    // A rare grade must stay visible, so only what barely counts is left out.
+    if (counts[at] >= 1 || (counts[at] > 0 && total < 1)) {
+      shares.push_back({legend_[at].tone, counts[at] / total});
+    }
+  }
+  return shares;
+}
+
+std::string_view Colouring::main_tone(const Outline& outline, Side side, Item item) const {
+  if (!colours_nodes()) return item_tone(item);
+  if (item.is_group) {
+    const std::vector<Share> shares = mix(side, item.index);
+    return shares.empty() ? "none" : std::ranges::max(shares, {}, &Share::share).tone;
+  }
+  for (const std::size_t node : outline.blocks[item.index].nodes[side]) {
+    if (outline.model(side).nodes[node].kind != NodeKind::Quantizer) return node_tone(side, node);
+  }
+  return "none";
 }
 
 void Colouring::colour_nodes(const Outline& outline, bool by_dtype) {
@@ -234,10 +357,7 @@ void Colouring::colour_blocks(const Outline& outline, const Bands& bands) {
     const auto [scale, value_of] = scale_of(outline, mode_->key, bands);
     legend_ = scale.legend();
     for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
-      // In every mode, an infinite SQNR makes the block exact, and minus infinity makes it bad.
-      const Number db = mode_->needs != Needs::Run ? value_of(at) : outline.ranking_sqnr(at);
-      const Grade grade = db == -infinity ? Grade::Bad : scale.grade(value_of(at), db == infinity);
-      block_entries_.push_back(legend_position(grade));
+      block_entries_.push_back(legend_position(grade_of(outline, at, *mode_, scale, value_of)));
     }
   }
   for (const std::size_t entry : block_entries_) legend_[entry].is_used = true;

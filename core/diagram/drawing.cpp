@@ -82,21 +82,7 @@ Box DrawingBuilder::box_of(Item item, const Progress& progress) {
     const Arrangement& inside = arrange(item.index, progress);
     return {inside.width + (2 * sizes::frame_padding), inside.height + sizes::frame_title};
   }
-  const ItemInfo& member = outline_->item_info(item);
-  Box box{.width = sizes::block_width,
-          .height = sizes::header + sizes::stubs_above(member) + sizes::stubs_below(member),
-          .below = sizes::wire_label_room};
-  if (item.is_group) {
-    box.height += sizes::closed_body + sizes::padding;
-    return box;
-  }
-  const Block& block = outline_->blocks[item.index];
-  for (const Sides<std::size_t>& row : block.rows) {
-    box.height += sizes::row_height(*outline_, row);
-  }
-  if (!block.rows.empty()) box.height += sizes::padding;
-  if (block.quantizer_above != Sides<std::size_t>{none, none}) box.above = sizes::wire_label_room;
-  return box;
+  return sizes::card_box(*outline_, item, true);
 }
 
 const Arrangement& DrawingBuilder::arrange(std::size_t index, const Progress& progress) {

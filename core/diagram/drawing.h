@@ -28,10 +28,17 @@ struct Placement {
   Item item;
   bool is_frame = false;  // True for an open group; false for a card.
   Area area;
+  bool is_context = false;  // In a review: only the title of a block next to a change.
 };
 
 // The geometry of an outline with some groups open. Both panes are painted from one drawing.
 struct Drawing {
+  // In a review: a line that stands for the blocks that are left out there.
+  struct Gap {
+    double y = 0;
+    std::string text;  // "6 unchanged layers"
+  };
+
   // The item's placement, or that of the closed group that hides the item. Null if the item is
   // outside the module that was drawn.
   const Placement* placement_showing(const Outline& outline, Item item) const;
@@ -40,6 +47,8 @@ struct Drawing {
 
   double width = 0;
   double height = 0;
+  bool is_review = false;  // A review has no frames and no stubs, and its cards have whole names.
+  std::vector<Gap> gaps;
   std::vector<Placement> placements;  // A frame comes before its contents.
   // A wire's `net` is its source block. Its `arrives_at` is the index of a card in `placements`, or
   // `none` where the wire continues.

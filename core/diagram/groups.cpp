@@ -5,6 +5,8 @@
 
 #include "core/base/module_path.h"
 #include "core/diagram/outline.h"
+#include "core/base/printable.h"
+#include "core/text/pair_table.h"
 
 namespace twinlens {
 namespace {
@@ -107,6 +109,7 @@ class GroupBuilder {
       group.key += '#' + std::to_string(count);
     }
     find_output(group);
+    describe_changes(group);
     outline_.groups.push_back(std::move(group));
     return outline_.groups.size() - 1;
   }
@@ -204,7 +207,20 @@ class GroupBuilder {
     const std::size_t worst = item.is_group ? outline_.groups[item.index].worst : item.index;
     const std::optional<double> db = outline_.ranking_sqnr(worst);
     const std::optional<double> lowest = outline_.ranking_sqnr(group.worst);
-    if (db && (!lowest || *db < *lowest)) group.worst = worst;
+    if (!db || (lowest && *db >= *lowest)) return;
+    if (outline_.pair(worst) == nullptr || !repeats_its_input(outline_.comparison(), outline_.blocks[worst].index)) {
+      group.worst = worst;
+    }
+  }
+
+  // A closed group names its only change, or else counts the blocks that have one.
+  void describe_changes(Group& group) const {
+    const auto blocks = std::span(outline_.blocks).subspan(group.begin, group.end - group.begin);
+    const auto is_changed = [](const Block& block) { return is_edit(block.status) || !block.changes.empty(); };
+    const auto count = static_cast<std::size_t>(std::ranges::count_if(blocks, is_changed));
+    if (count == 0) return;
+    const std::vector<std::string>& first = std::ranges::find_if(blocks, is_changed)->changes;
+    group.changes = {count == 1 && first.size() == 1 ? first[0] : counted(count, "layer") + " changed inside"};
   }
 
   void find_output(Group& group) const {

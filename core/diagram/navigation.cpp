@@ -10,6 +10,7 @@ std::vector<std::size_t> worst_blocks(const Outline& outline) {
   std::vector<std::size_t> blocks;
   for (const std::size_t pair : outline.cache.worst_pairs) {
     const std::size_t block = outline.block_of_pair[pair];
+    if (outline.blocks[block].index != pair) continue;  // The pair is folded into another.
     const std::optional<double> db = outline.ranking_sqnr(block);
     if (db && *db < std::numeric_limits<double>::infinity()) blocks.push_back(block);
   }
@@ -47,8 +48,12 @@ std::vector<std::size_t> search_blocks(const Outline& outline,
     const Block& block = outline.blocks[at];
     const auto side_matches = [&](Side side) {
       const ModelInfo& model = outline.model(side);
-      return std::ranges::any_of(
-          block.nodes[side], [&](std::size_t id) { return node_matches(model, model.nodes[id]); });
+      const auto any_matches = [&](const std::vector<std::size_t>& nodes) {
+        return std::ranges::any_of(nodes, [&](std::size_t id) { return node_matches(model, model.nodes[id]); });
+      };
+      return any_matches(block.nodes[side]) || std::ranges::any_of(block.folded_pairs, [&](std::size_t pair) {
+        return any_matches(outline.comparison().pairs()[pair].nodes[side]);
+      });
     };
     if (matches(block.name) || std::ranges::any_of(both_sides, side_matches)) found.push_back(at);
   }

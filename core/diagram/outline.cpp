@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "core/diagnose/error_flow.h"
 #include "core/repair/changes.h"
+#include "core/results/quantizer_names.h"
+#include "core/text/pair_table.h"
 
 namespace twinlens {
 namespace {
@@ -19,17 +20,36 @@ std::span<const Measurement> measurements_of(const Outline& outline, std::size_t
   return {output, output != nullptr ? 1U : 0U};
 }
 
+void pin_findings(const Outline& outline, OutlineCache& cache) {
+  for (const Finding& finding : outline.comparison().diagnosis.findings) {
+    std::size_t block = none;
+    if (finding.quantizer) {
+      block = outline.block_of_quantizer(Candidate, *finding.quantizer);
+    } else if (!finding.nodes.empty()) {
+      block = outline.find_block({outline.presentation.candidate, finding.nodes[0]}).value_or(none);
+    }
+    const std::size_t index = cache.finding_blocks.size();
+    cache.finding_pins.emplace(cache.finding_blocks.emplace_back(block), index);
+    for (const std::size_t member : finding.members) {
+      cache.finding_pins.emplace(outline.block_of_quantizer(Candidate, member), index);
+    }
+  }
+  std::erase_if(cache.finding_pins, [](const auto& pin) { return pin.first == none; });
+}
+
 OutlineCache compute_cache(const Outline& outline) {
   const Measurements& measurements = outline.comparison().measurements;
-  OutlineCache cache{.worst_pairs = worst_first(outline.comparison()),
-                     .steepest_drop_pair = steepest_drop(measurements),
-                     .first_divergent_pair = first_sharp_difference(measurements),
-                     .changes = count_differences(outline.comparison().structure),
+  OutlineCache cache{.worst_pairs = worst_pairs(outline.comparison()),
+.changes = count_differences(outline.comparison().structure),
                      .has_local = measurements.has_local(),
                      .what_if = changes_in(*outline.report, outline.presentation.candidate)};
   cache.any_has_local = std::ranges::any_of(outline.report->candidates, [](const Comparison& each) {
     return each.measurements.has_local();
   });
+  for (const Side side : both_sides) {
+    cache.quantizer_names[side] = quantizer_names(outline.model(side), outline.comparison().structure, side);
+  }
+  pin_findings(outline, cache);
   for (const std::size_t pair : cache.what_if.float_pairs) {
     cache.what_if_blocks.insert(outline.block_of_pair[pair]);
   }
@@ -53,6 +73,7 @@ Outline::Outline(std::shared_ptr<const Report> source, const Presentation& choic
   cache = compute_cache(*this);
   add_groups(*this);
   add_links(*this);
+  block_map = block_map_of(*this);
 }
 
 const ItemInfo& Outline::item_info(Item item) const {
@@ -146,6 +167,20 @@ std::optional<Item> Outline::translate(const Outline& other, Item item) const {
   }
   if (!index) return std::nullopt;
   return Item{item.is_group, *index};
+}
+
+std::set<std::size_t> Outline::findings_on(Item item) const {
+  const auto [begin, end] = blocks_of(item);
+  std::set<std::size_t> findings;
+  for (auto pin = cache.finding_pins.lower_bound({begin, 0}); pin != cache.finding_pins.end() && pin->first < end; ++pin) {
+    findings.insert(pin->second);
+  }
+  return findings;
+}
+
+std::size_t Outline::block_of(const Verdict& verdict) const {
+  if (verdict.finding) return cache.finding_blocks[*verdict.finding];
+  return verdict.pair ? block_of_pair[*verdict.pair] : none;
 }
 
 std::size_t Outline::block_of_quantizer(Side side, std::size_t quantizer) const {

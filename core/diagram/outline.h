@@ -17,6 +17,8 @@
 #include "core/layout/arrange.h"
 #include "core/results/ranking.h"
 #include "core/view/annotations.h"
+#include "core/diagram/block_map.h"
+#include "core/text/verdict.h"
 
 namespace twinlens {
 
@@ -43,6 +45,8 @@ struct ItemInfo {
   std::size_t parent = none;             // The enclosing group; `none` for group 0.
   std::size_t position = 0;              // The index among the parent's children.
   Sides<Stubs> stubs;
+  // The lines on the card that say what was edited, such as "dilation 1 → 2".
+  std::vector<std::string> changes;
 };
 
 // The nodes that share one card: a pair, an unmatched node or quantizer, or an auxiliary node
@@ -68,6 +72,9 @@ struct Block : ItemInfo {
   // into each model's quantizers; `none` where there is no diamond.
   Sides<std::size_t> quantizer_above{none, none};
   Sides<std::size_t> quantizer_below{none, none};
+  // The pairs that do nothing at inference, such as a dropout, and read this block. They have no
+  // card of their own, and their nodes are not among `nodes`.
+  std::vector<std::size_t> folded_pairs;
   std::vector<Source> sources;
   std::vector<std::size_t> readers;  // The blocks that read from this block.
 };
@@ -99,11 +106,13 @@ struct OutlineCache {
   std::vector<const Measurement*> measurements;            // By block; see `Outline::measurement`.
   std::vector<std::optional<double>> ranking_sqnrs;        // By block; see `Outline::ranking_sqnr`.
   std::vector<std::optional<double>> local_ranking_sqnrs;  // The same for the local SQNR.
-  std::vector<std::size_t> worst_pairs;                    // All pairs, from the lowest SQNR up.
-  std::size_t steepest_drop_pair = none;  // The pair where the SQNR drops most, or `none`.
-  // The first pair that differs by more than float rounding, if its SQNR is low; otherwise `none`.
-  std::size_t first_divergent_pair = none;
-  std::size_t changes = 0;               // How many entries the list of changes has.
+  std::vector<std::size_t> worst_pairs;  // As the function of that name gives them.
+  Sides<std::vector<std::string>> quantizer_names;  // By quantizer of each model.
+  // By finding: the block that it blames first, or `none` if it names no place.
+  std::vector<std::size_t> finding_blocks;
+  // Each block that a finding blames, with that finding's index.
+  std::set<std::pair<std::size_t, std::size_t>> finding_pins;
+  std::size_t changes = 0;  // How many entries the list of changes has.
   bool has_local = false;                // Whether the shown candidate has local SQNRs.
   bool any_has_local = false;            // Whether any candidate has local SQNRs.
   ChangeSet what_if;                     // The what-if that the shown candidate was measured under.
@@ -161,6 +170,10 @@ struct Outline {
   std::string_view short_name(Item item) const { return short_name(item_info(item).name, item); }
   // The same for another name that stands for the item.
   std::string_view short_name(std::string_view name, Item item) const;
+  // The indices of the findings that blame the item, or a block inside it.
+  std::set<std::size_t> findings_on(Item item) const;
+  // The block that a verdict on the shown candidate points to, or `none`.
+  std::size_t block_of(const Verdict& verdict) const;
   // The block that shows a model's quantizer, or `none`.
   std::size_t block_of_quantizer(Side side, std::size_t quantizer) const;
   // The indices of a model's quantizers that have a node in the block.
@@ -179,12 +192,13 @@ struct Outline {
   Presentation presentation;  // Which candidate is shown, and what is folded or hidden.
   std::vector<Block> blocks;  // In execution order.
   std::vector<Group> groups;  // A parent comes before its children.
-  std::vector<std::size_t> block_of_pair;
+  std::vector<std::size_t> block_of_pair;  // A folded pair has the block that it reads.
   Sides<std::vector<std::size_t>> block_of_node;  // `none` for a node that is not shown.
   // The quantizer that each node is part of; `none` for other nodes, including operators that
   // quantize inside their kernel or have quantized weights.
   Sides<std::vector<std::size_t>> quantizer_of_node;
   OutlineCache cache;
+  BlockMap block_map;
 };
 
 // The steps of `Outline`'s constructor, in order.

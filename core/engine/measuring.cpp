@@ -237,7 +237,9 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   }
   for (std::size_t at = 0; at < report.candidates.size(); ++at) {
     if (is_chosen(options, at)) diagnose(study, set, options, at, report, progress);
+    add_types(report.candidates[at].structure.model, lockstep.seen_types(at)[Candidate]);
   }
+  add_types(report.reference, lockstep.seen_types(0)[Reference]);
   study.require_unchanged();
   return report;
 }

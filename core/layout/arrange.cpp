@@ -11,8 +11,8 @@ namespace twinlens {
 namespace {
 
 constexpr int gap_across = 20;
-constexpr double gap_down = 22;
-constexpr double edge_gap = 12;  // The vertical gap next to a piece's first and last layer.
+constexpr double gap_down = 16;
+constexpr double edge_gap = 9;  // The vertical gap next to a piece's first and last layer.
 
 // A piece is shifted to line up with a wire from the previous piece, unless that moves it this far
 // from the centre line.

@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/module_path.h"
 #include "core/base/overloaded.h"
+#include "core/results/quantizer_names.h"
 
 namespace twinlens {
 namespace {
@@ -18,9 +19,14 @@ void check_numbers(const Requantize& change) {
   }
 }
 
-// The quantizer of that name, and the others in its group.
-std::vector<std::size_t> group_named(const std::string& name, const ModelInfo& model) {
-  const auto named = std::ranges::find(model.quantizers, name, &QuantizerInfo::name);
+// The quantizer that has this name, of its node or after its layer, and the others in its group.
+std::vector<std::size_t> group_named(const std::string& name, const Structure& structure) {
+  const ModelInfo& model = structure.model;
+  auto named = std::ranges::find(model.quantizers, name, &QuantizerInfo::name);
+  if (named == model.quantizers.end()) {
+    const std::vector<std::string> names = quantizer_names(model, structure, Candidate);
+    named = model.quantizers.begin() + (std::ranges::find(names, name) - names.begin());
+  }
   if (named == model.quantizers.end()) {
     fail("there is no quantizer of that name. `compare --quantizers --all` lists them");
   }
@@ -66,12 +72,12 @@ void resolve_change(const Change& change, const Report& report, std::size_t cand
                     ChangeSet& changes) {
   const Structure& structure = report.comparison(candidate).structure;
   const auto bypass = [&](const BypassQuantizer& bypassed) {
-    for (const std::size_t at : group_named(bypassed.quantizer, structure.model)) {
+    for (const std::size_t at : group_named(bypassed.quantizer, structure)) {
       changes.quantizers[at] = {};
     }
   };
   const auto requantize = [&](const Requantize& wanted) {
-    for (const std::size_t at : group_named(wanted.quantizer, structure.model)) {
+    for (const std::size_t at : group_named(wanted.quantizer, structure)) {
       check_numbers(wanted);
       ChangeSet::Rounding& rounding = changes.quantizers[at];
       if (wanted.bits) rounding.bits = wanted.bits;

@@ -186,7 +186,7 @@ void put_quantizer_results(Json& json, const Comparison& comparison, std::size_t
 Json difference_json(const Difference& difference, const Pair& pair,
                      const Sides<const ModelInfo*>& models) {
   Json json{{"kind", enum_name(kind_of(difference))},
-            {"text", difference_text(difference, pair, models)}};
+            {"text", difference_text(difference, pair, models, "->")}};
   FieldWriter::put_variant(json, "of", difference);
   if (const auto* settings = std::get_if<SettingsDiffer>(&difference)) {
     // None is null, so a side that lacks the setting has no key.

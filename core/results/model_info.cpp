@@ -65,6 +65,15 @@ std::string qualified_name(const NodeInfo& node) {
   return node.module.empty() ? node.name : node.module + '/' + node.name;
 }
 
+void add_types(ModelInfo& model, const TypesByName& types) {
+  if (types.empty()) return;
+  for (NodeInfo& node : model.nodes) {
+    for (TensorInfo& result : node.results) {
+      if (const auto seen = types.find(result.name); seen != types.end()) result.type = seen->second;
+    }
+  }
+}
+
 std::vector<SettingRow> settings_side_by_side(const Sides<const NodeInfo*>& nodes) {
   std::vector<SettingRow> rows;
   for (const Side side : both_sides) {

@@ -94,6 +94,12 @@ struct ModelInfo {
 // "layer1.0/add", or "add" for a node in no module.
 std::string qualified_name(const NodeInfo& node);
 
+// Tensor types by the name of their value.
+using TypesByName = std::map<std::string, TensorType, std::less<>>;
+
+// Gives the nodes' results the types that a run has seen for them.
+void add_types(ModelInfo& model, const TypesByName& types);
+
 // One setting of two operators.
 struct SettingRow {
   std::string name;

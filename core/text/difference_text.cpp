@@ -14,16 +14,17 @@
 namespace twinlens {
 namespace {
 
-std::string from_to(std::string_view what, std::string_view before, std::string_view after) {
-  return fmt::format("{} {} -> {}", what, before, after);
-}
-
 std::string prefix_for(const std::string& node) { return node.empty() ? "" : node + ": "; }
 
 // Words each kind of difference, for one pair.
 struct DifferenceWords {
   const Pair& pair;
   const Sides<const ModelInfo*>& models;
+  std::string_view arrow;
+
+  std::string from_to(std::string_view what, std::string_view before, std::string_view after) const {
+    return fmt::format("{} {} {} {}", what, before, arrow, after);
+  }
 
   // Two scales that are close need more digits than usual to be told apart.
   int digits_for(const QuantizersDiffer& differ) const {
@@ -48,8 +49,8 @@ struct DifferenceWords {
       }
     }
     if (differ.quantizers[Reference].empty()) return texts[Candidate];
-    return texts[Reference] + " -> " +
-           (differ.quantizers[Candidate].empty() ? "not quantized" : texts[Candidate]);
+    return fmt::format("{} {} {}", texts[Reference], arrow,
+                       differ.quantizers[Candidate].empty() ? "not quantized" : texts[Candidate]);
   }
 
   std::string operator()(const OperatorsDiffer& differ) const {
@@ -123,9 +124,43 @@ std::string differences_text(const Pair& pair, const Sides<const ModelInfo*>& mo
   return text;
 }
 
+// What differs between two quantizers, if both sides have exactly one; otherwise empty.
+std::string requantized_text(const QuantizersDiffer& differ, const DifferenceWords& words) {
+  const auto& [ours, theirs] = differ.quantizers;
+  if (ours.size() != 1 || theirs.size() != 1) return {};
+  const QuantizerInfo& a = words.models[Reference]->quantizers[ours[0]];
+  const QuantizerInfo& b = words.models[Candidate]->quantizers[theirs[0]];
+  if (dtype_text(a) != dtype_text(b)) return words.from_to("quantizer", dtype_text(a), dtype_text(b));
+  if (!a.grid || !b.grid || a.grid->scale == b.grid->scale) return {};
+  const int digits = words.digits_for(differ);
+  return fmt::format("scale {:.{}g} → {:.{}g}", a.grid->scale, digits, b.grid->scale, digits);
+}
+
+// A difference in the fewest words; empty for one that a card shows in another way.
+std::string card_line(const Difference& difference, const Pair& pair,
+                      const Sides<const ModelInfo*>& models) {
+  const DifferenceWords words{pair, models, "→"};
+  if (const auto* differ = std::get_if<QuantizersDiffer>(&difference)) {
+    if (differ->quantizers[Reference].empty()) return {};
+    const std::string text = requantized_text(*differ, words);
+    return text.empty() ? "quantizers differ" : text;
+  }
+  if (const auto* differ = std::get_if<SettingsDiffer>(&difference)) {
+    return words(SettingsDiffer{{}, differ->name, differ->values});
+  }
+  if (const auto* differ = std::get_if<TypesDiffer>(&difference)) {
+    return fmt::format("{} → {}", dtype_name(differ->dtypes[Reference]),
+                       dtype_name(differ->dtypes[Candidate]));
+  }
+  if (std::holds_alternative<WeightsDiffer>(difference) && pair.weight) {
+    return "weights differ: " + headline(&*pair.weight);
+  }
+  return kind_of(difference) == DifferenceKind::Quantized ? "" : std::visit(words, difference);
+}
+
 DiffLine interface_line(const Structure& structure, const InterfaceDifference& difference) {
   using Kind = InterfaceDifference::Kind;
-  DiffLine line{DiffStatus::Changed, difference.name, "is not updated alike on both sides",
+  DiffLine line{DiffStatus::Changed, difference.name, "is updated differently by the two models",
                 Reference, none};
   if (difference.output) line.name = output_label(structure, *difference.output);
   if (difference.kind == Kind::OutputName) {
@@ -146,8 +181,30 @@ DiffLine unmatched_line(const ModelInfo& model, Side side, std::size_t id) {
 std::string_view status_name(DiffStatus status) { return enum_name(status); }
 
 std::string difference_text(const Difference& difference, const Pair& pair,
-                            const Sides<const ModelInfo*>& models) {
-  return std::visit(DifferenceWords{pair, models}, difference);
+                            const Sides<const ModelInfo*>& models, std::string_view arrow) {
+  return std::visit(DifferenceWords{pair, models, arrow}, difference);
+}
+
+std::vector<std::string> change_lines(const Pair& pair, const Sides<const ModelInfo*>& models) {
+  constexpr std::size_t most_lines = 3;
+  // Quantizing, folding, casting and resizing all give a weight other values.
+  const bool weights_follow = std::ranges::any_of(pair.differences, [](const Difference& each) {
+    const DifferenceKind kind = kind_of(each);
+    return kind == DifferenceKind::Quantized || kind == DifferenceKind::Fused ||
+           kind == DifferenceKind::Type || kind == DifferenceKind::Shape;
+  });
+  std::vector<std::string> lines;
+  for (const Difference& difference : pair.differences) {
+    const DifferenceKind kind = kind_of(difference);
+    if (kind == DifferenceKind::Fused || (kind == DifferenceKind::Weights && weights_follow)) continue;
+    std::string line = card_line(difference, pair, models);
+    if (!line.empty() && std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
+  }
+  if (lines.size() > most_lines) {
+    lines[most_lines - 1] = "and " + counted(lines.size() - most_lines + 1, "more change");
+    lines.resize(most_lines);
+  }
+  return lines;
 }
 
 std::vector<DiffLine> diff_lines(const ModelInfo& reference, const Structure& structure) {
@@ -177,7 +234,7 @@ std::vector<DiffLine> diff_lines(const ModelInfo& reference, const Structure& st
   for (auto& [place, line] : placed) lines.push_back(std::move(line));
   for (const std::size_t output : structure.rewired_outputs) {
     lines.push_back({DiffStatus::Changed, output_label(structure, output),
-                     "is not the same tensor on both sides", Reference, none});
+                     "comes from another place in the candidate", Reference, none});
   }
   for (const InterfaceDifference& difference : structure.interface_differences) {
     lines.push_back(interface_line(structure, difference));

@@ -12,9 +12,13 @@ namespace twinlens {
 // The status as one word: "quantized".
 std::string_view status_name(DiffStatus status);
 
-// One of a pair's differences in a few words: "dilation 1 -> 2".
+// One of a pair's differences in a few words: "dilation 1 → 2". Reports write the arrow as "->".
 std::string difference_text(const Difference& difference, const Pair& pair,
-                            const Sides<const ModelInfo*>& models);
+                            const Sides<const ModelInfo*>& models, std::string_view arrow = "→");
+
+// The few short lines on a pair's card that say what was edited. They leave out what the card's
+// rows show anyway, such as a new quantizer or a folded batch norm.
+std::vector<std::string> change_lines(const Pair& pair, const Sides<const ModelInfo*>& models);
 
 // One line of a diff.
 struct DiffLine {

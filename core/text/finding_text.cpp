@@ -12,6 +12,7 @@
 #include "core/diagnose/objective.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
+#include "core/results/quantizer_names.h"
 
 namespace twinlens {
 namespace {
@@ -24,13 +25,16 @@ std::string outliers_text(const QuantizerEvidence& evidence) {
                      more > 0 ? fmt::format(" and {} more", more) : "", evidence.channel_count);
 }
 
-// Where a quantizer is, such as "after" and "fc1". Outside any pair, it is only its own name.
+// Where a quantizer is, such as "after" and "fc1". Outside any pair, it has only its name.
 std::pair<std::string, std::string> place_of(const QuantizerInfo& quantizer,
                                              const Structure& structure) {
   const auto pair = std::ranges::find_if(structure.pairs, [&](const Pair& each) {
     return std::ranges::count(each.nodes[Candidate], quantizer.nodes[0]) > 0;
   });
-  if (pair == structure.pairs.end()) return {"", quantizer.name};
+  if (pair == structure.pairs.end()) {
+    const auto index = static_cast<std::size_t>(&quantizer - structure.model.quantizers.data());
+    return {"", quantizer_names(structure.model, structure, Candidate).at(index)};
+  }
   if (is_stored(quantizer.kind)) {
     return {quantizer.is_weight() ? "weight of " : "bias of ", pair->name};
   }
@@ -192,7 +196,7 @@ std::string quantizer_message(const Finding& finding, const QuantizerEvidence& e
                   sqnr_text(evidence.output_with), sqnr_text(evidence.output_without));
   const std::span members(finding.members);
   if (finding.cause == Cause::Shared) {
-    return fmt::format("No one quantizer is to blame, but {} are together: {}.{} Without them, {}",
+    return fmt::format("No single quantizer is to blame, but {} are together: {}.{} Without them, {}",
                        members.size(), places_text(members, structure),
                        common_text(evidence.common_cause), outcome);
   }
@@ -228,7 +232,7 @@ std::string whole_model_message(const Finding& finding, const WholeModelEvidence
     return is_rewired ? text + " They take this output from different places." : text;
   }
   std::string text = fmt::format(
-      "The error is spread over the whole model: no few places explain why {} has only {}.", output,
+      "The error is spread over the whole model: no small set of layers explains why {} has only {}.", output,
       now);
   if (evidence.without_weights && evidence.without_activations) {
     text +=
@@ -284,7 +288,7 @@ std::string finding_message(const Finding& finding, const Structure& structure) 
 }
 
 std::string no_finding_text(const Comparison& comparison) {
-  if (comparison.structure.unrelated) return "Nothing is blamed, since the models are unrelated.";
+  if (comparison.structure.unrelated) return "The models are unrelated, so no quantizer was judged.";
   if (judged_outputs(comparison.diagnosis.origin.objective, comparison.measurements.outputs)
           .empty()) {
     return "No output has an SQNR, so no quantizer could be judged. Return the scores as well as "
@@ -294,11 +298,11 @@ std::string no_finding_text(const Comparison& comparison) {
                                                : "No single quantizer is to blame.";
 }
 
-std::string verdict_text(const Comparison& comparison, std::size_t quantizer) {
+std::string finding_label(const Comparison& comparison, std::size_t quantizer) {
   if (const auto finding = finding_on(comparison, quantizer)) {
     return fmt::format("finding {}", *finding + 1);
   }
-  return gains_without_cause(comparison, quantizer) ? "sound: maybe chance" : "";
+  return gains_without_cause(comparison, quantizer) ? "no fault found" : "";
 }
 
 std::string sweep_text(const Report& report, const Comparison& comparison) {

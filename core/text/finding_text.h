@@ -12,14 +12,20 @@ namespace twinlens {
 // What is wrong and where, with the figures that show it.
 std::string finding_message(const Finding& finding, const Structure& structure);
 
-// What the user can do about the finding, and what its fix was measured to give.
+// What the user can do about the finding.
+std::string finding_advice(const Finding& finding, const Structure& structure);
+// What the finding's fix changes, and what it was measured to give; empty if there is no fix, or
+// if the message says so already.
+std::string fix_outcome(const Finding& finding, const Structure& structure);
+// The advice, and then the fix's outcome.
 std::string finding_remedy(const Finding& finding, const Structure& structure);
 
 // What to say in place of an empty list of findings.
 std::string no_finding_text(const Comparison& comparison);
 
-// "finding 2", or why a quantizer that gains enough has no finding; otherwise empty.
-std::string verdict_text(const Comparison& comparison, std::size_t quantizer);
+// "finding 2", or "no fault found" for a quantizer that gains enough but shows no fault; otherwise
+// empty.
+std::string finding_label(const Comparison& comparison, std::size_t quantizer);
 
 // How many samples the gains were measured on; empty if there are no gains.
 std::string sweep_text(const Report& report, const Comparison& comparison);

@@ -36,8 +36,7 @@ std::string worst_channel_text(const Measurement& output) {
 }
 
 std::string also_equal_text(const Measurement& output) {
-  const Measurement agreement{.agreement = output.agreement};
-  return output.sqnr ? headline(&agreement) : "";
+  return output.sqnr ? agreement_text(output) : "";
 }
 
 std::vector<std::string> output_cautions(const Structure& structure) {
@@ -52,7 +51,7 @@ std::vector<std::string> output_cautions(const Structure& structure) {
   for (const InterfaceDifference& difference : structure.interface_differences) {
     if (difference.kind != InterfaceDifference::Kind::OutputName) continue;
     lines.push_back(
-        fmt::format("The candidate has no key for {}, so its \"{}\" is compared with that.",
+        fmt::format("The candidate has no key for {}, so its output \"{}\" is compared instead.",
                     output_label(structure, difference.output.value_or(0)), difference.name));
   }
   return lines;

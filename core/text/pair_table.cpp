@@ -9,6 +9,7 @@
 #include "core/base/printable.h"
 #include "core/text/difference_text.h"
 #include "core/text/wording.h"
+#include <cmath>
 
 namespace twinlens {
 namespace {
@@ -26,29 +27,21 @@ Number local_sqnr_of(PairRow row) { return sortable_db(if_any(row.figures.local)
 Number weight_sqnr_of(PairRow row) { return sortable_db(if_any(row.pair.weight)); }
 
 constexpr auto columns = std::to_array<Column>({
-    {"Pair", "The module, or the module and the node", [](PairRow row) { return row.pair.name; }},
-    {"Metatype", "The kind of the pair's main operator",
+    {{"Pair", "The layer: its module, or its module and its node."},
+     [](PairRow row) { return row.pair.name; }},
+    {{"Metatype", "The kind of the layer's main operator."},
      [](PairRow row) { return std::string(metatype_name(row.pair.metatype)); }},
-    {"Change", "How the candidate's side differs from the reference's",
-     [](PairRow row) { return std::string(status_name(row.pair.status)); }},
-    {"SQNR", "Signal to noise of the pair's result, with the error of all that comes before it",
-     [](PairRow row) { return headline(worst_result(row.figures)); }, sqnr_of},
-    {"Local SQNR",
-     "Against the reference's subgraph on the candidate's own inputs: the error made here",
-     [](PairRow row) { return headline(if_any(row.figures.local)); }, local_sqnr_of},
-    {"Drop", "The SQNR of the pair's worst input, minus its own: large where error enters",
-     [](PairRow row) { return drop_text(row.figures.drop_db); },
+    {figure::change, [](PairRow row) { return std::string(status_name(row.pair.status)); }},
+    {figure::sqnr, [](PairRow row) { return headline(worst_result(row.figures)); }, sqnr_of},
+    {figure::local_sqnr, [](PairRow row) { return headline(if_any(row.figures.local)); }, local_sqnr_of},
+    {figure::drop, [](PairRow row) { return drop_text(row.figures.drop_db); },
      [](PairRow row) { return negated(row.figures.drop_db); }},
-    {"Weight SQNR", "Of the effective weights, with batch norm folded in where one side folded it",
-     [](PairRow row) { return headline(if_any(row.pair.weight)); }, weight_sqnr_of},
-    {"Cosine", "Cosine similarity of the two results",
-     [](PairRow row) { return cosine_text(field<&Measurement::cosine>(row)); },
+    {figure::weight_sqnr, [](PairRow row) { return headline(if_any(row.pair.weight)); }, weight_sqnr_of},
+    {figure::cosine, [](PairRow row) { return cosine_text(field<&Measurement::cosine>(row)); },
      field<&Measurement::cosine>},
-    {"MSE", "Mean squared error",
-     [](PairRow row) { return error_text(field<&Measurement::mean_squared_error>(row)); },
+    {figure::mse, [](PairRow row) { return error_text(field<&Measurement::mean_squared_error>(row)); },
      [](PairRow row) { return negated(field<&Measurement::mean_squared_error>(row)); }},
-    {"Max error", "The largest difference of any element in any sample",
-     [](PairRow row) { return error_text(field<&Measurement::max_error>(row)); },
+    {figure::max_error, [](PairRow row) { return error_text(field<&Measurement::max_error>(row)); },
      [](PairRow row) { return negated(field<&Measurement::max_error>(row)); }},
 });
 static_assert(columns[sqnr_column].rank == sqnr_of && columns[local_column].rank == local_sqnr_of &&
@@ -92,6 +85,25 @@ std::string csv_row(const Comparison& comparison, PairRow row, std::size_t resul
 }  // namespace
 
 std::span<const Column> pair_columns() { return columns; }
+
+bool repeats_its_input(const Comparison& comparison, std::size_t pair) {
+  constexpr double no_drop_db = 0.01;
+  const PairRow row(comparison, pair);
+  if (row.pair.metatype != Metatype::Identity && row.pair.metatype != Metatype::Reshaping) return false;
+  const auto is_cast = [](const Difference& each) { return kind_of(each) == DifferenceKind::Type; };
+  if (!std::ranges::all_of(row.pair.differences, is_cast)) return false;
+  if (row.figures.drop_db) return std::abs(*row.figures.drop_db) < no_drop_db;
+  // Equal tensors have no drop. Any other pair without one may be where the error first shows.
+  const Measurement* result = worst_result(row.figures);
+  return result != nullptr && result->mismatched == 0 &&
+         (result->sqnr.value_or(Sqnr()).exact || result->agreement == 1.0);
+}
+
+std::vector<std::size_t> worst_pairs(const Comparison& comparison) {
+  std::vector<std::size_t> pairs = worst_first(comparison);
+  std::erase_if(pairs, [&](std::size_t pair) { return repeats_its_input(comparison, pair); });
+  return pairs;
+}
 
 std::vector<const Measurement*> same_results(const Report& report, std::size_t shown,
                                              std::size_t other) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/results/report.h"
+#include "core/text/figure_names.h"
 
 namespace twinlens {
 
@@ -22,8 +23,7 @@ struct PairRow {
 
 // One column of the table of pairs.
 struct Column {
-  std::string_view title;
-  std::string_view help;
+  FigureName name;
   std::string (*text)(PairRow);
   // The number to sort by, where lower is worse. Null for a column that holds no figure.
   std::optional<double> (*rank)(PairRow) = nullptr;
@@ -36,6 +36,12 @@ std::span<const Column> pair_columns();
 inline constexpr int sqnr_column = 3;
 inline constexpr int local_column = 4;
 inline constexpr int weight_column = 6;
+
+// Whether the pair only passes on its input's figures, as a view or a dropout does.
+bool repeats_its_input(const Comparison& comparison, std::size_t pair);
+
+// The indices of the pairs from the lowest SQNR up, without those that repeat their input.
+std::vector<std::size_t> worst_pairs(const Comparison& comparison);
 
 // For each pair of the candidate `shown`, the worst result of the candidate `other` at the same
 // value of the reference, or null.

@@ -58,39 +58,35 @@ std::string output_text(Row row) {
 }
 
 constexpr auto columns = std::to_array<QuantizerColumn>({
-    {"Quantizer", "The node that rounds, or the operator whose weight is rounded",
-     [](Row row) { return row.info().name; }},
-    {"Type", "The type of the levels, and which part of the tensor has its own scale", type_text},
-    {"Gain",
-     "The most that an output gains when this quantizer and those that share its scale are "
-     "bypassed",
+    {{"Quantizer", "The layer, and which of its tensors is rounded."},
+     [](Row row) { return std::string(row.name); }},
+    {{"Type", "The integer type, and which part of the tensor has its own scale."}, type_text},
+    {{"Gain", "How much the SQNR of an output rises when this quantizer, and those that share its scale, are bypassed."},
      [](Row row) { return drop_text(gain_of(row.comparison.diagnosis, row.index)); }, negated_gain},
-    {"Verdict",
-     "The finding on this quantizer. One that adds little noise gets none while the output is "
-     "above 20 dB",
-     [](Row row) { return verdict_text(row.comparison, row.index); }},
-    {"Own SQNR", "What comes out of the quantizer, compared with what goes in",
+    {{"Finding", "The finding that blames this quantizer. With \"no fault found\", bypassing it helps, but it adds little noise itself, so the gain may be chance."},
+     [](Row row) { return finding_label(row.comparison, row.index); }},
+    {{"Own SQNR", "What comes out of the quantizer, compared with what goes in. Higher is better."},
      [](Row row) { return headline(if_any(row.figures().noise)); },
      [](Row row) { return sortable_db(if_any(row.figures().noise)); }},
-    {"Clipped", "The share of values outside the quantizer's range",
+    {{"Clipped", "The share of values outside the quantizer's range."},
      [](Row row) { return share_text(row.figures().clipped_share); },
      [](Row row) { return negated(row.figures().clipped_share); }},
-    {"Clipping noise", "The share of the noise that clipping makes; rounding makes the rest",
+    {{"Clipping noise", "The share of the quantizer's noise that comes from clipping. The rest comes from rounding."},
      [](Row row) { return share_text(row.figures().clipping_share); },
      [](Row row) { return negated(row.figures().clipping_share); }},
-    {"Levels used", "How many of the quantizer's levels occur", levels_text,
+    {{"Levels used", "How many of the quantizer's integer values occur. Few levels mean coarse rounding."}, levels_text,
      [](Row row) { return Number(row.figures().levels_used); }},
-    {"Output without", "The output's SQNR with only this quantizer bypassed",
+    {{"Output without", "The output's SQNR with only this quantizer bypassed."},
      output_text<&QuantizerEffect::without>,
      [](Row row) { return negated(output_db<&QuantizerEffect::without>(row)); }},
-    {"Output alone", "The output's SQNR with every other quantizer bypassed",
+    {{"Output alone", "The output's SQNR with every other quantizer bypassed."},
      output_text<&QuantizerEffect::alone>, output_db<&QuantizerEffect::alone>},
-    {"Scale", "The step between two levels",
+    {{"Scale", "The step between two neighbouring levels."},
      [](Row row) {
        const std::optional<Grid>& grid = row.info().grid;
        return grid ? fmt::format("{:.4g}", grid->scale) : "";
      }},
-    {"Zero point", "The level that stands for zero",
+    {{"Zero point", "The level that stands for zero."},
      [](Row row) {
        const std::optional<Grid>& grid = row.info().grid;
        return grid ? fmt::format("{}", grid->zero_point) : "";

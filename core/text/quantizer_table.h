@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/results/report.h"
+#include "core/text/figure_names.h"
 
 namespace twinlens {
 
@@ -15,6 +16,7 @@ struct QuantizerRow {
   const ModelInfo& model;  // The comparison's candidate, or the reference if that is alone.
   const Comparison& comparison;
   std::size_t index;
+  std::string_view name;  // From `quantizer_names`.
 
   const QuantizerInfo& info() const { return model.quantizers[index]; }
   const QuantizerFigures& figures() const { return comparison.measurements.of_quantizer(index); }
@@ -25,8 +27,7 @@ struct QuantizerRow {
 
 // One column of the table of quantizers.
 struct QuantizerColumn {
-  std::string_view title;
-  std::string_view help;
+  FigureName name;
   std::string (*text)(QuantizerRow);
   // The number to sort by, where lower is worse. Null for a column that holds no figure.
   std::optional<double> (*rank)(QuantizerRow) = nullptr;

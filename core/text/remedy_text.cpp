@@ -44,7 +44,7 @@ std::string quantizer_advice(Cause cause, const Structure& structure, std::size_
     case Cause::OutlierChannels:
       return (layers_behind(structure, index).empty()
                   ? "Give it more bits or a scale for each channel"
-                  : "Move those channels' size into the next weights (SmoothQuant or "
+                  : "Move those channels' scale into the next layer's weights (SmoothQuant or "
                     "equalization)") +
              or_in_float(structure, index);
     case Cause::Clipping:
@@ -54,7 +54,7 @@ std::string quantizer_advice(Cause cause, const Structure& structure, std::size_
     case Cause::Resolution:
       return resolution_advice(quantizer, evidence) + or_in_float(structure, index);
     case Cause::MixedRanges:
-      return "Return or quantize the pieces apart, scale them to one size, or leave the "
+      return "Return or quantize the pieces separately, scale them to one size, or leave the "
              "concatenation in float.";
     case Cause::Uncalibrated:
       return "Run samples through the prepared model before converting it, including samples that "
@@ -71,13 +71,50 @@ std::string quantizer_advice(Cause cause, const Structure& structure, std::size_
       return "Put the scales on the output channels. In a transposed convolution's weight, they "
              "are axis 1.";
     case Cause::Shared:
-      return "Mend them together, since mending one shows little.";
+      return "Fix them together, since fixing only one gains little.";
     default:
       return "Give it more bits" + or_in_float(structure, index);
   }
 }
 
-std::string advice(const Finding& finding, const Structure& structure) {
+// What a fix changes, to follow "With". Its changes are all of one kind.
+std::string fix_text(const Finding& finding, const Fix& fix, const Structure& structure) {
+  const bool is_one = fix.changes.size() == 1;
+  const auto requantized = [&](const Requantize& change) -> std::string {
+    if (finding.cause == Cause::ScaleMismatch) return "one grid on both sides";
+    const bool is_uniform = std::ranges::all_of(fix.changes, [&](const Change& each) {
+      const auto* other = std::get_if<Requantize>(&each);
+      return other != nullptr && other->bits == change.bits;
+    });
+    if (change.range && is_one) {
+      return fmt::format("a range of {:g} to {:g}", change.range->low, change.range->high);
+    }
+    if (change.range) {
+      return is_uniform ? "ranges taken from these samples"
+                        : "ranges taken from these samples and weights per channel";
+    }
+    if (!is_uniform) return "8 bits for each that has fewer, and 16 for the others";
+    const auto own =
+        std::ranges::find(structure.model.quantizers, change.quantizer, &QuantizerInfo::name);
+    const bool is_weight = own != structure.model.quantizers.end() && own->is_weight();
+    return fmt::format("{} bits{}", change.bits.value_or(0),
+                       is_weight ? " and a scale for each output channel" : "");
+  };
+  return std::visit(
+      Overloaded{requantized,
+                 [&](const BypassQuantizer&) -> std::string {
+                   return is_one ? "this tensor in float" : "these tensors in float";
+                 },
+                 [&](const KeepInFloat& change) {
+                   return (is_one ? change.module : counted(fix.changes.size(), "layer")) +
+                          " in float";
+                 }},
+      fix.changes.back());
+}
+
+}  // namespace
+
+std::string finding_advice(const Finding& finding, const Structure& structure) {
   const bool overflows = finding.cause == Cause::Overflow;
   return std::visit(
       Overloaded{
@@ -118,52 +155,18 @@ std::string advice(const Finding& finding, const Structure& structure) {
       finding.evidence);
 }
 
-// What a fix changes, to follow "With". Its changes are all of one kind.
-std::string fix_text(const Finding& finding, const Fix& fix, const Structure& structure) {
-  const bool is_one = fix.changes.size() == 1;
-  const auto requantized = [&](const Requantize& change) -> std::string {
-    if (finding.cause == Cause::ScaleMismatch) return "one grid on both sides";
-    const bool is_uniform = std::ranges::all_of(fix.changes, [&](const Change& each) {
-      const auto* other = std::get_if<Requantize>(&each);
-      return other != nullptr && other->bits == change.bits;
-    });
-    if (change.range && is_one) {
-      return fmt::format("a range of {:g} to {:g}", change.range->low, change.range->high);
-    }
-    if (change.range) {
-      return is_uniform ? "ranges taken from these samples"
-                        : "ranges taken from these samples and weights per channel";
-    }
-    if (!is_uniform) return "8 bits for each that has fewer, and 16 for the others";
-    const auto own =
-        std::ranges::find(structure.model.quantizers, change.quantizer, &QuantizerInfo::name);
-    const bool is_weight = own != structure.model.quantizers.end() && own->is_weight();
-    return fmt::format("{} bits{}", change.bits.value_or(0),
-                       is_weight ? " and a scale for each output channel" : "");
-  };
-  return std::visit(
-      Overloaded{requantized,
-                 [&](const BypassQuantizer&) -> std::string {
-                   return is_one ? "this tensor in float" : "these tensors in float";
-                 },
-                 [&](const KeepInFloat& change) {
-                   return (is_one ? change.module : counted(fix.changes.size(), "layer")) +
-                          " in float";
-                 }},
-      fix.changes.back());
-}
-
-}  // namespace
-
-std::string finding_remedy(const Finding& finding, const Structure& structure) {
-  std::string text = advice(finding, structure);
-  // A finding on precision has given its fix's figure already.
-  if (!finding.fix || finding.cause == Cause::LowPrecision) return text;
+std::string fix_outcome(const Finding& finding, const Structure& structure) {
+  if (!finding.fix || finding.cause == Cause::LowPrecision) return {};
   const bool is_worst = !finding.output && structure.outputs.size() > 1;
-  return fmt::format("{} With {}, {} measures {}.", text,
+  return fmt::format("With {}, {} measures {}.",
                      fix_text(finding, *finding.fix, structure),
                      is_worst ? "the worst output" : place_label(structure, finding.place()),
                      sqnr_text(finding.fix->output));
+}
+
+std::string finding_remedy(const Finding& finding, const Structure& structure) {
+  const std::string outcome = fix_outcome(finding, structure);
+  return finding_advice(finding, structure) + (outcome.empty() ? "" : ' ' + outcome);
 }
 
 }  // namespace twinlens

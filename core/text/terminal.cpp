@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include <cctype>
 #include "core/base/printable.h"
-#include "core/diagnose/error_flow.h"
 #include "core/diagnose/sensitivity.h"
 #include "core/text/difference_text.h"
 #include "core/text/finding_text.h"
@@ -16,6 +14,10 @@
 #include "core/text/quantizer_table.h"
 #include "core/text/recipe_text.h"
 #include "core/text/wording.h"
+#include "core/results/quantizer_names.h"
+#include "core/text/finding_summary.h"
+#include "core/text/key_figures.h"
+#include "core/text/verdict.h"
 
 namespace twinlens {
 namespace {
@@ -54,8 +56,7 @@ std::string outputs_text(const Comparison& comparison) {
   std::string notes;
   for (std::size_t at = 0; at < comparison.measurements.outputs.size(); ++at) {
     const Measurement& figures = comparison.measurements.outputs[at];
-    Row& row = rows.emplace_back(Row{output_label(comparison.structure, at), headline(&figures)});
-    row[0][0] = static_cast<char>(std::toupper(row[0][0]));
+    Row& row = rows.emplace_back(Row{capitalised(output_label(comparison.structure, at)), headline(&figures)});
     if (figures.cosine) row.push_back("cosine " + cosine_text(figures.cosine));
     if (figures.max_error) row.push_back("max error " + error_text(figures.max_error));
     if (figures.top1_agreement) row.push_back(task_text(figures));
@@ -79,9 +80,9 @@ std::string outputs_text(const Comparison& comparison) {
 
 std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
   std::vector<Row> rows(1);
-  for (const Column& column : pair_columns()) rows[0].emplace_back(column.title);
+  for (const Column& column : pair_columns()) rows[0].emplace_back(column.name.title);
   std::vector<Row> caveats;
-  std::vector<std::size_t> order = worst_first(comparison);
+  std::vector<std::size_t> order = most_rows == none ? worst_first(comparison) : worst_pairs(comparison);
   order.resize(std::min(order.size(), most_rows));
   for (const std::size_t index : order) {
     const PairRow source(comparison, index);
@@ -111,26 +112,33 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
   return caveats.empty() ? text : text + '\n' + table(caveats, none);
 }
 
-std::string drop_summary(const ModelInfo& reference, const Comparison& comparison) {
-  std::string text;
-  const std::size_t first = first_sharp_difference(comparison.measurements);
-  if (first != none) {
-    const PairRow row(comparison, first);
-    const std::string replaced = replaced_text(reference, comparison.structure, first);
-    text += "\n  The models first differ " +
-            printable(replaced.empty()
-                          ? fmt::format("at {}, with", row.pair.name)
-                          : fmt::format("{}. After that, {} has", replaced, row.pair.name)) +
-            ' ' + headline(worst_result(row.figures)) + ".\n";
+// The next step as a command line takes it; empty where there is nothing more to run.
+std::string next_step_text(const Verdict& verdict) {
+  switch (verdict.next) {
+    case NextStep::Diagnose:
+      return "Add --sensitivity to find the cause.";
+    case NextStep::TryFix:
+      return fmt::format("Finding {} gives a measured fix.", verdict.finding.value_or(0) + 1);
+    case NextStep::FindRecipe:
+      return "Add --target DB to search for layers to leave in float.";
+    case NextStep::TryRecipe:
+      return "Add --recipe FILE to save the recipe.";
+    case NextStep::ShowChanges:
+      return "Run `twinlens diff` to list the changes.";
+    default:
+      return {};
   }
-  const std::size_t steepest = steepest_drop(comparison.measurements);
-  if (steepest != none && steepest != first) {
-    const PairRow row(comparison, steepest);
-    text += fmt::format("{} SQNR drops most at {}: by {}, to {}.\n",
-                        first == none ? "\n  The" : "  After that, the", printable(row.pair.name),
-                        drop_text(row.figures.drop_db), headline(worst_result(row.figures)));
+}
+
+std::string verdict_text(const Verdict& verdict) {
+  std::vector<Row> rows;
+  rows.reserve(verdict.figures.size());
+  for (const KeyFigure& each : verdict.figures) {
+    rows.push_back({std::string(each.name.title), each.value, each.note});
   }
-  return text;
+  const std::string next = next_step_text(verdict);
+  return fmt::format("{}.\n{}{}{}\n\n{}", printable(verdict.headline), printable(verdict.detail),
+                     next.empty() ? "" : " ", next, table(rows, none));
 }
 
 std::string unmatched_text(const ModelInfo& model, const std::vector<std::size_t>& nodes, Side side,
@@ -158,14 +166,15 @@ std::string quantizers_text(const Comparison& comparison, std::size_t most_rows)
                      sortable_db(if_any(comparison.measurements.of_quantizer(at).noise)));
   });
   order.resize(std::min(order.size(), most_rows));
+  const std::vector<std::string> names = quantizer_names(comparison.model(), comparison.structure, Candidate);
   std::vector<Row> rows(order.size() + 1);
   for (const QuantizerColumn& column : quantizer_columns()) {
     Row cells;
     for (const std::size_t at : order) {
-      cells.push_back(column.text({comparison.model(), comparison, at}));
+      cells.push_back(column.text({comparison.model(), comparison, at, names[at]}));
     }
     if (std::ranges::all_of(cells, &std::string::empty)) continue;
-    rows[0].emplace_back(column.title);
+    rows[0].emplace_back(column.name.title);
     for (std::size_t at = 0; at < cells.size(); ++at) rows[at + 1].push_back(cells[at]);
   }
   return '\n' + table(rows, 2);
@@ -185,7 +194,7 @@ std::string diagnosis_text(const Report& report, const Comparison& comparison) {
   }
   if (was_swept && findings.empty()) text += "  " + no_finding_text(comparison) + '\n';
   for (std::size_t at = 0; at < findings.size(); ++at) {
-    text += fmt::format("  {}. {}\n     {}\n", at + 1,
+    text += fmt::format("  {}. {}\n     {}\n     {}\n", at + 1, cause_title(findings[at].cause),
                         printable(finding_message(findings[at], comparison.structure)),
                         printable(finding_remedy(findings[at], comparison.structure)));
   }
@@ -206,7 +215,7 @@ std::string diagnosis_text(const Report& report, const Comparison& comparison) {
 
 std::string side_by_side_text(const Report& report, std::size_t most_rows) {
   std::vector<Row> rows{{"Pair"}, {"Worst output"}};
-  std::vector<std::size_t> order = worst_first(report.candidates[0]);
+  std::vector<std::size_t> order = worst_pairs(report.candidates[0]);
   order.resize(std::min(order.size(), most_rows));
   for (const std::size_t pair : order) rows.push_back({report.candidates[0].pairs()[pair].name});
   for (std::size_t other = 0; other < report.candidates.size(); ++other) {
@@ -217,7 +226,13 @@ std::string side_by_side_text(const Report& report, std::size_t most_rows) {
       rows[at + 2].push_back(headline(results[order[at]]));
     }
   }
-  return "\nAll candidates\n\n" + table(rows, 1);
+  std::vector<Row> figures{rows[0]};
+  figures[0][0] = "Figure";
+  for (CandidateRow& row : candidate_rows(report)) {
+    row.cells.insert(row.cells.begin(), row.title);
+    figures.push_back(std::move(row.cells));
+  }
+  return "\nAll candidates\n\n" + table(rows, 1) + '\n' + table(figures, 1);
 }
 
 Row tensor_row(const TensorInfo& tensor) {
@@ -230,21 +245,15 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
   std::string text;
   for (const Comparison& comparison : report.candidates) {
     if (!text.empty()) text += '\n';
-    text += printable(fmt::format("{} against {}, on {}", label(comparison.model()),
+    text += verdict_text(verdict_of(report, comparison)) + diagnosis_text(report, comparison) + '\n' +
+            printable(fmt::format("{} against {}, on {}", label(comparison.model()),
                                   label(report.reference), samples_text(report))) +
-            '\n';
-    if (comparison.is_what_if()) {
-      text +=
-          "Hypothetical figures: " + printable(changes_text(comparison.structure.changes)) + '\n';
-    }
-    if (comparison.structure.unrelated) text += fmt::format("\n  {}\n", unrelated_text);
-    text += '\n' + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) +
-            drop_summary(report.reference, comparison) +
+            "\n\n" + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) +
             unmatched_text(report.reference, comparison.structure.unmatched[Reference], Reference,
                            most_rows) +
             unmatched_text(comparison.model(), comparison.structure.unmatched[Candidate], Candidate,
                            most_rows) +
-            quantizers_text(comparison, most_rows) + diagnosis_text(report, comparison);
+            quantizers_text(comparison, most_rows);
   }
   return report.candidates.size() > 1 ? text + side_by_side_text(report, most_rows) : text;
 }
@@ -252,9 +261,8 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
 std::string diff_text(const Report& report) {
   std::string text;
   for (const Comparison& comparison : report.candidates) {
-    text += printable("--- " + label(report.reference)) + '\n' +
+    text += printable(verdict_of(report, comparison).headline) + ".\n" + printable("--- " + label(report.reference)) + '\n' +
             printable("+++ " + label(comparison.model())) + '\n';
-    if (comparison.structure.unrelated) text += fmt::format("\n  {}\n\n", unrelated_text);
     std::vector<Row> rows;
     for (const DiffLine& line : diff_lines(report.reference, comparison.structure)) {
       rows.push_back({std::string(status_name(line.status)), line.name, line.text});

@@ -7,11 +7,11 @@
 
 namespace twinlens {
 
-// What `compare` prints. For each candidate: its outputs, its `most_rows` worst pairs, its
-// unmatched nodes, and any diagnosis.
+// What `compare` prints. For each candidate: its verdict, its outputs, any diagnosis, its
+// `most_rows` worst pairs and quantizers, and its unmatched nodes.
 std::string comparison_text(const Report& report, std::size_t most_rows);
 
-// What `diff` prints: for each candidate, a line for each place that differs.
+// What `diff` prints: for each candidate, its verdict and a line for each place that differs.
 std::string diff_text(const Report& report);
 
 // What `inspect` prints: a model's inputs, outputs and operators.

@@ -9,6 +9,7 @@
 #include "core/base/overloaded.h"
 #include "core/base/printable.h"
 #include "core/text/output_text.h"
+#include "core/results/quantizer_names.h"
 
 namespace twinlens {
 
@@ -23,10 +24,7 @@ std::string headline(const Measurement* measurement) {
   if (measurement == nullptr) return {};
   if (measurement->mismatched > 0) return "NaN/inf";
   if (measurement->sqnr) return sqnr_text(*measurement->sqnr);
-  if (const auto& share = measurement->agreement) {
-    // Rounded down, so that 100% means all.
-    return *share == 1 ? "all equal" : fmt::format("{:.1f}% equal", std::floor(*share * 1000) / 10);
-  }
+  if (measurement->agreement) return agreement_text(*measurement);
   return measurement->problem ? "n/a" : "";
 }
 
@@ -101,6 +99,13 @@ std::string caveat(const Measurement& measurement) {
   }
   if (measurement.masked > 0) add(counted(measurement.masked, "masked element") + " left out");
   return text;
+}
+
+std::string agreement_text(const Measurement& measurement) {
+  if (!measurement.agreement) return {};
+  const double share = *measurement.agreement;
+  // Rounded down, so that 100% means all.
+  return share == 1 ? "all equal" : fmt::format("{:.1f}% equal", std::floor(share * 1000) / 10);
 }
 
 std::string task_text(const Measurement& measurement) {
@@ -186,6 +191,26 @@ std::string changes_text(std::span<const Change> changes) {
   return text;
 }
 
+std::string changes_text(const Structure& structure) {
+  const std::vector<QuantizerInfo>& quantizers = structure.model.quantizers;
+  const std::vector<std::string> names = quantizer_names(structure.model, structure, Candidate);
+  const auto rename = [&](auto& change) {
+    if constexpr (requires { change.quantizer; }) {
+      const auto named = std::ranges::find(quantizers, change.quantizer, &QuantizerInfo::name);
+      if (named == quantizers.end()) return;
+      change.quantizer = names[static_cast<std::size_t>(named - quantizers.begin())];
+    }
+  };
+  std::vector<Change> changes = structure.changes;
+  for (Change& change : changes) std::visit(rename, change);
+  return changes_text(changes);
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty() && text[0] >= 'a' && text[0] <= 'z') text[0] += 'A' - 'a';
+  return text;
+}
+
 std::string file_name(const std::string& path) {
   const std::string trimmed = path.substr(0, path.find_last_not_of('/') + 1);
   return trimmed.substr(trimmed.rfind('/') + 1);
@@ -210,6 +235,11 @@ std::string model_name(const ModelInfo& model) {
   return model.name.empty() ? file_name(model.path) : model.name;
 }
 
+Sides<std::string> distinct_names(const ModelInfo& reference, const ModelInfo& candidate) {
+  if (model_name(reference) == model_name(candidate)) return {reference.path, candidate.path};
+  return {model_name(reference), model_name(candidate)};
+}
+
 std::string column_name(const Comparison& comparison) {
   return model_name(comparison.model()) + (comparison.is_what_if() ? " (what if)" : "");
 }
@@ -217,8 +247,8 @@ std::string column_name(const Comparison& comparison) {
 std::vector<std::string> cautions(const Report& report, const Comparison& comparison) {
   std::vector<std::string> lines;
   if (comparison.is_what_if()) {
-    lines.push_back("Hypothetical figures: " + changes_text(comparison.structure.changes) +
-                    ". Tables give the file's types and ranges.");
+    lines.push_back("Hypothetical figures: " + changes_text(comparison.structure) +
+                    ". Tables still show the types and ranges in the file.");
   }
   if (comparison.structure.unrelated) lines.emplace_back(unrelated_text);
   std::ranges::move(output_cautions(comparison.structure), std::back_inserter(lines));

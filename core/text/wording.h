@@ -12,9 +12,9 @@ namespace twinlens {
 
 // Sentences that the window, the terminal and the exports share.
 inline constexpr const char* kept_diagnosis_text =
-    "This diagnosis is of the file as it is, without the what-if.";
+    "These findings describe the candidate without the what-if.";
 inline constexpr const char* sampled_weights_text =
-    "The weights were only sampled, so one that is called the same may differ.";
+    "The weights were only sampled, so a layer that shows as unchanged may have other weights.";
 inline constexpr const char* unrelated_text =
     "These two models are unrelated: they share no weights, and little of their structure.";
 
@@ -46,6 +46,8 @@ std::string problem_text(const std::optional<Problem>& problem);
 // What a reader must know before trusting a measurement's figures; usually empty.
 std::string caveat(const Measurement& measurement);
 
+// "97.5% equal" or "all equal"; empty unless the tensors hold integers or booleans.
+std::string agreement_text(const Measurement& measurement);
 // "top-1 agreement 97.5%, KL 0.0021"; empty for an output that is not logits.
 std::string task_text(const Measurement& measurement);
 
@@ -71,6 +73,10 @@ std::string rounding_text(const ChangeSet::Rounding& rounding);
 
 // "bypass quantize_per_tensor_3; keep fc in float"
 std::string changes_text(std::span<const Change> changes);
+// The same for a candidate's what-if, with its quantizers named after their layers.
+std::string changes_text(const Structure& structure);
+// The text with a capital first letter.
+std::string capitalised(std::string text);
 
 // The last part of a path.
 std::string file_name(const std::string& path);
@@ -83,6 +89,8 @@ std::string samples_text(const Report& report);
 
 // The user's name for the model, or else its file's name.
 std::string model_name(const ModelInfo& model);
+// The two models' names, or their whole paths if the names are the same.
+Sides<std::string> distinct_names(const ModelInfo& reference, const ModelInfo& candidate);
 
 // A candidate's name, with "(what if)" added if its figures are not the file's.
 std::string column_name(const Comparison& comparison);

@@ -25,6 +25,7 @@ class Bench {
     figures_["first_picture_ms"] = QDateTime::currentMSecsSinceEpoch();
     figures_["first_picture_mb"] = peak_megabytes();
     figures_["operators"] = static_cast<qint64>(scene().outline().model(Reference).nodes.size());
+    timed("Pairs", [&] { window_.panels().pairs.bring_to_front(); });
     timed("run", [&] { window_.workspace().analysis.run(); });
     figures_["expand_one_ms"] = slowest_toggle();
     figures_["expand_all_ms"] =
@@ -62,9 +63,9 @@ class Bench {
     timed("sort",
           [&] { window_.findChild<QTableView*>("pairs")->sortByColumn(1, Qt::AscendingOrder); });
     DockedPanels& panels = window_.panels();
-    timed("Changes", [&] { panels.changes.raise(); });
-    timed("Quantizers", [&] { panels.quantizers.raise(); });
-    timed("Pairs", [&] { panels.pairs.raise(); });
+    timed("Changes", [&] { panels.changes.bring_to_front(); });
+    timed("Quantizers", [&] { panels.quantizers.bring_to_front(); });
+    timed("Pairs", [&] { panels.pairs.bring_to_front(); });
   }
 
   void beat() { stalls_[action_] = std::max(stalls_[action_], since_pulse_.restart()); }

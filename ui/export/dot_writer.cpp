@@ -60,19 +60,6 @@ class PaneWriter {
         .arg(&placement - scene_.drawing().placements.data());
   }
 
-  // A DOT node has one colour. Where nodes are coloured one by one, a block takes the tone of its
-  // first node that is not a quantizer's.
-  std::string_view tone_of(Item item) const {
-    if (!scene_.colouring->colours_nodes()) return scene_.colouring->item_tone(item);
-    if (item.is_group) return "none";
-    for (const std::size_t node : outline_.blocks[item.index].nodes[side_]) {
-      if (outline_.model(side_).nodes[node].kind != NodeKind::Quantizer) {
-        return scene_.colouring->node_tone(side_, node);
-      }
-    }
-    return "none";
-  }
-
   void write_item(Item item) {
     const Placement* placement = shown(item);
     if (placement == nullptr) return;
@@ -93,11 +80,12 @@ class PaneWriter {
       lines << plain(scene_.note_on(item.index), true);
     }
     if (side_ == Candidate) {
+      for (const std::string& change : outline_.item_info(item).changes) lines << plain(change);
       lines << plain(headline(outline_.measurement(outline_.output_of(item))));
     }
     lines.removeAll(QString());
     text_ += QString("    %1 [label=%2, fillcolor=\"%3\"];\n")
-                 .arg(id(*placement), quoted(lines), scene_.theme().tint(tone_of(item)).name());
+                 .arg(id(*placement), quoted(lines), scene_.theme().tint(scene_.colouring->main_tone(outline_, side_, item)).name());
   }
 
   const Scene& scene_;

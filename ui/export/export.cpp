@@ -9,6 +9,7 @@
 #include "ui/export/dot_writer.h"
 #include "ui/export/html_writer.h"
 #include "ui/export/titled_pictures.h"
+#include "core/text/markdown.h"
 
 namespace twinlens {
 namespace {
@@ -18,6 +19,7 @@ constexpr auto formats = std::to_array<Format>({
     {Format::Kind::Svg, "svg", "SVG picture", true},
     {Format::Kind::Pdf, "pdf", "PDF document", true},
     {Format::Kind::Html, "html", "HTML report", false},
+    {Format::Kind::Markdown, "md", "Markdown summary", false},
     {Format::Kind::Csv, "csv", "CSV table", false},
     {Format::Kind::Dot, "dot", "Graphviz DOT", false},
 });
@@ -36,9 +38,13 @@ std::size_t module_named(const Outline& outline, const std::string& name) {
        name, outline.groups[1].name);
 }
 
-// Lays the scene out again if the options ask for one module or for all groups open. It uses a new
+// Lays the scene out again if the options ask for a review, one module or all groups open. It uses a new
 // `DrawingBuilder`, since the window may be using the scene's on another thread.
 Scene redrawn(Scene scene, const ExportOptions& options, const Progress& progress) {
+  if (options.subject == Subject::Review) {
+    if (scene.outline().is_alone()) fail("A review shows what differs between two models. Add a candidate.");
+    return review_scene(std::move(scene), progress);
+  }
   const bool expands = options.expand_all && options.subject != Subject::View;
   if (is_chart(options.subject) || (!expands && options.subject != Subject::Module)) return scene;
   const std::size_t root =
@@ -83,11 +89,22 @@ Picture picture_of(const Scene& scene, const ExportOptions& options) {
   return chart_picture(scene, std::move(chart), options.shown);
 }
 
+std::string markdown_of(const Scene& scene) {
+  std::vector<NamedNote> notes;
+  notes.reserve(scene.note_numbers.size());
+  for (const auto& [block, number] : scene.note_numbers) {
+    notes.push_back({scene.outline().blocks[block].name, scene.note_on(block)});
+  }
+  return report_markdown(*scene.outline().report, scene.bands, notes);
+}
+
 // The contents of the exported file.
 QByteArray encode(const Scene& scene, const ExportOptions& options, Format::Kind kind) {
   switch (kind) {
     case Format::Kind::Csv:
       return QByteArray::fromStdString(pairs_csv(*scene.outline().report));
+    case Format::Kind::Markdown:
+      return QByteArray::fromStdString(markdown_of(scene));
     case Format::Kind::Dot:
       return to_dot(scene, crop_of(options));
     case Format::Kind::Html:
@@ -112,7 +129,7 @@ const Format& format_of(const std::filesystem::path& path) {
     if (suffix == format.suffix) return format;
   }
   fail(
-      "{}: Twinlens cannot write this kind of file. End the name in .png, .svg, .pdf, .html, .csv, "
+      "{}: Twinlens cannot write this kind of file. End the name in .png, .svg, .pdf, .html, .md, .csv, "
       ".dot or .mlir.",
       path.string());
 }

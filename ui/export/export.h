@@ -15,6 +15,7 @@ namespace twinlens {
 // What is exported.
 enum class Subject : std::uint8_t {
   Graph,    // The whole graphs.
+  Review,   // Only the changes and the findings, with their neighbours.
   View,     // The part of the graphs that is on screen.
   Module,   // The graphs of one module.
   Depth,    // The chart of SQNR along the model.
@@ -54,7 +55,7 @@ struct ExportOptions {
 // A file format that a scene can be exported in.
 struct Format {
   // Identifies the format in code.
-  enum class Kind : std::uint8_t { Png, Svg, Pdf, Html, Csv, Dot };
+  enum class Kind : std::uint8_t { Png, Svg, Pdf, Html, Markdown, Csv, Dot };
 
   Kind kind;
   const char* suffix;  // In lower case, without the dot.

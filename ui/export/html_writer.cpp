@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include "core/text/difference_text.h"
-#include "core/text/finding_text.h"
 #include "core/text/output_text.h"
 #include "core/text/pair_table.h"
-#include "core/text/recipe_text.h"
 #include "core/text/wording.h"
 #include "ui/export/titled_pictures.h"
 #include "ui/paint/text.h"
+#include "ui/export/html_parts.h"
 
 namespace twinlens {
 namespace {
@@ -28,23 +27,41 @@ th, td { padding: .25em .7em; text-align: left; border-bottom: 1px solid %5 }
 .chip { padding: .1em .6em; border-radius: 1em }
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(28em, 1fr)) }
 svg { max-width: 100%; height: auto }
+header { display: flex; flex-wrap: wrap; gap: 1em 0; align-items: center; padding: .4em 0 .4em 1em; border-left: 6px solid }
+header > div:first-child { flex: 1 1 26em; padding-right: 1em }
+h1, header p { margin: .1em 0; overflow-wrap: anywhere }
+h1 { font-size: 1.55em }
+.key { padding: 0 1.2em; border-left: 1px solid %4; font-size: .85em; color: %3; align-self: stretch }
+.key b { display: block; font-size: 1.5em; color: %1 }
+.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(20em, 1fr)); gap: 1em; align-items: start }
+.card { padding: .8em 1em; border: 1px solid %4; border-radius: 8px; overflow-wrap: anywhere }
+.card h3 { margin: 0; font-size: 1.05em }
+.card p { margin: .35em 0 }
+.card svg { display: block; width: 100% }
+.card .caption { margin-top: 0; font-size: .8em; color: %3 }
+.place, .card summary { color: %6 }
+.gain { font-weight: 600 }
+summary { cursor: pointer }
+.narrow, .map { width: auto }
+.map { border-collapse: separate; border-spacing: 2px; font-size: .85em }
+.map th, .narrow th { position: static; background: none; border: none }
+.map td { text-align: center; border: none; border-radius: 4px }
+.tree { border: 1px solid %4; font-size: .92em }
+.tree details > :not(summary) { margin-left: 1.1em }
+.line { display: flex; gap: 1em; align-items: center; padding: .2em .6em; border-bottom: 1px solid %5 }
+.line > span { flex: 0 0 26vw; max-width: 22em }
+.line > span:first-child { flex: 1; max-width: none; overflow-wrap: anywhere }
+.line > span:last-child { flex: 0 0 8.5em }
+summary.line > span:first-child::before { content: "▸ " }
+[open] > summary.line > span:first-child::before { content: "▾ " }
+summary.line:hover { background: %5 }
+.op { display: inline-block; margin: 1px 3px 1px 0; padding: 0 .4em; border-left: 4px solid }
+.mix { display: flex; gap: 2px; height: 7px }
+.mix i { min-width: 4px }
+mark { padding: 0 .4em; color: inherit; background: %7 }
 )")
       .arg(theme.text.name(), theme.card.name(), theme.muted.name(), theme.border.name(),
-           theme.window.name());
-}
-
-QString inline_svg(const Picture& picture) {
-  const QByteArray svg = to_svg(picture);
-  return QString::fromUtf8(svg.mid(svg.indexOf("<svg")));
-}
-
-// A measurement's SQNR on a pill in its grade's colour; empty if there is nothing to show.
-QString sqnr_pill(const Scene& scene, const Measurement* measurement) {
-  if (headline(measurement).empty()) return {};
-  const std::string_view tone = sqnr_tone(measurement, scene.bands);
-  return QString(R"(<span class="chip" style="background:%1;color:%2">%3</span>)")
-      .arg(scene.theme().strong(tone).name(), scene.theme().text_on(tone).name(),
-           escaped(headline(measurement)));
+           theme.window.name(), theme.accent.name(), theme.tint("changed").name());
 }
 
 // A heading and its body; nothing if the body is empty.
@@ -58,23 +75,18 @@ QString outputs(const Scene& scene) {
   for (std::size_t at = 0; at < comparison.measurements.outputs.size(); ++at) {
     const Measurement& output = comparison.measurements.outputs[at];
     if (headline(&output).empty()) continue;
-    QString label = escaped(output_label(comparison.structure, at));
-    label[0] = label[0].toUpper();
+    const QString label = escaped(capitalised(output_label(comparison.structure, at)));
     html += QString("<p>%1: %2 <span class=\"muted\">%3</span>")
-                .arg(label, sqnr_pill(scene, &output), escaped(caveat(output)));
+                .arg(label, html_sqnr(scene, &output), escaped(caveat(output)));
     for (std::size_t part = 0; part < output.parts.size(); ++part) {
       html +=
-          "<br>" + escaped(part_label(output, part)) + ": " + sqnr_pill(scene, &output.parts[part]);
+          "<br>" + escaped(part_label(output, part)) + ": " + html_sqnr(scene, &output.parts[part]);
     }
     if (output.worst_channel) {
       html += "<br><span class=\"muted\">The worst is " + escaped(worst_channel_text(output)) +
               "</span>";
     }
     html += "</p>\n";
-  }
-  for (const std::string& warning :
-       cautions(*scene.outline().report, scene.outline().comparison())) {
-    html += "<p><b>Warning:</b> " + escaped(warning) + "</p>\n";
   }
   return html;
 }
@@ -89,30 +101,6 @@ QString notes(const Scene& scene) {
   return html;
 }
 
-QString findings(const Scene& scene) {
-  const Comparison& comparison = scene.outline().comparison();
-  QString html;
-  for (const Finding& finding : comparison.diagnosis.findings) {
-    html += "<li><p>" + escaped(finding_message(finding, comparison.structure)) +
-            "<br><span class=\"muted\">" + escaped(finding_remedy(finding, comparison.structure)) +
-            "</span></p></li>\n";
-  }
-  if (!html.isEmpty()) html = "<ol>" + html + "</ol>";
-  if (const std::string basis = sweep_text(*scene.outline().report, comparison); !basis.empty()) {
-    html.prepend("<p class=\"muted\">" + escaped(basis) + "</p>");
-  }
-  if (comparison.is_what_if() && comparison.diagnosis.took_extra_runs()) {
-    html.prepend("<p>" + escaped(kept_diagnosis_text) + "</p>");
-  }
-  if (!comparison.diagnosis.recipe) return html;
-  html += "<p>" + escaped(recipe_summary(*comparison.diagnosis.recipe));
-  for (const std::string& module : comparison.diagnosis.recipe->float_modules) {
-    html += "<br>" + escaped(module);
-  }
-  const auto chart = recipe_chart(scene);
-  return html + "</p>" + (chart ? inline_svg(chart_picture(scene, chart)) : QString());
-}
-
 // The table of pairs, worst first, without the columns that are empty for every pair.
 QString table(const Scene& scene) {
   const Comparison& comparison = scene.outline().comparison();
@@ -124,11 +112,12 @@ QString table(const Scene& scene) {
   }
   const auto cell = [&](const char* tag, const Column& column, const QString& content) {
     if (!is_filled[static_cast<std::size_t>(&column - pair_columns().data())]) return QString();
-    return QString("<%1%2>%3</%1>")
-        .arg(tag, column.rank != nullptr ? " class=\"figure\"" : "", content);
+    return QString("<%1%2%3>%4</%1>")
+        .arg(tag, column.rank != nullptr ? " class=\"figure\"" : "",
+             std::string_view(tag) == "th" ? " title=\"" + escaped(column.name.help) + '"' : "", content);
   };
   QString html = "<div class=\"scroll\"><table>\n<tr>";
-  for (const Column& column : pair_columns()) html += cell("th", column, escaped(column.title));
+  for (const Column& column : pair_columns()) html += cell("th", column, escaped(column.name.title));
   html += "</tr>\n";
   for (const std::size_t index : scene.outline().cache.worst_pairs) {
     const PairRow row(comparison, index);
@@ -137,7 +126,7 @@ QString table(const Scene& scene) {
       const bool is_sqnr = &column == &pair_columns()[sqnr_column];
       html +=
           cell("td", column,
-               is_sqnr ? sqnr_pill(scene, worst_result(row.figures)) : escaped(column.text(row)));
+               is_sqnr ? html_sqnr(scene, worst_result(row.figures)) : escaped(column.text(row)));
     }
     html += "</tr>\n";
   }
@@ -152,7 +141,7 @@ QString changes(const Outline& outline) {
     rows += QString("<tr><td>%1</td><td>%2</td><td>%3</td></tr>\n")
                 .arg(escaped(line.name), escaped(status_name(line.status)), escaped(line.text));
   }
-  if (rows.isEmpty()) return "<p>None was found.</p>";
+  if (rows.isEmpty()) return "<p>No change was found.</p>";
   return "<div class=\"scroll\"><table>\n<tr><th>Where</th><th>Change</th><th>Details</th></tr>\n" +
          rows + "</table></div>";
 }
@@ -176,6 +165,22 @@ QString histograms(const Scene& scene) {
 
 }  // namespace
 
+QString inline_svg(const Picture& picture) {
+  const QByteArray svg = to_svg(picture);
+  return QString::fromUtf8(svg.mid(svg.indexOf("<svg")));
+}
+
+QString html_pill(const Theme& theme, std::string_view tone, std::string_view text, std::string_view help) {
+  if (text.empty()) return {};
+  return QString(R"(<span class="chip" style="background:%1;color:%2"%3>%4</span>)")
+      .arg(theme.strong(tone).name(), theme.text_on(tone).name(),
+           help.empty() ? "" : " title=\"" + escaped(help) + '"', escaped(text));
+}
+
+QString html_sqnr(const Scene& scene, const Measurement* measurement) {
+  return html_pill(scene.theme(), sqnr_tone(measurement, scene.bands), headline(measurement));
+}
+
 QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
   const QString title = scene_title(scene).toHtmlEscaped();
   const auto depth = depth_chart(scene);
@@ -185,10 +190,11 @@ QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
       "'unsafe-inline'\">\n"
       "<title>" +
-      title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n<h1>" +
-      title + "</h1>\n<p class=\"muted\">" + scene_subtitle(scene).toHtmlEscaped() + "</p>\n" +
-      outputs(scene) + section("Findings", findings(scene)) + section("Notes", notes(scene)) +
-      section("Changes", changes(scene.outline())) +
+      title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n" + html_verdict(scene) + "<p class=\"muted\">" + title + ". " +
+      scene_subtitle(scene).toHtmlEscaped() + ".</p>\n" + section("Findings", html_findings(scene)) +
+      section("Candidates", html_candidates(scene)) + section("Outputs", outputs(scene)) +
+      section("Notes", notes(scene)) + section("Repeated blocks", html_block_map(scene)) +
+      section("Modules", html_modules(scene)) + section("Changes", changes(scene.outline())) +
       section("Along the model", depth ? inline_svg(chart_picture(scene, depth)) : QString()) +
       section(scene.outline().report->samples > 0 ? "Pairs, worst first" : "Pairs", table(scene)) +
       section("Where the SQNR drops most", histograms(scene)) +

@@ -7,8 +7,8 @@
 
 namespace twinlens {
 
-// Returns the page, with the outputs' SQNR, findings, notes, changes, table of pairs, charts and
-// graphs. `crop` limits only the picture of the graphs.
+// Returns the page, with the verdict, findings, outputs, notes, changes, modules, table of pairs,
+// charts and graphs. `crop` limits only the picture of the graphs.
 QByteArray to_html(const Scene& scene, const std::optional<Area>& crop);
 
 }  // namespace twinlens

@@ -17,6 +17,9 @@ QString scene_subtitle(const Scene& scene);
 // `crop`, the panes show only that area of the drawing.
 Picture graph_picture(const Scene& scene, const std::optional<Area>& crop = {});
 
+// The scene with only its changes, findings and notes drawn, and their neighbours. Throws Cancelled.
+Scene review_scene(Scene scene, const Progress& progress = {});
+
 // A picture of the chart, at a fixed size. With `shown`, it covers only that part of the x axis.
 Picture chart_picture(const Scene& scene, std::shared_ptr<const Chart> chart,
                       std::optional<Range> shown = {});

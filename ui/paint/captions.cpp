@@ -6,18 +6,6 @@
 #include "ui/paint/text.h"
 
 namespace twinlens {
-namespace {
-
-// The name that the user gave the model, or else its file name. If both models have the same file
-// name, the whole path.
-QString model_label(const Outline& outline, Side side) {
-  const std::string& path = outline.model(side).path;
-  if (!outline.model(side).name.empty()) return plain(outline.model(side).name);
-  const bool same_file_name = file_name(path) == file_name(outline.model(opposite(side)).path);
-  return plain(same_file_name ? path : file_name(path));
-}
-
-}  // namespace
 
 void paint_heading(const PaintContext& context, const QRectF& area) {
   const Outline& outline = context.scene.outline();
@@ -41,7 +29,7 @@ void paint_heading(const PaintContext& context, const QRectF& area) {
         strip.left() + 7 +
         context.text_painter.draw(context.painter, strip, role, TextStyle::Body, theme.muted));
   }
-  context.text_painter.draw(context.painter, strip, model_label(outline, context.side),
+  context.text_painter.draw(context.painter, strip, plain(distinct_names(outline.model(Reference), outline.model(Candidate))[context.side]),
                             TextStyle::Bold, theme.text, Qt::AlignLeft, Qt::ElideLeft);
 }
 

@@ -11,22 +11,10 @@
 #include "core/text/wording.h"
 #include "ui/paint/graph_painter.h"
 #include "ui/paint/text.h"
+#include "ui/paint/card_marks.h"
 
 namespace twinlens {
 namespace {
-
-// An operator's short name: "add_" for "aten::add_.Tensor". An unknown operator keeps its full
-// name, since only the namespace may tell it from a known one.
-QString operator_label(const NodeInfo& node) {
-  std::string_view name = node.op;
-  if (node.metatype == Metatype::Unknown) return plain(name);
-  name.remove_prefix(std::min(name.find("::") + 2, name.size()));
-  return plain(name.substr(0, name.find('.')));
-}
-
-QString type_label(const TensorInfo& tensor) {
-  return tensor.type ? plain(dtype_text(tensor)) + ' ' + shape_label(tensor) : QString();
-}
 
 // Paints one card in one pane, from the top down.
 class CardPainter {
@@ -38,6 +26,7 @@ class CardPainter {
         theme_(context.scene.theme()),
         item_(placement.item),
         info_(outline_.item_info(placement.item)),
+        placement_(placement),
         area_(rectangle(placement.area)),
         y_(area_.top()) {}
 
@@ -46,21 +35,27 @@ class CardPainter {
       paint_placeholder();
       return;
     }
+    if (placement_.is_context) {
+      paint_context();
+      return;
+    }
     paint_background();
     const std::size_t output = outline_.output_of(item_);
     paint_header(outline_.measurement(output));
-    paint_stubs_above();
+    if (!is_review()) paint_stubs_above();
     if (item_.is_group) {
       paint_summary(outline_.groups[item_.index]);
     } else {
       for (const Sides<std::size_t>& row : outline_.blocks[item_.index].rows) paint_row(row);
     }
-    if (const std::size_t readers = info_.stubs[context_.side].readers; readers > 0) {
-      paint_stub(QString("feeds %1 further on →").arg(readers));
+    for (const std::string& change : info_.changes) paint_change(plain(change));
+    if (const std::size_t readers = info_.stubs[context_.side].readers; readers > 0 && !is_review()) {
+      paint_stub("also read by " + plain(counted(readers, "later layer")) + " →");
     }
+    paint_finding_pins(context_, placement_);
     if (!context_.shows_text()) return;
     if (output != none) paint_wire_labels(outline_.blocks[output]);
-    paint_note_badge();
+    paint_note_number(context_, placement_);
   }
 
  private:
@@ -79,6 +74,8 @@ class CardPainter {
     return {area_.left() + sizes::padding, y_ - height, area_.width() - (2 * sizes::padding),
             height};
   }
+
+  bool is_review() const { return context_.scene.drawing().is_review; }
 
   bool is_unmatched() const {
     return !item_.is_group && outline_.blocks[item_.index].kind == Block::Kind::Unmatched;
@@ -111,15 +108,26 @@ class CardPainter {
           TextStyle::Small, theme_.muted, Qt::AlignHCenter);
   }
 
+  // Paints an unchanged neighbour in a review, as one faint line.
+  void paint_context() const {
+    context_.box(area_, 6, theme_.canvas, QPen(theme_.border, 1));
+    const QRectF line = area_.adjusted(8, 0, -8, 0);
+    const std::vector<std::size_t>& nodes = outline_.blocks[item_.index].nodes[context_.side];
+    const std::optional<Metatype> metatype = outline_.blocks[item_.index].metatype;
+    const double used = nodes.empty() || !metatype ? 0 : write(line, plain(metatype_name(*metatype)), TextStyle::Small,
+                                                  theme_.muted, Qt::AlignRight);
+    write(line.adjusted(0, 0, -used - 8, 0), title(), TextStyle::Body, theme_.muted, Qt::AlignLeft, Qt::ElideLeft);
+  }
+
   void paint_background() const {
     QColor fill = theme_.card;
-    QPen pen(item_.is_group ? theme_.muted : theme_.border, 1);
+    QPen pen(item_.is_group ? theme_.wire : theme_.border, 1);
     if (!colouring_.colours_nodes()) {
       const std::string& tone = colouring_.item_tone(item_);
       fill = context_.shows_text() ? theme_.tint(tone) : theme_.strong(tone);
       pen.setColor(theme_.strong(tone));
     }
-    if (has_what_if()) pen = QPen(theme_.strong("changed"), 2);
+    if (has_what_if() || (info_.status == DiffStatus::Changed && !item_.is_group)) pen = QPen(theme_.strong("changed"), 2);
     if (is_unmatched()) {
       pen = QPen(theme_.strong(context_.side == Reference ? "removed" : "added"), 2, Qt::DashLine);
     }
@@ -128,18 +136,19 @@ class CardPainter {
       context_.box(area_.translated(3, -3), 6, fill, pen);
     }
     context_.box(area_, 6, fill, pen);
+    if (item_.is_group && !context_.shows_text() && colouring_.colours_nodes()) {
+      paint_mix(context_, item_.index, area_.adjusted(2, sizes::header, -2, -2));
+    }
   }
 
-  // The short text beside a pair's SQNR in the candidate's pane: a doubt about the match, a change,
-  // or a finite local SQNR. Empty if none of these applies.
+  // The short text beside a pair's SQNR in the candidate's pane: a doubt about the match, or a
+  // finite local SQNR. Empty if neither applies.
   QString remark() const {
     const Pair* pair =
         item_.is_group || context_.side == Reference ? nullptr : outline_.pair(item_.index);
     if (pair == nullptr) return {};
     const PairMeasurements& figures = outline_.pair_figures(item_.index);
-    if (figures.is_doubtful) return "doubtful";
-    if (pair->status == DiffStatus::Changed) return "≠ changed";
-    if (pair->status == DiffStatus::Weights && !figures.local) return "≠ weights";
+    if (figures.is_doubtful) return "doubtful match";
     const std::optional<double> db = sortable_db(if_any(figures.local));
     return db && std::isfinite(*db) ? QString("local %1").arg(*db, 0, 'f', 1) : QString();
   }
@@ -147,12 +156,20 @@ class CardPainter {
   // The card's title. Where a removed operator and its replacement share a block, each pane shows
   // the name of its own model's node.
   QString title() const {
-    if (!is_unmatched() || info_.status != DiffStatus::Changed) {
-      return plain(outline_.short_name(item_));
+    std::string name = info_.name;
+    if (is_unmatched() && info_.status == DiffStatus::Changed) {
+      const std::size_t id = outline_.blocks[item_.index].nodes[context_.side][0];
+      name = qualified_name(outline_.model(context_.side).nodes[id]);
     }
-    const std::size_t id = outline_.blocks[item_.index].nodes[context_.side][0];
-    return plain(
-        outline_.short_name(qualified_name(outline_.model(context_.side).nodes[id]), item_));
+    return plain(is_review() ? name : outline_.short_name(name, item_));
+  }
+
+  // Whether the remark fits beside the whole title. A doubt is shown even if it does not.
+  bool has_room_for(const QString& remark, double width) const {
+    return context_.shows_small_text() &&
+           (outline_.pair_figures(item_.index).is_doubtful ||
+            context_.text_painter.width(remark, TextStyle::Small) + 8 +
+                    context_.text_painter.width(title(), TextStyle::Bold) < width);
   }
 
   void paint_header(const Measurement* measurement) {
@@ -162,7 +179,7 @@ class CardPainter {
     }
     if (is_in_float()) {
       strip.setRight(strip.right() - context_.what_if_tag(strip, "in float", Qt::AlignRight) - 4);
-    } else if (const QString word = remark(); !word.isEmpty()) {
+    } else if (const QString word = remark(); !word.isEmpty() && has_room_for(word, strip.width())) {
       strip.setRight(strip.right() -
                      write(strip, word, TextStyle::Small, theme_.muted, Qt::AlignRight) - 6);
     }
@@ -192,32 +209,32 @@ class CardPainter {
     paint_stub(label);
   }
 
-  // Paints a closed group's body: its class and size and, in the candidate's pane, its worst SQNR
-  // and most severe change.
+  // Paints a closed group's body: its class, its size or, in the candidate's pane, its worst SQNR,
+  // and its mix of colours.
   void paint_summary(const Group& group) {
     const QColor muted = blend(theme_.muted, theme_.text, colouring_.colours_nodes() ? 0 : 0.6F);
-    const QRectF first = next_strip(sizes::row).adjusted(4, 0, -4, 0);
-    const double used = write(first, QString::number(group.end - group.begin) + " inside",
-                              TextStyle::Small, muted, Qt::AlignRight);
-    write(first.adjusted(0, 0, -used - 6, 0), group.type.empty() ? "modules" : plain(group.type),
-          TextStyle::Body, muted);
-    QRectF second = next_strip(sizes::row).adjusted(4, 0, 0, 0);
-    if (context_.side != Candidate) return;
-    if (group.worst != none) {
-      second.setRight(second.right() -
-                      context_.sqnr_pill(second, outline_.measurement(group.worst)) - 5);
-      second.setRight(second.right() -
-                      write(second, "worst", TextStyle::Small, muted, Qt::AlignRight) - 5);
-    }
+    QRectF line = next_strip(sizes::row).adjusted(4, -2, 0, -2);
+    const QRectF bar = next_strip(sizes::mix_bar).adjusted(4, 1, -4, -3);
     if (has_what_if()) {
-      context_.what_if_tag(second, "what-if inside", Qt::AlignLeft);
-      return;
+      line.setRight(line.right() - context_.what_if_tag(line, "what-if inside", Qt::AlignRight));
+    } else if (context_.side == Candidate && group.worst != none) {
+      line.setRight(line.right() - context_.sqnr_pill(line, outline_.measurement(group.worst)) - 5);
+      line.setRight(line.right() - write(line, "worst", TextStyle::Small, muted, Qt::AlignRight));
+    } else {
+      line.setRight(line.right() - 4);
+      line.setRight(line.right() - write(line, plain(counted(group.end - group.begin, "layer")),
+                                         TextStyle::Small, muted, Qt::AlignRight));
     }
-    const bool edited = is_edit(group.status);
-    const QString change =
-        group.status == DiffStatus::Weights ? "weights differ" : plain(status_name(group.status));
-    write(second, edited ? "≠ changed inside" : change, TextStyle::Small,
-          edited ? theme_.text : muted);
+    write(line.adjusted(0, 0, -6, 0), plain(group.type), TextStyle::Small, muted);
+    if (context_.shows_text()) paint_mix(context_, item_.index, bar);
+  }
+
+  // Paints a line that says what changed. It stands out in the candidate's pane.
+  void paint_change(const QString& text) {
+    const QRectF strip = next_strip(sizes::change_row).adjusted(0, 1, 0, 0);
+    if (context_.side == Candidate) context_.painter.fillRect(strip, theme_.tint("changed"));
+    write(strip.adjusted(9, 0, -4, 0), text, TextStyle::Small,
+          context_.side == Candidate ? theme_.text : theme_.muted);
   }
 
   // A pair is named after its main operator's module. For a node from another module, such as a
@@ -235,7 +252,7 @@ class CardPainter {
   }
 
   void paint_row(const Sides<std::size_t>& row) {
-    const QRectF strip = next_strip(sizes::row_height(outline_, row)).adjusted(0, 1, 0, -1);
+    const QRectF strip = next_strip(sizes::row).adjusted(0, 1, 0, -1);
     QRectF line(strip.left() + 9, strip.top(), strip.width() - 14, sizes::row - 2);
     const bool is_quantizer =
         row[Candidate] != none &&
@@ -261,18 +278,35 @@ class CardPainter {
       line.setRight(line.right() - context_.what_if_tag(line, change, Qt::AlignRight) - 4);
     }
     line.setLeft(line.left() + write(line, operator_label(node), TextStyle::Body, theme_.text) + 8);
-    write(line, other_module(node), TextStyle::Small, theme_.muted, Qt::AlignRight, Qt::ElideLeft);
-    if (strip.height() <= sizes::row || node.weights.empty()) return;
-    const QRectF below(strip.left() + 9, line.bottom() - 3, strip.width() - 14, sizes::weight_line);
-    if (!kernel_change.isEmpty()) {
-      context_.what_if_tag(below.translated(0, 1.5), "the reference's weight", Qt::AlignLeft);
-    } else if (const QString change = what_if_label(row[Candidate], QuantizerKind::Weight);
-               side == Candidate && !change.isEmpty()) {
-      context_.what_if_tag(below.translated(0, 1.5), "weight quantizer: " + change, Qt::AlignLeft);
-    } else {
-      write(below, "weight " + type_label(node.weights[0]), TextStyle::Small,
-            blend(theme_.muted, theme_.text, 0.3F));
+    if (!context_.shows_small_text()) return;
+    line.setLeft(line.left() + paint_weight(line, row, side) + 8);
+    const QString rest = &row == &outline_.blocks[item_.index].rows.back() ? folded_label() : QString();
+    const QString aside = rest.isEmpty() ? other_module(node) : rest;
+    if (context_.text_painter.width(aside, TextStyle::Small) < line.width()) {
+      write(line, aside, TextStyle::Small, theme_.muted, Qt::AlignRight);
     }
+  }
+
+  // "+ dropout" for a block with no-ops folded into it; otherwise empty.
+  QString folded_label() const {
+    const std::vector<std::size_t>& folded = outline_.blocks[item_.index].folded_pairs;
+    if (folded.empty()) return {};
+    const std::size_t node = outline_.comparison().pairs()[folded[0]].main_node(context_.side);
+    return node == none ? QString() : "+ " + operator_label(outline_.model(context_.side).nodes[node]);
+  }
+
+  // Paints the type and shape of a row's weight, or what the what-if does to it. Returns the width.
+  double paint_weight(const QRectF& line, const Sides<std::size_t>& row, Side side) const {
+    const QString weight = weight_label(outline_.model(side).nodes[row[side]]);
+    if (weight.isEmpty()) return 0;
+    if (rounding_at(row[Candidate], QuantizerKind::Kernel) != nullptr) {
+      return context_.what_if_tag(line, "reference's weight", Qt::AlignLeft);
+    }
+    if (const QString change = what_if_label(row[Candidate], QuantizerKind::Weight);
+        side == Candidate && !change.isEmpty()) {
+      return context_.what_if_tag(line, "weight: " + change, Qt::AlignLeft);
+    }
+    return write(line, weight, TextStyle::Small, blend(theme_.muted, theme_.text, 0.4F));
   }
 
   void fill_row(const QRectF& strip, Side side, std::size_t node) const {
@@ -299,7 +333,7 @@ class CardPainter {
     for (const auto& bins : counts) {
       for (const std::uint64_t count : bins) peak = std::max(peak, count);
     }
-    const QRectF plot(line.right() - 64, line.top() + 1, 64, line.height() - 6);
+    const QRectF plot(line.right() - 48, line.top() + 2, 48, line.height() - 4);
     const std::vector<std::uint64_t>& bins = counts[context_.side];
     const double step = plot.width() / static_cast<double>(std::max<std::size_t>(bins.size(), 1));
     QPolygonF shape{plot.bottomLeft()};
@@ -364,20 +398,13 @@ class CardPainter {
           TextStyle::Small, theme_.muted);
   }
 
-  void paint_note_badge() const {
-    const auto& numbers = context_.scene.note_numbers;
-    const auto [begin, end] = outline_.blocks_of(item_);
-    const auto note = numbers.lower_bound(begin);
-    if (note == numbers.end() || note->first >= end) return;
-    context_.note_badge({area_.left() - 16, area_.top() - 15}, note->second);
-  }
-
   const PaintContext& context_;
   const Outline& outline_;
   const Colouring& colouring_;
   const Theme& theme_;
   Item item_;
   const ItemInfo& info_;
+  const Placement& placement_;
   QRectF area_;
   double y_;  // The top of the next strip.
 };

@@ -9,8 +9,8 @@ namespace {
 // Draws each channel's range of values as a bar, coloured by the channel's SQNR.
 class ChannelsChart : public Chart {
  public:
-  ChannelsChart(const Scene& scene, const QuantizerInfo& quantizer, Channels channels)
-      : name_(plain(quantizer.name)),
+  ChannelsChart(const Scene& scene, std::string_view quantizer, Channels channels)
+      : name_(plain(quantizer)),
         channels_(std::move(channels)),
         bands_(scene.bands),
         theme_(scene.theme()) {}
@@ -102,7 +102,7 @@ std::shared_ptr<const Chart> channels_chart(const Scene& scene, std::size_t bloc
   if (which >= quantizers.size()) return nullptr;
   const Comparison& comparison = scene.outline().comparison();
   return std::make_shared<ChannelsChart>(
-      scene, comparison.model().quantizers[quantizers[which]],
+      scene, scene.outline().cache.quantizer_names[Candidate][quantizers[which]],
       comparison.measurements.of_quantizer(quantizers[which]).channels.value_or(Channels()));
 }
 

@@ -123,6 +123,16 @@ void paint_wires(const PaintContext& context, const QRectF& visible, const Highl
   }
 }
 
+// In a review, says across the pane which blocks are left out.
+void paint_gap(const PaintContext& context, const Drawing::Gap& gap, const QRectF& visible) {
+  const QRectF strip(visible.left(), gap.y, visible.width(), sizes::review_gap);
+  if (!strip.intersects(visible)) return;
+  const Theme& theme = context.scene.theme();
+  context.painter.fillRect(strip.adjusted(1, 0, -1, 0), blend(theme.canvas, theme.accent, 0.09F));
+  context.text_painter.draw(context.painter, strip, plain(gap.text), TextStyle::Small, theme.muted,
+                            Qt::AlignHCenter);
+}
+
 // Outlines a hovered, selected or found item. The line stays visible when zoomed out.
 void paint_ring(const PaintContext& context, const QRectF& area, const QRectF& visible,
                 const QColor& colour, double width) {
@@ -188,11 +198,12 @@ void paint_graph(const PaintContext& context, const QRectF& visible, const Highl
   const Theme& theme = context.scene.theme();
   context.painter.setRenderHint(QPainter::Antialiasing, context.shows_text());
   // Wire labels and quantizer diamonds stick out of their card, so look a little beyond `visible`.
-  const QRectF reach = visible.adjusted(-60, -sizes::wire_label_room, 10, sizes::wire_label_room);
+  const QRectF reach = visible.adjusted(-60, -sizes::wire_label_room, 20, sizes::wire_label_room);
   const std::vector<const Placement*> placements = placements_in(context.scene.drawing(), reach);
   for (const Placement* placement : placements) {
     if (placement->is_frame) paint_frame(context, *placement, visible);
   }
+  for (const Drawing::Gap& gap : context.scene.drawing().gaps) paint_gap(context, gap, visible);
   paint_wires(context, reach, highlights);
   for (const Placement* placement : placements) {
     if (placement->is_frame) {

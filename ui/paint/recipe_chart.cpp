@@ -84,11 +84,11 @@ class RecipeChart : public Chart {
       painter.fillRect(QRectF(centre - QPointF(3, 3), QSizeF(6, 6)), theme_.series[Reference]);
     };
     if (point.x() >= plot.area.left() && point.x() <= plot.area.right()) mark(point);
-    // The curve rises to the right, so the corner below its end is free.
-    const QRectF line(plot.area.left(), plot.area.bottom() - 18, plot.area.width() - 14, 14);
-    text_painter.draw(painter, line, plain("on held-out samples: " + sqnr_text(output)),
-                      TextStyle::Small, theme_.text, Qt::AlignRight);
-    mark({line.right() + 8, line.center().y()});
+    // The key stands above the plot, where it cannot be taken for a point.
+    const QRectF line = plot.top_line();
+    mark({line.left() + 3, line.center().y()});
+    text_painter.draw(painter, line.adjusted(11, 0, -line.width() / 2, 0),
+                      plain("on held-out samples: " + sqnr_text(output)), TextStyle::Small, theme_.text);
   }
 
   const Recipe::Point& nearest(double x) const {

@@ -1,6 +1,7 @@
 #include "ui/paint/text.h"
 
 #include "core/base/printable.h"
+#include "core/text/wording.h"
 
 namespace twinlens {
 
@@ -22,6 +23,23 @@ QString tooltip(const QString& text) {
 QString shape_label(const TensorInfo& tensor) {
   return tensor.type && tensor.type->has_shape ? plain(shape_text(tensor.type->shape, "×"))
                                                : QString();
+}
+
+QString operator_label(const NodeInfo& node) {
+  std::string_view name = node.op;
+  if (node.metatype == Metatype::Unknown) return plain(name);
+  if (const std::size_t scope = name.find("::"); scope != std::string_view::npos) {
+    name.remove_prefix(scope + 2);
+  }
+  return plain(name.substr(0, name.find('.')));
+}
+
+QString weight_label(const NodeInfo& node) {
+  if (node.weights.empty() || !node.weights[0].type || node.metatype == Metatype::Normalisation ||
+      node.metatype == Metatype::Quantize) {
+    return {};
+  }
+  return plain(dtype_text(node.weights[0])) + ' ' + shape_label(node.weights[0]);
 }
 
 }  // namespace twinlens

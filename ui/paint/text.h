@@ -21,4 +21,12 @@ QString tooltip(const QString& text);
 // A tensor's shape with multiplication signs: "1×3×8×8". Empty if the shape is unknown.
 QString shape_label(const TensorInfo& tensor);
 
+// An operator's short name: "add_" for "aten::add_.Tensor". An unknown operator keeps its full
+// name, since only the namespace may tell it from a known one.
+QString operator_label(const NodeInfo& node);
+
+// The type and shape of a layer's main weight: "int8 64×3×7×7". Empty for a node that has none,
+// and for a normalisation, whose weight says little.
+QString weight_label(const NodeInfo& node);
+
 }  // namespace twinlens

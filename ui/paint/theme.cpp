@@ -61,6 +61,8 @@ const std::unordered_map<std::string_view, ToneColour>& tones() {
       {"bfloat16", {0x12a08a}},
       {"int8", {0xec8420}},
       {"uint8", {0xe0b400}},
+      {"qint8", {0xec8420}},
+      {"quint8", {0xe0b400}},
       {"int16", {0xb5763f}},
       {"int32", {0x8a5cd6}},
       {"int64", {0x5558d9}},

@@ -84,8 +84,8 @@ void AnalysisRunner::renew_baseline(const std::shared_ptr<const Report>& fresh) 
   history_.set_baseline(fresh);
   emit jobs_.announced(
       QString(had_origin ? "The models or samples have changed"
-                         : "This report does not record what its models and samples held") +
-      ", so the file's own figures were measured again.");
+                         : "This report does not record which models and samples it used") +
+      ", so the figures without the what-if were measured again.");
 }
 
 void AnalysisRunner::show_result(const Task& task, const ResultHistory::Entry& entry,

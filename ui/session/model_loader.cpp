@@ -109,7 +109,7 @@ void ModelLoader::choose_samples(const SampleSource& samples, const std::string&
             study ? counted(study->check_samples(samples), "sample") + " ready" : "Samples chosen";
         return [this, samples, engine, found, stops_a_job] {
           models_.set_samples(samples);
-          emit jobs_.announced((stops_a_job ? "The job in hand was stopped. " : "") + plain(found) +
+          emit jobs_.announced((stops_a_job ? "The running job was stopped. " : "") + plain(found) +
                                ". Press Run to measure.");
           OpenRequest request = models_.setup();
           if (std::exchange(request.study.quantized_engine, engine) == engine) return;

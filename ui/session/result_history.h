@@ -34,6 +34,9 @@ class ResultHistory {
   // The latest report without a what-if, which a what-if's figures are compared with. Null if only
   // a what-if has been shown, as when a report was saved during one.
   const std::shared_ptr<const Report>& baseline() const { return baseline_; }
+  // While the outline shows a what-if: its candidate's figures without it, if the baseline has them
+  // for the same samples and pairs. Otherwise null.
+  const Comparison* without_what_if(const Outline& outline) const;
   // Replaces the baseline, without showing it.
   void set_baseline(std::shared_ptr<const Report> report) { baseline_ = std::move(report); }
 

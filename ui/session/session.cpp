@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t first_scene_items = 60;
 // Room for two cards side by side in their modules, which is still readable in a laptop's pane.
-constexpr double first_scene_width = 560;
+constexpr double first_scene_width = 580;
 
 ColourBy usable_mode(ColourBy key, const Outline& outline) {
   const auto modes = colour_modes();

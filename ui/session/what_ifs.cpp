@@ -40,7 +40,7 @@ void WhatIfs::try_fix(std::size_t finding) {
 void WhatIfs::try_recipe() { apply(changes_of(comparison().diagnosis.recipe.value_or(Recipe()))); }
 
 void WhatIfs::end() {
-  const QString label = "End of What If";
+  const QString label = "End the What-If";
   const std::shared_ptr<const Report>& baseline = history_.baseline();
   if (baseline && baseline->samples > 0 && baseline->pairings == models_.setup().study.pairings) {
     jobs_.models.cancel();

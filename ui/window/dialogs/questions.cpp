@@ -50,15 +50,15 @@ void ask_for_names(QWidget* parent, const Report& report, ModelLoader& loader) {
   });
 }
 
-void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string& module,
+void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string& module, bool wants_recipe,
                        AnalysisRunner& analysis) {
   auto* dialog = new FormDialog(parent, "Diagnose");
   dialog->explain(
-      QString(report.has_what_if() ? "This ends the what-if, and diagnoses the file as it is. "
+      QString(report.has_what_if() ? "This ends the what-if, and diagnoses the unchanged candidate. "
                                    : "") +
-      "Each step includes those before it. Bypassing reruns part of the model for every quantizer, "
-      "so it takes longest; its results show as they arrive. A recipe is checked on the samples "
-      "that are left over.");
+      "Each choice also measures the choices above it. Bypassing gives the findings. It reruns part of the "
+      "model for every quantizer, so it takes longest, and its results show as they arrive. A recipe is checked on the samples "
+      "that bypassing did not use.");
   QComboBox* depth = dialog->add("&Measure:", "depth_of_diagnosis", new QComboBox);
   add_choice(*depth, "The error that each pair makes itself", Depth::Local);
   add_choice(*depth, "Each quantizer's clipping, levels and channels", Depth::Quantizers);
@@ -82,7 +82,7 @@ void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string&
   target->setSuffix(" dB");
   target->setEnabled(false);
   QObject::connect(searches, &QCheckBox::toggled, target, &QWidget::setEnabled);
-  searches->setChecked(last.target_db.has_value());
+  searches->setChecked(wants_recipe || last.target_db.has_value());
   dialog->ask("Diagnose", [=, &analysis] {
     RunOptions options{.depth = choice_in<Depth>(*depth),
                        .sweep_limit = static_cast<std::size_t>(limit->value())};
@@ -92,9 +92,9 @@ void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string&
   });
 }
 
-void ask_for_requantization(QWidget* parent, const QuantizerInfo& quantizer, WhatIfs& what_ifs) {
+void ask_for_requantization(QWidget* parent, const QuantizerInfo& quantizer, const std::string& label, WhatIfs& what_ifs) {
   auto* dialog = new FormDialog(parent, "What If");
-  dialog->explain(plain(quantizer.name + ": " + quantizer_text(quantizer)));
+  dialog->explain(plain(label + " is " + quantizer_text(quantizer)));
   const QDoubleSpinBox* bits = dialog->add_number(
       "&Bits:", "bits", static_cast<double>(std::bit_width(quantizer.levels.value_or(256) - 1)), 2,
       16);
@@ -123,8 +123,8 @@ void ask_for_pairing(QWidget* parent, const std::shared_ptr<const Outline>& outl
     NodeList* list = dialog->add(label, name, new NodeList(outline, side, block));
     QLineEdit* filter =
         dialog->add("", side == Reference ? "find_reference" : "find_candidate", new QLineEdit);
-    filter->setPlaceholderText("Narrow the list by a part of a name");
-    filter->setAccessibleName(QString("Narrow the %1's list").arg(side_name(side)));
+    filter->setPlaceholderText("Filter by name");
+    filter->setAccessibleName(QString("Filter the %1's nodes").arg(side_name(side)));
     QObject::connect(filter, &QLineEdit::textChanged, list, &NodeList::narrow_to);
     return list;
   };

@@ -5,9 +5,10 @@
 namespace twinlens {
 namespace {
 
-constexpr double margin = 16;  // In screen pixels.
+constexpr double margin = 18;  // In screen pixels.
 constexpr double readable_zoom = 0.7;
 constexpr double smallest_first_zoom = 0.6;
+constexpr double first_height = 620;  // Of the drawing: enough for five rows of cards.
 
 QPointF nearest_in(const QRectF& area, QPointF point) {
   return {std::clamp(point.x(), area.left(), area.right()),
@@ -41,7 +42,8 @@ double Camera::fitting_zoom() const {
 
 void Camera::reset() {
   // If fitting the whole width would make the text too small, a readable zoom is used instead.
-  zoom_ = fitting_zoom() < smallest_first_zoom ? readable_zoom : std::min(fitting_zoom(), 1.0);
+  const double largest = std::clamp(pane_.height() / first_height, readable_zoom, 1.0);
+  zoom_ = fitting_zoom() < smallest_first_zoom ? readable_zoom : std::min(fitting_zoom(), largest);
   centre_ = {drawing_.width() / 2, natural_centre_limits().top()};
 }
 

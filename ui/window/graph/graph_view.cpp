@@ -35,6 +35,17 @@ const Placement* nearest_placement(const Drawing& drawing, QPointF point) {
   return nearest;
 }
 
+// The height of the part of a card that one model fills. It is less than the card's where one
+// operator stands for several of the other model.
+double filled_height(const Outline& outline, const Placement& placement, Side side) {
+  if (placement.is_frame) return sizes::frame_title;
+  if (!outline.item_info(placement.item).sides[side]) return 0;
+  if (placement.item.is_group) return placement.area.height;
+  const auto rows = std::views::reverse(outline.blocks[placement.item.index].rows);
+  const auto last = std::ranges::find_if(rows, [&](const Sides<std::size_t>& row) { return row[side] != none; });
+  return placement.area.height - (sizes::row * static_cast<double>(last - rows.begin()));
+}
+
 }  // namespace
 
 GraphView::GraphView(Session& session, Selection& selection)
@@ -43,7 +54,7 @@ GraphView::GraphView(Session& session, Selection& selection)
   setAccessibleName("Graphs");
   setFrameShape(QFrame::NoFrame);
   setMinimumSize(320, 180);
-  setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+  setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);  // The overview strip stands in for it.
   viewport()->setMouseTracking(true);
   viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
 
@@ -107,12 +118,38 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
     painter.fillRect(heading, theme.window);
     painter.fillRect(heading.adjusted(0, heading_height - 1, 0, 0), theme.border);
     if (side == Candidate) {
-      painter.fillRect(QRectF(pane.left() - 1, 0, 3, pane.bottom()), theme.border);
+      painter.fillRect(QRectF(pane.left(), 0, 1, pane.bottom()), theme.border);
     }
     painter.setRenderHint(QPainter::Antialiasing);
     paint_heading({painter, text_painter_, scene(), side, 1}, heading);
     painter.setRenderHint(QPainter::Antialiasing, false);
   }
+  if (scene().outline().is_alone()) return;
+  const Highlights& highlights = selection_.highlights();
+  painter.setClipRect(viewport()->rect().adjusted(0, heading_height, 0, 0));
+  if (highlights.hovered != highlights.selected) paint_band(painter, highlights.hovered, 24);
+  paint_band(painter, highlights.selected, 46);
+}
+
+// Joins the item's two cards across the gutter.
+void GraphView::paint_band(QPainter& painter, std::optional<Item> item, int opacity) const {
+  const Placement* placement = item ? scene().drawing().placement_showing(scene().outline(), *item) : nullptr;
+  if (placement == nullptr || !camera_.visible().intersects(rectangle(placement->area))) return;
+  const Area& area = placement->area;
+  const double gutter = camera_.pane().width();
+  QPolygonF band;
+  for (const Side side : both_sides) {
+    QPointF top = to_widget(side, {side == Reference ? area.right() + 2 : area.x - 2, area.y});
+    top.rx() = side == Reference ? std::min(top.x(), gutter) : std::max(top.x(), gutter);
+    const QPointF bottom = top + QPointF(0, filled_height(scene().outline(), *placement, side) * camera_.zoom());
+    band << (side == Reference ? QPolygonF{bottom, top} : QPolygonF{top, bottom});
+  }
+  QColor colour = scene().theme().accent;
+  colour.setAlpha(opacity);
+  painter.setRenderHint(QPainter::Antialiasing, band[0].y() != band[3].y());
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(colour);
+  painter.drawConvexPolygon(band);
 }
 
 void GraphView::fit_pane() {
@@ -121,15 +158,18 @@ void GraphView::fit_pane() {
 }
 
 void GraphView::resizeEvent(QResizeEvent* /*event*/) {
-  const bool untouched = untouched_;
+  const std::optional<Item> led_to = led_to_;
+  const bool untouched = untouched_ || led_to;
   fit_pane();
   if (untouched) camera_.reset();
   after_move();
   untouched_ = untouched;
+  if (led_to) bring_into_view(*led_to);
 }
 
 void GraphView::after_move() {
   untouched_ = false;
+  led_to_.reset();
   const QScopedValueRollback guard(setting_bars_, true);
   const QRectF centre_limits = camera_.centre_limits();
   const auto set = [&](QScrollBar* bar, double low, double high, double value, double page) {
@@ -211,9 +251,10 @@ void GraphView::keep_place(const Scene& before, std::optional<Item> anchor) {
 void GraphView::bring_into_view(Item item) {
   const Placement* placement = scene().drawing().placement_showing(scene().outline(), item);
   if (placement == nullptr) return;
-  camera_.show(
-      rectangle(placement->area).adjusted(-4, -sizes::wire_label_room, 4, sizes::wire_label_room));
+  const bool untouched = untouched_;
+  camera_.show(rectangle(placement->area).adjusted(-4, -sizes::wire_label_room, 18, sizes::wire_label_room));
   after_move();
+  if (untouched) led_to_ = item;
 }
 
 void GraphView::wheelEvent(QWheelEvent* event) {
@@ -315,13 +356,19 @@ void GraphView::keyPressEvent(QKeyEvent* event) {
   }
 }
 
+QString GraphView::help_at(QPointF position) const {
+  if (const std::optional<Item> item = item_at(position)) return item_help(scene(), *item);
+  const bool is_on_output = !scene().is_empty() && position.y() < heading_height &&
+                            position.x() > camera_.pane().width() && scene().outline().report->samples > 0;
+  return is_on_output ? plain(figure::output_sqnr.help) : QString();
+}
+
 bool GraphView::viewportEvent(QEvent* event) {
   if (event->type() == QEvent::Leave) selection_.hover({});
   if (const auto* help = dynamic_cast<QHelpEvent*>(event);
       help != nullptr && event->type() == QEvent::ToolTip) {
-    const std::optional<Item> item = item_at(help->pos());
-    QToolTip::showText(help->globalPos(), item ? tooltip(item_summary(scene(), *item)) : QString(),
-                       viewport());
+    const QString text = help_at(help->pos());
+    QToolTip::showText(help->globalPos(), text.isEmpty() ? text : tooltip(text), viewport());
     return true;
   }
   if (const auto* pinch = dynamic_cast<QNativeGestureEvent*>(event);

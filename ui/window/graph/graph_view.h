@@ -52,6 +52,8 @@ class GraphView : public QAbstractScrollArea {
   QPointF in_pane(QPointF position) const;
   std::optional<Item> item_at(QPointF position) const;
   void pan(QPointF pixels);
+  void paint_band(QPainter& painter, std::optional<Item> item, int opacity) const;
+  QString help_at(QPointF position) const;
   void fit_pane();
   void after_move();
   void keep_place(const Scene& before, std::optional<Item> anchor);
@@ -68,6 +70,7 @@ class GraphView : public QAbstractScrollArea {
   bool dragging_ = false;
   bool setting_bars_ = false;
   bool untouched_ = false;  // The user has not moved the view, so a resize may fit it again.
+  std::optional<Item> led_to_;  // The same, but the view has been brought to this item.
 };
 
 }  // namespace twinlens

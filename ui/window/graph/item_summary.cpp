@@ -6,15 +6,34 @@
 #include "core/text/difference_text.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
+#include "core/base/printable.h"
+#include "core/text/finding_summary.h"
 
 namespace twinlens {
+
+namespace {
+
+// The figures on the item's card, each with its name.
+std::vector<std::pair<FigureName, std::string>> figures_of(const Outline& outline, Item item) {
+  const Measurement* result = outline.measurement(outline.output_of(item));
+  const bool is_discrete = result != nullptr && result->agreement && !result->sqnr;
+  std::vector<std::pair<FigureName, std::string>> figures{{is_discrete ? figure::agreement : figure::sqnr, headline(result)}};
+  if (item.is_group) {
+    figures.emplace_back(figure::worst_inside, headline(outline.measurement(outline.groups[item.index].worst)));
+  } else {
+    figures.emplace_back(figure::local_sqnr, headline(if_any(outline.pair_figures(item.index).local)));
+  }
+  std::erase_if(figures, [](const auto& each) { return each.second.empty(); });
+  return figures;
+}
+
+}  // namespace
 
 std::string kind_text(const Outline& outline, Item item) {
   const DiffStatus status = outline.item_info(item).status;
   if (item.is_group) {
     const Group& group = outline.groups[item.index];
-    return (group.type.empty() ? "modules" : group.type) + ", " +
-           std::to_string(group.end - group.begin) + " inside";
+    return (group.type.empty() ? "module" : group.type) + ", " + counted(group.end - group.begin, "layer");
   }
   const Block& block = outline.blocks[item.index];
   std::string kind(block.metatype ? metatype_name(*block.metatype) : "output");
@@ -33,11 +52,24 @@ std::string kind_text(const Outline& outline, Item item) {
 
 QString item_summary(const Scene& scene, Item item) {
   const Outline& outline = scene.outline();
-  QStringList lines{plain(outline.item_info(item).name), plain(kind_text(outline, item)),
-                    plain(headline(outline.measurement(outline.output_of(item))))};
+  QStringList lines{plain(outline.item_info(item).name), plain(kind_text(outline, item))};
+  for (const auto& [name, text] : figures_of(outline, item)) lines << QString("%1: %2").arg(plain(name.title), plain(text));
+  for (const std::string& change : outline.item_info(item).changes) lines << plain(change);
+  const Comparison& comparison = outline.comparison();
+  for (const std::size_t finding : outline.findings_on(item)) {
+    lines << QString("Finding %1: %2").arg(finding + 1).arg(cause_title(comparison.diagnosis.findings[finding].cause));
+  }
   if (!item.is_group) lines << plain(scene.note_on(item.index), true);
   lines.removeAll(QString());
   return lines.join('\n');
+}
+
+QString item_help(const Scene& scene, Item item) {
+  QString text = item_summary(scene, item);
+  for (const auto& [name, value] : figures_of(scene.outline(), item)) {
+    text += QString("\n\n%1: %2").arg(plain(name.title), plain(name.help));
+  }
+  return text;
 }
 
 }  // namespace twinlens

@@ -14,8 +14,8 @@ OverviewStrip::OverviewStrip(const Session& session, const Selection& selection,
     : session_(session), selection_(selection), graphs_(graphs) {
   setObjectName("overview");
   setAccessibleName("Overview of the whole model");
-  setToolTip("The whole model: changes on the left, SQNR on the right. Click to go there.");
-  setFixedWidth(20);
+  setToolTip("The whole model: changes on the left, SQNR on the right. Click or drag to scroll.");
+  setFixedWidth(18);
   setCursor(Qt::PointingHandCursor);
   for (const auto signal : {&Session::looks_changed, &Session::redrawn}) {
     connect(&session, signal, this, [this] {
@@ -81,7 +81,7 @@ void OverviewStrip::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.fillRect(rect(), theme.canvas);
   painter.drawImage(QRect(3, 0, 4, height()), marks_, QRect(0, 0, 1, height()));
-  painter.drawImage(QRect(8, 0, 10, height()), marks_, QRect(1, 0, 1, height()));
+  painter.drawImage(QRect(8, 0, 8, height()), marks_, QRect(1, 0, 1, height()));
   const std::optional<Item> item = selection_.item();
   if (const Placement* placement =
           item ? scene.drawing().placement_showing(scene.outline(), *item) : nullptr) {
@@ -114,6 +114,7 @@ void LegendStrip::fit() {
     if (shade.is_used) labels << plain(shade.label);
   }
   setAccessibleDescription(labels.join(", "));
+  setToolTip(tooltip(plain(scene.colouring->mode().help)));
   update();
 }
 

@@ -1,4 +1,4 @@
-// The two banners above the graphs.
+// The messages above the graphs.
 #pragma once
 
 #include "ui/session/workspace.h"
@@ -17,18 +17,6 @@ class MessageBanner : public Banner {
   void show_warnings(const Outline& outline);
 
   const Commands& commands_;
-};
-
-// While a what-if is on screen, says what was changed and how the output moved, and offers to end
-// the what-if.
-class WhatIfBanner : public Banner {
- public:
-  explicit WhatIfBanner(Workspace& workspace);
-
- private:
-  void show_what_if();
-
-  Workspace& workspace_;
 };
 
 }  // namespace twinlens

@@ -62,14 +62,15 @@ class Commands : public QObject {
   QAction* const expand_all = add("&Expand All", "Ctrl+]");
   QAction* const collapse_all = add("Co&llapse All", "Ctrl+[");
   QAction* const unfold_quantizers = add("Unfold &Quantizers", "Ctrl+U");
-  QAction* const show_auxiliary = add("Show Shape &Arithmetic and Assertions");
+  QAction* const show_auxiliary = add("Show Shape &Arithmetic, Assertions and No-ops");
   QAction* const fold_unchanged = add("&Fold Unchanged Stretches", "Ctrl+Shift+U");
-  QAction* const trace = add("&Highlight What Feeds and Is Fed", "Ctrl+T");
+  QAction* const trace = add("&Highlight Upstream and Downstream", "Ctrl+T");
   const std::vector<ColourCommand> colourings = add_colourings();
   QAction* const set_bands = add_always("SQNR &Bands…");
   QAction* const system_theme = add_always("As the &System");
   QAction* const light_theme = add_always("&Light");
   QAction* const dark_theme = add_always("&Dark");
+  QAction* const reset_layout = add("&Reset the Layout");
 
   // Go
   QAction* const back = add("&Back", "Alt+Left");
@@ -78,10 +79,10 @@ class Commands : public QObject {
   QAction* const previous_worst = add("Previous Wo&rst Pair", "Shift+F8");
   QAction* const next_change = add("Next &Change", "F7");
   QAction* const previous_change = add("Previous C&hange", "Shift+F7");
-  QAction* const find = add("&Find", "Ctrl+F");
+  QAction* const find = add_always("&Find a Layer or a Command", "Ctrl+F");
   QAction* const find_next = add("Find &Next", "F3");
   QAction* const find_previous = add("Find &Previous", "Shift+F3");
-  QAction* const focus_graphs = add("To the &Graphs", "F6");
+  QAction* const focus_graphs = add("Focus the &Graphs", "F6");
 
   // Run
   QAction* const run = add("&Run", "F5; Ctrl+R");
@@ -94,10 +95,12 @@ class Commands : public QObject {
   QAction* const show_findings = add("Show the F&indings");
   QAction* const show_changes = add("Show the &Changes");
   QAction* const show_tensors = add("Show the &Tensors…", "F4");
+  QAction* const try_fix = add("Try the First &Fix");
   QAction* const bypass = add("What If: &Bypass the Quantizer", "Ctrl+B");
   QAction* const requantize = add("What If: Other Bits or &Range…");
   QAction* const keep_in_float = add("What If: &Keep in Float", "Ctrl+K");
-  QAction* const end_what_if = add("Back to the &File's Figures");
+  QAction* const end_what_if = add("&End the What-If");
+  QAction* const find_recipe = add("&Search for a Recipe…");
   QAction* const try_recipe = add("Tr&y the Recipe");
   QAction* const export_recipe_python = add("Export the Recipe as &Python…");
   QAction* const export_recipe_json = add("Export the Recipe as &JSON…");

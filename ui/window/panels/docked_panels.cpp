@@ -6,8 +6,10 @@
 #include "ui/window/panels/inspector.h"
 #include "ui/window/panels/item_text.h"
 #include "ui/window/panels/module_tree.h"
-#include "ui/window/panels/page_view.h"
+#include "ui/window/panels/depth_view.h"
+#include "ui/window/panels/findings_list.h"
 #include "ui/window/panels/rows_view.h"
+#include "core/text/finding_summary.h"
 
 namespace twinlens {
 namespace {
@@ -21,6 +23,10 @@ void raise_after_run(Panel& panel, const Workspace& workspace,
     const Comparison& comparison = session.report()->comparison(session.presentation().candidate);
     if (!comparison.is_what_if() && has_content(comparison)) panel.bring_to_front();
   });
+}
+
+bool has_diagnosis(const Comparison& comparison) {
+  return comparison.diagnosis.took_extra_runs() || std::ranges::any_of(comparison.diagnosis.findings, explains_error);
 }
 
 }  // namespace
@@ -42,6 +48,8 @@ InspectorPanel::InspectorPanel(Workspace& workspace, const Commands& commands)
 
 ChartView& InspectorPanel::chart() const { return inspector_->chart(); }
 
+ChartView& InspectorPanel::depth_chart() const { return inspector_->depth_chart(); }
+
 std::size_t InspectorPanel::result() const { return inspector_->result(); }
 
 TablePanel::TablePanel(const char* saved_name, const QString& title, const char* noun,
@@ -59,56 +67,30 @@ ChangesPanel::ChangesPanel(Workspace& workspace, const Commands& commands)
 
 DepthPanel::DepthPanel(Workspace& workspace)
     : Panel("SQNR Along the Model", "SQNR Along the Model"),
-      chart_(new ChartView("SQNR along the model", [this] {
-        return ExportOptions{.subject = Subject::Depth, .shown = chart_->state().shown};
-      })) {
+      chart_(new DepthView(workspace.session, workspace.selection)) {
   chart_->setObjectName("depth");
   setWidget(chart_);
-  const auto mark_selection = [this, &workspace] {
-    chart_->set_selected(workspace.selection.item());
-  };
-  connect(&workspace.selection, &Selection::selected, this, mark_selection);
-  connect(&workspace.session, &Session::looks_changed, this, [this, &workspace, mark_selection] {
-    mark_selection();
-    show_chart(workspace.session.scene());
-  });
-  connect(chart_, &ChartView::picked, this,
-          [&workspace](std::size_t block) { workspace.selection.go_to({false, block}); });
-}
-
-void DepthPanel::show_chart(const Scene& scene) {
-  if (scene.is_empty()) return;
-  if (scene.outline().is_alone()) {
-    chart_->set_chart(nullptr, "Add a candidate to compare this model with.");
-    return;
-  }
-  const bool has_run = scene.outline().report->samples > 0;
-  chart_->set_chart(depth_chart(scene), has_run ? "No pair has an SQNR."
-                                                : "Run the models to see where the SQNR falls.");
 }
 
 FindingsPanel::FindingsPanel(Workspace& workspace, const Commands& commands)
-    : Panel("Findings", "Findings"), page_(new PageView("findings", "Findings")) {
-  setWidget(page_);
-  connect(page_, &PageView::link_clicked, this, &Panel::link_clicked);
-  connect(&workspace.session, &Session::looks_changed, this,
-          [this, &workspace] { show_page(workspace.session.scene()); });
+    : Panel("Findings", "Findings"), list_(new FindingsList(workspace)) {
+  setWidget(list_);
+  const Session& session = workspace.session;
+  connect(list_, &FindingsList::link_clicked, this, &Panel::link_clicked);
   connect(commands.show_findings, &QAction::triggered, this, &Panel::bring_to_front);
-  raise_after_run(*this, workspace, [](const Comparison& comparison) {
-    return comparison.diagnosis.took_extra_runs();
+  connect(&session, &Session::outline_changed, this, [this, &session] {
+    const std::size_t count = session.scene().outline().comparison().diagnosis.findings.size();
+    setWindowTitle(count == 0 ? "Findings" : QString("Findings (%1)").arg(count));
   });
+  connect(&session, &Session::replaced, this, [this, &session] {
+    if (has_diagnosis(session.scene().outline().comparison())) bring_to_front();
+  });
+  raise_after_run(*this, workspace, has_diagnosis);
 }
 
 void FindingsPanel::show_recipe() {
   bring_to_front();
-  page_->scrollToAnchor(recipe_anchor);
-}
-
-void FindingsPanel::show_page(const Scene& scene) {
-  if (scene.is_empty()) return;
-  // Setting the same page again would scroll it back to the top.
-  const QString html = findings_page(scene);
-  if (std::exchange(html_, html) != html) page_->setHtml(html);
+  list_->show_recipe();
 }
 
 RecipePanel::RecipePanel(Workspace& workspace)
@@ -119,6 +101,8 @@ RecipePanel::RecipePanel(Workspace& workspace)
   chart_->setObjectName("recipe");
   links_->setObjectName("recipe_links");
   links_->setTextFormat(Qt::RichText);
+  links_->setAccessibleName("What to do with the recipe");
+  links_->setTextInteractionFlags(Qt::LinksAccessibleByMouse | Qt::LinksAccessibleByKeyboard);
   links_->setContentsMargins(8, 0, 8, 3);
   links_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   links_->hide();
@@ -145,7 +129,7 @@ RecipePanel::RecipePanel(Workspace& workspace)
 void RecipePanel::show_recipe(const Scene& scene) {
   if (scene.is_empty()) return;
   chart_->set_chart(recipe_chart(scene),
-                    "Choose Analyse > Diagnose, and search for layers to leave in float.");
+                    "Choose Analyse > Search for a Recipe to find layers to leave in float.");
   const QString links = recipe_links(scene);
   links_->setText(links);
   links_->setVisible(!links.isEmpty());
@@ -158,15 +142,27 @@ DockedPanels::DockedPanels(Workspace& workspace, const Commands& commands)
       depth(workspace),
       changes(workspace, commands),
       quantizers("Quantizers", "Quantizers", "quantizers", quantizer_rows, workspace),
+      candidates("Candidates", "Candidates", "candidates", candidate_table, workspace),
       findings(workspace, commands),
       recipe(workspace) {}
 
-std::array<Panel*, 8> DockedPanels::all() {
-  return {&modules, &inspector, &pairs, &depth, &changes, &quantizers, &findings, &recipe};
+std::array<Panel*, 9> DockedPanels::all() {
+  return {&findings, &modules, &inspector, &pairs, &quantizers, &changes, &candidates, &depth, &recipe};
 }
 
-std::array<ChartView*, 3> DockedPanels::charts() const {
-  return {&depth.chart(), &recipe.chart(), &inspector.chart()};
+std::array<Panel*, 6> DockedPanels::drawer() {
+  return {&pairs, &quantizers, &changes, &candidates, &depth, &recipe};
+}
+
+bool DockedPanels::has_content(const Panel& panel, const Outline& outline) const {
+  if (&panel == &quantizers) return !outline.model(outline.is_alone() ? Reference : Candidate).quantizers.empty();
+  if (&panel == &candidates) return outline.report->candidates.size() > 1;
+  if (&panel == &recipe) return outline.comparison().diagnosis.recipe.has_value();
+  return &panel == &pairs || !outline.is_alone();
+}
+
+std::array<ChartView*, 4> DockedPanels::charts() const {
+  return {&depth.chart(), &inspector.depth_chart(), &recipe.chart(), &inspector.chart()};
 }
 
 }  // namespace twinlens

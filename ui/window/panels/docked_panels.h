@@ -14,7 +14,7 @@ class QLabel;
 namespace twinlens {
 
 class Inspector;
-class PageView;
+class FindingsList;
 
 // The tree of modules and pairs.
 class ModulesPanel : public Panel {
@@ -29,6 +29,8 @@ class InspectorPanel : public Panel {
 
   // The chart of the selection's values, error, weights or channels.
   ChartView& chart() const;
+  // The overview's chart of SQNR along the model.
+  ChartView& depth_chart() const;
   // The index of the result on show, for a pair that has several results.
   std::size_t result() const;
 
@@ -59,13 +61,11 @@ class DepthPanel : public Panel {
   ChartView& chart() const { return *chart_; }
 
  private:
-  void show_chart(const Scene& scene);
-
   ChartView* chart_;
 };
 
-// The findings and the recipe, as text. It comes to the front when a diagnosis ends, and handles
-// the Show the Findings command.
+// The findings' cards, and the recipe. It comes to the front when a diagnosis ends or a report with
+// one is opened, and handles the Show the Findings command.
 class FindingsPanel : public Panel {
  public:
   FindingsPanel(Workspace& workspace, const Commands& commands);
@@ -74,10 +74,7 @@ class FindingsPanel : public Panel {
   void show_recipe();
 
  private:
-  void show_page(const Scene& scene);
-
-  PageView* page_;
-  QString html_;
+  FindingsList* list_;
 };
 
 // The chart of output SQNR against size, with links to try and export the recipe. It comes to the
@@ -101,9 +98,13 @@ struct DockedPanels {
   DockedPanels(Workspace& workspace, const Commands& commands);
 
   // Every panel, in the order of the View > Panels menu.
-  std::array<Panel*, 8> all();
+  std::array<Panel*, 9> all();
+  // The tables and charts of the drawer, in the order of their buttons.
+  std::array<Panel*, 6> drawer();
+  // Whether a panel of the drawer has anything to show for this outline.
+  bool has_content(const Panel& panel, const Outline& outline) const;
   // Every chart in the panels, in the order of the Export dialog.
-  std::array<ChartView*, 3> charts() const;
+  std::array<ChartView*, 4> charts() const;
 
   ModulesPanel modules;
   InspectorPanel inspector;
@@ -111,6 +112,7 @@ struct DockedPanels {
   DepthPanel depth;
   ChangesPanel changes;
   TablePanel quantizers;
+  TablePanel candidates;
   FindingsPanel findings;
   RecipePanel recipe;
 };

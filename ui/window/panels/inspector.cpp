@@ -16,6 +16,9 @@
 #include "ui/window/panels/item_text.h"
 #include "ui/window/panels/page_view.h"
 #include "ui/window/panels/rich_text.h"
+#include "ui/window/panels/block_map_view.h"
+#include "ui/window/panels/depth_view.h"
+#include "ui/window/panels/labels.h"
 
 namespace twinlens {
 namespace {
@@ -23,15 +26,16 @@ namespace {
 // A tab above the inspector's chart.
 struct ChartTab {
   const char* title;
+  const char* help;
   Subject subject;
   std::optional<HistogramOf> histogram;  // Unset for the chart of channels.
 };
 
 constexpr auto chart_tabs = std::to_array<ChartTab>({
-    {"Values", Subject::Values, HistogramOf::Values},
-    {"Error", Subject::Error, HistogramOf::Error},
-    {"Weights", Subject::Weights, HistogramOf::Weights},
-    {"Channels", Subject::Channels, std::nullopt},
+    {"Values", "A histogram of the result in both models.", Subject::Values, HistogramOf::Values},
+    {"Error", "A histogram of the candidate's result minus the reference's.", Subject::Error, HistogramOf::Error},
+    {"Weights", "A histogram of the weight in both models.", Subject::Weights, HistogramOf::Weights},
+    {"Channels", "The range of each channel that goes into a quantizer.", Subject::Channels, std::nullopt},
 });
 
 constexpr auto channels_tab = static_cast<int>(
@@ -61,7 +65,10 @@ Inspector::Inspector(Session& session, Selection& selection)
       subjects_(new TightTabs),
       logarithmic_(new QToolButton),
       chart_(new ChartView("Histogram", [this] { return chart_options(); })),
-      note_(new QPlainTextEdit) {
+      note_(new QPlainTextEdit),
+      depth_(new DepthView(session, selection)),
+      map_title_(new QToolButton),
+      map_(new BlockMapView(session, selection)) {
   setObjectName("inspector");
   setAccessibleName("Inspector");
   setFrameShape(NoFrame);
@@ -76,14 +83,24 @@ Inspector::Inspector(Session& session, Selection& selection)
   subjects_->setExpanding(false);
   quantizers_->setAccessibleName("Quantizer");
   quantizers_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-  for (const ChartTab& tab : chart_tabs) subjects_->addTab(tab.title);
+  for (const ChartTab& tab : chart_tabs) subjects_->setTabToolTip(subjects_->addTab(tab.title), tab.help);
   logarithmic_->setAccessibleName("Logarithmic counts");
   logarithmic_->setObjectName("logarithmic");
   logarithmic_->setText("Log");
   logarithmic_->setCheckable(true);
   logarithmic_->setChecked(true);
   chart_->setObjectName("histogram");
-  chart_->setFixedHeight(180);
+  chart_->setFixedHeight(170);
+  logarithmic_->setToolTip("Show the counts on a logarithmic scale.");
+  depth_->setObjectName("overview_depth");
+  depth_->setFixedHeight(150);
+  map_title_->setObjectName("map_title");
+  map_title_->setAccessibleName("Show the map of repeated blocks");
+  map_title_->setText("Repeated blocks");
+  map_title_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  map_title_->setArrowType(Qt::DownArrow);
+  map_title_->setAutoRaise(true);
+  scale_font(*map_title_, 1, true);
   note_->setObjectName("note");
   note_->setAccessibleName("Note");
   note_->setPlaceholderText("Add a note");
@@ -110,10 +127,13 @@ Inspector::Inspector(Session& session, Selection& selection)
   auto* content = new QWidget;
   content->setBackgroundRole(QPalette::Base);
   auto* column = new QVBoxLayout(content);
-  column->setContentsMargins(8, 6, 8, 6);
+  column->setContentsMargins(12, 8, 8, 6);
   column->addWidget(figures_ = add_page("figures"));
   column->addWidget(results_);
   column->addWidget(histograms_);
+  column->addWidget(depth_);
+  column->addWidget(map_title_, 0, Qt::AlignLeft);
+  column->addWidget(map_);
   column->addWidget(note_);
   column->addWidget(details_ = add_page("details"));
   column->addStretch();
@@ -122,6 +142,10 @@ Inspector::Inspector(Session& session, Selection& selection)
   connect(&selection, &Selection::selected, this, &Inspector::show_selection);
   connect(&session, &Session::outline_changed, this, &Inspector::show_selection);
   connect(&session, &Session::looks_changed, this, &Inspector::show_pages);
+  connect(map_title_, &QToolButton::clicked, this, [this] {
+    map_title_->setArrowType(map_->isHidden() ? Qt::DownArrow : Qt::RightArrow);
+    show_map();
+  });
   connect(results_, &QComboBox::currentIndexChanged, this, &Inspector::show_pages);
   connect(subjects_, &QTabBar::currentChanged, this, &Inspector::show_chart);
   connect(quantizers_, &QComboBox::activated, this, &Inspector::show_chart);
@@ -137,13 +161,7 @@ Inspector::Inspector(Session& session, Selection& selection)
 // Makes a page that is always as tall as its text, so that only the whole inspector scrolls.
 QTextBrowser* Inspector::add_page(const QString& name) const {
   auto* page = new PageView(name, "The selection's " + name);
-  page->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  page->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  page->document()->setDocumentMargin(1);
-  connect(page->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged,
-          page, [page](const QSizeF& size) {
-            page->setFixedHeight(static_cast<int>(std::ceil(size.height())));
-          });
+  page->fit_to_text();
   connect(page, &PageView::link_clicked, this, &Inspector::link_clicked);
   return page;
 }
@@ -177,7 +195,7 @@ void Inspector::show_selection() {
   quantizers_->clear();
   if (charted_block() != none) {
     for (const std::size_t quantizer : quantizers_with_channels(outline, charted_block())) {
-      quantizers_->addItem(plain(outline.model(Candidate).quantizers[quantizer].name));
+      quantizers_->addItem(plain(outline.cache.quantizer_names[Candidate][quantizer]));
     }
   }
   if (quantizers_->count() == 0 && subjects_->currentIndex() == channels_tab) {
@@ -203,9 +221,19 @@ void Inspector::show_pages() {
                            .arg(scene.theme().border.name(), scene.theme().canvas.name(),
                                 scene.theme().accent.name());
   if (note_->styleSheet() != look) note_->setStyleSheet(look);
-  figures_->setHtml(figures_page(scene, selection_.item(), result()));
-  details_->setHtml(details_page(scene, selection_.item()));
+  const std::optional<Item> item = selection_.item();
+  figures_->setHtml(item ? figures_page(scene, *item, result()) : overview_page(scene));
+  details_->setHtml(details_page(scene, item));
+  depth_->setVisible(!item && !scene.outline().is_alone() && scene.outline().report->samples > 0);
   show_chart();
+  show_map();
+}
+
+void Inspector::show_map() {
+  const Outline& outline = session_.scene().outline();
+  const bool has_map = !outline.is_alone() && !outline.block_map.rows.empty();
+  map_title_->setVisible(has_map);
+  map_->setVisible(has_map && map_title_->arrowType() == Qt::DownArrow);
 }
 
 void Inspector::show_chart() {

@@ -25,11 +25,13 @@ class Inspector : public QScrollArea {
 
   // The chart of the selection's values, error, weights or channels.
   ChartView& chart() { return *chart_; }
+  // The overview's chart of SQNR along the model.
+  ChartView& depth_chart() { return *depth_; }
   // The index of the result on show, for a pair that has several results.
   std::size_t result() const;
   // Moves the focus to the note, if the selection can have a note.
   void edit_note();
-  QSize sizeHint() const override { return {320, 500}; }
+  QSize sizeHint() const override { return {300, 500}; }
 
  signals:
   // The user has clicked a link in one of the inspector's pages.
@@ -43,6 +45,7 @@ class Inspector : public QScrollArea {
   void show_selection();
   void show_pages();
   void show_chart();
+  void show_map();
 
   Session& session_;
   Selection& selection_;
@@ -55,6 +58,9 @@ class Inspector : public QScrollArea {
   QToolButton* logarithmic_;
   ChartView* chart_;
   QPlainTextEdit* note_;
+  ChartView* depth_;
+  QToolButton* map_title_;  // Opens and closes the map.
+  QWidget* map_;
 };
 
 }  // namespace twinlens

@@ -36,19 +36,19 @@ class Details {
   QString of_models() {
     page_.heading(outline_.is_alone() ? "Model" : "Models");
     add_column_titles();
-    const auto add = [&](const QString& label, auto text) {
-      page_.row(label, each_side([&](Side side) { return text(outline_.model(side)); }));
+    const auto add = [&](const QString& label, std::string_view help, auto text) {
+      page_.row(label, each_side([&](Side side) { return text(outline_.model(side)); }), help);
     };
-    add("Saved by", [](const ModelInfo& model) { return escaped(model.format); });
-    add("Nodes", [](const ModelInfo& model) { return QString::number(model.nodes.size()); });
-    add("Quantizers",
+    add("Saved by", {}, [](const ModelInfo& model) { return escaped(model.format); });
+    add("Nodes", "The inputs, operators and quantizer nodes of the graph.", [](const ModelInfo& model) { return QString::number(model.nodes.size()); });
+    add("Quantizers", "The places where the model rounds an activation, a weight or a bias.",
         [](const ModelInfo& model) { return QString::number(model.quantizers.size()); });
-    add("Weights",
+    add("Weights", figure::weights.help,
         [](const ModelInfo& model) { return escaped(megabytes_text(model.weight_bytes)); });
     if (!outline_.is_alone()) {
       page_.row("Unmatched", each_side([&](Side side) {
                   return QString::number(outline_.comparison().structure.unmatched[side].size());
-                }));
+                }), "The operators that have no counterpart in the other model.");
     }
     if (!scene_.note_numbers.empty()) page_.heading("Notes");
     for (const auto& [block, number] : scene_.note_numbers) {
@@ -71,6 +71,7 @@ class Details {
       for (const Sides<std::size_t>& row : pair != nullptr ? pair->operators : block.rows) {
         add_operator(row);
       }
+      add_folded(block);
       if (pair != nullptr && pair->matched_by && pair->confidence) {
         page_.heading("Match");
         page_.row("By", {escaped(enum_name(*pair->matched_by))});
@@ -139,13 +140,14 @@ class Details {
       page_.row(escaped(setting.name), each_side([&](Side side) {
                   const std::optional<SettingValue>& own = setting.values[side];
                   const QString value = own ? escaped(setting_text(*own)) : QString();
-                  return setting.differs ? page_.marked("≠ " + value) : value;
+                  return setting.differs ? page_.marked(value) : value;
                 }));
     }
   }
 
   void add_quantizer(Side side, std::size_t index, const Pair* pair) {
     const QuantizerInfo& quantizer = outline_.model(side).quantizers[index];
+    const std::string& name = outline_.cache.quantizer_names[side][index];
     const bool is_before = pair != nullptr && precedes(quantizer, *pair, side);
     QString title = is_before ? "Quantizer of the input" : "Quantizer of the result";
     if (quantizer.is_weight()) title = "Quantizer of the weight";
@@ -154,20 +156,28 @@ class Details {
     const QString change =
         side == Candidate ? escaped(what_if_text(outline_, index, is_before)) : QString();
     page_.paragraph(
-        page_.muted(escaped(quantizer.name)) + "<br>" +
+        page_.muted(breakable(name)) + "<br>" +
         (change.isEmpty() ? change : page_.marked("What if: " + change) + "<br>In the file: ") +
         escaped(quantizer_text(quantizer)));
     if (side == Reference) return;
     for (const QuantizerColumn& column : quantizer_columns()) {
       if (column.rank != nullptr) {
-        page_.row(escaped(column.title),
-                  {escaped(column.text({outline_.model(side), outline_.comparison(), index}))});
+        page_.row(escaped(column.name.title),
+                  {escaped(column.text({outline_.model(side), outline_.comparison(), index, name}))}, column.name.help);
       }
     }
     page_.row("What if", {(is_bypassed(outline_, index, is_before)
                                ? QString()
                                : page_.action("Bypass", PageLink::Action::Bypass, index) + " · ") +
                           page_.action("Bits or range…", PageLink::Action::Requantize, index)});
+  }
+
+  void add_folded(const Block& block) {
+    if (block.folded_pairs.empty()) return;
+    QStringList names;
+    for (const std::size_t pair : block.folded_pairs) names << breakable(outline_.comparison().pairs()[pair].name);
+    page_.heading("Followed by");
+    page_.paragraph(listed(names) + page_.muted(" (no effect at inference)"));
   }
 
   void add_worst_samples(std::size_t block) {
@@ -182,7 +192,8 @@ class Details {
       page_.row(page_.action(QString("sample %1").arg(worst.sample + 1),
                              PageLink::Action::ShowTensors, worst.sample),
                 {escaped(decibels_text(worst.sqnr_db)) + " &nbsp;" +
-                 page_.muted(worst.sample < files.size() ? escaped(files[worst.sample]) : "")});
+                 page_.muted(worst.sample < files.size() ? escaped(files[worst.sample]) : "")},
+                "This layer's SQNR on that sample alone. Click the sample to see its tensors.");
     }
   }
 
@@ -197,8 +208,8 @@ class Details {
       for (const Block::Source& source : outline_.blocks[at].sources) note(sources, source.block);
       for (const std::size_t reader : outline_.blocks[at].readers) note(readers, reader);
     }
-    add_links("Fed by", sources);
-    add_links("Feeds", readers);
+    add_links("Reads from", sources);
+    add_links("Read by", readers);
   }
 
   void add_links(const QString& title, const std::set<std::size_t>& blocks) {

@@ -47,7 +47,12 @@ int ModuleModel::rowCount(const QModelIndex& parent) const {
 QVariant ModuleModel::data(const QModelIndex& index, int role) const {
   if (!index.isValid()) return {};
   const Item item = item_at(index);
-  if (role == Qt::ToolTipRole) return tooltip(item_summary(session_.scene(), item));
+  if (role == Qt::ToolTipRole) return tooltip(item_help(session_.scene(), item));
+  const Scene& scene = session_.scene();
+  if (index.column() == 0 && role == Qt::DecorationRole && scene.diagram.outline == outline_) {
+    const Side side = outline_->item_info(item).sides[Candidate] ? Candidate : Reference;
+    return scene.theme().strong(scene.colouring->main_tone(*outline_, side, item));
+  }
   if (index.column() == 0) {
     return role == Qt::DisplayRole ? plain(outline_->short_name(item)) : QVariant();
   }
@@ -58,6 +63,7 @@ QVariant ModuleModel::data(const QModelIndex& index, int role) const {
 }
 
 QVariant ModuleModel::headerData(int section, Qt::Orientation /*orientation*/, int role) const {
+  if (role == Qt::ToolTipRole && section == 1) return tooltip(plain(figure::worst_inside.help));
   if (role != Qt::DisplayRole) return {};
   return section == 0 ? "Name" : "Worst";
 }
@@ -69,7 +75,8 @@ ModuleTree::ModuleTree(Session& session, Selection& selection)
   QTreeView::setModel(modules_);
   setItemDelegate(new FigureDelegate(session, this));
   setUniformRowHeights(true);
-  setIndentation(10);
+  setIndentation(12);
+  setIconSize({4, 12});
   setFrameShape(NoFrame);
   setTextElideMode(Qt::ElideMiddle);
   header()->setStretchLastSection(false);

@@ -21,7 +21,7 @@ struct PageLink {
     EndWhatIf,
     Diagnose,
     ShowChanges,
-    ShowFindings,
+    ShowCandidates,
     ShowRecipe,
     TryRecipe,
     ExportRecipeAsPython,

@@ -2,6 +2,8 @@
 
 #include <QMimeData>
 #include <QTextDocumentFragment>
+#include <QAbstractTextDocumentLayout>
+#include <cmath>
 
 namespace twinlens {
 
@@ -13,6 +15,15 @@ PageView::PageView(const QString& name, const QString& description) {
   connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& address) {
     if (const auto link = PageLink::from_address(address.toString())) emit link_clicked(*link);
   });
+}
+
+void PageView::fit_to_text() {
+  setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  setMinimumWidth(1);
+  document()->setDocumentMargin(0);
+  connect(document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged, this,
+          [this](const QSizeF& size) { setFixedHeight(static_cast<int>(std::ceil(size.height()))); });
 }
 
 QMimeData* PageView::createMimeDataFromSelection() const {

@@ -20,6 +20,9 @@ class PageView : public QTextBrowser {
   // `name` is the object name, and `description` is what a screen reader announces.
   PageView(const QString& name, const QString& description);
 
+  // Makes the view always as tall as its text, for use inside something else that scrolls.
+  void fit_to_text();
+
  signals:
   // The user has clicked a link in the page.
   void link_clicked(const twinlens::PageLink& link);

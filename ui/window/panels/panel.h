@@ -7,7 +7,7 @@
 
 namespace twinlens {
 
-// A dock that the user can move and close. Each panel follows the session and the selection by
+// A dock that the user can close, and move by its top edge. Each panel follows the session and the selection by
 // itself, and handles the commands that concern only that panel.
 class Panel : public QDockWidget {
   Q_OBJECT
@@ -19,8 +19,6 @@ class Panel : public QDockWidget {
 
   // Shows the panel if it is closed, and makes its tab the current tab.
   void bring_to_front();
-  // Removes the title bar, for a panel whose tab shows its title.
-  void hide_title_bar();
 
  signals:
   // The user has clicked a link in the panel.

@@ -8,14 +8,20 @@
 namespace twinlens {
 namespace {
 
-// Lets a long name wrap after its dots. It would otherwise wrap in the middle of a word.
+constexpr int tiles_abreast = 3;
+
+QString with_help(const QString& markup, std::string_view help) {
+  if (help.empty()) return markup;
+  return QString(R"(<span title="%1">%2</span>)").arg(tooltip(plain(help)).toHtmlEscaped(), markup);
+}
+
+}  // namespace
+
 QString breakable(std::string_view name) {
   constexpr std::size_t always_fits = 24;
   if (name.size() <= always_fits) return escaped(name);
   return escaped(name).replace('.', QString('.') + break_mark);
 }
-
-}  // namespace
 
 QString RichText::muted(const QString& markup) const {
   return QString("<span style='color:%1'>%2</span>").arg(theme_.muted.name(), markup);
@@ -45,11 +51,16 @@ QString RichText::action(const QString& label, PageLink::Action action, std::siz
 }
 
 void RichText::end_table() {
+  if (tiles_ > 0) {
+    for (; tiles_ % tiles_abreast != 0; ++tiles_) html_ += "<td width='33%'></td>";
+    html_ += "</tr>";
+  }
+  tiles_ = 0;
   if (std::exchange(in_table_, false)) html_ += "</table>";
 }
 
 void RichText::title(std::string_view text) {
-  html_ += "<p style='margin:0; font-size:large'><b>" + breakable(text) + "</b></p>";
+  html_ += "<p style='margin:0; font-size:medium'><b>" + breakable(text) + "</b></p>";
 }
 
 void RichText::heading(const QString& markup) {
@@ -63,17 +74,32 @@ void RichText::paragraph(const QString& markup) {
   html_ += "<p style='margin-top:3px; margin-bottom:3px'>" + markup + "</p>";
 }
 
-void RichText::row(const QString& label, const QStringList& cells) {
+void RichText::tile(const FigureName& name, const QString& markup) {
+  if (markup.isEmpty()) return;
+  if (tiles_ == 0) {
+    end_table();
+    in_table_ = true;
+    html_ += "<table width='100%' cellspacing='0' cellpadding='0'><tr>";
+  } else if (tiles_ % tiles_abreast == 0) {
+    html_ += "</tr><tr>";
+  }
+  ++tiles_;
+  html_ += "<td width='33%' style='padding-top:2px; padding-bottom:4px'>" +
+           with_help("<small>" + muted(escaped(name.title)) + "</small><br>" + markup, name.help) + "</td>";
+}
+
+void RichText::row(const QString& label, const QStringList& cells, std::string_view help) {
   if (cells.join("").trimmed().isEmpty()) return;
+  if (tiles_ > 0) end_table();
   if (!std::exchange(in_table_, true)) {
     html_ += "<table width='100%' cellspacing='0' cellpadding='1'>";
   }
-  html_ += "<tr><td width='34%'>" + muted(label) + "</td>";
+  html_ += "<tr><td width='34%'>" + with_help(muted(label), help) + "</td>";
   for (const QString& cell : cells) {
     html_ += QString("<td width='%1%' colspan='%2'>")
                  .arg(66 / cells.size())
                  .arg(cells.size() == 1 ? 2 : 1) +
-             cell + "</td>";
+             with_help(cell, help) + "</td>";
   }
   html_ += "</tr>";
 }

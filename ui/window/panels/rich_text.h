@@ -8,6 +8,9 @@
 
 namespace twinlens {
 
+// Escapes a name, and lets it wrap after its dots if it is long.
+QString breakable(std::string_view name);
+
 // Builds one page of Qt rich text in the scene's theme. A `QString` argument is markup, which the
 // caller must have escaped. Names from a model are escaped here.
 class RichText {
@@ -32,7 +35,10 @@ class RichText {
   // Adds a paragraph, unless the markup is empty.
   void paragraph(const QString& markup);
   // Adds a labelled row, unless all of its cells are empty. Consecutive rows form a table.
-  void row(const QString& label, const QStringList& cells);
+  // `help` is the row's tooltip.
+  void row(const QString& label, const QStringList& cells, std::string_view help = {});
+  // Adds a figure below its name, unless the markup is empty. Consecutive tiles stand three abreast.
+  void tile(const FigureName& name, const QString& markup);
   // Returns the whole page.
   QString finish();
 
@@ -43,6 +49,7 @@ class RichText {
   const Theme& theme_;
   QString html_;
   bool in_table_ = false;
+  int tiles_ = 0;  // In the table that is being written.
 };
 
 }  // namespace twinlens

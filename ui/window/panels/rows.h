@@ -25,13 +25,19 @@ struct Rows {
   std::vector<std::size_t> blocks;  // The block that a click on each row selects, or `none`.
   int sorted_by = 0;                // The column to sort by until the user chooses another.
   QString placeholder;              // Shown if there are no rows.
+  // Set where the rows are the figures, and not the columns: what each row means.
+  std::function<std::string_view(std::size_t row)> row_help;
 };
 
-// One row for each pair, with its figures, and a column for each other candidate's SQNR.
+// One row for each pair that does not just repeat its input, with its figures, and a column for each
+// other candidate's SQNR.
 Rows pair_rows(const Outline& outline);
 // One row for each quantizer of the candidate, or of the only model.
 Rows quantizer_rows(const Outline& outline);
 // One row for each place where the candidate differs from the reference.
 Rows change_rows(const Outline& outline);
+
+// One row for each figure of the outputs and for the size, and a column for each candidate.
+Rows candidate_table(const Outline& outline);
 
 }  // namespace twinlens

@@ -18,6 +18,15 @@
 
 namespace twinlens {
 
+namespace {
+
+constexpr int narrowest_name = 130;
+constexpr int widest_column = 460;
+
+bool is_figure(const Rows::Column& column) { return column.rank || column.measurement; }
+
+}  // namespace
+
 void RowsModel::set_rows(Rows rows) {
   beginResetModel();
   rows_ = std::move(rows);
@@ -78,23 +87,25 @@ QVariant RowsModel::data(const QModelIndex& index, int role) const {
   const Measurement* measurement = column.measurement ? column.measurement(row) : nullptr;
   if (role == Qt::DisplayRole) return plain(column.text(row));
   if (role == Qt::TextAlignmentRole) {
-    return QVariant::fromValue(Qt::AlignVCenter | (column.rank ? Qt::AlignRight : Qt::AlignLeft));
+    return QVariant::fromValue(Qt::AlignVCenter | (is_figure(column) ? Qt::AlignRight : Qt::AlignLeft));
   }
   if (role == tone_role && measurement != nullptr) {
     return plain(sqnr_tone(measurement, session_.scene().bands));
   }
   if (role != Qt::ToolTipRole) return {};
+  if (rows_.row_help) return tooltip(plain(rows_.row_help(row)));
+  if (!is_figure(column)) return tooltip(plain(column.text(row)));
   const std::string more = measurement != nullptr ? caveat(*measurement) : "";
-  return tooltip(plain(more.empty() ? (column.rank ? rows_.columns[0] : column).text(row) : more));
+  return tooltip(more.empty() ? column.help : plain(capitalised(more)) + ".\n\n" + column.help);
 }
 
 QVariant RowsModel::headerData(int section, Qt::Orientation orientation, int role) const {
   if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) return {};
   const Rows::Column& column = rows_.columns[static_cast<std::size_t>(section)];
   if (role == Qt::TextAlignmentRole) {
-    return QVariant::fromValue(Qt::AlignVCenter | (column.rank ? Qt::AlignHCenter : Qt::AlignLeft));
+    return QVariant::fromValue(Qt::AlignVCenter | (is_figure(column) ? Qt::AlignRight : Qt::AlignLeft));
   }
-  if (role == Qt::ToolTipRole) return column.help;
+  if (role == Qt::ToolTipRole) return tooltip(column.help);
   return role == Qt::DisplayRole ? column.title : QVariant();
 }
 
@@ -122,7 +133,6 @@ RowsView::RowsView(const QString& name, Rows (*make_rows)(const Outline&), Sessi
   verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
   horizontalHeader()->setHighlightSections(false);
   horizontalHeader()->setResizeContentsPrecision(40);
-  horizontalHeader()->setStretchLastSection(true);
   horizontalHeader()->setMinimumSectionSize(56);
   horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
   setSortingEnabled(true);
@@ -143,18 +153,35 @@ void RowsView::follow_session() {
   is_stale_ = !is_on_show_;
   rows_->set_rows(is_stale_ ? Rows() : make_rows_(session_.scene().outline()));
   const Rows& rows = rows_->rows();
+  widths_.clear();
   if (rows.columns.empty()) return;
   if (horizontalHeader()->sortIndicatorSection() < 0) {
     sortByColumn(rows.sorted_by, Qt::AscendingOrder);
   }
   for (int at = 0; const Rows::Column& column : rows.columns) {
     setColumnHidden(at, column.is_hidden);
-    setColumnWidth(
-        at, std::min(std::max({sizeHintForColumn(at), horizontalHeader()->sectionSizeHint(at),
-                               at == 0 ? 140 : 0}),
-                     270));
+    const int wanted = std::max(sizeHintForColumn(at), horizontalHeader()->sectionSizeHint(at));
+    widths_.push_back(column.is_hidden ? 0 : std::min(wanted, widest_column));
     ++at;
   }
+  fit_columns();
+}
+
+// Long names are shortened so that every figure is in view. Spare room goes to a last column of
+// text, or else to the names.
+void RowsView::fit_columns() {
+  if (widths_.empty()) return;
+  std::vector<int> widths = widths_;
+  const int spare = viewport()->width() - std::accumulate(widths.begin(), widths.end(), 0);
+  const bool ends_in_text = !is_figure(rows_->rows().columns.back()) && widths.back() > widths.front() / 2;
+  int& flexible = ends_in_text ? widths.back() : widths.front();
+  flexible = std::max(flexible + (rows_->rows().row_help ? std::min(spare, 0) : spare), narrowest_name);
+  for (int at = 0; const int width : widths) setColumnWidth(at++, width);
+}
+
+void RowsView::resizeEvent(QResizeEvent* event) {
+  QTableView::resizeEvent(event);
+  fit_columns();
 }
 
 void RowsView::set_on_show(bool is_on_show) {

@@ -60,15 +60,18 @@ class RowsView : public QTableView {
 
  protected:
   void paintEvent(QPaintEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
 
  private:
   void follow_session();
+  void fit_columns();
   void show_selection();
 
   Rows (*make_rows_)(const Outline&);
   const Session& session_;
   Selection& selection_;
   RowsModel* rows_;
+  std::vector<int> widths_;  // By column: what its contents need, or 0 if it is hidden.
   bool is_syncing_ = false;
   bool is_on_show_ = false;
   bool is_stale_ = false;  // A hidden table is filled only when it is shown.

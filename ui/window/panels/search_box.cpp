@@ -8,20 +8,23 @@
 #include <algorithm>
 
 #include "ui/window/panels/icons.h"
+#include <QKeyEvent>
+#include "ui/window/panels/command_list.h"
 
 namespace twinlens {
 
-SearchBox::SearchBox(Selection& selection, const Commands& commands)
+SearchBox::SearchBox(Selection& selection, const Commands& commands, const QMenuBar& menus)
     : selection_(selection),
       text_(new QLineEdit),
       is_expression_(new QToolButton),
-      count_(new QLabel) {
+      count_(new QLabel), commands_(new CommandList(*text_, menus)) {
   text_->setObjectName("search");
   text_->setAccessibleName("Search");
-  text_->setPlaceholderText("Name, operator or module");
+  text_->setPlaceholderText("Search layers and commands");
   text_->addAction(icon("search"), QLineEdit::LeadingPosition);
   text_->setMinimumWidth(110);
-  text_->setMaximumWidth(240);
+  text_->setMaximumWidth(250);
+  text_->installEventFilter(this);
   is_expression_->setObjectName("search_expression");
   is_expression_->setText(".*");
   is_expression_->setToolTip("Search by regular expression");
@@ -40,21 +43,47 @@ SearchBox::SearchBox(Selection& selection, const Commands& commands)
   setFocusProxy(text_);
   setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
 
-  const auto search = [this] { selection_.search(pattern()); };
+  const auto search = [this] {
+    commands_->offer(is_expression_->isChecked() ? QString() : text_->text());
+    selection_.search(pattern());
+  };
   connect(text_, &QLineEdit::textChanged, this, search);
   connect(is_expression_, &QToolButton::toggled, this, search);
-  connect(text_, &QLineEdit::returnPressed, this, [this] {
-    wants_first_ = selection_.is_searching();
-    if (!wants_first_) selection_.step(Selection::Stops::Matches, 1);
-  });
+  connect(text_, &QLineEdit::returnPressed, this, &SearchBox::take_choice);
+  connect(commands_, &QListWidget::itemClicked, this, &SearchBox::take_choice);
   connect(&selection, &Selection::found, this, [this] {
     show_count();
-    if (std::exchange(wants_first_, false)) selection_.step(Selection::Stops::Matches, 1);
+    // Where no layer matches, Enter takes the first command.
+    if (selection_.highlights().found.empty() && commands_->chosen() == nullptr) commands_->step(1);
+    if (std::exchange(wants_first_, false)) take_choice();
   });
   connect(&selection, &Selection::selected, this, &SearchBox::show_count);
   connect(commands.find, &QAction::triggered, this,
           [this] { text_->setFocus(Qt::ShortcutFocusReason); });
   new QShortcut(Qt::Key_Escape, text_, text_, &QLineEdit::clear, Qt::WidgetShortcut);
+}
+
+// Runs the highlighted command, or else goes to the next layer that matches.
+void SearchBox::take_choice() {
+  if (QAction* command = commands_->chosen()) {
+    text_->clear();
+    command->trigger();
+    return;
+  }
+  wants_first_ = selection_.is_searching();
+  if (wants_first_) return;
+  commands_->hide();
+  selection_.step(Selection::Stops::Matches, 1);
+}
+
+bool SearchBox::eventFilter(QObject* watched, QEvent* event) {
+  if (event->type() == QEvent::FocusOut && !commands_->underMouse()) commands_->hide();
+  const auto* key = event->type() == QEvent::KeyPress ? dynamic_cast<QKeyEvent*>(event) : nullptr;
+  if (key != nullptr && (key->key() == Qt::Key_Up || key->key() == Qt::Key_Down)) {
+    commands_->step(key->key() == Qt::Key_Up ? -1 : 1);
+    return true;
+  }
+  return QWidget::eventFilter(watched, event);
 }
 
 QRegularExpression SearchBox::pattern() const {
@@ -68,7 +97,7 @@ void SearchBox::show_count() {
   const std::optional<Item> item = selection_.item();
   const auto current =
       item && !item->is_group ? std::ranges::find(found, item->index) : found.end();
-  if (text_->text().isEmpty()) {
+  if (text_->text().isEmpty() || (found.empty() && !commands_->isHidden())) {
     count_->clear();
   } else if (!pattern().isValid()) {
     count_->setText("Invalid expression");

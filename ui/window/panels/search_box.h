@@ -8,17 +8,24 @@
 
 class QLabel;
 class QLineEdit;
+class QMenuBar;
 class QToolButton;
 
 namespace twinlens {
 
-// Finds pairs by name, operator, module or regular expression, and shows how many match. It also
-// handles the Find command.
+class CommandList;
+
+// Finds layers by name, operator, module or regular expression, and shows how many match. It also
+// offers the commands of `menus` that match, and handles the Find command.
 class SearchBox : public QWidget {
  public:
-  SearchBox(Selection& selection, const Commands& commands);
+  SearchBox(Selection& selection, const Commands& commands, const QMenuBar& menus);
+
+ protected:
+  bool eventFilter(QObject* watched, QEvent* event) override;
 
  private:
+  void take_choice();
   QRegularExpression pattern() const;
   void show_count();
 
@@ -26,6 +33,7 @@ class SearchBox : public QWidget {
   QLineEdit* text_;
   QToolButton* is_expression_;
   QLabel* count_;
+  CommandList* commands_;
   bool wants_first_ = false;  // Enter was pressed before the search had ended.
 };
 

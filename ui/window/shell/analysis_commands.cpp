@@ -4,6 +4,7 @@
 #include "ui/window/dialogs/questions.h"
 #include "ui/window/dialogs/tensor_dialog.h"
 #include "ui/window/shell/command_handlers.h"
+#include "core/text/finding_summary.h"
 
 namespace twinlens {
 
@@ -34,9 +35,14 @@ void CommandHandlers::connect_analysis_commands() {
   on(commands_.choose_samples, [this] {
     ask_for_samples(&window_, *workspace_.session.report(), workspace_.models, workspace_.loader);
   });
-  on(commands_.diagnose, [this, &selection] {
-    ask_for_diagnosis(&window_, *workspace_.session.report(), selection.module_name(),
-                      workspace_.analysis);
+  for (const QAction* command : {commands_.diagnose, commands_.find_recipe}) {
+    on(command, [this, &selection, command] {
+      ask_for_diagnosis(&window_, *workspace_.session.report(), selection.module_name(),
+                        command == commands_.find_recipe, workspace_.analysis);
+    });
+  }
+  on(commands_.try_fix, [this, &what_ifs] {
+    what_ifs.try_fix(first_fix(workspace_.session.scene().outline().comparison().diagnosis).value_or(0));
   });
   on(commands_.show_tensors, [this] { show_tensors({}); });
   on(commands_.bypass, [&] { what_ifs.bypass(selection.quantizer().value_or(0)); });
@@ -84,8 +90,8 @@ void CommandHandlers::follow_link(const PageLink& link) {
     case ShowChanges:
       commands_.show_changes->trigger();
       break;
-    case ShowFindings:
-      commands_.show_findings->trigger();
+    case ShowCandidates:
+      panels_.candidates.bring_to_front();
       break;
     case TryRecipe:
       commands_.try_recipe->trigger();
@@ -100,8 +106,9 @@ void CommandHandlers::follow_link(const PageLink& link) {
 }
 
 void CommandHandlers::ask_to_requantize(std::size_t quantizer) {
-  const ModelInfo& candidate = workspace_.session.scene().outline().model(Candidate);
-  ask_for_requantization(&window_, candidate.quantizers.at(quantizer), workspace_.what_ifs);
+  const Outline& outline = workspace_.session.scene().outline();
+  ask_for_requantization(&window_, outline.model(Candidate).quantizers.at(quantizer),
+                         outline.cache.quantizer_names[Candidate].at(quantizer), workspace_.what_ifs);
 }
 
 // Without `sample`, the dialog starts at the selected pair's worst sample.

@@ -1,4 +1,5 @@
 #include "ui/window/shell/command_states.h"
+#include "core/text/finding_summary.h"
 
 namespace twinlens {
 namespace {
@@ -40,7 +41,7 @@ void update_analysis_commands(const Commands& commands, const Workspace& workspa
   const Comparison& comparison = outline.comparison();
   const bool has_candidate = !outline.is_alone();
   const Pair* pair = has_candidate ? selection.pair() : nullptr;
-  enable({commands.swap_models, commands.pair, commands.diagnose, commands.show_findings,
+  enable({commands.swap_models, commands.pair, commands.diagnose, commands.find_recipe, commands.show_findings,
           commands.show_changes, commands.compare_weights, commands.fold_unchanged},
          has_candidate);
   commands.unpair->setEnabled(pair != nullptr);
@@ -49,6 +50,7 @@ void update_analysis_commands(const Commands& commands, const Workspace& workspa
   enable({commands.bypass, commands.requantize}, selection.quantizer().has_value());
   commands.keep_in_float->setEnabled(pair != nullptr ||
                                      (has_candidate && !selection.module_name().empty()));
+  commands.try_fix->setEnabled(first_fix(comparison.diagnosis).has_value());
   commands.end_what_if->setEnabled(comparison.is_what_if());
   enable({commands.try_recipe, commands.export_recipe_python, commands.export_recipe_json},
          comparison.diagnosis.recipe && !comparison.diagnosis.recipe->float_modules.empty());

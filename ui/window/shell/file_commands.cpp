@@ -14,6 +14,8 @@ constexpr const char* mouse_and_keys =
     "<tr><td>Pan</td><td>Drag, the wheel, Shift with the arrows, Page Up and Down, Home and "
     "End</td></tr>"
     "<tr><td>Zoom a graph or a chart</td><td>Ctrl with the wheel</td></tr>"
+    "<tr><td>In the map of repeated blocks</td><td>The arrows select the next layer</td></tr>"
+    "<tr><td>Run any command</td><td>Ctrl+F, type its name, Down, Enter</td></tr>"
     "<tr><td>In a chart</td><td>Left and Right read out, + and − zoom, Home shows "
     "all</td></tr></table>";
 
@@ -88,6 +90,7 @@ std::vector<ExportChoice> CommandHandlers::export_choices() const {
   const Outline& outline = workspace_.session.scene().outline();
   std::vector<ExportChoice> choices{{"The whole graph", {}},
                                     {"What is in view", graphs_.export_options()}};
+  if (!outline.is_alone()) choices.push_back({"Only the changes and findings, for a review", {.subject = Subject::Review}});
   if (const auto item = workspace_.selection.item()) {
     const std::size_t index = item->is_group ? item->index : outline.item_info(*item).parent;
     const Group& group = outline.groups[index];
@@ -97,7 +100,7 @@ std::vector<ExportChoice> CommandHandlers::export_choices() const {
     }
   }
   for (const ChartView* chart : panels_.charts()) {
-    if (const auto options = chart->export_options()) {
+    if (const auto options = chart->export_options(); options && options->subject != choices.back().options.subject) {
       choices.push_back({"Chart: " + chart->chart()->title(), *options});
     }
   }

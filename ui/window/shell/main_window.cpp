@@ -6,7 +6,6 @@
 #include <QDropEvent>
 #include <QMimeData>
 #include <QScreen>
-#include <QTabWidget>
 #include <QUrl>
 #include <algorithm>
 #include <utility>
@@ -32,14 +31,18 @@ MainWindow::MainWindow() {
   setWindowIcon(icon("twinlens").pixmap(256));
   setAcceptDrops(true);
   place_centre();
-  place_docks();
   setMenuBar(&menu_bar_);
   addToolBar(&tool_bar_);
+  addToolBarBreak();
+  addToolBar(&verdict_bar_);
+  verdict_bar_.hide();
+  setContextMenuPolicy(Qt::NoContextMenu);  // View > Panels has the same switches.
   setStatusBar(&status_bar_);
 
   follow_workspace(workspace_, this, [this] { update_command_states(commands_, workspace_); });
   connect(&start_page_, &StartPage::chosen, &prompts_, &FilePrompts::open);
-  connect(&workspace_.session, &Session::replaced, this, &MainWindow::leave_start_page);
+  connect(&workspace_.session, &Session::outline_changed, this, &MainWindow::leave_start_page);
+  connect(commands_.reset_layout, &QAction::triggered, &dock_layout_, &DockLayout::reset);
   connect(&workspace_.session, &Session::outline_changed, this, &MainWindow::update_title);
   connect(&workspace_.session, &Session::notes_changed, this, &MainWindow::update_title);
   connect(&workspace_.models, &OpenModels::changed, this, &MainWindow::update_title);
@@ -66,44 +69,13 @@ void MainWindow::place_centre() {
   column->setContentsMargins({});
   column->setSpacing(0);
   column->addWidget(&message_banner_);
-  column->addWidget(&what_if_banner_);
   column->addWidget(&pages_, 1);
-}
-
-// The docks stay hidden behind the start page. Below the graphs are two groups of tabs: the tables
-// with the findings, and the charts.
-void MainWindow::place_docks() {
-  const auto place = [this](Panel& panel, Qt::DockWidgetArea area) {
-    addDockWidget(area, &panel);
-    panel.hide();
-    if (area == Qt::BottomDockWidgetArea) panel.hide_title_bar();
-  };
-  const auto place_behind = [&](Panel& front, Panel& panel) {
-    place(panel, Qt::BottomDockWidgetArea);
-    tabifyDockWidget(&front, &panel);
-  };
-  setTabPosition(Qt::BottomDockWidgetArea, QTabWidget::North);
-  setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-  place(panels_.modules, Qt::LeftDockWidgetArea);
-  place(panels_.inspector, Qt::RightDockWidgetArea);
-  place(panels_.pairs, Qt::BottomDockWidgetArea);
-  place(panels_.depth, Qt::BottomDockWidgetArea);
-  place_behind(panels_.pairs, panels_.changes);
-  place_behind(panels_.pairs, panels_.quantizers);
-  place_behind(panels_.pairs, panels_.findings);
-  place_behind(panels_.depth, panels_.recipe);
 }
 
 void MainWindow::leave_start_page() {
   if (pages_.currentWidget() == &graphs_) return;
   pages_.setCurrentWidget(&graphs_);
-  if (!restoreState(preferences_.docks)) {
-    for (Panel* panel : panels_.all()) panel->show();
-    panels_.pairs.raise();
-    panels_.depth.raise();
-    resizeDocks({&panels_.pairs}, {height() / 4}, Qt::Vertical);
-    resizeDocks({&panels_.pairs, &panels_.depth}, {width() / 2, width() / 4}, Qt::Horizontal);
-  }
+  dock_layout_.restore(preferences_.docks);
   graphs_.focus_graphs();
 }
 
@@ -128,15 +100,18 @@ void MainWindow::closeEvent(QCloseEvent* event) {
   workspace_.autosave.discard();
   preferences_.geometry = saveGeometry();
   // On the start page the docks are hidden, and that layout must not be saved.
-  if (!workspace_.session.scene().is_empty()) preferences_.docks = saveState();
+  if (!workspace_.session.scene().is_empty()) preferences_.docks = dock_layout_.save();
   preferences_.store();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
-  if (!local_files(*event->mimeData()).empty()) event->acceptProposedAction();
+  if (local_files(*event->mimeData()).empty()) return;
+  event->acceptProposedAction();
+  start_page_.set_dragging(true);
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
+  start_page_.set_dragging(false);
   const Paths files = local_files(*event->mimeData());
   if (!files.empty()) prompts_.drop(files);
 }

@@ -11,10 +11,12 @@
 #include "ui/window/shell/menu_bar.h"
 #include "ui/window/shell/status_bar.h"
 #include "ui/window/shell/tool_bar.h"
+#include "ui/window/panels/verdict_bar.h"
+#include "ui/window/shell/dock_layout.h"
 
 namespace twinlens {
 
-// Owns the workspace, the commands and the panels, and decides where each panel goes. It also keeps
+// Owns the workspace, the commands and the panels, and puts them together. It also keeps
 // the title, takes dropped files, and saves the layout when it is closed.
 class MainWindow : public QMainWindow {
  public:
@@ -32,11 +34,11 @@ class MainWindow : public QMainWindow {
  protected:
   void closeEvent(QCloseEvent* event) override;
   void dragEnterEvent(QDragEnterEvent* event) override;
+  void dragLeaveEvent(QDragLeaveEvent* /*event*/) override { start_page_.set_dragging(false); }
   void dropEvent(QDropEvent* event) override;
 
  private:
   void place_centre();
-  void place_docks();
   void leave_start_page();
   void update_title();
 
@@ -50,14 +52,15 @@ class MainWindow : public QMainWindow {
   StartPage start_page_{commands_, preferences_.recent};
   GraphPanel graphs_{workspace_, commands_};
   MessageBanner message_banner_{workspace_, commands_};
-  WhatIfBanner what_if_banner_{workspace_};
+  VerdictBar verdict_bar_{workspace_, commands_};
   DockedPanels panels_{workspace_, commands_};
+  DockLayout dock_layout_{*this, panels_, verdict_bar_};
 
   FilePrompts prompts_{*this, workspace_, [this] { return graphs_.view(); }};
   CommandHandlers handlers_{*this, commands_, workspace_, preferences_, prompts_, graphs_, panels_};
   MenuBar menu_bar_{commands_, workspace_, panels_, preferences_, prompts_};
-  ToolBar tool_bar_{workspace_, commands_};
-  StatusBar status_bar_{workspace_, commands_};
+  ToolBar tool_bar_{workspace_, commands_, menu_bar_};
+  StatusBar status_bar_{workspace_, commands_, panels_};
   bool may_close_ = false;  // The user has answered the question about unsaved work.
 };
 

@@ -67,6 +67,7 @@ MenuBar::MenuBar(const Commands& commands, const Workspace& workspace, DockedPan
   QMenu* view = addMenu("&View");
   fill_view_menu(view, commands);
   add_panels_menu(view, panels, workspace);
+  view->addAction(commands.reset_layout);
   add_groups(addMenu("&Go"), {{commands.back, commands.forward},
                               {commands.next_worst, commands.previous_worst, commands.next_change,
                                commands.previous_change},
@@ -77,8 +78,8 @@ MenuBar::MenuBar(const Commands& commands, const Workspace& workspace, DockedPan
   add_groups(
       addMenu("&Analyse"),
       {{commands.diagnose, commands.show_findings, commands.show_changes, commands.show_tensors},
-       {commands.bypass, commands.requantize, commands.keep_in_float, commands.end_what_if},
-       {commands.try_recipe, commands.export_recipe_python, commands.export_recipe_json}});
+       {commands.try_fix, commands.bypass, commands.requantize, commands.keep_in_float, commands.end_what_if},
+       {commands.find_recipe, commands.try_recipe, commands.export_recipe_python, commands.export_recipe_json}});
   addMenu("&Help")->addActions({commands.open_example, commands.show_keys, commands.about});
 }
 

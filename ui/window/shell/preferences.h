@@ -22,7 +22,7 @@ struct Preferences {
   void remember(OpenRequest request);
 
   QByteArray geometry;  // From QMainWindow::saveGeometry.
-  QByteArray docks;     // From QMainWindow::saveState.
+  QByteArray docks;     // From DockLayout::save.
   ThemeChoice theme = ThemeChoice::System;
   Bands bands;
   std::vector<OpenRequest> recent;  // The newest first.

@@ -3,15 +3,15 @@
 
 #include <QStatusBar>
 
-#include "ui/session/workspace.h"
-#include "ui/window/panels/commands.h"
+#include "ui/window/panels/docked_panels.h"
 
 namespace twinlens {
 
-// Shows the latest announcement, the progress of the running job, and the chosen samples.
+// Holds the buttons that open the drawer, and shows the latest announcement, the progress of the
+// running job, and the chosen samples.
 class StatusBar : public QStatusBar {
  public:
-  StatusBar(Workspace& workspace, const Commands& commands);
+  StatusBar(Workspace& workspace, const Commands& commands, DockedPanels& panels);
 };
 
 }  // namespace twinlens

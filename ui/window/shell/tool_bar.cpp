@@ -13,7 +13,7 @@
 
 namespace twinlens {
 
-ToolBar::ToolBar(Workspace& workspace, const Commands& commands)
+ToolBar::ToolBar(Workspace& workspace, const Commands& commands, const QMenuBar& menus)
     : QToolBar("Toolbar"),
       session_(workspace.session),
       colours_(new QComboBox),
@@ -34,7 +34,7 @@ ToolBar::ToolBar(Workspace& workspace, const Commands& commands)
   addSeparator();
   add_colour_list();
   add_candidate_list();
-  needing_models_.push_back(addWidget(new SearchBox(workspace.selection, commands)));
+  addWidget(new SearchBox(workspace.selection, commands, menus));
   follow_workspace(workspace, this, [this] { follow_session(); });
 }
 
@@ -51,7 +51,10 @@ void ToolBar::add_button(QAction* command, const char* icon_name, const QString&
 void ToolBar::add_colour_list() {
   colours_->setObjectName("colour_by");
   colours_->setAccessibleName("Colour by");
-  for (const ColourMode& mode : colour_modes()) colours_->addItem(plain(mode.title));
+  for (const ColourMode& mode : colour_modes()) {
+    colours_->addItem(plain(mode.title));
+    colours_->setItemData(colours_->count() - 1, tooltip(plain(mode.help)), Qt::ToolTipRole);
+  }
   connect(colours_, &QComboBox::activated, this, [this](int row) {
     session_.colour_by(colour_modes()[static_cast<std::size_t>(row)].key);
   });

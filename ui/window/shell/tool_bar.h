@@ -7,13 +7,15 @@
 #include "ui/window/panels/commands.h"
 
 class QComboBox;
+class QMenuBar;
 
 namespace twinlens {
 
 // The most used commands, the lists that choose the colouring and the candidate, and the search.
 class ToolBar : public QToolBar {
  public:
-  ToolBar(Workspace& workspace, const Commands& commands);
+  // The search box offers the commands of `menus`.
+  ToolBar(Workspace& workspace, const Commands& commands, const QMenuBar& menus);
 
  private:
   void add_button(QAction* command, const char* icon_name, const QString& label = {});

@@ -1,0 +1,247 @@
+#include "core/text/verdict.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/printable.h"
+#include "core/diagnose/error_flow.h"
+#include "core/text/difference_text.h"
+#include "core/text/finding_summary.h"
+#include "core/text/key_figures.h"
+#include "core/text/output_text.h"
+#include "core/text/wording.h"
+#include "core/text/finding_text.h"
+
+namespace twinlens {
+namespace {
+
+// An SQNR this far above the doubtful band is good.
+constexpr double good_margin_db = 10;
+
+Health health_at(double db, const Bands& bands) {
+  if (db < bands.bad) return Health::Bad;
+  if (db < bands.doubtful) return Health::Doubtful;
+  return db < bands.doubtful + good_margin_db ? Health::Fair : Health::Good;
+}
+
+// Whether the candidate has other operators or arguments, and not only other numbers or types.
+bool is_edited(const Structure& structure) {
+  const auto is_structural = [](const Difference& difference) {
+    const DifferenceKind kind = kind_of(difference);
+    return kind == DifferenceKind::Arguments || kind == DifferenceKind::Shape ||
+           kind == DifferenceKind::Operator;
+  };
+  const auto is_not_a_cast = [&](std::size_t node) {
+    return structure.model.nodes[node].metatype != Metatype::Cast;
+  };
+  return !structure.unmatched[Reference].empty() ||
+         std::ranges::any_of(structure.unmatched[Candidate], is_not_a_cast) ||
+         std::ranges::any_of(structure.pairs, [&](const Pair& pair) {
+           return std::ranges::any_of(pair.differences, is_structural);
+         });
+}
+
+class VerdictBuilder {
+ public:
+  VerdictBuilder(const Report& report, const Comparison& comparison, const Bands& bands)
+      : report_(report),
+        comparison_(comparison),
+        structure_(comparison.structure),
+        bands_(bands),
+        names_(distinct_names(report.reference, comparison.model())) {}
+
+  Verdict build(const Comparison* unchanged) {
+    verdict_.figures = key_figures(report_, comparison_);
+    if (report_.candidates.empty()) {
+      judge_alone();
+    } else if (structure_.unrelated) {
+      say(Health::Bad, "is unrelated to");
+      verdict_.detail = "They share no weights, and little of their structure. Check both files.";
+      verdict_.next = NextStep::ShowChanges;
+    } else if (report_.samples == 0) {
+      judge_structure();
+    } else if (comparison_.is_what_if()) {
+      judge_outputs();
+      describe_what_if(unchanged);
+    } else {
+      judge_outputs();
+      point_to_error();
+      verdict_.next = next_step();
+    }
+    return std::move(verdict_);
+  }
+
+ private:
+  // Sets the headline to "CANDIDATE relation REFERENCE".
+  void say(Health health, std::string_view relation, std::string_view ending = {}) {
+    verdict_.health = health;
+    verdict_.headline =
+        fmt::format("{} {} {}{}", names_[Candidate], relation, names_[Reference], ending);
+  }
+
+  void judge_alone() {
+    const bool has_run = report_.samples > 0;
+    verdict_.headline = model_name(report_.reference) + " is open on its own";
+    verdict_.detail = has_run ? "Add a quantized or edited copy to compare it with."
+                              : "Run it to see its histograms, or add a copy to compare it with.";
+    verdict_.next = has_run ? NextStep::AddCandidate : NextStep::Run;
+  }
+
+  void judge_structure() {
+    verdict_.next = NextStep::Run;
+    verdict_.detail = "The models have not been run, so the effect on the outputs is not known.";
+    if (const std::size_t changes = count_differences(structure_); changes > 0) {
+      say(Health::Unmeasured, "differs from", " in " + counted(changes, "place"));
+    } else if (report_.weights_compared) {
+      say(Health::Unmeasured, "has the same graph and weights as");
+      verdict_.detail = "The models have not been run.";
+    } else {
+      say(Health::Unmeasured, "has the same graph as");
+      verdict_.detail = "The weights were only sampled, and the models have not been run.";
+    }
+  }
+
+  // The headline goes by the worst that is true of any output.
+  void judge_outputs() {
+    const std::vector<Measurement>& outputs = comparison_.measurements.outputs;
+    std::optional<double> lowest;
+    for (const Measurement& output : outputs) {
+      const std::optional<double> db = sortable_db(&worst_part(output));
+      if (db && (!lowest || db < lowest)) lowest = db;
+    }
+    const auto uncompared = std::ranges::find_if(
+        outputs, [](const Measurement& each) { return !sortable_db(&each) && !each.agreement; });
+    const auto unequal = std::ranges::find_if(outputs, [](const Measurement& each) {
+      return !each.sqnr && each.agreement.value_or(1) < 1;
+    });
+    const auto label = [&](auto output) {
+      return capitalised(
+          place_label(structure_, {static_cast<std::size_t>(output - outputs.begin())}));
+    };
+    const Health health = lowest ? health_at(*lowest, bands_) : Health::Good;
+    if (std::ranges::any_of(outputs, [](const Measurement& each) { return each.mismatched > 0; })) {
+      say(Health::Bad, "differs from", " by NaN or infinity");
+    } else if (health == Health::Bad) {
+      say(health, "is far from");
+    } else if (health == Health::Doubtful) {
+      say(health, "differs noticeably from");
+    } else if (outputs.empty()) {
+      say(Health::Doubtful, "could not be compared with");
+      verdict_.detail = "The models return no tensor and no number.";
+    } else if (uncompared != outputs.end()) {
+      say(Health::Doubtful, "could not be fully compared with");
+      verdict_.detail =
+          fmt::format("{} has no figure: {}.", label(uncompared), problem_text(uncompared->problem));
+    } else if (unequal != outputs.end()) {
+      say(Health::Doubtful, "gives other results than");
+      verdict_.detail = fmt::format("{} is only {}.", label(unequal), headline(&*unequal));
+    } else if (report_.partial) {
+      say(Health::Doubtful, "was only partly compared with");
+      verdict_.detail = "The run did not finish, so its figures may be incomplete.";
+    } else if (health == Health::Fair) {
+      say(health, "is fairly close to");
+    } else {
+      say(health, !lowest || std::isinf(*lowest) ? "gives the same outputs as" : "is close to");
+    }
+  }
+
+  void describe_what_if(const Comparison* unchanged) {
+    const std::string now = headline(worst_output(comparison_));
+    verdict_.headline = unchanged != nullptr
+                            ? fmt::format("With the what-if, the output goes from {} to {}",
+                                          headline(worst_output(*unchanged)), now)
+                            : "With the what-if, " + verdict_.headline;
+    verdict_.detail = "Hypothetical figures: " + changes_text(structure_) + '.';
+    verdict_.next = NextStep::EndWhatIf;
+  }
+
+  bool is_poor() const {
+    return verdict_.health == Health::Bad || verdict_.health == Health::Doubtful;
+  }
+
+  bool is_diagnosed() const { return comparison_.diagnosis.sensitivity.samples > 0; }
+
+  // A finding is measured at the output, so it outranks what the flow of error only suggests.
+  void point_to_error() {
+    const std::vector<Finding>& findings = comparison_.diagnosis.findings;
+    if (const auto first = std::ranges::find_if(findings, explains_error); first != findings.end()) {
+      const FindingSummary summary = summary_of(*first, structure_);
+      verdict_.finding = static_cast<std::size_t>(first - findings.begin());
+      verdict_.detail = summary.place.empty()
+                            ? summary.title + '.'
+                            : fmt::format("{} at {}.", summary.title, summary.place);
+    }
+    if (verdict_.detail.empty() && is_poor()) point_to_pair();
+    if (verdict_.detail.empty()) verdict_.detail = basis();
+  }
+
+  // A fall from identical tensors has no size in dB, so it is weighed by where it lands.
+  void point_to_pair() {
+    const Measurements& measurements = comparison_.measurements;
+    const auto figure_at = [&](std::size_t pair) { return worst_result(measurements.of_pair(pair)); };
+    const std::size_t first = first_sharp_difference(measurements);
+    const std::size_t steepest = steepest_drop(measurements);
+    if (first != none && (steepest == none || structure_.model.quantizers.empty() ||
+                          sortable_db(figure_at(first)) < bands_.doubtful)) {
+      const std::string replaced = replaced_text(report_.reference, structure_, first);
+      verdict_.pair = first;
+      verdict_.detail = replaced.empty()
+                            ? fmt::format("The models first differ at {}, with {}.",
+                                          structure_.pairs[first].name, headline(figure_at(first)))
+                            : fmt::format("The models first differ {}.", replaced);
+    } else if (steepest != none) {
+      verdict_.pair = steepest;
+      verdict_.detail = fmt::format(
+          "The SQNR drops most at {}: by {}, to {}.", structure_.pairs[steepest].name,
+          drop_text(measurements.of_pair(steepest).drop_db), headline(figure_at(steepest)));
+    }
+  }
+
+  // What to say where there is no place to point to.
+  std::string basis() const {
+    std::string text = fmt::format("Measured on {}.", samples_text(report_));
+    if (!output_cautions(structure_).empty()) {
+      return text + " Check that both models return the same things in the same order.";
+    }
+    if (!structure_.interface_differences.empty() ||
+        (structure_.model.quantizers.empty() && is_edited(structure_))) {
+      return fmt::format("{} The models differ in {}.", text,
+                         counted(count_differences(structure_), "place"));
+    }
+    return is_diagnosed() ? text + ' ' + no_finding_text(comparison_) : text;
+  }
+
+  NextStep next_step() const {
+    const Diagnosis& diagnosis = comparison_.diagnosis;
+    const Finding* finding = verdict_.finding ? &diagnosis.findings[*verdict_.finding] : nullptr;
+    const bool has_quantizers = !structure_.model.quantizers.empty();
+    if (finding != nullptr && finding->fix) return NextStep::TryFix;
+    if (diagnosis.recipe && !diagnosis.recipe->float_modules.empty()) return NextStep::TryRecipe;
+    if ((finding != nullptr && finding->cause == Cause::Edited) ||
+        (!has_quantizers && is_edited(structure_))) {
+      return NextStep::ShowChanges;
+    }
+    if (!is_diagnosed()) {
+      return verdict_.health == Health::Good ? NextStep::Export : NextStep::Diagnose;
+    }
+    return is_poor() && has_quantizers && !diagnosis.recipe ? NextStep::FindRecipe
+                                                            : NextStep::Export;
+  }
+
+  const Report& report_;
+  const Comparison& comparison_;
+  const Structure& structure_;
+  Bands bands_;
+  Sides<std::string> names_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict verdict_of(const Report& report, const Comparison& comparison, const Bands& bands,
+                   const Comparison* unchanged) {
+  return VerdictBuilder(report, comparison, bands).build(unchanged);
+}
+
+}  // namespace twinlens
