@@ -6,10 +6,10 @@
 #include <chrono>
 #include <iostream>
 
+#include <utility>
 #include "core/base/atomic_file.h"
 #include "core/base/error.h"
 #include "core/base/printable.h"
-#include <utility>
 
 namespace twinlens {
 namespace {
@@ -36,7 +36,8 @@ Progress rewritten_line() {
 }
 
 Progress logged_lines() {
-  return {.listener = [last = Clock::now(), has_begun = false](const std::string& stage, double fraction) mutable {
+  return {.listener = [last = Clock::now(), has_begun = false](const std::string& stage,
+                                                               double fraction) mutable {
     const bool begins = fraction >= 0 && !std::exchange(has_begun, true);
     if (!begins && Clock::now() - last < std::chrono::seconds(5)) return;
     last = Clock::now();

@@ -38,7 +38,9 @@ SavedReport results_for(const ExportCommand& command, const Progress& progress) 
   }
   const Study study(files.models, files.study_options(), progress);
   // A reviewer must not be told that a layer is unchanged when its weights were only sampled.
-  const bool is_for_review = command.review || (!command.clipboard && format_of(command.output).kind == Format::Kind::Markdown);
+  const bool is_for_review =
+      command.review ||
+      (!command.clipboard && format_of(command.output).kind == Format::Kind::Markdown);
   if (!runs) return {is_for_review ? study.diff(progress) : study.structure()};
   RunOptions options = files.run_options();
   options.is_interrupted = poll_interrupt;

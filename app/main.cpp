@@ -60,10 +60,11 @@ void add_samples(CLI::App& app, RunOptions& options) {
       app.add_option("--inputs", samples.path, "A folder with one sample in each file, or one file")
           ->type_name("PATH")
           ->check(a_path());
-  CLI::Option* random = app.add_option("--random", samples.random_count, "Run on this many random samples")
-                            ->type_name("N")
-                            ->check(at_least(1))
-                            ->excludes(inputs);
+  CLI::Option* random =
+      app.add_option("--random", samples.random_count, "Run on this many random samples")
+          ->type_name("N")
+          ->check(at_least(1))
+          ->excludes(inputs);
   app.add_option("--seed", samples.seed, "For the random samples; 0 by default")
       ->type_name("N")
       ->needs(random);
@@ -82,10 +83,12 @@ void add_samples(CLI::App& app, RunOptions& options) {
   app.add_option("--mean", pictures.mean, "The means of red, green and blue; ImageNet's by default")
       ->type_name("R G B")
       ->check(finite_number());
-  app.add_option("--std", pictures.deviation, "The standard deviations of red, green and blue; ImageNet's by default")
+  app.add_option("--std", pictures.deviation,
+                 "The standard deviations of red, green and blue; ImageNet's by default")
       ->type_name("R G B")
       ->check(at_least(1e-12));
-  app.add_option("--threads", options.threads, "How many threads to use; one for each core by default")
+  app.add_option("--threads", options.threads,
+                 "How many threads to use; one for each core by default")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
 }
@@ -118,7 +121,8 @@ void add_diagnosis(CLI::App& app, Files& files) {
                  "Use only this many samples for sensitivity and --target")
       ->type_name("N")
       ->check(at_least(1));
-  repeated("--bypass", files.bypassed, "QUANTIZER", "What if this quantizer, such as fc:weight, were bypassed");
+  repeated("--bypass", files.bypassed, "QUANTIZER",
+           "What if this quantizer, such as fc:weight, were bypassed");
   repeated("--keep-float", files.kept_float, "MODULE", "What if this module or pair were in float");
   repeated("--bits", files.bits, "QUANTIZER=N", "What if this quantizer had N bits");
   repeated("--range", files.ranges, "QUANTIZER=LOW:HIGH", "What if this quantizer had this range");
@@ -196,7 +200,8 @@ void describe_subject(CLI::App& app, ExportCommand& command) {
       app.add_option("--chart", command.chart, "A chart instead of the graphs")
           ->check(CLI::IsMember({"depth", "values", "error", "weights", "channels", "recipe"}))
           ->excludes(module, view);
-  app.add_flag("--review", command.review, "Only the changes and the findings, with their neighbours")
+  app.add_flag("--review", command.review,
+               "Only the changes and the findings, with their neighbours")
       ->excludes(module, view, chart);
   app.add_option("--pair", command.pair, "The pair whose histogram to chart")
       ->type_name("NAME")
@@ -214,7 +219,8 @@ void describe_subject(CLI::App& app, ExportCommand& command) {
   app.add_flag("--unfold-quantizers", command.unfold_quantizers,
                "Draw quantize and dequantize as nodes")
       ->excludes(view);
-  app.add_flag("--show-auxiliary", command.show_auxiliary, "Draw shape arithmetic, assertions and no-ops such as dropout")
+  app.add_flag("--show-auxiliary", command.show_auxiliary,
+               "Draw shape arithmetic, assertions and no-ops such as dropout")
       ->excludes(view);
   app.add_flag("--fold-unchanged", command.fold_unchanged, "Fold stretches without a change")
       ->excludes(view);

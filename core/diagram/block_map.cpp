@@ -42,7 +42,8 @@ std::vector<std::size_t> repeated_groups(const Outline& outline) {
   Family best;
   for (const auto& [pattern, family] : families) {
     if (static_cast<double>(family.blocks) >= enough_coverage * static_cast<double>(widest) &&
-        std::pair(family.groups.size(), family.blocks) > std::pair(best.groups.size(), best.blocks)) {
+        std::pair(family.groups.size(), family.blocks) >
+            std::pair(best.groups.size(), best.blocks)) {
       best = family;
     }
   }
@@ -98,7 +99,8 @@ std::vector<std::string_view> column_paths(const Outline& outline,
     const Group& group = outline.groups[index];
     for (std::size_t block = group.begin; block < group.end; ++block) {
       const std::string_view path = layer_path(outline, block, group.name);
-      if (!path.empty() && paths.size() < most_layer_columns && std::ranges::count(paths, path) == 0) {
+      if (!path.empty() && paths.size() < most_layer_columns &&
+          std::ranges::count(paths, path) == 0) {
         paths.push_back(path);
       }
     }

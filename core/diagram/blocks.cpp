@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "core/diagram/outline.h"
-#include "core/text/output_text.h"
 #include "core/text/difference_text.h"
+#include "core/text/output_text.h"
 
 namespace twinlens {
 namespace {
@@ -196,8 +196,12 @@ class BlockBuilder {
   // read the same pair in both, and have no edit of its own to show.
   std::size_t host_for(const Block& block) const {
     const Pair& pair = outline_.comparison().pairs()[block.index];
-    const auto is_cast = [](const Difference& each) { return kind_of(each) == DifferenceKind::Type; };
-    if (pair.metatype != Metatype::Identity || !std::ranges::all_of(pair.differences, is_cast)) return none;
+    const auto is_cast = [](const Difference& each) {
+      return kind_of(each) == DifferenceKind::Type;
+    };
+    if (pair.metatype != Metatype::Identity || !std::ranges::all_of(pair.differences, is_cast)) {
+      return none;
+    }
     std::set<std::size_t> hosts;
     for (const Side side : both_sides) {
       for (const std::size_t id : block.nodes[side]) {
@@ -299,7 +303,8 @@ class BlockBuilder {
     if (std::ranges::count(structure.rewired_outputs, index) > 0) {
       blocks_.back().changes.emplace_back("comes from another place");
     }
-    if (std::ranges::count(structure.interface_differences, index, &InterfaceDifference::output) > 0) {
+    if (std::ranges::count(structure.interface_differences, index, &InterfaceDifference::output) >
+        0) {
       blocks_.back().changes.emplace_back("has another key or constant value");
     }
     for (const Side side : both_sides) {

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <numeric>
 #include "core/base/enum_names.h"
 #include "core/text/difference_text.h"
 #include "core/text/wording.h"
-#include <numeric>
 
 namespace twinlens {
 namespace {
@@ -159,8 +159,8 @@ std::pair<Scale, BlockValue> scale_of(const Outline& outline, ColourBy key, cons
 }
 
 // In every mode, an infinite SQNR makes the block exact, and minus infinity makes it bad.
-Grade grade_of(const Outline& outline, std::size_t block, const ColourMode& mode, const Scale& scale,
-               const BlockValue& value_of) {
+Grade grade_of(const Outline& outline, std::size_t block, const ColourMode& mode,
+               const Scale& scale, const BlockValue& value_of) {
   const Number db = mode.needs != Needs::Run ? value_of(block) : outline.ranking_sqnr(block);
   return db == -infinity ? Grade::Bad : scale.grade(value_of(block), db == infinity);
 }
@@ -172,11 +172,15 @@ BlockFigures::Figure measured_figure(std::size_t block, Grade grade, Number valu
   if (!value || !std::isfinite(*value)) return {block, tone, "!", "no signal, or NaN or infinity"};
   if (key == ColourBy::Cosine) {
     const std::string digits = fmt::format("{:.2f}", std::floor(*value * 100) / 100);
-    return {block, tone, digits.starts_with('0') ? digits.substr(1) : digits.substr(0, 4), cosine_text(value)};
+    return {block, tone, digits.starts_with('0') ? digits.substr(1) : digits.substr(0, 4),
+            cosine_text(value)};
   }
-  if (key == ColourBy::Mse || key == ColourBy::MaxError) return {block, tone, "", error_text(value)};
+  if (key == ColourBy::Mse || key == ColourBy::MaxError) {
+    return {block, tone, "", error_text(value)};
+  }
   // Rounded down, so that a cell never shows the limit of a band that it misses.
-  return {block, tone, fmt::format("{}", static_cast<int>(std::floor(std::clamp(*value, -99.0, 999.0)))),
+  return {block, tone,
+          fmt::format("{}", static_cast<int>(std::floor(std::clamp(*value, -99.0, 999.0)))),
           decibels_text(*value)};
 }
 
@@ -246,16 +250,21 @@ BlockFigures::BlockFigures(const Outline& outline, ColourBy chosen, const Bands&
           blocks, {}, [&](std::size_t at) { return severity(outline.blocks[at].status); });
       const DiffStatus status = outline.blocks[block].status;
       const std::string name(status_name(status));
-      return {block, status_name(status), status == DiffStatus::Same ? "" : capitalised(name.substr(0, 1)), name};
+      return {block, status_name(status),
+              status == DiffStatus::Same ? "" : capitalised(name.substr(0, 1)), name};
     };
     return;
   }
-  worst_of_ = [&outline, mode = mode_, scaled = scale_of(outline, mode_->key, bands)](std::span<const std::size_t> blocks) {
+  worst_of_ = [&outline, mode = mode_,
+               scaled = scale_of(outline, mode_->key, bands)](std::span<const std::size_t> blocks) {
     const Scale& scale = scaled.first;
     const BlockValue& value_of = scaled.second;
-    const auto grade = [&](std::size_t at) { return grade_of(outline, at, *mode, scale, value_of); };
+    const auto grade = [&](std::size_t at) {
+      return grade_of(outline, at, *mode, scale, value_of);
+    };
     const std::size_t block = std::ranges::min(blocks, {}, [&](std::size_t at) {
-      return std::pair(legend_position(grade(at)), scale.higher_is_better ? value_of(at) : negated(value_of(at)));
+      return std::pair(legend_position(grade(at)),
+                       scale.higher_is_better ? value_of(at) : negated(value_of(at)));
     });
     return measured_figure(block, grade(block), value_of(block), mode->key);
   };

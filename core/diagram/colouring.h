@@ -10,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "core/diagram/outline.h"
 #include "core/text/figure_names.h"
 #include "core/text/verdict.h"
-#include <functional>
 
 namespace twinlens {
 

@@ -69,12 +69,14 @@ Evidence value_bars(const Histogram& histogram, const std::optional<Grid>& grid)
     Evidence::Bar& bar = bars[static_cast<std::size_t>(
         std::clamp((value - low) / (high - low) * count, 0.0, count - 1))];
     bar.height = std::max(bar.height, std::log1p(static_cast<double>(*bin)));
-    bar.is_marked |= grid && (value < grid->low() - (bin_width / 2) ||
-                              value > grid->high() + (bin_width / 2));
+    bar.is_marked |=
+        grid && (value < grid->low() - (bin_width / 2) || value > grid->high() + (bin_width / 2));
   }
-  Evidence evidence = fitted(bars, grid ? "Values (log counts) and the quantizer's range"
-                                        : "Values (log counts)");
-  if (grid) evidence.limits = {(grid->low() - low) / (high - low), (grid->high() - low) / (high - low)};
+  Evidence evidence =
+      fitted(bars, grid ? "Values (log counts) and the quantizer's range" : "Values (log counts)");
+  if (grid) {
+    evidence.limits = {(grid->low() - low) / (high - low), (grid->high() - low) / (high - low)};
+  }
   return evidence;
 }
 
@@ -85,7 +87,9 @@ Evidence error_bars(const Finding& finding, const Comparison& comparison) {
   for (std::size_t node = 0; node < model.nodes.size(); ++node) {
     is_blamed[node] = std::ranges::count(finding.nodes, model.nodes[node].name) > 0;
   }
-  for (const std::size_t member : finding.members) is_blamed[model.quantizers[member].nodes[0]] = true;
+  for (const std::size_t member : finding.members) {
+    is_blamed[model.quantizers[member].nodes[0]] = true;
+  }
   const bool is_local = comparison.measurements.has_local() && finding.cause != Cause::Edited &&
                         !std::holds_alternative<NonFiniteEvidence>(finding.evidence);
   std::vector<Evidence::Bar> bars;

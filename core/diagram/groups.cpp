@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "core/base/module_path.h"
-#include "core/diagram/outline.h"
 #include "core/base/printable.h"
+#include "core/diagram/outline.h"
 #include "core/text/pair_table.h"
 
 namespace twinlens {
@@ -208,7 +208,8 @@ class GroupBuilder {
     const std::optional<double> db = outline_.ranking_sqnr(worst);
     const std::optional<double> lowest = outline_.ranking_sqnr(group.worst);
     if (!db || (lowest && *db >= *lowest)) return;
-    if (outline_.pair(worst) == nullptr || !repeats_its_input(outline_.comparison(), outline_.blocks[worst].index)) {
+    if (outline_.pair(worst) == nullptr ||
+        !repeats_its_input(outline_.comparison(), outline_.blocks[worst].index)) {
       group.worst = worst;
     }
   }
@@ -216,11 +217,14 @@ class GroupBuilder {
   // A closed group names its only change, or else counts the blocks that have one.
   void describe_changes(Group& group) const {
     const auto blocks = std::span(outline_.blocks).subspan(group.begin, group.end - group.begin);
-    const auto is_changed = [](const Block& block) { return is_edit(block.status) || !block.changes.empty(); };
+    const auto is_changed = [](const Block& block) {
+      return is_edit(block.status) || !block.changes.empty();
+    };
     const auto count = static_cast<std::size_t>(std::ranges::count_if(blocks, is_changed));
     if (count == 0) return;
     const std::vector<std::string>& first = std::ranges::find_if(blocks, is_changed)->changes;
-    group.changes = {count == 1 && first.size() == 1 ? first[0] : counted(count, "layer") + " changed inside"};
+    group.changes = {count == 1 && first.size() == 1 ? first[0]
+                                                     : counted(count, "node") + " changed inside"};
   }
 
   void find_output(Group& group) const {

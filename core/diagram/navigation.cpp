@@ -49,11 +49,13 @@ std::vector<std::size_t> search_blocks(const Outline& outline,
     const auto side_matches = [&](Side side) {
       const ModelInfo& model = outline.model(side);
       const auto any_matches = [&](const std::vector<std::size_t>& nodes) {
-        return std::ranges::any_of(nodes, [&](std::size_t id) { return node_matches(model, model.nodes[id]); });
+        return std::ranges::any_of(
+            nodes, [&](std::size_t id) { return node_matches(model, model.nodes[id]); });
       };
-      return any_matches(block.nodes[side]) || std::ranges::any_of(block.folded_pairs, [&](std::size_t pair) {
-        return any_matches(outline.comparison().pairs()[pair].nodes[side]);
-      });
+      return any_matches(block.nodes[side]) ||
+             std::ranges::any_of(block.folded_pairs, [&](std::size_t pair) {
+               return any_matches(outline.comparison().pairs()[pair].nodes[side]);
+             });
     };
     if (matches(block.name) || std::ranges::any_of(both_sides, side_matches)) found.push_back(at);
   }

@@ -40,14 +40,15 @@ void pin_findings(const Outline& outline, OutlineCache& cache) {
 OutlineCache compute_cache(const Outline& outline) {
   const Measurements& measurements = outline.comparison().measurements;
   OutlineCache cache{.worst_pairs = worst_pairs(outline.comparison()),
-.changes = count_differences(outline.comparison().structure),
+                     .changes = count_differences(outline.comparison().structure),
                      .has_local = measurements.has_local(),
                      .what_if = changes_in(*outline.report, outline.presentation.candidate)};
   cache.any_has_local = std::ranges::any_of(outline.report->candidates, [](const Comparison& each) {
     return each.measurements.has_local();
   });
   for (const Side side : both_sides) {
-    cache.quantizer_names[side] = quantizer_names(outline.model(side), outline.comparison().structure, side);
+    cache.quantizer_names[side] =
+        quantizer_names(outline.model(side), outline.comparison().structure, side);
   }
   pin_findings(outline, cache);
   for (const std::size_t pair : cache.what_if.float_pairs) {
@@ -112,7 +113,10 @@ std::string_view Outline::short_name(std::string_view name, Item item) const {
   const std::string& prefix = groups[parent].name;
   if (name.size() > prefix.size() + 1 && name.starts_with(prefix) &&
       (name[prefix.size()] == '.' || name[prefix.size()] == '/')) {
-    name.remove_prefix(prefix.size() + 1);
+    // A bare index says little, so it keeps its parent's last name: "layers.29".
+    const bool is_index =
+        name.find_first_not_of("0123456789", prefix.size() + 1) == std::string_view::npos;
+    name.remove_prefix(is_index ? prefix.rfind('.') + 1 : prefix.size() + 1);
   }
   if (item.is_group) return name;
   // The names of a subgraph's nodes all start with the subgraph's long name, so drop that too.
@@ -172,7 +176,8 @@ std::optional<Item> Outline::translate(const Outline& other, Item item) const {
 std::set<std::size_t> Outline::findings_on(Item item) const {
   const auto [begin, end] = blocks_of(item);
   std::set<std::size_t> findings;
-  for (auto pin = cache.finding_pins.lower_bound({begin, 0}); pin != cache.finding_pins.end() && pin->first < end; ++pin) {
+  for (auto pin = cache.finding_pins.lower_bound({begin, 0});
+       pin != cache.finding_pins.end() && pin->first < end; ++pin) {
     findings.insert(pin->second);
   }
   return findings;

@@ -14,11 +14,11 @@
 #include <string_view>
 #include <vector>
 
+#include "core/diagram/block_map.h"
 #include "core/layout/arrange.h"
 #include "core/results/ranking.h"
-#include "core/view/annotations.h"
-#include "core/diagram/block_map.h"
 #include "core/text/verdict.h"
+#include "core/view/annotations.h"
 
 namespace twinlens {
 
@@ -106,13 +106,13 @@ struct OutlineCache {
   std::vector<const Measurement*> measurements;            // By block; see `Outline::measurement`.
   std::vector<std::optional<double>> ranking_sqnrs;        // By block; see `Outline::ranking_sqnr`.
   std::vector<std::optional<double>> local_ranking_sqnrs;  // The same for the local SQNR.
-  std::vector<std::size_t> worst_pairs;  // As the function of that name gives them.
+  std::vector<std::size_t> worst_pairs;             // As the function of that name gives them.
   Sides<std::vector<std::string>> quantizer_names;  // By quantizer of each model.
   // By finding: the block that it blames first, or `none` if it names no place.
   std::vector<std::size_t> finding_blocks;
   // Each block that a finding blames, with that finding's index.
   std::set<std::pair<std::size_t, std::size_t>> finding_pins;
-  std::size_t changes = 0;  // How many entries the list of changes has.
+  std::size_t changes = 0;               // How many entries the list of changes has.
   bool has_local = false;                // Whether the shown candidate has local SQNRs.
   bool any_has_local = false;            // Whether any candidate has local SQNRs.
   ChangeSet what_if;                     // The what-if that the shown candidate was measured under.
@@ -192,7 +192,7 @@ struct Outline {
   Presentation presentation;  // Which candidate is shown, and what is folded or hidden.
   std::vector<Block> blocks;  // In execution order.
   std::vector<Group> groups;  // A parent comes before its children.
-  std::vector<std::size_t> block_of_pair;  // A folded pair has the block that it reads.
+  std::vector<std::size_t> block_of_pair;         // A folded pair has the block that it reads.
   Sides<std::vector<std::size_t>> block_of_node;  // `none` for a node that is not shown.
   // The quantizer that each node is part of; `none` for other nodes, including operators that
   // quantize inside their kernel or have quantized weights.

@@ -24,7 +24,9 @@ std::set<std::size_t> blocks_to_show(const Outline& outline, std::set<std::size_
   }
   std::vector<std::size_t> edited;
   for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
-    if (is_edit(outline.blocks[at].status) || !outline.blocks[at].changes.empty()) edited.push_back(at);
+    if (is_edit(outline.blocks[at].status) || !outline.blocks[at].changes.empty()) {
+      edited.push_back(at);
+    }
   }
   if (edited.empty() && shown.empty()) edited = changed_blocks(outline);
   std::ranges::stable_sort(edited, std::greater(), [&](std::size_t at) {
@@ -82,8 +84,9 @@ class ReviewBuilder {
     std::vector<Box> boxes;
     std::vector<Link> links;
     for (std::size_t at = begin; at < end; ++at) {
-      Box& box = boxes.emplace_back(shown_.contains(at) ? sizes::card_box(outline_, {false, at}, false)
-                                                        : Box{.height = sizes::header});
+      Box& box =
+          boxes.emplace_back(shown_.contains(at) ? sizes::card_box(outline_, {false, at}, false)
+                                                 : Box{.height = sizes::header});
       box.width = sizes::review_width;
       for (const Block::Source& source : outline_.blocks[at].sources) {
         if (source.block >= begin && source.block < at) {
@@ -99,9 +102,10 @@ class ReviewBuilder {
     for (std::size_t at = 0; at < boxes.size(); ++at) {
       const Point corner = moved(arrangement.corners[at]);
       drawing_.placement_of_block[begin + at] = drawing_.placements.size();
-      drawing_.placements.push_back({.item = {false, begin + at},
-                                     .area = {corner.x, corner.y, boxes[at].width, boxes[at].height},
-                                     .is_context = !shown_.contains(begin + at)});
+      drawing_.placements.push_back(
+          {.item = {false, begin + at},
+           .area = {corner.x, corner.y, boxes[at].width, boxes[at].height},
+           .is_context = !shown_.contains(begin + at)});
     }
     for (const Wire& wire : arrangement.wires) {
       drawing_.wires.push_back({moved(wire.from), moved(wire.to), wire.net, wire.sides,

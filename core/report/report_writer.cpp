@@ -2,8 +2,10 @@
 // people and released scripts read.
 #include "core/report/json_fields.h"
 #include "core/report/report_json.h"
+#include "core/results/quantizer_names.h"
 #include "core/text/difference_text.h"
 #include "core/text/finding_text.h"
+#include "core/text/verdict.h"
 #include "core/text/wording.h"
 
 namespace twinlens {
@@ -307,11 +309,18 @@ void put_comparison(Json& json, const ModelInfo& reference, const Comparison& co
   });
 }
 
-Json candidate_json(const ModelInfo& reference, const Comparison& comparison) {
+Json candidate_json(const Report& report, const Comparison& comparison) {
   Json json{{"path", comparison.model().path}};
-  put_comparison(json, reference, comparison);
+  const Verdict verdict = verdict_of(report, comparison);
+  json["verdict"] = {{"health", enum_name(verdict.health)},
+                     {"headline", verdict.headline},
+                     {"detail", verdict.detail}};
+  put_comparison(json, report.reference, comparison);
   put_model(json, comparison.model());
+  const std::vector<std::string> labels =
+      quantizer_names(comparison.model(), comparison.structure, Candidate);
   for (std::size_t at = 0; at < comparison.model().quantizers.size(); ++at) {
+    json["quantizers"][at]["label"] = labels[at];
     put_quantizer_results(json["quantizers"][at], comparison, at);
   }
   return json;
@@ -349,7 +358,7 @@ std::string report_json(const Report& report, const Annotations& annotations) {
   json["example_inputs"] = report.samples > 0 && report.source.is_example();
   FieldWriter::put(json, report);
   json["candidates"] = each(report.candidates, [&](const Comparison& comparison) {
-    return candidate_json(report.reference, comparison);
+    return candidate_json(report, comparison);
   });
   json["reference"] = {{"path", report.reference.path}};
   put_model(json["reference"], report.reference);

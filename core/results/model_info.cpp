@@ -69,7 +69,9 @@ void add_types(ModelInfo& model, const TypesByName& types) {
   if (types.empty()) return;
   for (NodeInfo& node : model.nodes) {
     for (TensorInfo& result : node.results) {
-      if (const auto seen = types.find(result.name); seen != types.end()) result.type = seen->second;
+      if (const auto seen = types.find(result.name); seen != types.end()) {
+        result.type = seen->second;
+      }
     }
   }
 }

@@ -22,7 +22,8 @@ struct DifferenceWords {
   const Sides<const ModelInfo*>& models;
   std::string_view arrow;
 
-  std::string from_to(std::string_view what, std::string_view before, std::string_view after) const {
+  std::string from_to(std::string_view what, std::string_view before,
+                      std::string_view after) const {
     return fmt::format("{} {} {} {}", what, before, arrow, after);
   }
 
@@ -130,7 +131,9 @@ std::string requantized_text(const QuantizersDiffer& differ, const DifferenceWor
   if (ours.size() != 1 || theirs.size() != 1) return {};
   const QuantizerInfo& a = words.models[Reference]->quantizers[ours[0]];
   const QuantizerInfo& b = words.models[Candidate]->quantizers[theirs[0]];
-  if (dtype_text(a) != dtype_text(b)) return words.from_to("quantizer", dtype_text(a), dtype_text(b));
+  if (dtype_text(a) != dtype_text(b)) {
+    return words.from_to("quantizer", dtype_text(a), dtype_text(b));
+  }
   if (!a.grid || !b.grid || a.grid->scale == b.grid->scale) return {};
   const int digits = words.digits_for(differ);
   return fmt::format("scale {:.{}g} → {:.{}g}", a.grid->scale, digits, b.grid->scale, digits);
@@ -147,6 +150,10 @@ std::string card_line(const Difference& difference, const Pair& pair,
   }
   if (const auto* differ = std::get_if<SettingsDiffer>(&difference)) {
     return words(SettingsDiffer{{}, differ->name, differ->values});
+  }
+  if (const auto* differ = std::get_if<ShapesDiffer>(&difference)) {
+    return words.from_to(enum_name(differ->tensor), shape_text(differ->shapes[Reference], "×"),
+                         shape_text(differ->shapes[Candidate], "×"));
   }
   if (const auto* differ = std::get_if<TypesDiffer>(&difference)) {
     return fmt::format("{} → {}", dtype_name(differ->dtypes[Reference]),
@@ -196,7 +203,9 @@ std::vector<std::string> change_lines(const Pair& pair, const Sides<const ModelI
   std::vector<std::string> lines;
   for (const Difference& difference : pair.differences) {
     const DifferenceKind kind = kind_of(difference);
-    if (kind == DifferenceKind::Fused || (kind == DifferenceKind::Weights && weights_follow)) continue;
+    if (kind == DifferenceKind::Fused || (kind == DifferenceKind::Weights && weights_follow)) {
+      continue;
+    }
     std::string line = card_line(difference, pair, models);
     if (!line.empty() && std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
   }

@@ -37,8 +37,8 @@ inline constexpr FigureName drop{
     "The SQNR of this layer's worst input, minus its own SQNR. It is large where error enters."};
 inline constexpr FigureName cosine{
     "Cosine", "Cosine similarity of the two results. It is 1 if they differ only in scale."};
-inline constexpr FigureName mse{
-    "MSE", "Mean squared error of the candidate's result. Lower is better."};
+inline constexpr FigureName mse{"MSE",
+                                "Mean squared error of the candidate's result. Lower is better."};
 inline constexpr FigureName max_error{
     "Max error", "The largest difference between the two results, in any element of any sample."};
 inline constexpr FigureName agreement{

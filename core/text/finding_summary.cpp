@@ -48,7 +48,8 @@ std::string quantizer_evidence(const Finding& finding, const QuantizerEvidence& 
       return fmt::format("The mask's fill value is {:.4g}.",
                          evidence.input_range.value_or(ValueRange()).low);
     case Cause::ScaleMismatch:
-      return "It is dequantized " + mismatch_text(quantizer.mismatch.value_or(GridMismatch())) + '.';
+      return "It is dequantized " + mismatch_text(quantizer.mismatch.value_or(GridMismatch())) +
+             '.';
     case Cause::Shared:
       return fmt::format("{} quantizers cause it together, and none does alone.",
                          finding.members.size());
@@ -144,14 +145,14 @@ FindingSummary summary_of(const Finding& finding, const Structure& structure) {
   const auto quantizer = [&](const QuantizerEvidence& evidence) {
     summary.evidence = quantizer_evidence(
         finding, evidence, structure.model.quantizers.at(finding.quantizer.value_or(0)));
-    summary.gain = gain_from(finding, structure, evidence.output_with, evidence.output_without,
-                             "if bypassed");
+    summary.gain =
+        gain_from(finding, structure, evidence.output_with, evidence.output_without, "if bypassed");
   };
   const auto non_finite = [&](const NonFiniteEvidence& evidence) {
     summary.place = structure.pairs.at(evidence.pair).name;
-    summary.evidence =
-        fmt::format("Its {} has NaN or infinity on one side only, in {}.",
-                    evidence.is_in_weight ? "weight" : "result", counted(evidence.elements, "element"));
+    summary.evidence = fmt::format("Its {} has NaN or infinity on one side only, in {}.",
+                                   evidence.is_in_weight ? "weight" : "result",
+                                   counted(evidence.elements, "element"));
     if (!finding.fix) return;
     summary.gain = gain_from(finding, structure, {}, {}, "");
     summary.gain->text = "Output " + sqnr_text(finding.fix->output) + " with the fix";
@@ -163,10 +164,9 @@ FindingSummary summary_of(const Finding& finding, const Structure& structure) {
   };
   const auto narrow = [&](const PrecisionEvidence& evidence) {
     summary.place = evidence.module;
-    summary.evidence =
-        fmt::format("It makes most of the error in {}.", dtype_name(evidence.dtype));
-    summary.gain = gain_from(finding, structure, evidence.output_with, evidence.output_without,
-                             "in float32");
+    summary.evidence = fmt::format("It makes most of the error in {}.", dtype_name(evidence.dtype));
+    summary.gain =
+        gain_from(finding, structure, evidence.output_with, evidence.output_without, "in float32");
   };
   const auto whole = [&](const WholeModelEvidence& evidence) {
     summary.place = evidence.place.value_or("");

@@ -10,9 +10,9 @@
 #include "core/base/printable.h"
 #include "core/diagnose/findings.h"
 #include "core/diagnose/objective.h"
+#include "core/results/quantizer_names.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
-#include "core/results/quantizer_names.h"
 
 namespace twinlens {
 namespace {
@@ -196,9 +196,10 @@ std::string quantizer_message(const Finding& finding, const QuantizerEvidence& e
                   sqnr_text(evidence.output_with), sqnr_text(evidence.output_without));
   const std::span members(finding.members);
   if (finding.cause == Cause::Shared) {
-    return fmt::format("No single quantizer is to blame, but {} are together: {}.{} Without them, {}",
-                       members.size(), places_text(members, structure),
-                       common_text(evidence.common_cause), outcome);
+    return fmt::format(
+        "No single quantizer is to blame, but {} are together: {}.{} Without them, {}",
+        members.size(), places_text(members, structure), common_text(evidence.common_cause),
+        outcome);
   }
   const std::string fault =
       place_text(quantizer, structure) + ' ' + fault_text(finding.cause, quantizer, evidence);
@@ -232,8 +233,9 @@ std::string whole_model_message(const Finding& finding, const WholeModelEvidence
     return is_rewired ? text + " They take this output from different places." : text;
   }
   std::string text = fmt::format(
-      "The error is spread over the whole model: no small set of layers explains why {} has only {}.", output,
-      now);
+      "The error is spread over the whole model: no small set of layers explains why {} has only "
+      "{}.",
+      output, now);
   if (evidence.without_weights && evidence.without_activations) {
     text +=
         fmt::format(" It has {} with the weights in float, and {} with the activations in float.",
@@ -288,7 +290,9 @@ std::string finding_message(const Finding& finding, const Structure& structure) 
 }
 
 std::string no_finding_text(const Comparison& comparison) {
-  if (comparison.structure.unrelated) return "The models are unrelated, so no quantizer was judged.";
+  if (comparison.structure.unrelated) {
+    return "The models are unrelated, so no quantizer was judged.";
+  }
   if (judged_outputs(comparison.diagnosis.origin.objective, comparison.measurements.outputs)
           .empty()) {
     return "No output has an SQNR, so no quantizer could be judged. Return the scores as well as "

@@ -29,15 +29,17 @@ std::string quantized_layers_text(const ModelInfo& model) {
     }
   }
   const auto quantized = std::ranges::count(is_quantized, true);
-  return quantized == 0 ? "" : fmt::format("{} of {} quantized", quantized, counted(layers, "layer"));
+  return quantized == 0 ? ""
+                        : fmt::format("{} of {} quantized", quantized, counted(layers, "layer"));
 }
 
 KeyFigure size_figure(const ModelInfo& reference, const ModelInfo& model) {
   const std::string before = megabytes_text(reference.weight_bytes);
   const std::string after = megabytes_text(model.weight_bytes);
-  return {figure::weights,
-          before == after ? after : fmt::format("{} → {}", before.substr(0, before.find(' ')), after),
-          quantized_layers_text(model)};
+  return {
+      figure::weights,
+      before == after ? after : fmt::format("{} → {}", before.substr(0, before.find(' ')), after),
+      quantized_layers_text(model)};
 }
 
 // "worst of 2 outputs", or for a single output how many samples it was measured on.
@@ -47,7 +49,8 @@ std::string worst_output_note(const Report& report, const Comparison& comparison
   const std::size_t outputs = comparison.measurements.outputs.size();
   if (outputs > 1) return fmt::format("worst of {} outputs", outputs);
   if (report.source.is_example()) return "on the example inputs";
-  return "on " + counted(report.samples, report.source.random_count > 0 ? "random sample" : "sample");
+  return "on " +
+         counted(report.samples, report.source.random_count > 0 ? "random sample" : "sample");
 }
 
 // How a figure of one output is read and spelled.

@@ -60,7 +60,8 @@ std::string table(const std::vector<Row>& rows, std::size_t first_figure) {
 
 std::string left_out(std::size_t count, std::size_t most, std::string_view noun) {
   if (count <= most) return {};
-  return fmt::format("The full report has {}.\n\n", counted(count - most, fmt::format("more {}", noun)));
+  return fmt::format("The full report has {}.\n\n",
+                     counted(count - most, fmt::format("more {}", noun)));
 }
 
 // A section that GitHub shows closed.
@@ -68,12 +69,14 @@ std::string folded(std::string_view title, const std::string& body) {
   return fmt::format("<details><summary>{}</summary>\n\n{}</details>\n\n", title, body);
 }
 
-std::string verdict_section(const Report& report, const Comparison& comparison, const Bands& bands) {
+std::string verdict_section(const Report& report, const Comparison& comparison,
+                            const Bands& bands) {
   const Verdict verdict = verdict_of(report, comparison, bands);
   std::vector<Row> rows(2);
   for (const KeyFigure& each : verdict.figures) {
     rows[0].emplace_back(each.name.title);
-    rows[1].push_back(each.note.empty() ? each.value : fmt::format("{} ({})", each.value, each.note));
+    rows[1].push_back(each.note.empty() ? each.value
+                                        : fmt::format("{} ({})", each.value, each.note));
   }
   std::string text = fmt::format("## {}\n\n{}\n\n{}", literal(verdict.headline),
                                  literal(verdict.detail), table(rows, none));
@@ -92,8 +95,7 @@ std::string findings_section(const Comparison& comparison) {
   }
   for (std::size_t at = 0; at < std::min(diagnosis.findings.size(), most_findings); ++at) {
     const Finding& finding = diagnosis.findings[at];
-    text += fmt::format("{}. **{}.** {} {}\n", at + 1,
-                        cause_title(finding.cause),
+    text += fmt::format("{}. **{}.** {} {}\n", at + 1, cause_title(finding.cause),
                         literal(finding_message(finding, comparison.structure)),
                         literal(finding_remedy(finding, comparison.structure)));
   }

@@ -6,10 +6,10 @@
 #include <array>
 #include <unordered_map>
 
+#include <cmath>
 #include "core/base/printable.h"
 #include "core/text/difference_text.h"
 #include "core/text/wording.h"
-#include <cmath>
 
 namespace twinlens {
 namespace {
@@ -33,13 +33,16 @@ constexpr auto columns = std::to_array<Column>({
      [](PairRow row) { return std::string(metatype_name(row.pair.metatype)); }},
     {figure::change, [](PairRow row) { return std::string(status_name(row.pair.status)); }},
     {figure::sqnr, [](PairRow row) { return headline(worst_result(row.figures)); }, sqnr_of},
-    {figure::local_sqnr, [](PairRow row) { return headline(if_any(row.figures.local)); }, local_sqnr_of},
+    {figure::local_sqnr, [](PairRow row) { return headline(if_any(row.figures.local)); },
+     local_sqnr_of},
     {figure::drop, [](PairRow row) { return drop_text(row.figures.drop_db); },
      [](PairRow row) { return negated(row.figures.drop_db); }},
-    {figure::weight_sqnr, [](PairRow row) { return headline(if_any(row.pair.weight)); }, weight_sqnr_of},
+    {figure::weight_sqnr, [](PairRow row) { return headline(if_any(row.pair.weight)); },
+     weight_sqnr_of},
     {figure::cosine, [](PairRow row) { return cosine_text(field<&Measurement::cosine>(row)); },
      field<&Measurement::cosine>},
-    {figure::mse, [](PairRow row) { return error_text(field<&Measurement::mean_squared_error>(row)); },
+    {figure::mse,
+     [](PairRow row) { return error_text(field<&Measurement::mean_squared_error>(row)); },
      [](PairRow row) { return negated(field<&Measurement::mean_squared_error>(row)); }},
     {figure::max_error, [](PairRow row) { return error_text(field<&Measurement::max_error>(row)); },
      [](PairRow row) { return negated(field<&Measurement::max_error>(row)); }},
@@ -89,7 +92,9 @@ std::span<const Column> pair_columns() { return columns; }
 bool repeats_its_input(const Comparison& comparison, std::size_t pair) {
   constexpr double no_drop_db = 0.01;
   const PairRow row(comparison, pair);
-  if (row.pair.metatype != Metatype::Identity && row.pair.metatype != Metatype::Reshaping) return false;
+  if (row.pair.metatype != Metatype::Identity && row.pair.metatype != Metatype::Reshaping) {
+    return false;
+  }
   const auto is_cast = [](const Difference& each) { return kind_of(each) == DifferenceKind::Type; };
   if (!std::ranges::all_of(row.pair.differences, is_cast)) return false;
   if (row.figures.drop_db) return std::abs(*row.figures.drop_db) < no_drop_db;

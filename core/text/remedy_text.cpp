@@ -158,8 +158,7 @@ std::string finding_advice(const Finding& finding, const Structure& structure) {
 std::string fix_outcome(const Finding& finding, const Structure& structure) {
   if (!finding.fix || finding.cause == Cause::LowPrecision) return {};
   const bool is_worst = !finding.output && structure.outputs.size() > 1;
-  return fmt::format("With {}, {} measures {}.",
-                     fix_text(finding, *finding.fix, structure),
+  return fmt::format("With {}, {} measures {}.", fix_text(finding, *finding.fix, structure),
                      is_worst ? "the worst output" : place_label(structure, finding.place()),
                      sqnr_text(finding.fix->output));
 }

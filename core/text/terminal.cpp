@@ -7,17 +7,17 @@
 
 #include "core/base/printable.h"
 #include "core/diagnose/sensitivity.h"
+#include "core/results/quantizer_names.h"
 #include "core/text/difference_text.h"
+#include "core/text/finding_summary.h"
 #include "core/text/finding_text.h"
+#include "core/text/key_figures.h"
 #include "core/text/output_text.h"
 #include "core/text/pair_table.h"
 #include "core/text/quantizer_table.h"
 #include "core/text/recipe_text.h"
-#include "core/text/wording.h"
-#include "core/results/quantizer_names.h"
-#include "core/text/finding_summary.h"
-#include "core/text/key_figures.h"
 #include "core/text/verdict.h"
+#include "core/text/wording.h"
 
 namespace twinlens {
 namespace {
@@ -56,7 +56,8 @@ std::string outputs_text(const Comparison& comparison) {
   std::string notes;
   for (std::size_t at = 0; at < comparison.measurements.outputs.size(); ++at) {
     const Measurement& figures = comparison.measurements.outputs[at];
-    Row& row = rows.emplace_back(Row{capitalised(output_label(comparison.structure, at)), headline(&figures)});
+    Row& row = rows.emplace_back(
+        Row{capitalised(output_label(comparison.structure, at)), headline(&figures)});
     if (figures.cosine) row.push_back("cosine " + cosine_text(figures.cosine));
     if (figures.max_error) row.push_back("max error " + error_text(figures.max_error));
     if (figures.top1_agreement) row.push_back(task_text(figures));
@@ -82,7 +83,8 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
   std::vector<Row> rows(1);
   for (const Column& column : pair_columns()) rows[0].emplace_back(column.name.title);
   std::vector<Row> caveats;
-  std::vector<std::size_t> order = most_rows == none ? worst_first(comparison) : worst_pairs(comparison);
+  std::vector<std::size_t> order =
+      most_rows == none ? worst_first(comparison) : worst_pairs(comparison);
   order.resize(std::min(order.size(), most_rows));
   for (const std::size_t index : order) {
     const PairRow source(comparison, index);
@@ -166,7 +168,8 @@ std::string quantizers_text(const Comparison& comparison, std::size_t most_rows)
                      sortable_db(if_any(comparison.measurements.of_quantizer(at).noise)));
   });
   order.resize(std::min(order.size(), most_rows));
-  const std::vector<std::string> names = quantizer_names(comparison.model(), comparison.structure, Candidate);
+  const std::vector<std::string> names =
+      quantizer_names(comparison.model(), comparison.structure, Candidate);
   std::vector<Row> rows(order.size() + 1);
   for (const QuantizerColumn& column : quantizer_columns()) {
     Row cells;
@@ -245,7 +248,8 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
   std::string text;
   for (const Comparison& comparison : report.candidates) {
     if (!text.empty()) text += '\n';
-    text += verdict_text(verdict_of(report, comparison)) + diagnosis_text(report, comparison) + '\n' +
+    text += verdict_text(verdict_of(report, comparison)) + diagnosis_text(report, comparison) +
+            '\n' +
             printable(fmt::format("{} against {}, on {}", label(comparison.model()),
                                   label(report.reference), samples_text(report))) +
             "\n\n" + outputs_text(comparison) + '\n' + pairs_text(comparison, most_rows) +
@@ -261,7 +265,8 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
 std::string diff_text(const Report& report) {
   std::string text;
   for (const Comparison& comparison : report.candidates) {
-    text += printable(verdict_of(report, comparison).headline) + ".\n" + printable("--- " + label(report.reference)) + '\n' +
+    text += printable(verdict_of(report, comparison).headline) + ".\n" +
+            printable("--- " + label(report.reference)) + '\n' +
             printable("+++ " + label(comparison.model())) + '\n';
     std::vector<Row> rows;
     for (const DiffLine& line : diff_lines(report.reference, comparison.structure)) {

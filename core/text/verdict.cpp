@@ -8,10 +8,10 @@
 #include "core/diagnose/error_flow.h"
 #include "core/text/difference_text.h"
 #include "core/text/finding_summary.h"
+#include "core/text/finding_text.h"
 #include "core/text/key_figures.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
-#include "core/text/finding_text.h"
 
 namespace twinlens {
 namespace {
@@ -131,18 +131,32 @@ class VerdictBuilder {
       verdict_.detail = "The models return no tensor and no number.";
     } else if (uncompared != outputs.end()) {
       say(Health::Doubtful, "could not be fully compared with");
-      verdict_.detail =
-          fmt::format("{} has no figure: {}.", label(uncompared), problem_text(uncompared->problem));
+      verdict_.detail = fmt::format("{} has no figure: {}.", label(uncompared),
+                                    problem_text(uncompared->problem));
     } else if (unequal != outputs.end()) {
       say(Health::Doubtful, "gives other results than");
       verdict_.detail = fmt::format("{} is only {}.", label(unequal), headline(&*unequal));
     } else if (report_.partial) {
       say(Health::Doubtful, "was only partly compared with");
       verdict_.detail = "The run did not finish, so its figures may be incomplete.";
-    } else if (health == Health::Fair) {
-      say(health, "is fairly close to");
     } else {
-      say(health, !lowest || std::isinf(*lowest) ? "gives the same outputs as" : "is close to");
+      judge_close_outputs(health, !lowest || std::isinf(*lowest));
+    }
+  }
+
+  // A high SQNR can still change predictions, where the best two scores are close.
+  void judge_close_outputs(Health health, bool is_exact) {
+    constexpr double least_agreement = 0.99;
+    double agreement = 1;
+    for (const Measurement& output : comparison_.measurements.outputs) {
+      agreement = std::min(agreement, output.top1_agreement.value_or(1));
+    }
+    const char* relation = health == Health::Fair ? "is fairly close to" : "is close to";
+    if (agreement < least_agreement) {
+      say(Health::Fair, relation,
+          fmt::format(", but changes {} of its predictions", percent_text(1 - agreement)));
+    } else {
+      say(health, is_exact ? "gives the same outputs as" : relation);
     }
   }
 
@@ -165,7 +179,8 @@ class VerdictBuilder {
   // A finding is measured at the output, so it outranks what the flow of error only suggests.
   void point_to_error() {
     const std::vector<Finding>& findings = comparison_.diagnosis.findings;
-    if (const auto first = std::ranges::find_if(findings, explains_error); first != findings.end()) {
+    if (const auto first = std::ranges::find_if(findings, explains_error);
+        first != findings.end()) {
       const FindingSummary summary = summary_of(*first, structure_);
       verdict_.finding = static_cast<std::size_t>(first - findings.begin());
       verdict_.detail = summary.place.empty()
@@ -179,7 +194,9 @@ class VerdictBuilder {
   // A fall from identical tensors has no size in dB, so it is weighed by where it lands.
   void point_to_pair() {
     const Measurements& measurements = comparison_.measurements;
-    const auto figure_at = [&](std::size_t pair) { return worst_result(measurements.of_pair(pair)); };
+    const auto figure_at = [&](std::size_t pair) {
+      return worst_result(measurements.of_pair(pair));
+    };
     const std::size_t first = first_sharp_difference(measurements);
     const std::size_t steepest = steepest_drop(measurements);
     if (first != none && (steepest == none || structure_.model.quantizers.empty() ||

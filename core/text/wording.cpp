@@ -8,8 +8,8 @@
 #include "core/base/enum_names.h"
 #include "core/base/overloaded.h"
 #include "core/base/printable.h"
-#include "core/text/output_text.h"
 #include "core/results/quantizer_names.h"
+#include "core/text/output_text.h"
 
 namespace twinlens {
 

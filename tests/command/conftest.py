@@ -30,6 +30,9 @@ class Twinlens:
             text=True,
             timeout=120,
         )
+        lines = done.stderr.splitlines(keepends=True)
+        done.progress = [line for line in lines if line.startswith("progress: ")]
+        done.stderr = "".join(line for line in lines if line not in done.progress)
         assert code is None or done.returncode == code, done.stderr
         return done
 

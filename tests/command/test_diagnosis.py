@@ -131,7 +131,7 @@ def test_clipping_is_found_and_printed(twinlens, clipped):
     )
     assert finding["message"] in text.stdout
     (row,) = (line for line in text.stdout.splitlines() if "finding 1" in line)
-    assert row.split()[0] == "quantize_per_tensor_1"
+    assert row.split()[0] == "0:output"
 
 
 def test_outlier_channels(twinlens):

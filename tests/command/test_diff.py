@@ -49,7 +49,7 @@ def test_each_kind_of_change(twinlens):
     assert changes(result) == {"0": {"weights"}, "2": {"weights"}, "4": {"shape"}, "6": {"shape"}}
     assert result["unmatched"] == {"reference": [], "candidate": ["sigmoid"]}
     lines = twinlens.run("diff", "reference.pt2", "candidate.pt2", code=1).stdout.splitlines()
-    assert [line.split()[0] for line in lines[2:-1]] == ["weights"] * 2 + ["changed"] * 2 + [
+    assert [line.split()[0] for line in lines[3:-1]] == ["weights"] * 2 + ["changed"] * 2 + [
         "added"
     ]
 
@@ -107,7 +107,7 @@ def test_an_edit_inside_a_pair_is_named(twinlens):
 
     twinlens.run("export", "reference.pt2", "candidate.pt2", "-o", "page.html")
     page = (twinlens.folder / "page.html").read_text()
-    assert "eps 1e-05 -&gt; 0.001" in page
+    assert "eps 1e-05 → 0.001" in page
     assert "only sampled" in page
     assert "Max error" not in page
 
@@ -118,8 +118,9 @@ def test_a_fall_from_exact_is_pointed_out(twinlens):
     edited[2].weight.data[:8] = 0
     files = recipes.save_pair(model, edited, networks.rows(), twinlens.folder)
     (db,) = truth.output_sqnrs(model[:4], edited[:4], [torch.load(p) for p in files[3].iterdir()])
+    assert f"first differ at 2, with {db:.1f} dB" in twinlens.run("compare", *files).stdout
     text = twinlens.run("compare", *files, "--sensitivity").stdout
-    assert f"first differ at 2, with {db:.1f} dB" in text
+    assert "compute different things at 2." in text
     assert "has no quantizer" in text
 
 

@@ -47,7 +47,14 @@ std::string flaw_in_wires(const Outline& outline, const Drawing& drawing) {
 
 // Both panes paint each row of a block at the same place.
 std::string flaw_in_rows(const Outline& outline) {
-  for (const Pair& pair : outline.comparison().pairs()) {
+  for (std::size_t at = 0; at < outline.comparison().pairs().size(); ++at) {
+    const Pair& pair = outline.comparison().pairs()[at];
+    if (std::ranges::count(outline.blocks[outline.block_of_pair[at]].folded_pairs, at) > 0) {
+      if (pair.metatype != Metatype::Identity) {
+        return pair.name + " computes something, but is folded";
+      }
+      continue;
+    }
     for (const Sides<std::size_t>& counterparts : pair.operators) {
       if (counterparts[Reference] == none) continue;
       const Block& block =

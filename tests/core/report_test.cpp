@@ -151,6 +151,8 @@ constexpr const char* small_report_json = R"json({
       "structure": {"models": ["000000000000000a", "000000000000000b"],
                     "matching": "0000000000000000", "changes": "0000000000000000"},
       "diagnosis": {"objective": {}}},
+    "verdict": {"health": "bad", "headline": "With the what-if, b.pt2 is far from a.pt2",
+                "detail": "Hypothetical figures: requantize stem:output with 4 bits over 0 to 6."},
     "hypothesis": [{"action": "requantize", "target": "round", "bits": 4, "low": 0, "high": 6}],
     "outputs": [{"sqnr_db": 20, "exact": false}],
     "output_results": [{
@@ -177,7 +179,8 @@ constexpr const char* small_report_json = R"json({
       "differences": [{"kind": "arguments", "text": "stride 1 -> 2",
                        "of": "argument", "name": "stride", "reference": 1, "candidate": 2}]}],
     "quantizers": [{
-      "name": "round", "nodes": ["round"], "kind": "quantize-dequantize", "dtype": "uint8",
+      "name": "round", "label": "stem:output",
+      "nodes": ["round"], "kind": "quantize-dequantize", "dtype": "uint8",
       "dynamic": false, "granularity": "tensor", "levels": 256, "scale": 0.5, "zero_point": 1,
       "low": -0.5, "high": 127, "lowest_level": 0, "highest_level": 255,
       "bits": 8, "mismatch": {"scale_ratio": 2, "zero_point_shift": 0},

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/diagram/colouring.h"
+#include "core/diagram/evidence.h"
 #include "core/diagram/outline.h"
 #include "core/formats/array_files.h"
 #include "core/formats/pt2_archive.h"
@@ -9,6 +10,7 @@
 #include "core/ops/roles.h"
 #include "core/ops/rules.h"
 #include "core/report/report_json.h"
+#include "core/text/markdown.h"
 #include "core/text/pair_table.h"
 #include "core/text/terminal.h"
 
@@ -57,10 +59,14 @@ void read_report(std::string_view json) {
   comparison_text(*report, 5);
   diff_text(*report);
   pairs_csv(*report);
+  report_markdown(*report, {}, {});
   report_json(*report);
   const Outline outline(report, {.unfold_quantizers = json.size() % 2 == 0,
-                                 .show_auxiliary = true,
+                                 .show_auxiliary = json.size() % 5 != 0,
                                  .fold_unchanged = json.size() % 3 == 0});
+  for (const Finding& finding : outline.comparison().diagnosis.findings) {
+    evidence_of(finding, outline.comparison());
+  }
   for (const ColourMode& mode : colour_modes()) Colouring(outline, mode.key, {}).legend();
   for (std::size_t block = 0; block < outline.blocks.size(); ++block) {
     outline.short_name({false, block});

@@ -256,6 +256,7 @@ class DesktopTest : public QObject {
 
     Driver user("residual", false);
     for (Panel* panel : user.panels().all()) {
+      if (panel == &user.panels().candidates) continue;  // The first release had no such panel.
       QCOMPARE(user.window.dockWidgetArea(panel), Qt::TopDockWidgetArea);
     }
     QVERIFY(user.scene().dark && user.commands().dark_theme->isChecked());
@@ -344,6 +345,7 @@ class DesktopTest : public QObject {
 
   void names_and_notes_stay_text() {
     Driver user("markup");
+    user.show_panel(user.panels().pairs);
     const QString name = "<b>bold</b>&amp;";
     const QString note = "</svg><script>\"\\";
     write_note(user, name.toStdString(), note);
@@ -358,6 +360,8 @@ class DesktopTest : public QObject {
     const QByteArray html = exported(user, "The whole", "HTML", "a.html");
     QVERIFY(!html.contains("<b>bold") && !html.contains("<script") && html.contains("&lt;script"));
     QVERIFY(exported(user, "The whole", "CSV", "a.csv").contains("\"'=1+\"\"2\"\"\""));
+    const QByteArray markdown = exported(user, "The whole", "Markdown", "a.md");
+    QVERIFY(markdown.contains(R"(\<b\>bold\</b\>\&amp;)") && markdown.contains(R"(\<script\>)"));
     const QByteArray dot = exported(user, "The whole", "Graphviz", "a.dot");
     QVERIFY(dot.contains("<script>\\\"\\\\") && dot.contains(R"(\\N)") &&
             dot.contains("&amp;amp;"));

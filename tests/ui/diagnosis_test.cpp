@@ -39,27 +39,26 @@ class DiagnosisTest : public QObject {
   void a_finding_leads_to_its_node_and_its_fix() {
     Driver user("clipped");
     diagnose(user);
-    const auto* findings = user.find<QTextBrowser>("findings");
-    QVERIFY(findings->isVisible());
-    QVERIFY(findings->toPlainText().contains("clips"));
-    QVERIFY(findings->toPlainText().contains(expected_db("clipped/bypassed")));
-    user.follow("findings", "body.0.first.0");
+    user.press_button("Why?");
+    QVERIFY(user.cards_text().contains("clips"));
+    QVERIFY(user.cards_text().contains(expected_db("clipped/bypassed")));
+    user.workspace().selection.select({});
+    user.follow("place", "body.0.first.0");
     QCOMPARE(user.selected(), "body.0.first.0");
     QVERIFY(user.inspector_text().contains("Local SQNR") &&
             user.inspector_text().contains("Clipped"));
 
-    user.follow("findings", "What if");
+    user.follow("why", "What if");
     QCOMPARE(output_of(user), expected_db("clipped/bypassed"));
-    QVERIFY(user.find<QFrame>("what_if")->isVisible());
+    QVERIFY(user.verdict_text().contains("Hypothetical figures: bypass body.0.first.0:output"));
     export_file(user.scene(), {}, user.scratch("a.svg"));
     QVERIFY(file_bytes(user.scratch("a.svg")).contains("Hypothetical"));
     user.press("Ctrl+Z");
     QCOMPARE(output_of(user), expected_db("clipped/output"));
-    QVERIFY(!user.find<QFrame>("what_if")->isVisible() &&
-            findings->toPlainText().contains("clips"));
+    QVERIFY(!user.verdict_text().contains("Hypothetical") && user.cards_text().contains("clipped"));
     user.press("Ctrl+Shift+Z");
     QCOMPARE(output_of(user), expected_db("clipped/bypassed"));
-    user.press_button("Back to the File");
+    user.press_button("End the what-if");
     QCOMPARE(output_of(user), expected_db("clipped/output"));
   }
 
@@ -67,7 +66,8 @@ class DiagnosisTest : public QObject {
     Driver user("clipped");
     diagnose(user);
     const Fix fix = user.outline().comparison().diagnosis.findings.at(0).fix.value_or(Fix());
-    user.follow("findings", "Try the fix");
+    QTest::mouseClick(user.find<QPushButton>("try_fix"), Qt::LeftButton);
+    user.settle();
     QVERIFY(user.outline().comparison().structure.changes == fix.changes);
     QCOMPARE(output_of(user).toStdString(), sqnr_text(fix.output));
     QVERIFY(std::abs(sortable_db(fix.output) - expected("clipped/bypassed")) < 3);
@@ -92,15 +92,16 @@ class DiagnosisTest : public QObject {
 
   void cards_show_what_a_what_if_changes() {
     Driver user("clipped");
-    const qsizetype in_int8 = picture_of(user).count("weight int8");
+    const qsizetype in_int8 = picture_of(user).count(">int8 ");
+    QVERIFY(in_int8 > 0);
     user.click(user.item("body.0.first.0"));
     user.trigger(&Commands::bypass);
     QCOMPARE(picture_of(user).count(">bypassed<"), 1);
-    QCOMPARE(picture_of(user).count("weight int8"), in_int8);
+    QCOMPARE(picture_of(user).count(">int8 "), in_int8);
     user.trigger(&Commands::undo);
     user.trigger(&Commands::keep_in_float);
     QCOMPARE(picture_of(user).count(">in float<"), 1);
-    QCOMPARE(picture_of(user).count("weight int8"), in_int8 - 1);
+    QCOMPARE(picture_of(user).count(">int8 "), in_int8 - 1);
     user.trigger(&Commands::undo);
     QVERIFY(!picture_of(user).contains("in float") && !picture_of(user).contains("bypassed"));
   }
@@ -109,7 +110,8 @@ class DiagnosisTest : public QObject {
     Driver user("clipped");
     diagnose(user);
     QVERIFY(user.window.isWindowModified());
-    user.follow("findings", "the layer that reads it");
+    user.press_button("Why?");
+    user.follow("why", "the layer that reads it");
     QCOMPARE(changes_text(user.outline().comparison().structure.changes),
              "keep body.0.second.0 in float");
     QVERIFY(std::abs(output_of(user).chopped(3).toDouble() - expected("clipped/bypassed")) < 3);
@@ -119,11 +121,12 @@ class DiagnosisTest : public QObject {
     Driver user("clipped");
     user.workspace().analysis.diagnose({.depth = Depth::Sensitivity, .sweep_limit = 1});
     user.settle();
-    user.follow("findings", "What if it were bypassed");
+    user.press_button("Why?");
+    user.follow("why", "What if it were bypassed");
     QVERIFY(user.banner_text().contains("only 20 output values"));
     user.click(user.item("body.0.first.0"));
     QVERIFY(user.inspector_text().contains(
-        "Quantizer of the result quantize_per_tensor_2 What if: bypassed"));
+        "Quantizer of the result body.0.first.0:output What if: bypassed"));
     QVERIFY(user.inspector_text().contains("0001.pt"));
   }
 
@@ -175,10 +178,9 @@ class DiagnosisTest : public QObject {
              fs::copy_options::overwrite_existing);
     user.click(user.item("body.0.first.0"));
     user.trigger(&Commands::bypass);
-    const auto* banner = user.find<QFrame>("what_if")->findChild<QLabel*>();
-    QVERIFY2(banner->text().contains("from " + expected_db("clipped/output") + " to " +
-                                     expected_db("clipped/bypassed")),
-             qPrintable(banner->text()));
+    QVERIFY2(user.verdict_text().contains("from " + expected_db("clipped/output") + " to " +
+                                          expected_db("clipped/bypassed")),
+             qPrintable(user.verdict_text()));
 
     const Report before = *user.outline().report;
     fs::remove(user.scratch("pair/inputs/0001.pt"));
@@ -193,7 +195,7 @@ class DiagnosisTest : public QObject {
     diagnose(user);
     user.show_panel(user.panels().quantizers);
     auto* table = user.find<QTableView>("quantizers");
-    QCOMPARE(table->model()->index(0, 0).data().toString(), "quantize_per_tensor_2");
+    QCOMPARE(table->model()->index(0, 0).data().toString(), "body.0.first.0:output");
     user.click_row(table, 0);
     QCOMPARE(user.selected(), "body.0.first.0");
     export_file(user.scene(), {.subject = Subject::Values, .name = "body.0.first.0"},
@@ -245,7 +247,8 @@ class DiagnosisTest : public QObject {
     QTest::keyClick(user.find<QComboBox>("depth_of_diagnosis"), Qt::Key_Return);
     user.settle();
     const std::string message = first_message(user.outline().comparison());
-    user.follow("findings", "What if it were bypassed");
+    user.press_button("Why?");
+    user.follow("why", "What if it were bypassed");
     QVERIFY(user.find<QTextBrowser>("findings")->toPlainText().contains("without the what-if"));
     user.trigger(&Commands::save);
     user.choose_file(user.scratch("report.json"));
@@ -256,7 +259,7 @@ class DiagnosisTest : public QObject {
     user.trigger(&Commands::show_tensors);
     QVERIFY(user.find<QLabel>("readout")->text().startsWith("Row "));
     user.find<QDialog>()->close();
-    user.press_button("Back to the File");
+    user.press_button("End the what-if");
     QCOMPARE(output_of(user), expected_db("clipped/output"));
     QCOMPARE(first_message(user.outline().comparison()), message);
     QVERIFY(!user.window.isWindowModified());

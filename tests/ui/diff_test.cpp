@@ -24,7 +24,7 @@ class DiffTest : public QObject {
     Driver user("edited", false);
     user.show_panel(user.panels().changes);
     auto* table = user.find<QTableView>("changes");
-    QVERIFY(table->model()->index(0, 2).data().toString().contains("dilation 1 -> 2"));
+    QVERIFY(table->model()->index(0, 2).data().toString().contains("dilation 1 → 2"));
     user.click_row(table, 1);
     QVERIFY(user.inspector_text().contains("only in the candidate"));
     QVERIFY(user.banner_text().contains("only sampled"));
@@ -99,6 +99,7 @@ class DiffTest : public QObject {
     user.trigger(&Commands::name_models);
     user.window.findChildren<QLineEdit*>("name").at(1)->setText("healthy");
     user.press_button("OK");
+    user.show_panel(user.panels().pairs);
     const QAbstractItemModel* table = user.find<QTableView>("pairs")->model();
     QCOMPARE(table->headerData(sqnr_column + 1, Qt::Horizontal).toString(), "healthy");
     const QModelIndex head = table->match(table->index(0, 0), Qt::DisplayRole, "head").at(0);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "ui/paint/captions.h"
+#include "ui/window/panels/finding_card.h"
 #include "ui/window/panels/page_view.h"
 
 namespace twinlens {
@@ -118,7 +119,8 @@ void Driver::choose_file(const std::filesystem::path& path) {
 }
 
 void Driver::press_button(const QString& text) {
-  for (QPushButton* button : window.findChildren<QPushButton*>()) {
+  const QWidget* dialog = QApplication::activeModalWidget();
+  for (QPushButton* button : (dialog != nullptr ? dialog : &window)->findChildren<QPushButton*>()) {
     if (!button->isVisible() || !button->text().remove('&').contains(text)) continue;
     QTest::mouseClick(button, Qt::LeftButton);
     settle();
@@ -132,7 +134,8 @@ void Driver::follow(const char* page, const QString& text) {
   for (QTextCursor at = browser->document()->find(text); !at.isNull();
        at = browser->document()->find(text, at)) {
     if (!at.charFormat().isAnchor()) continue;
-    emit browser->anchorClicked(at.charFormat().anchorHref());
+    at.setPosition(at.selectionStart() + 2);
+    QTest::mouseClick(browser->viewport(), Qt::LeftButton, {}, browser->cursorRect(at).center());
     settle();
     return;
   }
@@ -140,7 +143,7 @@ void Driver::follow(const char* page, const QString& text) {
 }
 
 void Driver::show_panel(Panel& panel) {
-  panel.raise();
+  QTest::mouseClick(find<QToolButton>(qPrintable("open " + panel.objectName())), Qt::LeftButton);
   settle();
 }
 
@@ -154,6 +157,22 @@ QString Driver::inspector_text() const {
           find<QTextBrowser>("details")->toPlainText())
       .remove(break_mark)
       .simplified();
+}
+
+QString Driver::verdict_text() const {
+  return find<QLabel>("verdict_headline")->text() + ". " + find<QLabel>("verdict_detail")->text();
+}
+
+QString Driver::cards_text() const {
+  QStringList texts;
+  for (const FindingCard* card : window.findChildren<FindingCard*>()) {
+    for (const QWidget* part : card->findChildren<QWidget*>(Qt::FindDirectChildrenOnly)) {
+      if (!part->isVisible()) continue;
+      const auto* page = qobject_cast<const QTextBrowser*>(part);
+      texts << (page != nullptr ? page->toPlainText() : part->property("text").toString());
+    }
+  }
+  return texts.join(' ').remove(break_mark).simplified();
 }
 
 QString Driver::banner_text() const {

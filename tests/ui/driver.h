@@ -35,11 +35,11 @@ class Driver {
   void click_row(QAbstractItemView* view, int row);
   // In the file dialog that is open.
   void choose_file(const std::filesystem::path& path);
-  // In the dialog that is open.
+  // In the dialog that is open, or else in the window.
   void press_button(const QString& text);
   // The link with this text, in the findings or the inspector.
   void follow(const char* page, const QString& text);
-  // Brings a tabbed panel to the front.
+  // Opens a panel of the drawer with its button.
   void show_panel(Panel& panel);
 
   template <typename Widget>
@@ -62,6 +62,9 @@ class Driver {
   bool is_in_view(Item item);
   QString selected();
   QString inspector_text() const;
+  QString verdict_text() const;
+  // All that the findings' cards show.
+  QString cards_text() const;
   QString banner_text() const;
   QImage pane(Side side) const;
   std::filesystem::path scratch(const char* name) const {

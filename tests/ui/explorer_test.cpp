@@ -154,6 +154,7 @@ class ExplorerTest : public QObject {
 
   void steps_through_the_worst_and_back() {
     Driver user("residual");
+    user.show_panel(user.panels().pairs);
     const QAbstractItemModel* table = user.find<QTableView>("pairs")->model();
     for (const auto& [keys, row] : {std::pair("F8", 0),
                                     {"F8", 1},
@@ -171,7 +172,7 @@ class ExplorerTest : public QObject {
   void steps_through_changes() {
     Driver user("edited", false);
     user.press("F7");
-    QVERIFY2(user.inspector_text().contains("dilation ≠ 1 ≠ 2"), qPrintable(user.inspector_text()));
+    QVERIFY2(user.inspector_text().contains("dilation 1 → 2"), qPrintable(user.inspector_text()));
     user.press("F7");
     QVERIFY(user.inspector_text().contains("only in the candidate"));
     user.press("Shift+F7");
@@ -235,6 +236,7 @@ class ExplorerTest : public QObject {
 
   void the_depth_chart_shares_the_selection() {
     Driver user("residual");
+    user.show_panel(user.panels().depth);
     auto* chart = user.find<ChartView>("depth");
     QTest::mouseClick(chart, Qt::LeftButton, {}, {chart->width() - 16, 50});
     user.settle();

@@ -50,7 +50,10 @@ class MainJobTest : public QObject {
   void the_example_shows_its_flaw() {
     Driver user;
     user.press_button("Try the Example");
-    QVERIFY(user.inspector_text().contains("The SQNR drops most at stage2.conv1"));
+    QVERIFY(user.verdict_text().contains("The SQNR drops most at stage2.conv1"));
+    QTest::mouseClick(user.find<QToolButton>("show_place"), Qt::LeftButton);
+    user.settle();
+    QCOMPARE(user.selected(), "stage2.conv1");
   }
 
   void opens_what_is_dropped() {
@@ -63,6 +66,7 @@ class MainJobTest : public QObject {
 
   void the_table_is_worst_first_and_shares_the_selection() {
     Driver user("residual");
+    user.show_panel(user.panels().pairs);
     auto* table = user.find<QTableView>("pairs");
     const QAbstractItemModelTester tester(table->model());
     const auto figures = [&] {

@@ -59,8 +59,14 @@ class Walker {
   }
 
   void click() {
-    QList<QWidget*> targets{user_.graphs().viewport(), user_.find<QWidget>("depth"),
-                            user_.find<QWidget>("overview")};
+    QList<QWidget*> targets{user_.graphs().viewport(),
+                            user_.find<QWidget>("depth"),
+                            user_.find<QWidget>("overview"),
+                            user_.find<QWidget>("next_step"),
+                            user_.find<QWidget>("show_place"),
+                            user_.find<QAbstractScrollArea>("block_map")->viewport()};
+    for (auto* button : user_.window.statusBar()->findChildren<QToolButton*>()) targets << button;
+    for (auto* button : user_.panels().findings.findChildren<QPushButton*>()) targets << button;
     for (const auto* view : user_.window.findChildren<QAbstractItemView*>()) {
       targets << view->viewport();
     }

@@ -84,8 +84,10 @@ class PaneWriter {
       lines << plain(headline(outline_.measurement(outline_.output_of(item))));
     }
     lines.removeAll(QString());
-    text_ += QString("    %1 [label=%2, fillcolor=\"%3\"];\n")
-                 .arg(id(*placement), quoted(lines), scene_.theme().tint(scene_.colouring->main_tone(outline_, side_, item)).name());
+    text_ +=
+        QString("    %1 [label=%2, fillcolor=\"%3\"];\n")
+            .arg(id(*placement), quoted(lines),
+                 scene_.theme().tint(scene_.colouring->main_tone(outline_, side_, item)).name());
   }
 
   const Scene& scene_;

@@ -5,11 +5,11 @@
 
 #include "core/base/atomic_file.h"
 #include "core/base/error.h"
+#include "core/text/markdown.h"
 #include "core/text/pair_table.h"
 #include "ui/export/dot_writer.h"
 #include "ui/export/html_writer.h"
 #include "ui/export/titled_pictures.h"
-#include "core/text/markdown.h"
 
 namespace twinlens {
 namespace {
@@ -38,11 +38,13 @@ std::size_t module_named(const Outline& outline, const std::string& name) {
        name, outline.groups[1].name);
 }
 
-// Lays the scene out again if the options ask for a review, one module or all groups open. It uses a new
-// `DrawingBuilder`, since the window may be using the scene's on another thread.
+// Lays the scene out again if the options ask for a review, one module or all groups open. It uses
+// a new `DrawingBuilder`, since the window may be using the scene's on another thread.
 Scene redrawn(Scene scene, const ExportOptions& options, const Progress& progress) {
   if (options.subject == Subject::Review) {
-    if (scene.outline().is_alone()) fail("A review shows what differs between two models. Add a candidate.");
+    if (scene.outline().is_alone()) {
+      fail("A review shows what differs between two models. Add a candidate.");
+    }
     return review_scene(std::move(scene), progress);
   }
   const bool expands = options.expand_all && options.subject != Subject::View;
@@ -129,7 +131,8 @@ const Format& format_of(const std::filesystem::path& path) {
     if (suffix == format.suffix) return format;
   }
   fail(
-      "{}: Twinlens cannot write this kind of file. End the name in .png, .svg, .pdf, .html, .md, .csv, "
+      "{}: Twinlens cannot write this kind of file. End the name in .png, .svg, .pdf, .html, .md, "
+      ".csv, "
       ".dot or .mlir.",
       path.string());
 }

@@ -48,9 +48,11 @@ class ModuleWriter {
       const NodeInfo& node = outline_.model(side).nodes[id];
       if (node.kind == NodeKind::Quantizer) continue;
       const std::string_view tone = metatype_name(node.metatype);
-      html += QString(R"(<span class="op" style="border-color:%1;background:%2">%3 <small>%4</small></span>)")
-                  .arg(theme_.strong(tone).name(), theme_.tint(tone).name(),
-                       operator_label(node).toHtmlEscaped(), weight_label(node).toHtmlEscaped());
+      html +=
+          QString(
+              R"(<span class="op" style="border-color:%1;background:%2">%3 <small>%4</small></span>)")
+              .arg(theme_.strong(tone).name(), theme_.tint(tone).name(),
+                   operator_label(node).toHtmlEscaped(), weight_label(node).toHtmlEscaped());
     }
     return html;
   }
@@ -58,8 +60,9 @@ class ModuleWriter {
   QString mix(std::size_t group, Side side) const {
     QString html = "<span class=\"mix\">";
     for (const auto& [tone, share] : scene_.colouring->mix(side, group)) {
-      html += QString(R"(<i style="flex:%1;background:%2" title="%3"></i>)")
-                  .arg(QString::number(100 * share, 'f', 1), theme_.strong(tone).name(), escaped(tone));
+      html +=
+          QString(R"(<i style="flex:%1;background:%2" title="%3"></i>)")
+              .arg(QString::number(100 * share, 'f', 1), theme_.strong(tone).name(), escaped(tone));
     }
     return html + "</span>";
   }
@@ -68,7 +71,9 @@ class ModuleWriter {
   QString cells(Item item) const {
     const ItemInfo& info = outline_.item_info(item);
     QString html = QString("<span>%1 %2").arg(escaped(outline_.short_name(item)), pins(item));
-    for (const std::string& change : info.changes) html += QString(" <mark>%1</mark>").arg(escaped(change));
+    for (const std::string& change : info.changes) {
+      html += QString(" <mark>%1</mark>").arg(escaped(change));
+    }
     if (!item.is_group && info.changes.empty() && is_edit(info.status)) {
       html += QString(" <mark>%1</mark>").arg(escaped(status_name(info.status)));
     }
@@ -78,9 +83,11 @@ class ModuleWriter {
                   .arg(item.is_group ? mix(item.index, side) : operators(item.index, side));
     }
     const QString figure = html_sqnr(
-        scene_, outline_.measurement(item.is_group ? outline_.groups[item.index].worst : item.index));
-    return html + QString("<span class=\"figure\">%1%2</span>")
-                      .arg(item.is_group && !figure.isEmpty() ? "<small>worst</small> " : "", figure);
+        scene_,
+        outline_.measurement(item.is_group ? outline_.groups[item.index].worst : item.index));
+    return html +
+           QString("<span class=\"figure\">%1%2</span>")
+               .arg(item.is_group && !figure.isEmpty() ? "<small>worst</small> " : "", figure);
   }
 
   void add(Item item) {

@@ -28,7 +28,8 @@ QString finding_card(const Scene& scene, std::size_t index) {
                  paragraph("place", summary.place);
   if (const Evidence evidence = evidence_of(finding, comparison); !evidence.bars.empty()) {
     const QRectF area(0, 0, 320, 52);
-    html += inline_svg({plain(evidence.caption), area.size(), [&](QPainter& painter, const QRectF&) {
+    html += inline_svg({plain(evidence.caption), area.size(),
+                        [&](QPainter& painter, const QRectF&) {
                           paint_evidence(painter, theme, evidence, area);
                         }}) +
             paragraph("caption", evidence.caption);
@@ -36,10 +37,10 @@ QString finding_card(const Scene& scene, std::size_t index) {
   html += paragraph("", summary.evidence);
   if (const std::optional<FindingGain>& gain = summary.gain) {
     const QRectF area(0, 0, 320, 7);
-    html += paragraph("gain", gain->text) +
-            inline_svg({plain(figure::gain.help), area.size(), [&](QPainter& painter, const QRectF&) {
-                          paint_gain(painter, theme, *gain, area);
-                        }});
+    html += paragraph("gain", gain->text) + inline_svg({plain(figure::gain.help), area.size(),
+                                                        [&](QPainter& painter, const QRectF&) {
+                                                          paint_gain(painter, theme, *gain, area);
+                                                        }});
   }
   return html + paragraph("muted", finding_remedy(finding, comparison.structure)) +
          "<details><summary>Why?</summary>" +
@@ -70,7 +71,9 @@ QString html_findings(const Scene& scene) {
   const Comparison& comparison = scene.outline().comparison();
   const Diagnosis& diagnosis = comparison.diagnosis;
   QString html;
-  if (comparison.is_what_if() && diagnosis.took_extra_runs()) html += paragraph("", kept_diagnosis_text);
+  if (comparison.is_what_if() && diagnosis.took_extra_runs()) {
+    html += paragraph("", kept_diagnosis_text);
+  }
   html += paragraph("muted", sweep_text(*scene.outline().report, comparison));
   QString cards;
   for (std::size_t at = 0; at < diagnosis.findings.size(); ++at) cards += finding_card(scene, at);
@@ -92,7 +95,8 @@ QString html_candidates(const Scene& scene) {
     html += QString("<th class=\"figure\">%1</th>").arg(escaped(column_name(each)));
   }
   for (const CandidateRow& row : candidate_rows(report)) {
-    html += QString("</tr>\n<tr title=\"%1\"><td>%2</td>").arg(escaped(row.help), escaped(row.title));
+    html +=
+        QString("</tr>\n<tr title=\"%1\"><td>%2</td>").arg(escaped(row.help), escaped(row.title));
     for (std::size_t at = 0; at < row.cells.size(); ++at) {
       html += QString("<td class=\"figure\">%1</td>")
                   .arg(row.measurements.empty() ? escaped(row.cells[at])

@@ -5,9 +5,9 @@
 #include "core/text/output_text.h"
 #include "core/text/pair_table.h"
 #include "core/text/wording.h"
+#include "ui/export/html_parts.h"
 #include "ui/export/titled_pictures.h"
 #include "ui/paint/text.h"
-#include "ui/export/html_parts.h"
 
 namespace twinlens {
 namespace {
@@ -114,10 +114,13 @@ QString table(const Scene& scene) {
     if (!is_filled[static_cast<std::size_t>(&column - pair_columns().data())]) return QString();
     return QString("<%1%2%3>%4</%1>")
         .arg(tag, column.rank != nullptr ? " class=\"figure\"" : "",
-             std::string_view(tag) == "th" ? " title=\"" + escaped(column.name.help) + '"' : "", content);
+             std::string_view(tag) == "th" ? " title=\"" + escaped(column.name.help) + '"' : "",
+             content);
   };
   QString html = "<div class=\"scroll\"><table>\n<tr>";
-  for (const Column& column : pair_columns()) html += cell("th", column, escaped(column.name.title));
+  for (const Column& column : pair_columns()) {
+    html += cell("th", column, escaped(column.name.title));
+  }
   html += "</tr>\n";
   for (const std::size_t index : scene.outline().cache.worst_pairs) {
     const PairRow row(comparison, index);
@@ -170,7 +173,8 @@ QString inline_svg(const Picture& picture) {
   return QString::fromUtf8(svg.mid(svg.indexOf("<svg")));
 }
 
-QString html_pill(const Theme& theme, std::string_view tone, std::string_view text, std::string_view help) {
+QString html_pill(const Theme& theme, std::string_view tone, std::string_view text,
+                  std::string_view help) {
   if (text.empty()) return {};
   return QString(R"(<span class="chip" style="background:%1;color:%2"%3>%4</span>)")
       .arg(theme.strong(tone).name(), theme.text_on(tone).name(),
@@ -190,11 +194,13 @@ QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
       "'unsafe-inline'\">\n"
       "<title>" +
-      title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n" + html_verdict(scene) + "<p class=\"muted\">" + title + ". " +
-      scene_subtitle(scene).toHtmlEscaped() + ".</p>\n" + section("Findings", html_findings(scene)) +
-      section("Candidates", html_candidates(scene)) + section("Outputs", outputs(scene)) +
-      section("Notes", notes(scene)) + section("Repeated blocks", html_block_map(scene)) +
-      section("Modules", html_modules(scene)) + section("Changes", changes(scene.outline())) +
+      title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n" +
+      html_verdict(scene) + "<p class=\"muted\">" + title + ". " +
+      scene_subtitle(scene).toHtmlEscaped() + ".</p>\n" +
+      section("Findings", html_findings(scene)) + section("Candidates", html_candidates(scene)) +
+      section("Outputs", outputs(scene)) + section("Notes", notes(scene)) +
+      section("Repeated blocks", html_block_map(scene)) + section("Modules", html_modules(scene)) +
+      section("Changes", changes(scene.outline())) +
       section("Along the model", depth ? inline_svg(chart_picture(scene, depth)) : QString()) +
       section(scene.outline().report->samples > 0 ? "Pairs, worst first" : "Pairs", table(scene)) +
       section("Where the SQNR drops most", histograms(scene)) +

@@ -43,8 +43,8 @@ std::vector<double> page_breaks(const Picture& picture, double room) {
 void paint_page(QPainter& painter, const Picture& picture, const QRectF& part, const QSizeF& page,
                 const QString& footer) {
   painter.fillRect(QRectF({}, page + QSizeF(2, 2)), picture.paper);
-  TextPainter().draw(painter, QRectF(24, page.height() - page_margin, page.width() - 48, 24), footer,
-                     TextStyle::Small, Qt::gray, Qt::AlignRight, Qt::ElideLeft);
+  TextPainter().draw(painter, QRectF(24, page.height() - page_margin, page.width() - 48, 24),
+                     footer, TextStyle::Small, Qt::gray, Qt::AlignRight, Qt::ElideLeft);
   painter.save();
   painter.translate(0, (part.top() > 0 ? page_margin : 0) - part.top());
   painter.setClipRect(part);
@@ -79,8 +79,8 @@ QByteArray to_pdf(const Picture& picture) {
         fits ? std::vector<double>() : page_breaks(picture, page.height() - (2 * page_margin));
     for (std::size_t at = 1; at < breaks.size(); ++at) {
       if (at > 1) writer.newPage();
-      paint_page(painter, picture, QRectF(0, breaks[at - 1], width, breaks[at] - breaks[at - 1]), page,
-                 picture.title + QString(", page %1 of %2").arg(at).arg(breaks.size() - 1));
+      paint_page(painter, picture, QRectF(0, breaks[at - 1], width, breaks[at] - breaks[at - 1]),
+                 page, picture.title + QString(", page %1 of %2").arg(at).arg(breaks.size() - 1));
     }
   }
   return buffer.data();

@@ -1,8 +1,8 @@
 #include "ui/export/picture.h"
 
 #include <QBuffer>
-#include <QPainter>
 #include <QFontMetricsF>
+#include <QPainter>
 #include <QRegularExpression>
 #include <QSvgGenerator>
 #include <cmath>
@@ -47,8 +47,8 @@ double text_width(const QString& attributes, QString content) {
 }
 
 // Makes each text as wide as it was when the picture was laid out, so that labels do not collide
-// for a viewer who lacks our font. The pattern cannot match inside a text, whose brackets and quotes
-// are escaped.
+// for a viewer who lacks our font. The pattern cannot match inside a text, whose brackets and
+// quotes are escaped.
 QByteArray with_fixed_text_widths(const QString& svg) {
   static const QRegularExpression element("<text ([^>]*)>([^<]*)</text>");
   const QString family = "font-family=\"" + TextPainter::font(TextStyle::Body).family();
@@ -69,8 +69,10 @@ QByteArray with_fixed_text_widths(const QString& svg) {
 QImage to_image(const Picture& picture, double scale) {
   if (scale <= 0) scale = fits_image(picture.size * picture.usual_scale) ? picture.usual_scale : 1;
   if (const QSizeF size = picture.size * scale; !fits_image(size)) {
-    fail("The picture would be {:.0f} by {:.0f} pixels, which is too large for an image. Close some "
-         "modules, export one module, or use SVG or PDF.", size.width(), size.height());
+    fail(
+        "The picture would be {:.0f} by {:.0f} pixels, which is too large for an image. Close some "
+        "modules, export one module, or use SVG or PDF.",
+        size.width(), size.height());
   }
   QImage image(whole(picture.size * scale), QImage::Format_RGB32);
   if (image.isNull()) throw std::bad_alloc();

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include <utility>
+#include "core/diagram/review.h"
+#include "core/diagram/sizes.h"
 #include "core/text/wording.h"
 #include "ui/export/margin_notes.h"
 #include "ui/paint/captions.h"
 #include "ui/paint/text.h"
-#include "core/diagram/sizes.h"
-#include "core/diagram/review.h"
 
 namespace twinlens {
 namespace {
@@ -65,7 +65,9 @@ void paint_pane(const PaintContext& context, const QRectF& pane, const QRectF& p
   context.painter.translate(origin);
   if (cropped) context.painter.setClipRect(part, Qt::IntersectClip);
   const QRectF shown = cropped ? part : pane.adjusted(0, heading_height, 0, 0).translated(-origin);
-  if (const QRectF visible = shown & wanted.translated(-origin); !visible.isEmpty()) paint_graph(context, visible);
+  if (const QRectF visible = shown & wanted.translated(-origin); !visible.isEmpty()) {
+    paint_graph(context, visible);
+  }
   context.painter.restore();
 }
 
@@ -75,8 +77,9 @@ std::vector<Picture::Span> card_spans(const Drawing& drawing, double offset) {
   spans.reserve(drawing.placements.size());
   for (const Placement& placement : drawing.placements) {
     const double top = offset + placement.area.y;
-    spans.push_back({top - 4, top + (placement.is_frame ? sizes::frame_title : placement.area.height) +
-                                  sizes::wire_label_room});
+    spans.push_back(
+        {top - 4, top + (placement.is_frame ? sizes::frame_title : placement.area.height) +
+                      sizes::wire_label_room});
   }
   return spans;
 }
@@ -84,7 +87,8 @@ std::vector<Picture::Span> card_spans(const Drawing& drawing, double offset) {
 // A review is headed by the verdict, and any other picture by the models' names.
 std::pair<QString, QString> titles_of(const Scene& scene) {
   if (!scene.drawing().is_review) return {scene_title(scene), scene_subtitle(scene)};
-  const Verdict verdict = verdict_of(*scene.outline().report, scene.outline().comparison(), scene.bands);
+  const Verdict verdict =
+      verdict_of(*scene.outline().report, scene.outline().comparison(), scene.bands);
   return {plain(verdict.headline), plain(verdict.detail)};
 }
 
@@ -100,9 +104,8 @@ QString scene_subtitle(const Scene& scene) {
   const Outline& outline = scene.outline();
   if (outline.report->samples == 0) return "Structure only: not run";
   if (outline.comparison().is_what_if()) {
-    return "Hypothetical SQNR in dB, on " +
-           plain(samples_text(*outline.report) + ": " +
-                 changes_text(outline.comparison().structure));
+    return "Hypothetical SQNR in dB, on " + plain(samples_text(*outline.report) + ": " +
+                                                  changes_text(outline.comparison().structure));
   }
   return (outline.is_alone() ? "Run on " : "SQNR in dB, on ") +
          plain(samples_text(*outline.report));
@@ -131,7 +134,8 @@ Picture graph_picture(const Scene& scene, const std::optional<Area>& crop) {
                              top + heading_height + notes.size().height()) +
                         margin);
 
-  const auto paint = [=, titles = titles_of(scene), cropped = crop.has_value()](QPainter& painter, const QRectF& wanted) {
+  const auto paint = [=, titles = titles_of(scene), cropped = crop.has_value()](
+                         QPainter& painter, const QRectF& wanted) {
     TextPainter text_painter;
     paint_title(painter, text_painter, scene.theme(), size, titles.first, titles.second);
     paint_legend(&painter, text_painter, scene, legend);
@@ -148,7 +152,8 @@ Picture graph_picture(const Scene& scene, const std::optional<Area>& crop) {
   Picture picture{scene_title(scene), size, paint, scene.theme().card,
                   card_spans(scene.drawing(), top + heading_height - part.top())};
   if (scene.drawing().is_review) {
-    picture.usual_scale = std::clamp(size.scaled(review_image, Qt::KeepAspectRatio).width() / size.width(), 1.0, 2.0);
+    picture.usual_scale =
+        std::clamp(size.scaled(review_image, Qt::KeepAspectRatio).width() / size.width(), 1.0, 2.0);
   }
   return picture;
 }
@@ -172,7 +177,9 @@ Picture chart_picture(const Scene& scene, std::shared_ptr<const Chart> chart,
           ? plain(model_name(outline.model(Candidate)) + " against " +
                   model_name(outline.model(Reference)) + ", on the samples that chose the recipe")
           : scene_title(scene) + ", on " + plain(samples_text(*outline.report));
-  return {title, size, [=, chart = std::move(chart), dark = scene.dark](QPainter& painter, const QRectF& /*wanted*/) {
+  return {title, size,
+          [=, chart = std::move(chart), dark = scene.dark](QPainter& painter,
+                                                           const QRectF& /*wanted*/) {
             TextPainter text_painter;
             paint_title(painter, text_painter, Theme::of(dark), size, title, subtitle);
             chart->paint(painter, text_painter,

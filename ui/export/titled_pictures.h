@@ -17,7 +17,8 @@ QString scene_subtitle(const Scene& scene);
 // `crop`, the panes show only that area of the drawing.
 Picture graph_picture(const Scene& scene, const std::optional<Area>& crop = {});
 
-// The scene with only its changes, findings and notes drawn, and their neighbours. Throws Cancelled.
+// The scene with only its changes, findings and notes drawn, and their neighbours. Throws
+// Cancelled.
 Scene review_scene(Scene scene, const Progress& progress = {});
 
 // A picture of the chart, at a fixed size. With `shown`, it covers only that part of the x axis.

@@ -29,8 +29,10 @@ void paint_heading(const PaintContext& context, const QRectF& area) {
         strip.left() + 7 +
         context.text_painter.draw(context.painter, strip, role, TextStyle::Body, theme.muted));
   }
-  context.text_painter.draw(context.painter, strip, plain(distinct_names(outline.model(Reference), outline.model(Candidate))[context.side]),
-                            TextStyle::Bold, theme.text, Qt::AlignLeft, Qt::ElideLeft);
+  context.text_painter.draw(
+      context.painter, strip,
+      plain(distinct_names(outline.model(Reference), outline.model(Candidate))[context.side]),
+      TextStyle::Bold, theme.text, Qt::AlignLeft, Qt::ElideLeft);
 }
 
 double paint_legend(QPainter* painter, TextPainter& text_painter, const Scene& scene,

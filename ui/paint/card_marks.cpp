@@ -35,7 +35,7 @@ void paint_finding_pins(const PaintContext& context, const Placement& placement)
   const double enlarged = std::max(1.0, 0.9 / context.zoom);
   context.painter.save();
   context.painter.setRenderHint(QPainter::Antialiasing);
-  context.painter.translate(placement.area.right() - 3, placement.area.y + 2);
+  context.painter.translate(placement.area.right() + 1, placement.area.y + 2);
   context.painter.scale(enlarged, enlarged);
   QPointF centre(radius, radius);
   for (const std::size_t finding : findings | std::views::take(most_pins)) {

@@ -9,9 +9,9 @@
 #include "core/diagram/what_if.h"
 #include "core/text/difference_text.h"
 #include "core/text/wording.h"
+#include "ui/paint/card_marks.h"
 #include "ui/paint/graph_painter.h"
 #include "ui/paint/text.h"
-#include "ui/paint/card_marks.h"
 
 namespace twinlens {
 namespace {
@@ -49,8 +49,9 @@ class CardPainter {
       for (const Sides<std::size_t>& row : outline_.blocks[item_.index].rows) paint_row(row);
     }
     for (const std::string& change : info_.changes) paint_change(plain(change));
-    if (const std::size_t readers = info_.stubs[context_.side].readers; readers > 0 && !is_review()) {
-      paint_stub("also read by " + plain(counted(readers, "later layer")) + " →");
+    if (const std::size_t readers = info_.stubs[context_.side].readers;
+        readers > 0 && !is_review()) {
+      paint_stub("also read by " + plain(counted(readers, "later node")) + " →");
     }
     paint_finding_pins(context_, placement_);
     if (!context_.shows_text()) return;
@@ -114,9 +115,12 @@ class CardPainter {
     const QRectF line = area_.adjusted(8, 0, -8, 0);
     const std::vector<std::size_t>& nodes = outline_.blocks[item_.index].nodes[context_.side];
     const std::optional<Metatype> metatype = outline_.blocks[item_.index].metatype;
-    const double used = nodes.empty() || !metatype ? 0 : write(line, plain(metatype_name(*metatype)), TextStyle::Small,
-                                                  theme_.muted, Qt::AlignRight);
-    write(line.adjusted(0, 0, -used - 8, 0), title(), TextStyle::Body, theme_.muted, Qt::AlignLeft, Qt::ElideLeft);
+    const double used = nodes.empty() || !metatype
+                            ? 0
+                            : write(line, plain(metatype_name(*metatype)), TextStyle::Small,
+                                    theme_.muted, Qt::AlignRight);
+    write(line.adjusted(0, 0, -used - 8, 0), title(), TextStyle::Body, theme_.muted, Qt::AlignLeft,
+          Qt::ElideLeft);
   }
 
   void paint_background() const {
@@ -127,7 +131,9 @@ class CardPainter {
       fill = context_.shows_text() ? theme_.tint(tone) : theme_.strong(tone);
       pen.setColor(theme_.strong(tone));
     }
-    if (has_what_if() || (info_.status == DiffStatus::Changed && !item_.is_group)) pen = QPen(theme_.strong("changed"), 2);
+    if (has_what_if() || (info_.status == DiffStatus::Changed && !item_.is_group)) {
+      pen = QPen(theme_.strong("changed"), 2);
+    }
     if (is_unmatched()) {
       pen = QPen(theme_.strong(context_.side == Reference ? "removed" : "added"), 2, Qt::DashLine);
     }
@@ -169,7 +175,8 @@ class CardPainter {
     return context_.shows_small_text() &&
            (outline_.pair_figures(item_.index).is_doubtful ||
             context_.text_painter.width(remark, TextStyle::Small) + 8 +
-                    context_.text_painter.width(title(), TextStyle::Bold) < width);
+                    context_.text_painter.width(title(), TextStyle::Bold) <
+                width);
   }
 
   void paint_header(const Measurement* measurement) {
@@ -179,7 +186,8 @@ class CardPainter {
     }
     if (is_in_float()) {
       strip.setRight(strip.right() - context_.what_if_tag(strip, "in float", Qt::AlignRight) - 4);
-    } else if (const QString word = remark(); !word.isEmpty() && has_room_for(word, strip.width())) {
+    } else if (const QString word = remark();
+               !word.isEmpty() && has_room_for(word, strip.width())) {
       strip.setRight(strip.right() -
                      write(strip, word, TextStyle::Small, theme_.muted, Qt::AlignRight) - 6);
     }
@@ -222,7 +230,7 @@ class CardPainter {
       line.setRight(line.right() - write(line, "worst", TextStyle::Small, muted, Qt::AlignRight));
     } else {
       line.setRight(line.right() - 4);
-      line.setRight(line.right() - write(line, plain(counted(group.end - group.begin, "layer")),
+      line.setRight(line.right() - write(line, plain(counted(group.end - group.begin, "node")),
                                          TextStyle::Small, muted, Qt::AlignRight));
     }
     write(line.adjusted(0, 0, -6, 0), plain(group.type), TextStyle::Small, muted);
@@ -280,7 +288,8 @@ class CardPainter {
     line.setLeft(line.left() + write(line, operator_label(node), TextStyle::Body, theme_.text) + 8);
     if (!context_.shows_small_text()) return;
     line.setLeft(line.left() + paint_weight(line, row, side) + 8);
-    const QString rest = &row == &outline_.blocks[item_.index].rows.back() ? folded_label() : QString();
+    const QString rest =
+        &row == &outline_.blocks[item_.index].rows.back() ? folded_label() : QString();
     const QString aside = rest.isEmpty() ? other_module(node) : rest;
     if (context_.text_painter.width(aside, TextStyle::Small) < line.width()) {
       write(line, aside, TextStyle::Small, theme_.muted, Qt::AlignRight);
@@ -292,7 +301,8 @@ class CardPainter {
     const std::vector<std::size_t>& folded = outline_.blocks[item_.index].folded_pairs;
     if (folded.empty()) return {};
     const std::size_t node = outline_.comparison().pairs()[folded[0]].main_node(context_.side);
-    return node == none ? QString() : "+ " + operator_label(outline_.model(context_.side).nodes[node]);
+    return node == none ? QString()
+                        : "+ " + operator_label(outline_.model(context_.side).nodes[node]);
   }
 
   // Paints the type and shape of a row's weight, or what the what-if does to it. Returns the width.

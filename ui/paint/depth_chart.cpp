@@ -64,8 +64,7 @@ class DepthChart : public Chart {
                        blend(theme_.card, theme_.strong(tone), 0.14F));
     }
     plot.paint_axes(painter, text_painter, theme_,
-                    round_ticks(state.shown, plot.area.width() / 55, 1),
-                    "layer, in running order",
+                    round_ticks(state.shown, plot.area.width() / 55, 1), "layer, in running order",
                     round_ticks(plot.ys, plot.area.height() / 20), "SQNR (dB)");
     paint_selection(painter, plot, state);
     for (const Overlay& overlay : overlays_) paint_overlay(painter, plot, overlay, first, last);

@@ -88,7 +88,8 @@ class RecipeChart : public Chart {
     const QRectF line = plot.top_line();
     mark({line.left() + 3, line.center().y()});
     text_painter.draw(painter, line.adjusted(11, 0, -line.width() / 2, 0),
-                      plain("on held-out samples: " + sqnr_text(output)), TextStyle::Small, theme_.text);
+                      plain("on held-out samples: " + sqnr_text(output)), TextStyle::Small,
+                      theme_.text);
   }
 
   const Recipe::Point& nearest(double x) const {

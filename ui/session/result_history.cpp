@@ -44,12 +44,14 @@ void ResultHistory::push(const QString& label, Entry entry) {
 const Comparison* ResultHistory::without_what_if(const Outline& outline) const {
   const Report& shown = *outline.report;
   if (!outline.comparison().is_what_if() || !baseline_ || baseline_->samples == 0 ||
-      baseline_->source != shown.source || baseline_->candidates.size() != shown.candidates.size() ||
+      baseline_->source != shown.source ||
+      baseline_->candidates.size() != shown.candidates.size() ||
       baseline_->pairings != shown.pairings) {
     return nullptr;
   }
   const Comparison& unchanged = baseline_->comparison(outline.presentation.candidate);
-  const bool is_same_file = unchanged.model().quantizers.size() == outline.model(Candidate).quantizers.size();
+  const bool is_same_file =
+      unchanged.model().quantizers.size() == outline.model(Candidate).quantizers.size();
   return is_same_file ? &unchanged : nullptr;
 }
 

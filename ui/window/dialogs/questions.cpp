@@ -50,15 +50,17 @@ void ask_for_names(QWidget* parent, const Report& report, ModelLoader& loader) {
   });
 }
 
-void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string& module, bool wants_recipe,
-                       AnalysisRunner& analysis) {
+void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string& module,
+                       bool wants_recipe, AnalysisRunner& analysis) {
   auto* dialog = new FormDialog(parent, "Diagnose");
-  dialog->explain(
-      QString(report.has_what_if() ? "This ends the what-if, and diagnoses the unchanged candidate. "
-                                   : "") +
-      "Each choice also measures the choices above it. Bypassing gives the findings. It reruns part of the "
-      "model for every quantizer, so it takes longest, and its results show as they arrive. A recipe is checked on the samples "
-      "that bypassing did not use.");
+  dialog->explain(QString(report.has_what_if()
+                              ? "This ends the what-if, and diagnoses the unchanged candidate. "
+                              : "") +
+                  "Each choice also measures the choices above it. Bypassing gives the findings. "
+                  "It reruns part of the "
+                  "model for every quantizer, so it takes longest, and its results show as they "
+                  "arrive. A recipe is checked on the samples "
+                  "that bypassing did not use.");
   QComboBox* depth = dialog->add("&Measure:", "depth_of_diagnosis", new QComboBox);
   add_choice(*depth, "The error that each pair makes itself", Depth::Local);
   add_choice(*depth, "Each quantizer's clipping, levels and channels", Depth::Quantizers);
@@ -92,7 +94,8 @@ void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string&
   });
 }
 
-void ask_for_requantization(QWidget* parent, const QuantizerInfo& quantizer, const std::string& label, WhatIfs& what_ifs) {
+void ask_for_requantization(QWidget* parent, const QuantizerInfo& quantizer,
+                            const std::string& label, WhatIfs& what_ifs) {
   auto* dialog = new FormDialog(parent, "What If");
   dialog->explain(plain(label + " is " + quantizer_text(quantizer)));
   const QDoubleSpinBox* bits = dialog->add_number(

@@ -42,7 +42,8 @@ double filled_height(const Outline& outline, const Placement& placement, Side si
   if (!outline.item_info(placement.item).sides[side]) return 0;
   if (placement.item.is_group) return placement.area.height;
   const auto rows = std::views::reverse(outline.blocks[placement.item.index].rows);
-  const auto last = std::ranges::find_if(rows, [&](const Sides<std::size_t>& row) { return row[side] != none; });
+  const auto last =
+      std::ranges::find_if(rows, [&](const Sides<std::size_t>& row) { return row[side] != none; });
   return placement.area.height - (sizes::row * static_cast<double>(last - rows.begin()));
 }
 
@@ -133,7 +134,8 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
 
 // Joins the item's two cards across the gutter.
 void GraphView::paint_band(QPainter& painter, std::optional<Item> item, int opacity) const {
-  const Placement* placement = item ? scene().drawing().placement_showing(scene().outline(), *item) : nullptr;
+  const Placement* placement =
+      item ? scene().drawing().placement_showing(scene().outline(), *item) : nullptr;
   if (placement == nullptr || !camera_.visible().intersects(rectangle(placement->area))) return;
   const Area& area = placement->area;
   const double gutter = camera_.pane().width();
@@ -141,7 +143,8 @@ void GraphView::paint_band(QPainter& painter, std::optional<Item> item, int opac
   for (const Side side : both_sides) {
     QPointF top = to_widget(side, {side == Reference ? area.right() + 2 : area.x - 2, area.y});
     top.rx() = side == Reference ? std::min(top.x(), gutter) : std::max(top.x(), gutter);
-    const QPointF bottom = top + QPointF(0, filled_height(scene().outline(), *placement, side) * camera_.zoom());
+    const QPointF bottom =
+        top + QPointF(0, filled_height(scene().outline(), *placement, side) * camera_.zoom());
     band << (side == Reference ? QPolygonF{bottom, top} : QPolygonF{top, bottom});
   }
   QColor colour = scene().theme().accent;
@@ -252,7 +255,8 @@ void GraphView::bring_into_view(Item item) {
   const Placement* placement = scene().drawing().placement_showing(scene().outline(), item);
   if (placement == nullptr) return;
   const bool untouched = untouched_;
-  camera_.show(rectangle(placement->area).adjusted(-4, -sizes::wire_label_room, 18, sizes::wire_label_room));
+  camera_.show(
+      rectangle(placement->area).adjusted(-4, -sizes::wire_label_room, 18, sizes::wire_label_room));
   after_move();
   if (untouched) led_to_ = item;
 }
@@ -359,7 +363,8 @@ void GraphView::keyPressEvent(QKeyEvent* event) {
 QString GraphView::help_at(QPointF position) const {
   if (const std::optional<Item> item = item_at(position)) return item_help(scene(), *item);
   const bool is_on_output = !scene().is_empty() && position.y() < heading_height &&
-                            position.x() > camera_.pane().width() && scene().outline().report->samples > 0;
+                            position.x() > camera_.pane().width() &&
+                            scene().outline().report->samples > 0;
   return is_on_output ? plain(figure::output_sqnr.help) : QString();
 }
 

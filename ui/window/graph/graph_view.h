@@ -69,7 +69,7 @@ class GraphView : public QAbstractScrollArea {
   std::optional<QPointF> pressed_at_;
   bool dragging_ = false;
   bool setting_bars_ = false;
-  bool untouched_ = false;  // The user has not moved the view, so a resize may fit it again.
+  bool untouched_ = false;      // The user has not moved the view, so a resize may fit it again.
   std::optional<Item> led_to_;  // The same, but the view has been brought to this item.
 };
 

@@ -2,12 +2,12 @@
 
 #include <QStringList>
 
+#include "core/base/printable.h"
 #include "core/diagram/what_if.h"
 #include "core/text/difference_text.h"
+#include "core/text/finding_summary.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
-#include "core/base/printable.h"
-#include "core/text/finding_summary.h"
 
 namespace twinlens {
 
@@ -17,11 +17,14 @@ namespace {
 std::vector<std::pair<FigureName, std::string>> figures_of(const Outline& outline, Item item) {
   const Measurement* result = outline.measurement(outline.output_of(item));
   const bool is_discrete = result != nullptr && result->agreement && !result->sqnr;
-  std::vector<std::pair<FigureName, std::string>> figures{{is_discrete ? figure::agreement : figure::sqnr, headline(result)}};
+  std::vector<std::pair<FigureName, std::string>> figures{
+      {is_discrete ? figure::agreement : figure::sqnr, headline(result)}};
   if (item.is_group) {
-    figures.emplace_back(figure::worst_inside, headline(outline.measurement(outline.groups[item.index].worst)));
+    figures.emplace_back(figure::worst_inside,
+                         headline(outline.measurement(outline.groups[item.index].worst)));
   } else {
-    figures.emplace_back(figure::local_sqnr, headline(if_any(outline.pair_figures(item.index).local)));
+    figures.emplace_back(figure::local_sqnr,
+                         headline(if_any(outline.pair_figures(item.index).local)));
   }
   std::erase_if(figures, [](const auto& each) { return each.second.empty(); });
   return figures;
@@ -33,7 +36,8 @@ std::string kind_text(const Outline& outline, Item item) {
   const DiffStatus status = outline.item_info(item).status;
   if (item.is_group) {
     const Group& group = outline.groups[item.index];
-    return (group.type.empty() ? "module" : group.type) + ", " + counted(group.end - group.begin, "layer");
+    return (group.type.empty() ? "module" : group.type) + ", " +
+           counted(group.end - group.begin, "node");
   }
   const Block& block = outline.blocks[item.index];
   std::string kind(block.metatype ? metatype_name(*block.metatype) : "output");
@@ -53,11 +57,15 @@ std::string kind_text(const Outline& outline, Item item) {
 QString item_summary(const Scene& scene, Item item) {
   const Outline& outline = scene.outline();
   QStringList lines{plain(outline.item_info(item).name), plain(kind_text(outline, item))};
-  for (const auto& [name, text] : figures_of(outline, item)) lines << QString("%1: %2").arg(plain(name.title), plain(text));
+  for (const auto& [name, text] : figures_of(outline, item)) {
+    lines << QString("%1: %2").arg(plain(name.title), plain(text));
+  }
   for (const std::string& change : outline.item_info(item).changes) lines << plain(change);
   const Comparison& comparison = outline.comparison();
   for (const std::size_t finding : outline.findings_on(item)) {
-    lines << QString("Finding %1: %2").arg(finding + 1).arg(cause_title(comparison.diagnosis.findings[finding].cause));
+    lines << QString("Finding %1: %2")
+                 .arg(finding + 1)
+                 .arg(cause_title(comparison.diagnosis.findings[finding].cause));
   }
   if (!item.is_group) lines << plain(scene.note_on(item.index), true);
   lines.removeAll(QString());

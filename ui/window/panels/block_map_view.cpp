@@ -11,7 +11,7 @@ namespace twinlens {
 namespace {
 
 constexpr std::size_t most_rows_in_view = 32;
-constexpr double widest_name = 96;
+constexpr double widest_name = 120;
 constexpr double widest_cell = 46;
 constexpr double caption_height = 18;
 
@@ -65,15 +65,16 @@ void BlockMapView::follow_selection() {
   setAccessibleDescription(current_ ? describe(*current_) : QString());
   if (current_) {
     const auto row = static_cast<int>(current_->row);
-    verticalScrollBar()->setValue(
-        std::clamp(verticalScrollBar()->value(), row + 1 - static_cast<int>(most_rows_in_view), row));
+    verticalScrollBar()->setValue(std::clamp(verticalScrollBar()->value(),
+                                             row + 1 - static_cast<int>(most_rows_in_view), row));
   }
   viewport()->update();
 }
 
 QRectF BlockMapView::cell_area(BlockMap::Cell cell) const {
   const double width = std::min(
-      std::floor((viewport()->width() - left_) / static_cast<double>(map().columns.size())), widest_cell);
+      std::floor((viewport()->width() - left_) / static_cast<double>(map().columns.size())),
+      widest_cell);
   const double row = static_cast<double>(cell.row) - verticalScrollBar()->value();
   return {std::round(left_) + (width * static_cast<double>(cell.column)),
           std::floor(top_) + (row_height_ * row), width, row_height_};
@@ -114,9 +115,9 @@ void BlockMapView::paint_titles(QPainter& painter) {
     painter.translate(cell_area({0, column}).center().x(), top_ - 6);
     painter.rotate(45);
     const bool is_current = current_ && current_->column == column;
-    text_painter_.draw(painter, QRectF(-widest_name, -7, widest_name, 14), plain(map().columns[column]),
-                       TextStyle::Small, is_current ? theme.text : theme.muted, Qt::AlignRight,
-                       Qt::ElideMiddle);
+    text_painter_.draw(painter, QRectF(-widest_name, -7, widest_name, 14),
+                       plain(map().columns[column]), TextStyle::Small,
+                       is_current ? theme.text : theme.muted, Qt::AlignRight, Qt::ElideMiddle);
     painter.restore();
   }
 }
@@ -127,12 +128,14 @@ void BlockMapView::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(viewport());
   painter.setRenderHint(QPainter::Antialiasing);
   const bool is_in_db = figures_->mode().title.find("SQNR") != std::string_view::npos;
-  text_painter_.draw(painter, QRectF(0, 0, viewport()->width(), caption_height),
-                     plain(figures_->mode().title) + (is_in_db ? ", in dB" : "") + ". Click a cell to go there.",
-                     TextStyle::Small, hasFocus() ? theme.accent : theme.muted);
+  text_painter_.draw(
+      painter, QRectF(0, 0, viewport()->width(), caption_height),
+      plain(figures_->mode().title) + (is_in_db ? ", in dB" : "") + ". Click a cell to go there.",
+      TextStyle::Small, hasFocus() ? theme.accent : theme.muted);
   paint_titles(painter);
   const auto first = static_cast<std::size_t>(verticalScrollBar()->value());
-  for (std::size_t row = first; row < std::min(first + most_rows_in_view, map().rows.size()); ++row) {
+  for (std::size_t row = first; row < std::min(first + most_rows_in_view, map().rows.size());
+       ++row) {
     text_painter_.draw(painter, QRectF(0, cell_area({row, 0}).top(), left_ - 4, row_height_),
                        plain(map().rows[row].name), TextStyle::Small,
                        current_ && current_->row == row ? theme.text : theme.muted, Qt::AlignLeft,

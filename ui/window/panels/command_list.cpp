@@ -72,7 +72,8 @@ void CommandList::step(int direction) {
 }
 
 QAction* CommandList::chosen() const {
-  return isHidden() || currentRow() < 0 ? nullptr : commands_[static_cast<std::size_t>(currentRow())];
+  return isHidden() || currentRow() < 0 ? nullptr
+                                        : commands_[static_cast<std::size_t>(currentRow())];
 }
 
 }  // namespace twinlens

@@ -8,8 +8,9 @@ DepthView::DepthView(const Session& session, Selection& selection)
     : ChartView("SQNR along the model", [this] {
         return ExportOptions{.subject = Subject::Depth, .shown = state().shown};
       }) {
-  setToolTip(tooltip("Each layer's SQNR, in running order. A fall shows where error enters. Click a "
-                     "dot to go to its layer."));
+  setToolTip(
+      tooltip("Each layer's SQNR, in running order. A fall shows where error enters. Click a "
+              "dot to go to its layer."));
   const auto mark_selection = [this, &selection] { set_selected(selection.item()); };
   connect(&selection, &Selection::selected, this, mark_selection);
   connect(&session, &Session::looks_changed, this, [this, &session, mark_selection] {

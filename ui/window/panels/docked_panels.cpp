@@ -3,13 +3,13 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <utility>
+#include "core/text/finding_summary.h"
+#include "ui/window/panels/depth_view.h"
+#include "ui/window/panels/findings_list.h"
 #include "ui/window/panels/inspector.h"
 #include "ui/window/panels/item_text.h"
 #include "ui/window/panels/module_tree.h"
-#include "ui/window/panels/depth_view.h"
-#include "ui/window/panels/findings_list.h"
 #include "ui/window/panels/rows_view.h"
-#include "core/text/finding_summary.h"
 
 namespace twinlens {
 namespace {
@@ -25,8 +25,9 @@ void raise_after_run(Panel& panel, const Workspace& workspace,
   });
 }
 
-bool has_diagnosis(const Comparison& comparison) {
-  return comparison.diagnosis.took_extra_runs() || std::ranges::any_of(comparison.diagnosis.findings, explains_error);
+bool has_advice(const Comparison& comparison) {
+  return comparison.diagnosis.recipe ||
+         std::ranges::any_of(comparison.diagnosis.findings, explains_error);
 }
 
 }  // namespace
@@ -83,9 +84,9 @@ FindingsPanel::FindingsPanel(Workspace& workspace, const Commands& commands)
     setWindowTitle(count == 0 ? "Findings" : QString("Findings (%1)").arg(count));
   });
   connect(&session, &Session::replaced, this, [this, &session] {
-    if (has_diagnosis(session.scene().outline().comparison())) bring_to_front();
+    if (has_advice(session.scene().outline().comparison())) bring_to_front();
   });
-  raise_after_run(*this, workspace, has_diagnosis);
+  raise_after_run(*this, workspace, has_advice);
 }
 
 void FindingsPanel::show_recipe() {
@@ -147,7 +148,8 @@ DockedPanels::DockedPanels(Workspace& workspace, const Commands& commands)
       recipe(workspace) {}
 
 std::array<Panel*, 9> DockedPanels::all() {
-  return {&findings, &modules, &inspector, &pairs, &quantizers, &changes, &candidates, &depth, &recipe};
+  return {&findings, &modules,    &inspector, &pairs, &quantizers,
+          &changes,  &candidates, &depth,     &recipe};
 }
 
 std::array<Panel*, 6> DockedPanels::drawer() {
@@ -155,7 +157,9 @@ std::array<Panel*, 6> DockedPanels::drawer() {
 }
 
 bool DockedPanels::has_content(const Panel& panel, const Outline& outline) const {
-  if (&panel == &quantizers) return !outline.model(outline.is_alone() ? Reference : Candidate).quantizers.empty();
+  if (&panel == &quantizers) {
+    return !outline.model(outline.is_alone() ? Reference : Candidate).quantizers.empty();
+  }
   if (&panel == &candidates) return outline.report->candidates.size() > 1;
   if (&panel == &recipe) return outline.comparison().diagnosis.recipe.has_value();
   return &panel == &pairs || !outline.is_alone();

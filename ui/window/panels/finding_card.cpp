@@ -91,10 +91,11 @@ FindingCard::FindingCard(const Scene& scene, const Comparison& measured, std::si
     QLabel* label = add_label(summary.gain->text);
     scale_font(*label, 1, true);
     label->setToolTip(tooltip(plain(figure::gain.help)));
-    column->addWidget(new PaintedStrip("gain", 7, figure::gain.help,
-                                       [this, gain = *summary.gain](QPainter& painter, const QRectF& area) {
-                                         paint_gain(painter, theme_, gain, area);
-                                       }));
+    column->addWidget(
+        new PaintedStrip("gain", 7, figure::gain.help,
+                         [this, gain = *summary.gain](QPainter& painter, const QRectF& area) {
+                           paint_gain(painter, theme_, gain, area);
+                         }));
   }
   add_label(summary.advice)->setForegroundRole(QPalette::PlaceholderText);
   const int place_of_buttons = column->count();
@@ -107,14 +108,21 @@ QLayout* FindingCard::add_buttons(const Scene& scene, QWidget* explanation) {
   auto* row = new QHBoxLayout;
   row->setContentsMargins(0, 3, 0, 0);
   row->setSpacing(8);
-  if (scene.outline().comparison().diagnosis.findings[index_].fix) {
-    auto* fix = new QPushButton("Try the fix", this);
-    fix->setObjectName("try_fix");
-    fix->setAccessibleName(QString("Try the fix of finding %1").arg(index_ + 1));
-    fix->setToolTip("Run the candidate with this fix. Its file is not changed.");
-    row->addWidget(fix);
-    connect(fix, &QPushButton::clicked, this,
-            [this] { emit link_clicked({PageLink::Action::TryFix, index_}); });
+  const Finding& finding = scene.outline().comparison().diagnosis.findings[index_];
+  const auto add_trial = [&](const QString& label, const char* help, PageLink link) {
+    auto* button = new QPushButton(label, this);
+    button->setObjectName("try_fix");
+    button->setAccessibleName(QString("%1 for finding %2").arg(label).arg(index_ + 1));
+    button->setToolTip(QString(help) + " Its file is not changed.");
+    row->addWidget(button);
+    connect(button, &QPushButton::clicked, this, [this, link] { emit link_clicked(link); });
+  };
+  if (finding.fix) {
+    add_trial("Try the fix", "Run the candidate with this fix.",
+              {PageLink::Action::TryFix, index_});
+  } else if (finding.quantizer && finding.members.size() < 2) {
+    add_trial("Try without it", "Run the candidate with this quantizer bypassed.",
+              {PageLink::Action::Bypass, *finding.quantizer});
   }
   auto* why = new QPushButton("Why?", this);
   why->setObjectName("explain");

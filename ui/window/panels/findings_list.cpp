@@ -19,7 +19,9 @@ constexpr std::size_t cards_in_a_batch = 8;
 std::size_t first_blamed(const Outline& outline) {
   const std::vector<Finding>& findings = outline.comparison().diagnosis.findings;
   const auto first = std::ranges::find_if(findings, explains_error);
-  return first == findings.end() ? none : outline.cache.finding_blocks[static_cast<std::size_t>(first - findings.begin())];
+  return first == findings.end()
+             ? none
+             : outline.cache.finding_blocks[static_cast<std::size_t>(first - findings.begin())];
 }
 
 }  // namespace
@@ -64,7 +66,9 @@ void FindingsList::show_recipe() { verticalScrollBar()->setValue(notes_->y()); }
 
 void FindingsList::follow_scene() {
   const Scene& scene = workspace_.session.scene();
-  if (scene.is_empty() || (outline_.lock() == scene.diagram.outline && is_dark_ == scene.dark)) return;
+  if (scene.is_empty() || (outline_.lock() == scene.diagram.outline && is_dark_ == scene.dark)) {
+    return;
+  }
   outline_ = scene.diagram.outline;
   is_dark_ = scene.dark;
   for (FindingCard* card : std::exchange(cards_, {})) {
@@ -81,8 +85,10 @@ void FindingsList::add_cards() {
   const Comparison& comparison = scene.outline().comparison();
   const Comparison* unchanged = workspace_.history.without_what_if(scene.outline());
   const std::size_t count = comparison.diagnosis.findings.size();
-  for (const std::size_t end = std::min(cards_.size() + cards_in_a_batch, count); cards_.size() < end;) {
-    auto* card = new FindingCard(scene, unchanged != nullptr ? *unchanged : comparison, cards_.size());
+  for (const std::size_t end = std::min(cards_.size() + cards_in_a_batch, count);
+       cards_.size() < end;) {
+    auto* card =
+        new FindingCard(scene, unchanged != nullptr ? *unchanged : comparison, cards_.size());
     column_->insertWidget(static_cast<int>(cards_.size()), card);
     cards_.push_back(card);
     connect(card, &FindingCard::link_clicked, this, &FindingsList::link_clicked);

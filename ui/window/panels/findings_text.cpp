@@ -68,16 +68,18 @@ QString findings_page(const Scene& scene) {
     if (diagnosis.took_extra_runs()) page.paragraph(page.marked(kept_diagnosis_text));
     page.paragraph(page.action("End the what-if", Action::EndWhatIf));
   } else if (diagnosis.sensitivity.samples == 0) {
-    page.paragraph(page.muted("A diagnosis bypasses each quantizer in turn, to find which ones harm "
-                              "the output, and why.") +
-                   ' ' + page.action("Diagnose…", Action::Diagnose));
+    page.paragraph(
+        page.muted("A diagnosis bypasses each quantizer in turn, to find which ones harm "
+                   "the output, and why.") +
+        ' ' + page.action("Diagnose…", Action::Diagnose));
   } else if (diagnosis.findings.empty()) {
     page.paragraph(escaped(no_finding_text(comparison)));
   }
   if (const std::string basis = sweep_text(*outline.report, comparison); !basis.empty()) {
     const std::string chance =
         chance_text(too_few_values(*outline.report, comparison, diagnosis.sensitivity.samples));
-    page.paragraph(page.muted(escaped(basis)) + (chance.empty() ? "" : ' ' + page.marked(escaped(chance))));
+    page.paragraph(page.muted(escaped(basis)) +
+                   (chance.empty() ? "" : ' ' + page.marked(escaped(chance))));
   }
   if (diagnosis.recipe) add_recipe(page, *diagnosis.recipe);
   return page.finish();

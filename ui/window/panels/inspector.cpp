@@ -13,12 +13,12 @@
 
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
-#include "ui/window/panels/item_text.h"
-#include "ui/window/panels/page_view.h"
-#include "ui/window/panels/rich_text.h"
 #include "ui/window/panels/block_map_view.h"
 #include "ui/window/panels/depth_view.h"
+#include "ui/window/panels/item_text.h"
 #include "ui/window/panels/labels.h"
+#include "ui/window/panels/page_view.h"
+#include "ui/window/panels/rich_text.h"
 
 namespace twinlens {
 namespace {
@@ -33,9 +33,12 @@ struct ChartTab {
 
 constexpr auto chart_tabs = std::to_array<ChartTab>({
     {"Values", "A histogram of the result in both models.", Subject::Values, HistogramOf::Values},
-    {"Error", "A histogram of the candidate's result minus the reference's.", Subject::Error, HistogramOf::Error},
-    {"Weights", "A histogram of the weight in both models.", Subject::Weights, HistogramOf::Weights},
-    {"Channels", "The range of each channel that goes into a quantizer.", Subject::Channels, std::nullopt},
+    {"Error", "A histogram of the candidate's result minus the reference's.", Subject::Error,
+     HistogramOf::Error},
+    {"Weights", "A histogram of the weight in both models.", Subject::Weights,
+     HistogramOf::Weights},
+    {"Channels", "The range of each channel that goes into a quantizer.", Subject::Channels,
+     std::nullopt},
 });
 
 constexpr auto channels_tab = static_cast<int>(
@@ -83,7 +86,9 @@ Inspector::Inspector(Session& session, Selection& selection)
   subjects_->setExpanding(false);
   quantizers_->setAccessibleName("Quantizer");
   quantizers_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-  for (const ChartTab& tab : chart_tabs) subjects_->setTabToolTip(subjects_->addTab(tab.title), tab.help);
+  for (const ChartTab& tab : chart_tabs) {
+    subjects_->setTabToolTip(subjects_->addTab(tab.title), tab.help);
+  }
   logarithmic_->setAccessibleName("Logarithmic counts");
   logarithmic_->setObjectName("logarithmic");
   logarithmic_->setText("Log");

@@ -40,7 +40,8 @@ class Details {
       page_.row(label, each_side([&](Side side) { return text(outline_.model(side)); }), help);
     };
     add("Saved by", {}, [](const ModelInfo& model) { return escaped(model.format); });
-    add("Nodes", "The inputs, operators and quantizer nodes of the graph.", [](const ModelInfo& model) { return QString::number(model.nodes.size()); });
+    add("Nodes", "The inputs, operators and quantizer nodes of the graph.",
+        [](const ModelInfo& model) { return QString::number(model.nodes.size()); });
     add("Quantizers", "The places where the model rounds an activation, a weight or a bias.",
         [](const ModelInfo& model) { return QString::number(model.quantizers.size()); });
     add("Weights", figure::weights.help,
@@ -48,7 +49,8 @@ class Details {
     if (!outline_.is_alone()) {
       page_.row("Unmatched", each_side([&](Side side) {
                   return QString::number(outline_.comparison().structure.unmatched[side].size());
-                }), "The operators that have no counterpart in the other model.");
+                }),
+                "The operators that have no counterpart in the other model.");
     }
     if (!scene_.note_numbers.empty()) page_.heading("Notes");
     for (const auto& [block, number] : scene_.note_numbers) {
@@ -162,8 +164,10 @@ class Details {
     if (side == Reference) return;
     for (const QuantizerColumn& column : quantizer_columns()) {
       if (column.rank != nullptr) {
-        page_.row(escaped(column.name.title),
-                  {escaped(column.text({outline_.model(side), outline_.comparison(), index, name}))}, column.name.help);
+        page_.row(
+            escaped(column.name.title),
+            {escaped(column.text({outline_.model(side), outline_.comparison(), index, name}))},
+            column.name.help);
       }
     }
     page_.row("What if", {(is_bypassed(outline_, index, is_before)
@@ -175,7 +179,9 @@ class Details {
   void add_folded(const Block& block) {
     if (block.folded_pairs.empty()) return;
     QStringList names;
-    for (const std::size_t pair : block.folded_pairs) names << breakable(outline_.comparison().pairs()[pair].name);
+    for (const std::size_t pair : block.folded_pairs) {
+      names << breakable(outline_.comparison().pairs()[pair].name);
+    }
     page_.heading("Followed by");
     page_.paragraph(listed(names) + page_.muted(" (no effect at inference)"));
   }

@@ -1,12 +1,12 @@
 // The inspector's page while nothing is selected.
 #include "core/base/printable.h"
+#include "core/text/difference_text.h"
 #include "core/text/key_figures.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/panels/item_text.h"
 #include "ui/window/panels/rich_text.h"
-#include "core/text/difference_text.h"
 
 namespace twinlens {
 namespace {
@@ -27,9 +27,11 @@ void add_outputs(RichText& page, const Outline& outline) {
     return;
   }
   for (std::size_t at = 0; at < std::min(outputs.size(), most_outputs); ++at) {
-    page.row(page.link({false, outline.output_block(at)}), {page.chip(&outputs[at])}, figure::sqnr.help);
+    page.row(page.link({false, outline.output_block(at)}), {page.chip(&outputs[at])},
+             figure::sqnr.help);
     if (const Measurement& worst = worst_part(outputs[at]); &worst != &outputs[at]) {
-      page.row("its worst part", {page.chip(&worst) + ' ' + escaped(worst.source)}, figure::sqnr.help);
+      page.row("its worst part", {page.chip(&worst) + ' ' + escaped(worst.source)},
+               figure::sqnr.help);
     }
   }
   if (outputs.size() > most_outputs) {
@@ -50,12 +52,15 @@ void add_candidates(RichText& page, const Report& report) {
     return;
   }
   QStringList names;
-  for (const Comparison& each : report.candidates) names << page.muted(breakable(column_name(each)));
+  for (const Comparison& each : report.candidates) {
+    names << page.muted(breakable(column_name(each)));
+  }
   page.row("", names);
   for (const CandidateRow& row : candidate_rows(report)) {
     QStringList cells;
     for (std::size_t at = 0; at < row.cells.size(); ++at) {
-      cells << (row.measurements.empty() ? escaped(row.cells[at]) : page.chip(row.measurements[at]));
+      cells << (row.measurements.empty() ? escaped(row.cells[at])
+                                         : page.chip(row.measurements[at]));
     }
     page.row(escaped(row.title), cells, row.help);
   }
@@ -76,8 +81,9 @@ void add_changes(RichText& page, const Outline& outline) {
   }
   const QString sampled =
       outline.report->weights_compared ? "" : page.muted(", with the weights only sampled");
-  page.paragraph(page.action(escaped(counted(outline.cache.changes, "change")), Action::ShowChanges) +
-                 (listed > 0 ? " in all" : "") + sampled);
+  page.paragraph(
+      page.action(escaped(counted(outline.cache.changes, "change")), Action::ShowChanges) +
+      (listed > 0 ? " in all" : "") + sampled);
 }
 
 }  // namespace
@@ -90,12 +96,15 @@ QString overview_page(const Scene& scene) {
   const Sides<std::string> names = distinct_names(report.reference, outline.model(Candidate));
   const std::string models = outline.is_alone() ? model_name(report.reference)
                                                 : names[Candidate] + " against " + names[Reference];
-  page.paragraph(page.muted(escaped(models + (report.samples > 0 ? ", on " : ", ") + samples_text(report))));
+  page.paragraph(
+      page.muted(escaped(models + (report.samples > 0 ? ", on " : ", ") + samples_text(report))));
   for (const std::string& caution : output_cautions(outline.comparison().structure)) {
     page.paragraph(page.marked(escaped(caution)));
   }
   add_candidates(page, report);
-  if (report.candidates.size() == 1 || report.candidates.size() > most_candidates) add_outputs(page, outline);
+  if (report.candidates.size() == 1 || report.candidates.size() > most_candidates) {
+    add_outputs(page, outline);
+  }
   if (!outline.is_alone()) add_changes(page, outline);
   return page.finish();
 }

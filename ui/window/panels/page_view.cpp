@@ -1,8 +1,8 @@
 #include "ui/window/panels/page_view.h"
 
+#include <QAbstractTextDocumentLayout>
 #include <QMimeData>
 #include <QTextDocumentFragment>
-#include <QAbstractTextDocumentLayout>
 #include <cmath>
 
 namespace twinlens {
@@ -22,8 +22,9 @@ void PageView::fit_to_text() {
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   setMinimumWidth(1);
   document()->setDocumentMargin(0);
-  connect(document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged, this,
-          [this](const QSizeF& size) { setFixedHeight(static_cast<int>(std::ceil(size.height()))); });
+  connect(
+      document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged, this,
+      [this](const QSizeF& size) { setFixedHeight(static_cast<int>(std::ceil(size.height()))); });
 }
 
 QMimeData* PageView::createMimeDataFromSelection() const {

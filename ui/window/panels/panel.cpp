@@ -18,6 +18,4 @@ void Panel::bring_to_front() {
   raise();
 }
 
-
-
 }  // namespace twinlens

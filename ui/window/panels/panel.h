@@ -7,8 +7,8 @@
 
 namespace twinlens {
 
-// A dock that the user can close, and move by its top edge. Each panel follows the session and the selection by
-// itself, and handles the commands that concern only that panel.
+// A dock that the user can close, and move by its top edge. Each panel follows the session and the
+// selection by itself, and handles the commands that concern only that panel.
 class Panel : public QDockWidget {
   Q_OBJECT
 

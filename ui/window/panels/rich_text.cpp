@@ -85,7 +85,8 @@ void RichText::tile(const FigureName& name, const QString& markup) {
   }
   ++tiles_;
   html_ += "<td width='33%' style='padding-top:2px; padding-bottom:4px'>" +
-           with_help("<small>" + muted(escaped(name.title)) + "</small><br>" + markup, name.help) + "</td>";
+           with_help("<small>" + muted(escaped(name.title)) + "</small><br>" + markup, name.help) +
+           "</td>";
 }
 
 void RichText::row(const QString& label, const QStringList& cells, std::string_view help) {

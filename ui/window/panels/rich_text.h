@@ -37,7 +37,8 @@ class RichText {
   // Adds a labelled row, unless all of its cells are empty. Consecutive rows form a table.
   // `help` is the row's tooltip.
   void row(const QString& label, const QStringList& cells, std::string_view help = {});
-  // Adds a figure below its name, unless the markup is empty. Consecutive tiles stand three abreast.
+  // Adds a figure below its name, unless the markup is empty. Consecutive tiles stand three
+  // abreast.
   void tile(const FigureName& name, const QString& markup);
   // Returns the whole page.
   QString finish();

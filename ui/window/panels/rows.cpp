@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <ranges>
 #include "core/text/difference_text.h"
+#include "core/text/key_figures.h"
 #include "core/text/pair_table.h"
 #include "core/text/quantizer_table.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
-#include "core/text/key_figures.h"
 
 namespace twinlens {
 namespace {
@@ -59,20 +59,26 @@ Rows pair_rows(const Outline& outline) {
     pairs->push_back(pair);
     rows.blocks.push_back(outline.block_of_pair[pair]);
   }
-  const auto pair_in = [&comparison, pairs](std::size_t row) { return PairRow(comparison, (*pairs)[row]); };
+  const auto pair_in = [&comparison, pairs](std::size_t row) {
+    return PairRow(comparison, (*pairs)[row]);
+  };
   for (int index = 0; const Column& column : pair_columns()) {
-    Rows::Column& added =
-        rows.columns.emplace_back(plain(column.name.title), plain(column.name.help),
-                                  [&column, pair_in](std::size_t row) { return column.text(pair_in(row)); });
+    Rows::Column& added = rows.columns.emplace_back(
+        plain(column.name.title), plain(column.name.help),
+        [&column, pair_in](std::size_t row) { return column.text(pair_in(row)); });
     if (column.rank != nullptr) {
       added.rank = [&column, pair_in](std::size_t row) { return column.rank(pair_in(row)); };
     }
     added.is_hidden = is_hidden(outline, column, index++);
   }
-  rows.columns[local_column].measurement = [pair_in](std::size_t row) { return if_any(pair_in(row).figures.local); };
+  rows.columns[local_column].measurement = [pair_in](std::size_t row) {
+    return if_any(pair_in(row).figures.local);
+  };
   Rows::Column& sqnr = rows.columns[sqnr_column];
   sqnr.measurement = [pair_in](std::size_t row) { return worst_result(pair_in(row).figures); };
-  sqnr.rank = [pairs, places = std::move(places)](std::size_t row) { return places[(*pairs)[row]]; };
+  sqnr.rank = [pairs, places = std::move(places)](std::size_t row) {
+    return places[(*pairs)[row]];
+  };
   if (outline.report->candidates.size() > 1) sqnr.title = plain(column_name(outline.comparison()));
   add_other_candidates(outline, pairs, rows);
   return rows;
@@ -92,7 +98,9 @@ Rows quantizer_rows(const Outline& outline) {
         plain(column.name.title), plain(column.name.help),
         [&](std::size_t row) { return column.text({model, comparison, row, names[row]}); });
     if (column.rank != nullptr) {
-      added.rank = [&](std::size_t row) { return column.rank({model, comparison, row, names[row]}); };
+      added.rank = [&](std::size_t row) {
+        return column.rank({model, comparison, row, names[row]});
+      };
     }
     added.is_hidden = std::ranges::all_of(std::views::iota(std::size_t{0}, model.quantizers.size()),
                                           [&](std::size_t row) { return added.text(row).empty(); });
@@ -132,13 +140,15 @@ Rows candidate_table(const Outline& outline) {
             .placeholder = "Add a candidate to compare this model with.",
             .row_help = [figures](std::size_t row) { return (*figures)[row].help; }};
   for (std::size_t at = 0; at < report.candidates.size(); ++at) {
-    rows.columns.push_back({.title = plain(column_name(report.candidates[at])),
-                            .help = plain(report.candidates[at].model().path),
-                            .text = [figures, at](std::size_t row) { return (*figures)[row].cells[at]; },
-                            .measurement = [figures, at](std::size_t row) {
-                              const auto& measurements = (*figures)[row].measurements;
-                              return measurements.empty() ? nullptr : measurements[at];
-                            }});
+    rows.columns.push_back(
+        {.title = plain(column_name(report.candidates[at])),
+         .help = plain(report.candidates[at].model().path),
+         .text = [figures, at](std::size_t row) { return (*figures)[row].cells[at]; },
+         .measurement =
+             [figures, at](std::size_t row) {
+               const auto& measurements = (*figures)[row].measurements;
+               return measurements.empty() ? nullptr : measurements[at];
+             }});
   }
   return rows;
 }

@@ -29,8 +29,8 @@ struct Rows {
   std::function<std::string_view(std::size_t row)> row_help;
 };
 
-// One row for each pair that does not just repeat its input, with its figures, and a column for each
-// other candidate's SQNR.
+// One row for each pair that does not just repeat its input, with its figures, and a column for
+// each other candidate's SQNR.
 Rows pair_rows(const Outline& outline);
 // One row for each quantizer of the candidate, or of the only model.
 Rows quantizer_rows(const Outline& outline);

@@ -87,7 +87,8 @@ QVariant RowsModel::data(const QModelIndex& index, int role) const {
   const Measurement* measurement = column.measurement ? column.measurement(row) : nullptr;
   if (role == Qt::DisplayRole) return plain(column.text(row));
   if (role == Qt::TextAlignmentRole) {
-    return QVariant::fromValue(Qt::AlignVCenter | (is_figure(column) ? Qt::AlignRight : Qt::AlignLeft));
+    return QVariant::fromValue(Qt::AlignVCenter |
+                               (is_figure(column) ? Qt::AlignRight : Qt::AlignLeft));
   }
   if (role == tone_role && measurement != nullptr) {
     return plain(sqnr_tone(measurement, session_.scene().bands));
@@ -103,7 +104,8 @@ QVariant RowsModel::headerData(int section, Qt::Orientation orientation, int rol
   if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) return {};
   const Rows::Column& column = rows_.columns[static_cast<std::size_t>(section)];
   if (role == Qt::TextAlignmentRole) {
-    return QVariant::fromValue(Qt::AlignVCenter | (is_figure(column) ? Qt::AlignRight : Qt::AlignLeft));
+    return QVariant::fromValue(Qt::AlignVCenter |
+                               (is_figure(column) ? Qt::AlignRight : Qt::AlignLeft));
   }
   if (role == Qt::ToolTipRole) return tooltip(column.help);
   return role == Qt::DisplayRole ? column.title : QVariant();
@@ -160,7 +162,8 @@ void RowsView::follow_session() {
   }
   for (int at = 0; const Rows::Column& column : rows.columns) {
     setColumnHidden(at, column.is_hidden);
-    const int wanted = std::max(sizeHintForColumn(at), horizontalHeader()->sectionSizeHint(at));
+    const int wanted = std::max({sizeHintForColumn(at), horizontalHeader()->sectionSizeHint(at),
+                                 rows.row_help ? narrowest_name : 0});
     widths_.push_back(column.is_hidden ? 0 : std::min(wanted, widest_column));
     ++at;
   }
@@ -173,9 +176,11 @@ void RowsView::fit_columns() {
   if (widths_.empty()) return;
   std::vector<int> widths = widths_;
   const int spare = viewport()->width() - std::accumulate(widths.begin(), widths.end(), 0);
-  const bool ends_in_text = !is_figure(rows_->rows().columns.back()) && widths.back() > widths.front() / 2;
+  const bool ends_in_text =
+      !is_figure(rows_->rows().columns.back()) && widths.back() > widths.front() / 2;
   int& flexible = ends_in_text ? widths.back() : widths.front();
-  flexible = std::max(flexible + (rows_->rows().row_help ? std::min(spare, 0) : spare), narrowest_name);
+  flexible =
+      std::max(flexible + (rows_->rows().row_help ? std::min(spare, 0) : spare), narrowest_name);
   for (int at = 0; const int width : widths) setColumnWidth(at++, width);
 }
 

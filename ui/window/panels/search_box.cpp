@@ -7,9 +7,9 @@
 #include <QToolButton>
 #include <algorithm>
 
-#include "ui/window/panels/icons.h"
 #include <QKeyEvent>
 #include "ui/window/panels/command_list.h"
+#include "ui/window/panels/icons.h"
 
 namespace twinlens {
 
@@ -17,7 +17,8 @@ SearchBox::SearchBox(Selection& selection, const Commands& commands, const QMenu
     : selection_(selection),
       text_(new QLineEdit),
       is_expression_(new QToolButton),
-      count_(new QLabel), commands_(new CommandList(*text_, menus)) {
+      count_(new QLabel),
+      commands_(new CommandList(*text_, menus)) {
   text_->setObjectName("search");
   text_->setAccessibleName("Search");
   text_->setPlaceholderText("Search layers and commands");

@@ -4,9 +4,9 @@
 #include <QLabel>
 #include <QPushButton>
 
+#include <QPainter>
 #include "ui/paint/text.h"
 #include "ui/window/panels/icons.h"
-#include <QPainter>
 #include "ui/window/panels/labels.h"
 
 namespace twinlens {
@@ -23,7 +23,8 @@ QLabel* centred(const QString& markup) {
 
 }  // namespace
 
-StartPage::StartPage(const Commands& commands, const std::vector<OpenRequest>& recent) : target_(new QWidget) {
+StartPage::StartPage(const Commands& commands, const std::vector<OpenRequest>& recent)
+    : target_(new QWidget) {
   setObjectName("start_page");
   setBackgroundRole(QPalette::Base);
   setAutoFillBackground(true);

@@ -123,8 +123,8 @@ void VerdictBar::show_verdict() {
   verdict_ = verdict_of(*outline.report, outline.comparison(), scene.bands,
                         workspace_.history.without_what_if(outline));
   block_ = outline.block_of(verdict_);
-  for (const auto& [label, text] : {std::pair(headline_, plain(verdict_.headline)),
-                                    {detail_, plain(verdict_.detail)}}) {
+  for (const auto& [label, text] :
+       {std::pair(headline_, plain(verdict_.headline)), {detail_, plain(verdict_.detail)}}) {
     label->setText(text);
     label->setToolTip(tooltip(text));
   }
@@ -152,7 +152,8 @@ void VerdictBar::paintEvent(QPaintEvent* /*event*/) {
   const Theme& theme = scene.theme();
   const bool is_what_if = !scene.is_empty() && scene.outline().comparison().is_what_if();
   QPainter painter(this);
-  painter.fillRect(rect(), is_what_if ? blend(theme.card, theme.tint("changed"), 0.7F) : theme.card);
+  painter.fillRect(rect(),
+                   is_what_if ? blend(theme.card, theme.tint("changed"), 0.7F) : theme.card);
   painter.fillRect(0, height() - 1, width(), 1, theme.border);
   painter.fillRect(0, 0, 6, height(), theme.strong(health_tone(verdict_.health)));
 }

@@ -1,10 +1,10 @@
 // The handlers of the Edit, Run and Analyse menus, and of the links in the panels.
+#include "core/text/finding_summary.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/dialogs/questions.h"
 #include "ui/window/dialogs/tensor_dialog.h"
 #include "ui/window/shell/command_handlers.h"
-#include "core/text/finding_summary.h"
 
 namespace twinlens {
 
@@ -42,7 +42,8 @@ void CommandHandlers::connect_analysis_commands() {
     });
   }
   on(commands_.try_fix, [this, &what_ifs] {
-    what_ifs.try_fix(first_fix(workspace_.session.scene().outline().comparison().diagnosis).value_or(0));
+    what_ifs.try_fix(
+        first_fix(workspace_.session.scene().outline().comparison().diagnosis).value_or(0));
   });
   on(commands_.show_tensors, [this] { show_tensors({}); });
   on(commands_.bypass, [&] { what_ifs.bypass(selection.quantizer().value_or(0)); });
@@ -108,7 +109,8 @@ void CommandHandlers::follow_link(const PageLink& link) {
 void CommandHandlers::ask_to_requantize(std::size_t quantizer) {
   const Outline& outline = workspace_.session.scene().outline();
   ask_for_requantization(&window_, outline.model(Candidate).quantizers.at(quantizer),
-                         outline.cache.quantizer_names[Candidate].at(quantizer), workspace_.what_ifs);
+                         outline.cache.quantizer_names[Candidate].at(quantizer),
+                         workspace_.what_ifs);
 }
 
 // Without `sample`, the dialog starts at the selected pair's worst sample.

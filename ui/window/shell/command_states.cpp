@@ -41,8 +41,9 @@ void update_analysis_commands(const Commands& commands, const Workspace& workspa
   const Comparison& comparison = outline.comparison();
   const bool has_candidate = !outline.is_alone();
   const Pair* pair = has_candidate ? selection.pair() : nullptr;
-  enable({commands.swap_models, commands.pair, commands.diagnose, commands.find_recipe, commands.show_findings,
-          commands.show_changes, commands.compare_weights, commands.fold_unchanged},
+  enable({commands.swap_models, commands.pair, commands.diagnose, commands.find_recipe,
+          commands.show_findings, commands.show_changes, commands.compare_weights,
+          commands.fold_unchanged},
          has_candidate);
   commands.unpair->setEnabled(pair != nullptr);
   commands.show_tensors->setEnabled(pair != nullptr && !pair->results.empty() &&

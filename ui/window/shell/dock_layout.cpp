@@ -51,15 +51,17 @@ void DockLayout::reset() {
   panels_.findings.show();
   panels_.inspector.show();
   panels_.modules.bring_to_front();
-  window_.resizeDocks({&panels_.modules, &panels_.inspector}, {left_width, right_width}, Qt::Horizontal);
+  window_.resizeDocks({&panels_.modules, &panels_.inspector}, {left_width, right_width},
+                      Qt::Horizontal);
 }
 
 QByteArray DockLayout::save() const { return window_.saveState(layout_version); }
 
-// Version 0 started with Modules on the left, the inspector on the right, and the rest at the bottom.
+// Version 0 started with Modules on the left, the inspector on the right, and the rest at the
+// bottom.
 void DockLayout::keep_earlier_choices() {
-  const std::map<const Panel*, Qt::DockWidgetArea> sides{{&panels_.modules, Qt::LeftDockWidgetArea},
-                                                         {&panels_.inspector, Qt::RightDockWidgetArea}};
+  const std::map<const Panel*, Qt::DockWidgetArea> sides{
+      {&panels_.modules, Qt::LeftDockWidgetArea}, {&panels_.inspector, Qt::RightDockWidgetArea}};
   std::vector<std::pair<Panel*, Qt::DockWidgetArea>> moved;
   std::vector<Panel*> closed;
   for (Panel* panel : panels_.all()) {

@@ -90,7 +90,10 @@ std::vector<ExportChoice> CommandHandlers::export_choices() const {
   const Outline& outline = workspace_.session.scene().outline();
   std::vector<ExportChoice> choices{{"The whole graph", {}},
                                     {"What is in view", graphs_.export_options()}};
-  if (!outline.is_alone()) choices.push_back({"Only the changes and findings, for a review", {.subject = Subject::Review}});
+  if (!outline.is_alone()) {
+    choices.push_back(
+        {"Only the changes and findings, for a review", {.subject = Subject::Review}});
+  }
   if (const auto item = workspace_.selection.item()) {
     const std::size_t index = item->is_group ? item->index : outline.item_info(*item).parent;
     const Group& group = outline.groups[index];
@@ -100,7 +103,8 @@ std::vector<ExportChoice> CommandHandlers::export_choices() const {
     }
   }
   for (const ChartView* chart : panels_.charts()) {
-    if (const auto options = chart->export_options(); options && options->subject != choices.back().options.subject) {
+    if (const auto options = chart->export_options();
+        options && options->subject != choices.back().options.subject) {
       choices.push_back({"Chart: " + chart->chart()->title(), *options});
     }
   }

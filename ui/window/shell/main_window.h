@@ -6,13 +6,13 @@
 
 #include "ui/window/panels/banners.h"
 #include "ui/window/panels/start_page.h"
+#include "ui/window/panels/verdict_bar.h"
 #include "ui/window/shell/appearance.h"
 #include "ui/window/shell/command_handlers.h"
+#include "ui/window/shell/dock_layout.h"
 #include "ui/window/shell/menu_bar.h"
 #include "ui/window/shell/status_bar.h"
 #include "ui/window/shell/tool_bar.h"
-#include "ui/window/panels/verdict_bar.h"
-#include "ui/window/shell/dock_layout.h"
 
 namespace twinlens {
 

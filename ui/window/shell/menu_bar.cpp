@@ -75,11 +75,12 @@ MenuBar::MenuBar(const Commands& commands, const Workspace& workspace, DockedPan
                               {commands.focus_graphs}});
   addMenu("&Run")->addActions(
       {commands.run, commands.compare_weights, commands.cancel, commands.choose_samples});
-  add_groups(
-      addMenu("&Analyse"),
-      {{commands.diagnose, commands.show_findings, commands.show_changes, commands.show_tensors},
-       {commands.try_fix, commands.bypass, commands.requantize, commands.keep_in_float, commands.end_what_if},
-       {commands.find_recipe, commands.try_recipe, commands.export_recipe_python, commands.export_recipe_json}});
+  add_groups(addMenu("&Analyse"), {{commands.diagnose, commands.show_findings,
+                                    commands.show_changes, commands.show_tensors},
+                                   {commands.try_fix, commands.bypass, commands.requantize,
+                                    commands.keep_in_float, commands.end_what_if},
+                                   {commands.find_recipe, commands.try_recipe,
+                                    commands.export_recipe_python, commands.export_recipe_json}});
   addMenu("&Help")->addActions({commands.open_example, commands.show_keys, commands.about});
 }
 

@@ -52,10 +52,11 @@ StatusBar::StatusBar(Workspace& workspace, const Commands& commands, DockedPanel
   addPermanentWidget(progress);
   addPermanentWidget(samples);
   connect(expiry, &QTimer::timeout, message, &QLabel::clear);
-  connect(&workspace.jobs, &BackgroundJobs::announced, this, [message, expiry](const QString& text) {
-    message->setText("   " + text);
-    expiry->start(milliseconds_for_a_message);
-  });
+  connect(&workspace.jobs, &BackgroundJobs::announced, this,
+          [message, expiry](const QString& text) {
+            message->setText("   " + text);
+            expiry->start(milliseconds_for_a_message);
+          });
   connect(&workspace.models, &OpenModels::changed, samples, [samples, &workspace] {
     const SampleSource& source = workspace.models.samples();
     samples->setText("Samples: " + plain(source_text(source)));

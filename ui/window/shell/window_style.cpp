@@ -27,7 +27,8 @@ void paint_button(const QStyleOption& option, QPainter& painter, const QWidget* 
     fill = blend(fill, palette.color(QPalette::Text), 0.08F);
   }
   const auto* button = qstyleoption_cast<const QStyleOptionButton*>(&option);
-  const bool is_default = button != nullptr && button->features.testFlag(QStyleOptionButton::DefaultButton);
+  const bool is_default =
+      button != nullptr && button->features.testFlag(QStyleOptionButton::DefaultButton);
   QPen border(is_filled || is_default ? accent : palette.color(QPalette::Mid), 1);
   if (option.state.testFlags(QStyle::State_HasFocus | QStyle::State_KeyboardFocusChange)) {
     border = QPen(is_filled ? palette.color(QPalette::Text) : accent, 2);
@@ -49,7 +50,7 @@ class WindowStyle : public QProxyStyle {
   int pixelMetric(PixelMetric metric, const QStyleOption* option,
                   const QWidget* widget) const override {
     if (metric == PM_DockWidgetSeparatorExtent) return 1;
-    return metric == PM_TabBarTabHSpace ? 20 : QProxyStyle::pixelMetric(metric, option, widget);
+    return metric == PM_TabBarTabHSpace ? 12 : QProxyStyle::pixelMetric(metric, option, widget);
   }
 
   int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
@@ -67,7 +68,8 @@ class WindowStyle : public QProxyStyle {
     } else if (element == PE_IndicatorDockWidgetResizeHandle) {
       painter->fillRect(option->rect, option->palette.mid());
     } else if (element == PE_PanelStatusBar) {
-      painter->fillRect(option->rect.adjusted(0, 0, 0, 1 - option->rect.height()), option->palette.mid());
+      painter->fillRect(option->rect.adjusted(0, 0, 0, 1 - option->rect.height()),
+                        option->palette.mid());
     } else if (element != PE_FrameTabBarBase) {
       QProxyStyle::drawPrimitive(element, option, painter, widget);
     }
@@ -79,7 +81,7 @@ class WindowStyle : public QProxyStyle {
     const QRect& area = option->rect;
     if (element == CE_TabBarTabShape) {
       if (!option->state.testFlag(State_Selected)) return;
-      painter->fillRect(area.adjusted(6, area.height() - 2, -6, 0), option->palette.accent());
+      painter->fillRect(area.adjusted(4, area.height() - 2, -4, 0), option->palette.accent());
     } else if (element == CE_ToolBar) {
       painter->fillRect(area.adjusted(0, area.height() - 1, 0, 0), option->palette.mid());
     } else if (element == CE_PushButtonLabel && button != nullptr && stands_out(*option, widget)) {
