@@ -52,7 +52,7 @@ std::vector<at::Tensor> ReferenceSubgraph::run(Interpreter& reference,
   Replaced given = replaced;
   bool all_contiguous = true;
   for (std::size_t at = 0; at < entries_.size(); ++at) {
-    if (!inputs.at(at).defined()) fail("one of its inputs is no tensor");
+    if (!inputs.at(at).defined()) fail("one of its inputs is not a tensor");
     const Value& value = model_->graph.values[entries_[at].reference];
     at::Tensor tensor = inputs[at].is_quantized() ? inputs[at].dequantize() : inputs[at];
     const DType dtype = dtype_of(value) == DType::Unknown && tensor.is_floating_point()

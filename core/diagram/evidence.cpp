@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/results/ranking.h"
 
@@ -51,7 +52,7 @@ Evidence value_bars(const Histogram& histogram, const std::optional<Grid>& grid)
   const auto is_filled = [](std::uint64_t count) { return count > 0; };
   const auto first = std::ranges::find_if(counts, is_filled);
   if (first == counts.end()) return {};
-  const auto end = std::find_if(counts.rbegin(), counts.rend(), is_filled).base();
+  const auto end = std::ranges::find_if(std::views::reverse(counts), is_filled).base();
   double low = value_at(static_cast<double>(first - counts.begin()));
   double high = value_at(static_cast<double>(end - counts.begin()));
   if (grid) {

@@ -44,7 +44,7 @@ constexpr auto type_codes = std::to_array<TypeCode>({
 DType dtype_for(std::string_view code, std::string_view TypeCode::* column) {
   const auto* row = std::ranges::find(type_codes, code, column);
   if (row == type_codes.end()) {
-    fail("it holds an array of \"{}\", which are no numbers. Save a numeric array.", code);
+    fail("it holds an array of \"{}\", which are not numbers. Save a numeric array.", code);
   }
   return row->dtype;
 }

@@ -76,7 +76,7 @@ double read_real(Json json) {
   if (!json.is_string()) return json;
   const std::string_view word = json;
   if (word == "NaN") return std::numeric_limits<double>::quiet_NaN();
-  if (word != "Infinity" && word != "-Infinity") fail<Damaged>("\"{}\" is no number", word);
+  if (word != "Infinity" && word != "-Infinity") fail<Damaged>("\"{}\" is not a number", word);
   return (word == "Infinity" ? 1 : -1) * std::numeric_limits<double>::infinity();
 }
 

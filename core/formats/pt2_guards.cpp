@@ -225,7 +225,7 @@ class GuardParser {
       axis = parse_number<std::size_t>(subscript()).value_or(none);
     }
     const InputSlot* slot = path.empty() ? nullptr : find_slot(path, model_.input_slots);
-    if (slot == nullptr) fail<Unsupported>("it names something that is no input of the model");
+    if (slot == nullptr) fail<Unsupported>("it names something that is not an input of the model");
     return read_from(*slot, axis);
   }
 

@@ -59,7 +59,7 @@ class RulesReader {
     for (const auto& [key, entry] : file) {
       if (key != "metatypes" && key != "related" && key != "fusions") {
         refuse(entry, '"' + std::string(key.str()) +
-                          "\" is no part of a rules file. Use metatypes, related or fusions.");
+                          "\" is not part of a rules file. Use metatypes, related or fusions.");
       }
     }
     if (const toml::node* metatypes = file.get("metatypes")) read_metatypes(*metatypes);
@@ -108,7 +108,7 @@ class RulesReader {
       const std::optional<Metatype> metatype = metatype_named(entry.value_or(std::string()));
       if (!metatype || !can_be_given(*metatype)) {
         refuse(entry,
-               "that is no metatype that a rule can give. Use one such as \"linear\", "
+               "a rule cannot give that metatype. Use one such as \"linear\", "
                "\"activation\" or \"normalisation\".");
       }
       info.metatype = *metatype;

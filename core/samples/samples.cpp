@@ -44,7 +44,7 @@ SavedValue read_tensors(const Bytes& bytes, Kind kind) {
   if (kind == Kind::Safetensors) return read_safetensors(bytes);
   if (kind == Kind::Other) {
     fail(
-        "it is no .pt, .npy, .npz, .safetensors, JPEG or PNG file. Save a sample with "
+        "it is not a .pt, .npy, .npz, .safetensors, JPEG or PNG file. Save a sample with "
         "torch.save(arguments, path).");
   }
   ZipArchive archive(bytes);

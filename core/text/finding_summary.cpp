@@ -88,8 +88,7 @@ FindingGain gain_from(const Finding& finding, const Structure& structure, const 
 // The blamed quantizer, or else the first blamed node; empty if there is neither.
 std::string blamed_place(const Finding& finding, const Structure& structure) {
   if (!finding.quantizer) return finding.nodes.empty() ? "" : finding.nodes[0];
-  const std::string name =
-      quantizer_names(structure.model, structure, Candidate).at(*finding.quantizer);
+  std::string name = quantizer_names(structure.model, structure, Candidate).at(*finding.quantizer);
   if (finding.members.size() < 2) return name;
   return fmt::format("{} and {} more", name, finding.members.size() - 1);
 }

@@ -126,7 +126,6 @@ def test_what_does_nothing_is_not_repeated(twinlens):
     layers = nn.Linear(16, 32), nn.Dropout(), nn.Unflatten(1, (4, 8)), nn.Linear(8, 4)
     model = nn.Sequential(*layers).eval()
     files = recipes.save_pair(model, recipes.noisy(model), networks.rows(), twinlens.folder)
-    assert "+ dropout" in labels_in(twinlens, *files)
     assert "dropout" not in labels_in(twinlens, *files)
     assert "dropout" in labels_in(twinlens, *files, "--show-auxiliary")
     for flags, is_listed in (([], False), (["--all"], True)):

@@ -112,7 +112,11 @@ double TextPainter::draw(QPainter& painter, const QRectF& box, const QString& te
   if (painter.paintEngine()->type() == QPaintEngine::Raster) {
     for (const QGlyphRun& run : line.glyphs) painter.drawGlyphRun(corner, run);
   } else {  // SVG and PDF get real text, which can be searched, instead of outlines.
-    painter.setFont(cached_font(style));
+    QFont typeface = cached_font(style);
+    // A browser finds missing glyphs itself. Qt would split the text wherever its font lacks one.
+    if (painter.paintEngine()->type() == QPaintEngine::SVG)
+      typeface.setStyleStrategy(QFont::NoFontMerging);
+    painter.setFont(typeface);
     painter.drawText(corner + QPointF(0, line.ascent), line.text);
   }
   return line.width;

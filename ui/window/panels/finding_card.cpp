@@ -4,6 +4,7 @@
 #include <QMouseEvent>
 #include <QPushButton>
 
+#include "core/text/finding_text.h"
 #include "ui/paint/card_marks.h"
 #include "ui/paint/evidence_painter.h"
 #include "ui/paint/text.h"
@@ -109,16 +110,18 @@ QLayout* FindingCard::add_buttons(const Scene& scene, QWidget* explanation) {
   row->setContentsMargins(0, 3, 0, 0);
   row->setSpacing(8);
   const Finding& finding = scene.outline().comparison().diagnosis.findings[index_];
-  const auto add_trial = [&](const QString& label, const char* help, PageLink link) {
+  const auto add_trial = [&](const QString& label, const std::string& help, PageLink link) {
     auto* button = new QPushButton(label, this);
     button->setObjectName("try_fix");
     button->setAccessibleName(QString("%1 for finding %2").arg(label).arg(index_ + 1));
-    button->setToolTip(QString(help) + " Its file is not changed.");
+    button->setToolTip(tooltip(plain(help + " The file is not changed.")));
     row->addWidget(button);
     connect(button, &QPushButton::clicked, this, [this, link] { emit link_clicked(link); });
   };
   if (finding.fix) {
-    add_trial("Try the fix", "Run the candidate with this fix.",
+    add_trial("Try the fix",
+              "Run the candidate with the fix. " +
+                  fix_outcome(finding, scene.outline().comparison().structure),
               {PageLink::Action::TryFix, index_});
   } else if (finding.quantizer && finding.members.size() < 2) {
     add_trial("Try without it", "Run the candidate with this quantizer bypassed.",

@@ -52,7 +52,7 @@ const ChartTab& current_tab(const QTabBar& tabs) {
 class TightTabs : public QTabBar {
  protected:
   QSize tabSizeHint(int index) const override {
-    return {fontMetrics().horizontalAdvance(tabText(index)) + 16,
+    return {fontMetrics().horizontalAdvance(tabText(index)) + 14,
             QTabBar::tabSizeHint(index).height()};
   }
 };
@@ -82,6 +82,8 @@ Inspector::Inspector(Session& session, Selection& selection)
   results_->setAccessibleName("Result");
   results_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
   subjects_->setAccessibleName("Histogram of");
+  scale_font(*subjects_, 0.92, false);
+  scale_font(*logarithmic_, 0.92, false);
   subjects_->setDrawBase(false);
   subjects_->setExpanding(false);
   quantizers_->setAccessibleName("Quantizer");
@@ -120,6 +122,7 @@ Inspector::Inspector(Session& session, Selection& selection)
           this, fit_note);
 
   auto* choices = new QHBoxLayout;
+  choices->setSpacing(0);
   choices->addWidget(subjects_, 1);
   choices->addWidget(logarithmic_);
   auto* charts = new QVBoxLayout(histograms_);

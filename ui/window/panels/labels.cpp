@@ -2,6 +2,7 @@
 
 #include <QApplication>
 #include <QPainter>
+#include <QRegularExpression>
 
 #include "ui/paint/text.h"
 #include "ui/window/panels/page_view.h"

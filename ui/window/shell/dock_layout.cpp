@@ -1,5 +1,6 @@
 #include "ui/window/shell/dock_layout.h"
 
+#include <QAction>
 #include <QMainWindow>
 #include <QToolBar>
 

@@ -7,6 +7,7 @@
 #include "ui/window/panels/docked_panels.h"
 
 class QMainWindow;
+class QToolBar;
 
 namespace twinlens {
 
