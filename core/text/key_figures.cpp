@@ -116,6 +116,7 @@ std::vector<KeyFigure> key_figures(const Report& report, const Comparison& compa
         {figure::top1, top1_text(*logits), rows > 0 ? "of " + counted(rows, "prediction") : ""});
   }
   figures.push_back(size_figure(report.reference, comparison.model()));
+  if (comparison.is_what_if()) figures.back().note = "without the what-if";
   return figures;
 }
 
@@ -128,7 +129,8 @@ std::vector<CandidateRow> candidate_rows(const Report& report) {
     for (std::size_t at = 0; at < outputs.size(); ++at) {
       part_counts[at] = std::max(part_counts[at], outputs[at].parts.size());
     }
-    sizes.cells.push_back(megabytes_text(comparison.model().weight_bytes));
+    sizes.cells.push_back(megabytes_text(comparison.model().weight_bytes) +
+                          (comparison.is_what_if() ? " without the what-if" : ""));
   }
   std::vector<CandidateRow> rows;
   for (std::size_t output = 0; output < part_counts.size(); ++output) {

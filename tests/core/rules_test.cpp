@@ -88,7 +88,7 @@ class RulesTest : public QObject {
       return refusal("[metatypes]\n\"mine::op\" = \"" + metatype + '"');
     };
     for (const char* metatype : {"unknown", "input", "quantize", "control", "shape", "assertion"}) {
-      QVERIFY2(giving(metatype).contains("no metatype that a rule can give"), metatype);
+      QVERIFY2(giving(metatype).contains("a rule cannot give that metatype"), metatype);
     }
     for (const char* metatype : {"convolution", "arithmetic", "cast", "identity"}) {
       QCOMPARE(giving(metatype), "");

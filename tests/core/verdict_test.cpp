@@ -101,6 +101,12 @@ class VerdictTest : public QObject {
     QCOMPARE(diagnosed.next, NextStep::TryFix);
   }
 
+  void the_size_of_the_file_is_not_passed_off_as_a_what_ifs() {
+    Report report = run_with({measured(40)});
+    report.candidates[0].structure.changes = {KeepInFloat{"fc"}};
+    QCOMPARE(verdict_on(report).figures.back().note, "without the what-if");
+  }
+
   void markdown_shows_text_as_it_is() {
     const std::array notes{NamedNote{"_a_b_|", "[x](y) @team\n<b>`"}};
     QVERIFY(report_markdown(run_with({measured(40)}), {}, notes)

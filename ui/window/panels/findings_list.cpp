@@ -42,7 +42,7 @@ FindingsList::FindingsList(Workspace& workspace)
   column_->setSpacing(8);
   column_->addWidget(more_);
   column_->addWidget(notes_);
-  column_->addStretch();
+  column_->addStretch(1);
   auto* content = new QWidget;
   content->setLayout(column_);
   setWidget(content);

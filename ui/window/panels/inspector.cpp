@@ -203,7 +203,9 @@ void Inspector::show_selection() {
   quantizers_->clear();
   if (charted_block() != none) {
     for (const std::size_t quantizer : quantizers_with_channels(outline, charted_block())) {
-      quantizers_->addItem(plain(outline.cache.quantizer_names[Candidate][quantizer]));
+      // The title above has the layer's name already.
+      const std::string& name = outline.cache.quantizer_names[Candidate][quantizer];
+      quantizers_->addItem("Quantizer of the " + plain(name.substr(name.rfind(':') + 1)));
     }
   }
   if (quantizers_->count() == 0 && subjects_->currentIndex() == channels_tab) {
