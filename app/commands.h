@@ -36,6 +36,11 @@ struct Files {
   std::vector<std::string> bits;
   std::vector<std::string> ranges;
 
+  // Each "METRIC[:OUTPUT]", and the last with "=AMOUNT".
+  std::vector<std::string> metrics;
+  std::string objective;
+  std::string target_drop;
+
   bool runs() const;
   // Loads the libraries too.
   StudyOptions study_options() const;
@@ -53,6 +58,7 @@ struct CompareCommand {
   std::filesystem::path csv;
   std::vector<std::filesystem::path> recipes;
   std::optional<double> fail_under;
+  std::vector<std::string> max_drops;
   bool all = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include "app/commands.h"
 #include "app/console.h"
+#include "app/metric_flags.h"
 #include "app/process.h"
 #include "core/base/error.h"
 #include "core/base/output_path.h"
@@ -16,6 +17,27 @@ namespace twinlens {
 namespace {
 
 constexpr std::size_t rows_at_first = 20;
+
+// Why the gates fail, if they do.
+std::vector<std::string> gate_failures(const Report& report, std::optional<double> fail_under,
+                                       const std::vector<MetricLimit>& limits) {
+  std::vector<std::string> failures;
+  for (const Comparison& comparison : report.candidates) {
+    for (const MetricLimit& limit : limits) {
+      std::ranges::move(shortfalls(comparison, limit), std::back_inserter(failures));
+    }
+    if (!fail_under) continue;
+    if (comparison.measurements.outputs.empty()) {
+      failures.push_back(
+          comparison.model().path +
+          ": returns no tensor and no number, so nothing was measured, and the gate fails.");
+    }
+    for (const std::size_t output : outputs_below(comparison.measurements.outputs, *fail_under)) {
+      failures.push_back(shortfall_text(comparison, output, *fail_under));
+    }
+  }
+  return failures;
+}
 
 }  // namespace
 
@@ -36,9 +58,18 @@ int execute(const CompareCommand& command) {
     }
   }
   RunOptions options = files.run_options();
+  if (!command.recipes.empty() && !options.has_target()) {
+    fail("--recipe requires --target or --target-drop. Add one of them.");
+  }
+  std::vector<MetricLimit> limits;
+  for (const std::string& text : command.max_drops) {
+    require_metric(options.samples.metrics,
+                   limits.emplace_back(parse_limit("--max-drop", text)).metric);
+  }
   options.is_interrupted = poll_interrupt;
   const Progress progress = console_progress();
   const Report report = Study(files.models, files.study_options(), progress).run(options, progress);
+  const std::vector<std::string> failures = gate_failures(report, command.fail_under, limits);
   print_warnings(report);
   if (!command.json.empty()) write_result(command.json, report_json(report));
   if (!command.csv.empty()) write_result(command.csv, pairs_csv(report));
@@ -51,23 +82,9 @@ int execute(const CompareCommand& command) {
     print_result(comparison_text(report, command.all ? none : rows_at_first));
   }
 
-  bool passes = true;
-  for (const Comparison& comparison : report.candidates) {
-    if (!command.fail_under) break;
-    if (comparison.measurements.outputs.empty()) {
-      print_message(
-          comparison.model().path +
-          ": returns no tensor and no number, so nothing was measured, and the gate fails.");
-      passes = false;
-    }
-    for (const std::size_t output :
-         outputs_below(comparison.measurements.outputs, *command.fail_under)) {
-      print_message(shortfall_text(comparison, output, *command.fail_under));
-      passes = false;
-    }
-  }
+  for (const std::string& failure : failures) print_message(failure);
   if (report.partial) return RanInPart;
-  return passes ? Done : BelowThreshold;
+  return failures.empty() ? Done : BelowThreshold;
 }
 
 }  // namespace twinlens

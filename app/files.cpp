@@ -1,6 +1,7 @@
 // Turns what the command line said into the engine's options.
 #include "app/commands.h"
 #include "app/console.h"
+#include "app/metric_flags.h"
 #include "core/base/error.h"
 #include "core/base/number_text.h"
 #include "core/base/output_path.h"
@@ -15,11 +16,29 @@ std::pair<std::string, std::string> split_last(const std::string& text, char sep
   return {text.substr(0, at), at == std::string::npos ? "" : text.substr(at + 1)};
 }
 
+// The objective's metric comes first, since a run takes the first of its kind.
+void add_metrics(const Files& files, RunOptions& options) {
+  std::vector<MetricChoice>& chosen = options.samples.metrics.chosen;
+  for (const std::string& text : files.metrics) chosen.push_back(parse_metric("--metric", text));
+  std::optional<MetricChoice> objective;
+  if (!files.objective.empty()) objective = parse_metric("--objective", files.objective);
+  if (!files.target_drop.empty()) {
+    const MetricLimit limit = parse_limit("--target-drop", files.target_drop);
+    objective = limit.metric;
+    options.target_drop = limit.max_drop;
+  }
+  if (!objective) return;
+  if (!objective->output.empty()) std::erase(chosen, *objective);
+  require_metric(options.samples.metrics, *objective);
+  options.objective.metric = objective->kind;
+}
+
 }  // namespace
 
 bool Files::runs() const {
   return run || !options.samples.is_example() || options.depth != Depth::Accumulated ||
-         options.target_db || !options.modules.empty() || !run_options().changes.empty();
+         run_options().has_target() || !options.modules.empty() || !metrics.empty() ||
+         !objective.empty() || !run_options().changes.empty();
 }
 
 StudyOptions Files::study_options() const {
@@ -34,7 +53,9 @@ StudyOptions Files::study_options() const {
 
 RunOptions Files::run_options() const {
   RunOptions result = options;
-  if (result.target_db && !includes(result.depth, Depth::Sensitivity)) {
+  add_metrics(*this, result);
+  if ((result.has_target() || result.objective.metric) &&
+      !includes(result.depth, Depth::Sensitivity)) {
     result.depth = Depth::Sensitivity;
   }
   for (const std::string& name : bypassed) result.changes.emplace_back(BypassQuantizer{name});
@@ -55,10 +76,11 @@ RunOptions Files::run_options() const {
     }
     result.changes.emplace_back(Requantize{name, {}, ValueRange{*low, *high}});
   }
-  if (!result.changes.empty() && (includes(result.depth, Depth::Quantizers) || result.target_db)) {
+  if (!result.changes.empty() &&
+      (includes(result.depth, Depth::Quantizers) || result.has_target())) {
     fail(
-        "A what-if cannot be diagnosed. Leave out --quantizers, --sensitivity, --isolation and "
-        "--target, or the what-if.");
+        "A what-if cannot be diagnosed. Leave out --quantizers, --sensitivity, --isolation, "
+        "--objective and the target, or the what-if.");
   }
   return result;
 }
@@ -69,7 +91,7 @@ void Files::check_outputs(std::vector<std::filesystem::path> outputs,
   for (std::filesystem::path& path : outputs) {
     if (is_standard_output(path)) path = "/dev/stdout";
     check_not_an_input(path, models);
-    check_not_an_input(path, std::array{options.samples.path, rules});
+    check_not_an_input(path, std::array{options.samples.path, options.samples.labels, rules});
     check_writable(path, signature);
   }
   check_distinct(outputs);

@@ -4,7 +4,9 @@
 
 #include "app/commands.h"
 #include "app/console.h"
+#include "app/metric_flags.h"
 #include "app/process.h"
+#include "core/base/enum_names.h"
 #include "core/base/error.h"
 #include "core/diagram/colouring.h"
 
@@ -31,6 +33,18 @@ CLI::Validator a_path() {
             return text.empty() ? "the path is empty. Name a file or a folder." : "";
           },
           ""};
+}
+
+// An option that takes an enumerator's name.
+template <typename Enum>
+void add_choice(CLI::App& app, const char* name, Enum& value, const char* help) {
+  std::vector<std::string> words;
+  for (const Enum each : magic_enum::enum_values<Enum>()) words.push_back(hyphenated_name(each));
+  app.add_option_function<std::string>(
+         name,
+         [&value](const std::string& word) { value = enum_named<Enum>(word).value_or(value); },
+         help)
+      ->check(CLI::IsMember(words));
 }
 
 void add_reading(CLI::App& app, Files& files) {
@@ -87,10 +101,39 @@ void add_samples(CLI::App& app, RunOptions& options) {
                  "The standard deviations of red, green and blue; ImageNet's by default")
       ->type_name("R G B")
       ->check(at_least(1e-12));
+  add_choice(app, "--interpolation", pictures.interpolation,
+             "How pictures are resized; bilinear by default");
+  add_choice(app, "--crop-mode", pictures.crop_mode,
+             "For a picture of another aspect ratio, as in timm; center by default");
   app.add_option("--threads", options.threads,
                  "How many threads to use; one for each core by default")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
+}
+
+void add_metrics(CLI::App& app, Files& files) {
+  app.option_defaults()->group("Metrics");
+  SampleSource& samples = files.options.samples;
+  app.add_option("--labels", samples.labels,
+                 "One label for each row of the samples: an array, or a text or CSV file")
+      ->type_name("FILE")
+      ->check(a_path())
+      ->needs(app.get_option("--inputs"));
+  CLI::Option* metric =
+      app.add_option("--metric", files.metrics,
+                     "In place of those that fit the outputs and labels: " + metric_names())
+          ->allow_extra_args(false)
+          ->type_name("NAME[:OUTPUT]");
+  app.add_option("--ignore-label", samples.metrics.ignored_label,
+                 "The label that counts in no metric; -100 by default")
+      ->type_name("N");
+  app.add_flag("--ignore-padding", samples.ignore_padding,
+               "Leave padded tokens out of every layer's figures too");
+  app.add_option("--only-example", files.options.example,
+                 "Measure this row of the samples alone, counted from 0")
+      ->type_name("N")
+      ->check(at_least(0))
+      ->excludes(metric);
 }
 
 void add_diagnosis(CLI::App& app, Files& files) {
@@ -117,6 +160,15 @@ void add_diagnosis(CLI::App& app, Files& files) {
                  "List the findings, and search for float layers that reach this output SQNR")
       ->type_name("DB")
       ->check(finite_number());
+  CLI::Option* objective =
+      app.add_option("--objective", files.objective, "List the findings, judged by this metric")
+          ->type_name("METRIC[:OUTPUT]")
+          ->excludes("--only-example");
+  app.add_option("--target-drop", files.target_drop,
+                 "As --target, until this metric is worse than the reference's by at most so much")
+      ->type_name("METRIC=AMOUNT")
+      ->excludes(objective)
+      ->excludes("--target", "--only-example");
   app.add_option("--sweep-samples", options.sweep_limit,
                  "Use only this many samples for sensitivity and --target")
       ->type_name("N")
@@ -131,6 +183,7 @@ void add_diagnosis(CLI::App& app, Files& files) {
 void add_running(CLI::App& app, Files& files) {
   add_reading(app, files);
   add_samples(app, files.options);
+  add_metrics(app, files);
   add_diagnosis(app, files);
 }
 
@@ -174,13 +227,18 @@ void describe(CLI::App& app, CompareCommand& command) {
   app.add_option("--fail-under", command.fail_under, "Exit with 1 if an output's SQNR is lower")
       ->type_name("DB")
       ->check(finite_number());
+  CLI::Option* max_drop =
+      app.add_option("--max-drop", command.max_drops,
+                     "Exit with 1 if this metric gets worse by more, as in accuracy=0.01")
+          ->allow_extra_args(false)
+          ->type_name("METRIC=AMOUNT");
   app.add_flag("--all", command.all, "List every pair and quantizer, not only the worst");
   add_running(app, command.files);
   app.add_option("--recipe", command.recipes, "Write what --target found, as .json or .py")
       ->allow_extra_args(false)
       ->type_name("FILE")
-      ->check(a_path())
-      ->needs(app.get_option("--target"));
+      ->check(a_path());
+  max_drop->excludes("--only-example");
 }
 
 void describe(CLI::App& app, DiffCommand& command) {
@@ -277,7 +335,8 @@ int dispatch(int count, const char* const* arguments) {
   app.set_version_flag("--version", "Twinlens " TWINLENS_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
-      "Exit codes: 0 done, 1 below --fail-under or a difference found, 2 bad usage or a bad file, "
+      "Exit codes: 0 done, 1 past --fail-under or --max-drop, or a difference found, 2 bad usage "
+      "or a bad file, "
       "3 ran only in part.");
 
   WindowCommand window;

@@ -8,9 +8,9 @@ function(core_library name)
   check_includes(twinlens_${name})
 endfunction()
 
-core_library(base PUBLIC fmt::fmt magic_enum::magic_enum PRIVATE PkgConfig::XxHash)
+core_library(base PUBLIC fmt::fmt magic_enum::magic_enum PRIVATE PkgConfig::XxHash ICU::uc)
 core_library(graph PUBLIC twinlens_base)
-core_library(ops PUBLIC twinlens_graph PRIVATE tomlplusplus::tomlplusplus ICU::uc)
+core_library(ops PUBLIC twinlens_graph PRIVATE tomlplusplus::tomlplusplus)
 core_library(formats PUBLIC twinlens_graph PRIVATE simdjson::simdjson PkgConfig::Zip)
 core_library(runtime PUBLIC twinlens_ops
              PRIVATE LibTorch onnxruntime::onnxruntime ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf

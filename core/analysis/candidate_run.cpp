@@ -176,14 +176,15 @@ void CandidateRun::start(const Sample& sample, std::size_t index) {
       {[this](ValueId value, const at::Tensor& tensor) { produced(value, tensor); }, overwriting});
 }
 
-void CandidateRun::measure_local(std::size_t index, const at::Tensor& candidate) {
+void CandidateRun::measure_local(std::size_t index, const at::Tensor& candidate,
+                                 const Padding& padding) {
   LocalError& local = locals_[index];
   if (!run_ || !local.subgraph) return;
   try {
     const std::vector<at::Tensor> inputs =
         run_->take({Purpose::Local, index}, local.subgraph->entries().size());
     const at::Tensor expected = local.subgraph->run(reference_, inputs).at(0);
-    local.statistics.add(expected, candidate);
+    local.statistics.add(expected, candidate, none, padding);
     if (local.kernel == none) return;
     if (!local.kernel_weight) {
       local.kernel_weight = weight_for_reference(setup_.matching->pairs[index], models_,
@@ -199,13 +200,14 @@ void CandidateRun::measure_local(std::size_t index, const at::Tensor& candidate)
   }
 }
 
-void CandidateRun::compare_with(ValueId value, const at::Tensor& reference) {
+void CandidateRun::compare_with(ValueId value, const at::Tensor& reference,
+                                const Padding& padding) {
   record_type(seen_types_[Reference], graph(Reference).values[value], reference);
   for (OutputStatistics& output : outputs_) output.observe(value, reference);
   if (compared_at_[value] == none) return;
   ComparedValue& compared = compared_[compared_at_[value]];
   if (!run_) {
-    compared.statistics.add(reference, reference);
+    compared.statistics.add(reference, reference, none, padding);
     return;
   }
   while (!waiting_.contains(compared.value) && run_->step()) {
@@ -221,22 +223,27 @@ void CandidateRun::compare_with(ValueId value, const at::Tensor& reference) {
     return;
   }
   const at::Tensor candidate = waiting_.extract(waiting_.lower_bound(compared.value)).mapped();
-  compared.statistics.add(reference, candidate, sample_);
-  for (const std::size_t index : compared.locals) measure_local(index, candidate);
+  compared.statistics.add(reference, candidate, sample_, padding);
+  for (const std::size_t index : compared.locals) measure_local(index, candidate, padding);
 }
 
-void CandidateRun::finish(const std::vector<at::Tensor>& reference) {
+void CandidateRun::finish(const std::vector<at::Tensor>& reference, const PaddingTracker& padding,
+                          const Scoring& scoring, const ScoredSample& sample) {
   const std::vector<at::Tensor> candidate = run_ ? run_->finish() : reference;
   for (const auto& [value, tensor] : waiting_) {
     compared_[awaited_[value]].statistics.mark_unmeasurable(Reason::ControlFlowDiffers);
   }
+  std::vector<std::optional<ScoredLogits>> logits;
   for (std::size_t at = 0; at < std::min(reference.size(), candidate.size()); ++at) {
     outputs_[at].locate(reference_);
-    outputs_[at].add(reference[at], candidate[at], sample_);
+    logits.push_back(outputs_[at].add(reference[at], candidate[at],
+                                      padding.of(graph(Reference).outputs[at]), sample_));
   }
+  if (run_) task_.merge(score_sample(scoring, sample, {reference, candidate}, logits));
 }
 
 void CandidateRun::merge(const CandidateRun& other) {
+  task_.merge(other.task_);
   for (const Side side : both_sides) merge_types(seen_types_[side], other.seen_types_[side]);
   for (std::size_t at = 0; at < compared_.size(); ++at) {
     compared_[at].statistics.merge(other.compared_[at].statistics);
@@ -299,6 +306,8 @@ Measurements CandidateRun::measurements(const Progress& progress) {
     progress.check();
     result.quantizers.push_back(quantizer_figures(at));
   }
+  result.metrics = metrics_of(task_);
+  result.answers = answers_of(task_);
   return result;
 }
 

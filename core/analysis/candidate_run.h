@@ -4,7 +4,9 @@
 #include "core/analysis/graph_editor.h"
 #include "core/analysis/lockstep.h"
 #include "core/analysis/output_statistics.h"
+#include "core/analysis/padding_tracker.h"
 #include "core/analysis/quantizer_statistics.h"
+#include "core/analysis/sample_scorer.h"
 #include "core/analysis/seen_types.h"
 
 namespace twinlens {
@@ -29,10 +31,11 @@ class CandidateRun {
 
   // Runs the candidate up to the counterpart of this value of the reference, and compares the two.
   // The reference is paused, so its tensor needs no copy.
-  void compare_with(ValueId value, const at::Tensor& reference);
+  void compare_with(ValueId value, const at::Tensor& reference, const Padding& padding);
 
-  // Runs the candidate to its end, and compares its outputs with these.
-  void finish(const std::vector<at::Tensor>& reference);
+  // Runs the candidate to its end, compares its outputs with these, and scores both.
+  void finish(const std::vector<at::Tensor>& reference, const PaddingTracker& padding,
+              const Scoring& scoring, const ScoredSample& sample);
 
   // Adds the statistics that another thread's run of the same setup has gathered.
   void merge(const CandidateRun& other);
@@ -40,6 +43,7 @@ class CandidateRun {
   // As Lockstep's functions of the same names.
   StoredComparison compare_weights(const Progress& progress);
   Measurements measurements(const Progress& progress);
+  const TaskSums& task() const { return task_; }
   const Sides<TypesByName>& seen_types() const { return seen_types_; }
 
  private:
@@ -67,7 +71,7 @@ class CandidateRun {
   void add_quantizer_statistics();
   void produced(ValueId value, const at::Tensor& tensor);
   void measure_quantizer(std::size_t index, ValueId value, const at::Tensor& tensor);
-  void measure_local(std::size_t index, const at::Tensor& candidate);
+  void measure_local(std::size_t index, const at::Tensor& candidate, const Padding& padding);
   QuantizerFigures quantizer_figures(std::size_t index);
   Interpreter& interpreter() { return run_ ? run_->interpreter() : reference_; }
   const Graph& graph(Side side) const { return models_[side]->graph(); }
@@ -86,6 +90,7 @@ class CandidateRun {
   std::vector<std::size_t> compared_at_;
   std::vector<std::size_t> awaited_;
   std::vector<OutputStatistics> outputs_;
+  TaskSums task_;
   std::vector<LocalError> locals_;  // For each pair, and then for each module.
   std::vector<QuantizerStatistics> quantizers_;
   std::unordered_multimap<ValueId, std::size_t> quantizers_giving_;

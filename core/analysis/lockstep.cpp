@@ -2,21 +2,24 @@
 
 #include <deque>
 #include "core/analysis/candidate_run.h"
+#include "core/analysis/padding_tracker.h"
 
 namespace twinlens {
 
 struct Lockstep::State {
   const PreparedModel& reference;
+  Scoring scoring;
   Progress progress;
   Interpreter reference_run;
   std::deque<CandidateRun> candidates;
+  PaddingTracker padding{reference.model};
 };
 
 Lockstep::Lockstep(const PreparedModel& reference, const std::vector<CandidateSetup>& setups,
-                   const Progress& progress) {
+                   const Scoring& scoring, const Progress& progress) {
   const std::size_t share = decoded_weight_budget / (setups.size() + 1);
-  state_ =
-      std::make_unique<State>(reference, progress, Interpreter(reference.model, progress, share));
+  state_ = std::make_unique<State>(reference, scoring, progress,
+                                   Interpreter(reference.model, progress, share));
   for (const CandidateSetup& setup : setups) {
     state_->candidates.emplace_back(
         setup, reference, state_->reference_run,
@@ -32,8 +35,8 @@ Lockstep& Lockstep::operator=(Lockstep&&) noexcept = default;
 Lockstep::~Lockstep() = default;
 
 Lockstep Lockstep::fork() const {
-  auto state =
-      std::make_unique<State>(state_->reference, state_->progress, state_->reference_run.fork());
+  auto state = std::make_unique<State>(state_->reference, state_->scoring, state_->progress,
+                                       state_->reference_run.fork());
   for (CandidateRun& candidate : state_->candidates) {
     state->candidates.emplace_back(candidate.setup(), state->reference, state->reference_run,
                                    candidate.fork());
@@ -41,21 +44,30 @@ Lockstep Lockstep::fork() const {
   return Lockstep(std::move(state));
 }
 
-void Lockstep::run(const std::vector<Sample>& samples, std::size_t index,
+void Lockstep::run(const std::vector<Sample>& samples, const Examples& examples, std::size_t index,
                    const std::function<void(double)>& advanced) {
-  const Graph& graph = state_->reference.graph();
-  state_->reference_run.start(samples.at(0), index, {[&](ValueId value, const at::Tensor& tensor) {
-                                for (CandidateRun& candidate : state_->candidates) {
-                                  candidate.compare_with(value, tensor);
-                                }
-                                advanced(static_cast<double>(graph.values[value].producer) /
-                                         static_cast<double>(graph.nodes.size()));
-                              }});
-  for (std::size_t at = 0; at < state_->candidates.size(); ++at) {
-    state_->candidates[at].start(samples.at(at + 1), index);
+  State& state = *state_;
+  const Graph& graph = state.reference.graph();
+  if (state.scoring.ignore_padding) state.padding.start(samples.at(0));
+  const auto produced = [&](ValueId value, const at::Tensor& tensor) {
+    const Padding padding = state.padding.follow(value, tensor, state.reference_run);
+    for (CandidateRun& candidate : state.candidates) candidate.compare_with(value, tensor, padding);
+    advanced(static_cast<double>(graph.values[value].producer) /
+             static_cast<double>(graph.nodes.size()));
+  };
+  state.reference_run.start(samples.at(0), index, {produced});
+  for (std::size_t at = 0; at < state.candidates.size(); ++at) {
+    state.candidates[at].start(samples.at(at + 1), index);
   }
-  const std::vector<at::Tensor> outputs = state_->reference_run.finish();
-  for (CandidateRun& candidate : state_->candidates) candidate.finish(outputs);
+  const std::vector<at::Tensor> outputs = state.reference_run.finish();
+  for (CandidateRun& candidate : state.candidates) {
+    candidate.finish(outputs, state.padding, state.scoring,
+                     {state.reference.model, samples[0], examples});
+  }
+}
+
+const TaskSums& Lockstep::task(std::size_t candidate) const {
+  return state_->candidates.at(candidate).task();
 }
 
 void Lockstep::merge(const Lockstep& other) {

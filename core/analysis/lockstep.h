@@ -6,11 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/scoring.h"
 #include "core/base/progress.h"
+#include "core/graph/examples.h"
 #include "core/match/match.h"
 #include "core/results/change.h"
 #include "core/results/difference.h"
 #include "core/results/measurements.h"
+#include "core/results/metric_sums.h"
 #include "core/results/model_info.h"
 
 namespace twinlens {
@@ -48,7 +51,7 @@ class Lockstep {
  public:
   // Throws Error if a candidate's changes cannot be made.
   Lockstep(const PreparedModel& reference, const std::vector<CandidateSetup>& setups,
-           const Progress& progress);
+           const Scoring& scoring, const Progress& progress);
   Lockstep(Lockstep&& other) noexcept;
   Lockstep& operator=(Lockstep&& other) noexcept;
   ~Lockstep();
@@ -59,7 +62,7 @@ class Lockstep {
 
   // Runs one sample, which is given as the reference takes it and then as each candidate does.
   // `advanced` is told the share of the sample that is done. Throws Error or Cancelled.
-  void run(const std::vector<Sample>& samples, std::size_t index,
+  void run(const std::vector<Sample>& samples, const Examples& examples, std::size_t index,
            const std::function<void(double)>& advanced);
 
   // Adds the statistics of the samples that a fork has run.
@@ -70,6 +73,8 @@ class Lockstep {
 
   // A candidate's figures over the samples so far.
   Measurements measurements(std::size_t candidate);
+  // The sums behind a candidate's metrics, over the samples so far.
+  const TaskSums& task(std::size_t candidate) const;
   // The types of the reference's and this candidate's tensors, where their files give none.
   const Sides<TypesByName>& seen_types(std::size_t candidate) const;
 

@@ -37,6 +37,17 @@ bool is_logits(const Graph& graph, ValueId value) {
   return false;
 }
 
+bool is_probability(const Graph& graph, ValueId value) {
+  for (ValueId id = value; id != none && graph.values[id].producer != none;
+       id = operand_behind(graph, id)) {
+    const Node& node = graph.nodes[graph.values[id].producer];
+    if (!node.info.only_moves_data() && node.role != Role::Quantizer) {
+      return node.info.canonical == "aten::softmax" || node.info.canonical == "aten::sigmoid";
+    }
+  }
+  return false;
+}
+
 bool is_cast_from_float(const Graph& graph, ValueId value) {
   if (is_floating(dtype_of(graph.values[value]))) return false;
   for (ValueId id = value; id != none; id = operand_behind(graph, id)) {

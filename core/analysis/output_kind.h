@@ -9,6 +9,9 @@ namespace twinlens {
 // log_softmax.
 bool is_logits(const Graph& graph, ValueId value);
 
+// Whether the value is the result of a softmax or a sigmoid, perhaps reshaped or quantized.
+bool is_probability(const Graph& graph, ValueId value);
+
 // Whether the value holds integers that were cast from floats, as a picture does, and not indices.
 bool is_cast_from_float(const Graph& graph, ValueId value);
 

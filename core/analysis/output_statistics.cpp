@@ -14,17 +14,11 @@ ValueId output_at(const Graph& graph, std::size_t index) {
   return index < graph.outputs.size() ? graph.outputs[index] : none;
 }
 
-Detail detail_for(const Graph& graph, ValueId output) {
-  return output != none && is_logits(graph, output) ? Detail::Logits : Detail::Histograms;
-}
-
 }  // namespace
 
 OutputStatistics::OutputStatistics(const Models& models, std::size_t index, bool in_detail)
     : parts_(models[Reference]->graph(), output_at(models[Reference]->graph(), index)),
-      whole_(in_detail ? detail_for(models[Reference]->graph(),
-                                    output_at(models[Reference]->graph(), index))
-                       : Detail::Figures),
+      whole_(in_detail ? Detail::Histograms : Detail::Figures),
       pieces_(parts_.sources().size(), TensorStatistics(Detail::Figures)) {
   const Graph& graph = models[Reference]->graph();
   if (!outputs_correspond(graph, models[Candidate]->graph(), index)) {
@@ -32,22 +26,35 @@ OutputStatistics::OutputStatistics(const Models& models, std::size_t index, bool
     return;
   }
   if (in_detail) channel_place_ = channel_place(graph, graph.outputs[index]);
+  scores_logits_ = in_detail && is_logits(graph, graph.outputs[index]);
   if (!is_cast_from_float(graph, graph.outputs[index])) return;
   whole_.treat_as_quantities();
   for (TensorStatistics& piece : pieces_) piece.treat_as_quantities();
 }
 
-void OutputStatistics::add(const at::Tensor& reference, const at::Tensor& candidate,
-                           std::size_t sample) {
-  whole_.add(reference, candidate, sample);
+std::optional<ScoredLogits> OutputStatistics::add(const at::Tensor& reference,
+                                                  const at::Tensor& candidate,
+                                                  const Padding& padding, std::size_t sample) {
+  whole_.add(reference, candidate, sample, padding);
+  const at::Tensor padded =
+      padding.where.defined() ? padding.where.expand(reference.sizes()) : at::Tensor();
   for (std::size_t at = 0; at < pieces_.size(); ++at) {
-    pieces_[at].add(parts_.piece(reference, at), parts_.piece(candidate, at), sample);
+    pieces_[at].add(parts_.piece(reference, at), parts_.piece(candidate, at), sample,
+                    {parts_.piece(padded, at), padding.is_unknown});
   }
   if (channel_place_ && reference.defined() && candidate.defined() && reference.dim() > 1 &&
       reference.sizes() == candidate.sizes() && !reference.is_complex() &&
       !candidate.is_complex()) {
-    add_channels(dense_values(reference).to(at::kFloat), dense_values(candidate).to(at::kFloat));
+    const auto reals = [&](const at::Tensor& tensor) {
+      const at::Tensor all = dense_values(tensor).to(at::kFloat);
+      return padded.defined() ? all.masked_fill(padded, 0) : all;
+    };
+    add_channels(reals(reference), reals(candidate));
   }
+  if (!scores_logits_ || !can_score_logits(reference, candidate)) return std::nullopt;
+  const ScoredLogits scored = score_logits(reference, candidate);
+  whole_.add_logits(scored, padding);
+  return scored;
 }
 
 void OutputStatistics::add_channels(const at::Tensor& reference, const at::Tensor& candidate) {

@@ -21,8 +21,11 @@ class OutputStatistics {
   void observe(ValueId value, const at::Tensor& tensor) { parts_.observe(value, tensor); }
   void locate(Interpreter& reference) { parts_.locate(reference); }
 
+  // Adds one sample's two tensors. Returns their scores, if it has read them as logits.
+  std::optional<ScoredLogits> add(const at::Tensor& reference, const at::Tensor& candidate,
+                                  const Padding& padding, std::size_t sample = none);
+
   // As TensorStatistics's functions of the same names.
-  void add(const at::Tensor& reference, const at::Tensor& candidate, std::size_t sample = none);
   void mark_unmeasurable(Problem::Reason reason) { whole_.mark_unmeasurable(reason); }
   void merge(const OutputStatistics& other);
   Measurement result() const;
@@ -37,6 +40,7 @@ class OutputStatistics {
   std::vector<TensorStatistics> pieces_;
   std::optional<ChannelPlace> channel_place_;  // Absent where channels are not measured.
   std::int64_t axis_ = 0;
+  bool scores_logits_ = false;
   at::Tensor by_channel_;  // Two rows with a column per channel: the signal and the noise.
 };
 

@@ -5,6 +5,8 @@
 #include "core/analysis/graph_editor.h"
 #include "core/analysis/lockstep.h"
 #include "core/analysis/output_statistics.h"
+#include "core/analysis/padding_tracker.h"
+#include "core/analysis/sample_scorer.h"
 #include "core/base/error.h"
 
 namespace twinlens {
@@ -18,25 +20,14 @@ struct Variant {
   NodeId start = none;  // The first node at which it runs differently from the base.
 };
 
-// `outputs` have located their parts in this sample, and have no samples yet.
-SweepSums::Outputs compare(std::vector<OutputStatistics> outputs, const Tensors& reference,
-                           const Tensors& candidate) {
-  SweepSums::Outputs sums(outputs.size());
-  for (std::size_t at = 0; at < std::min(reference.size(), candidate.size()); ++at) {
-    outputs[at].add(reference[at], candidate[at]);
-    const Measurement result = outputs[at].result();
-    sums[at].push_back(result.sums);
-    for (const Measurement& part : result.parts) sums[at].push_back(part.sums);
-  }
-  return sums;
-}
-
 void merge_outputs(SweepSums::Outputs& total, const SweepSums::Outputs& more) {
-  for (std::size_t output = 0; output < total.size(); ++output) {
-    total[output].resize(std::min(total[output].size(), more.at(output).size()));
-    for (std::size_t at = 0; at < total[output].size(); ++at) {
-      std::optional<ErrorSums>& sums = total[output][at];
-      const std::optional<ErrorSums>& added = more[output][at];
+  total.task.merge(more.task);
+  for (std::size_t output = 0; output < total.errors.size(); ++output) {
+    std::vector<std::optional<ErrorSums>>& own = total.errors[output];
+    own.resize(std::min(own.size(), more.errors.at(output).size()));
+    for (std::size_t at = 0; at < own.size(); ++at) {
+      std::optional<ErrorSums>& sums = own[at];
+      const std::optional<ErrorSums>& added = more.errors[output][at];
       if (sums && added) {
         *sums += *added;
       } else {
@@ -68,20 +59,48 @@ void SweepSums::merge(const SweepSums& other) {
 
 OutputFigures output_figures(const SweepSums::Outputs& outputs) {
   OutputFigures figures;
-  for (const auto& sums : outputs) {
+  for (const auto& sums : outputs.errors) {
     OutputFigure& figure = figures.emplace_back(sums.empty() ? OutputFigure() : figure_of(sums[0]));
     for (std::size_t at = 1; at < sums.size(); ++at) figure.parts.push_back(figure_of(sums[at]));
+  }
+  const std::vector<Metric> metrics = metrics_of(outputs.task);
+  for (const Metric& metric : metrics) {
+    OutputFigure& figure = figures.at(metric.output);
+    figure.parts.clear();
+    if (metric.kind == outputs.task.metrics[0].kind) figure.metric = metric.candidate;
+    if (metric.kind == MetricKind::KlDivergence) figure.kl_divergence = metric.candidate;
   }
   return figures;
 }
 
 struct Sweep::State {
-  State(const Models& models, const Matching& matching, const Progress& progress)
-      : editor(models, matching),
+  State(const Models& models, const Matching& matching, Scoring how, const Progress& progress)
+      : model(models[Reference]->model),
+        scoring(std::move(how)),
+        editor(models, matching),
         reference(models[Reference]->model, progress, decoded_weight_budget / 2),
         candidate(models[Candidate]->graph(),
                   Interpreter(models[Candidate]->model, progress, decoded_weight_budget / 2)) {}
 
+  // Call it once `outputs` have located their parts in this sample.
+  SweepSums::Outputs compare(const Sides<Tensors>& tensors, const ScoredSample& sample) const {
+    SweepSums::Outputs sums{.task = score_sample(scoring, sample, tensors)};
+    sums.errors.resize(outputs.size());
+    for (std::size_t at = 0; at < std::min(tensors[Reference].size(), tensors[Candidate].size());
+         ++at) {
+      OutputStatistics statistics = outputs[at];
+      statistics.add(tensors[Reference][at], tensors[Candidate][at],
+                     padding.of(model.graph.outputs[at]));
+      const Measurement result = statistics.result();
+      sums.errors[at].push_back(result.sums);
+      for (const Measurement& part : result.parts) sums.errors[at].push_back(part.sums);
+    }
+    return sums;
+  }
+
+  const Model& model;  // The reference.
+  Scoring scoring;
+  PaddingTracker padding{model};
   GraphEditor editor;
   Interpreter reference;
   WatchedRun candidate;
@@ -91,8 +110,9 @@ struct Sweep::State {
 };
 
 Sweep::Sweep(const Models& models, const Matching& matching, const ChangeSet& base,
-             const std::vector<ChangeSet>& variants, const Progress& progress)
-    : state_(std::make_unique<State>(models, matching, progress)) {
+             const std::vector<ChangeSet>& variants, const Scoring& scoring,
+             const Progress& progress)
+    : state_(std::make_unique<State>(models, matching, scoring, progress)) {
   const std::size_t outputs = std::max(models[Reference]->graph().outputs.size(),
                                        models[Candidate]->graph().outputs.size());
   for (std::size_t at = 0; at < outputs; ++at) state_->outputs.emplace_back(models, at, false);
@@ -128,18 +148,22 @@ Sweep::Sweep(const Models& models, const Matching& matching, const ChangeSet& ba
 
 Sweep::~Sweep() = default;
 
-SweepSums Sweep::run(const Sides<Sample>& sample, std::size_t index,
+SweepSums Sweep::run(const Sides<Sample>& sample, const Examples& examples, std::size_t index,
                      const std::function<void(double)>& advanced) {
   State& state = *state_;
-  state.reference.start(sample[Reference], index, {[&](ValueId value, const at::Tensor& tensor) {
-                          for (OutputStatistics& output : state.outputs) {
-                            output.observe(value, tensor);
-                          }
-                        }});
+  const ScoredSample scored{state.model, sample[Reference], examples};
+  if (state.scoring.ignore_padding) state.padding.start(sample[Reference]);
+  const auto produced = [&](ValueId value, const at::Tensor& tensor) {
+    state.padding.follow(value, tensor, state.reference);
+    for (OutputStatistics& output : state.outputs) output.observe(value, tensor);
+  };
+  state.reference.start(sample[Reference], index, {produced});
   const Tensors expected = state.reference.finish();
   for (OutputStatistics& output : state.outputs) output.locate(state.reference);
   SweepSums sums{.samples = 1};
-  sums.variants.assign(state.variants.size(), SweepSums::Outputs(state.outputs.size()));
+  SweepSums::Outputs not_run{.task = {.samples = 1}};
+  not_run.errors.resize(state.outputs.size());
+  sums.variants.assign(state.variants.size(), not_run);
   state.candidate.start(sample[Candidate], index);
   for (std::size_t at = 0; at < state.variants.size(); ++at) {
     Variant& variant = state.variants[at];
@@ -151,12 +175,12 @@ SweepSums Sweep::run(const Sides<Sample>& sample, std::size_t index,
     WatchedRun changed = state.candidate.fork();
     state.editor.apply(*variant.replacements, changed, state.reference);
     try {
-      sums.variants[variant.index] = compare(state.outputs, expected, changed.finish());
+      sums.variants[variant.index] = state.compare({expected, changed.finish()}, scored);
     } catch (const Error&) {
       variant.replacements.reset();
     }
   }
-  sums.base = compare(state.outputs, expected, state.candidate.finish());
+  sums.base = state.compare({expected, state.candidate.finish()}, scored);
   return sums;
 }
 

@@ -71,12 +71,13 @@ at::Tensor dense_values(const at::Tensor& tensor) {
 }
 
 void TensorStatistics::add(const at::Tensor& reference, const at::Tensor& candidate,
-                           std::size_t sample) {
+                           std::size_t sample, const Padding& padding) {
   is_used_ = true;
+  includes_padding_ |= padding.is_unknown;
   if (!problem_) problem_ = obstacle(reference, candidate);
   if (problem_) return;
-  at::Tensor a = dense_values(reference);
-  at::Tensor b = dense_values(candidate);
+  at::Tensor a = padding.without_padding(dense_values(reference));
+  at::Tensor b = padding.without_padding(dense_values(candidate));
   if (a.is_complex()) {
     a = at::view_as_real(a);
     b = at::view_as_real(b);
@@ -90,10 +91,6 @@ void TensorStatistics::add(const at::Tensor& reference, const at::Tensor& candid
   const double db = 10 * std::log10(sums.signal / sums.noise);
   if (sample != none && (!is_discrete || tallies_.are_quantities) && std::isfinite(db)) {
     rank({sample, db});
-  }
-  if (detail_ == Detail::Logits && !is_discrete && !reference.is_complex() && a.dim() > 0 &&
-      a.size(-1) > 1 && a.numel() > 0) {
-    add_logits(a, b);
   }
 }
 
@@ -110,25 +107,19 @@ void TensorStatistics::rank(SampleFigure figure) {
   worst_.resize(std::min(worst_.size(), most_ranked));
 }
 
-void TensorStatistics::add_logits(const at::Tensor& reference, const at::Tensor& candidate) {
-  const at::Tensor ours = reference.reshape({-1, reference.size(-1)});
-  const at::Tensor theirs = candidate.reshape(ours.sizes());
-  tallies_.rows += static_cast<std::uint64_t>(ours.size(0));
-  tallies_.rows_with_same_top1 += ours.argmax(1).eq(theirs.argmax(1)).sum().item().toUInt64();
-  // A few rows at a time, since a language model's logits are large.
-  const std::int64_t step = std::max<std::int64_t>((1 << 18) / ours.size(1), 1);
-  for (std::int64_t row = 0; row < ours.size(0); row += step) {
-    const at::Tensor p = ours.slice(0, row, row + step).log_softmax(1, at::kDouble);
-    const at::Tensor q = theirs.slice(0, row, row + step).log_softmax(1, at::kDouble);
-    tallies_.kl_divergence +=
-        p.exp().mul_(p.sub(q)).masked_fill_(p.isneginf(), 0).sum().item().toDouble();
-  }
+void TensorStatistics::add_logits(const ScoredLogits& scored, const Padding& padding) {
+  const Padding rows{padding.where.defined() ? padding.where.all(-1) : at::Tensor()};
+  const at::Tensor agrees = rows.without_padding(scored.top1[Reference].eq(scored.top1[Candidate]));
+  tallies_.rows += static_cast<std::uint64_t>(agrees.numel());
+  tallies_.rows_with_same_top1 += agrees.sum().item().toUInt64();
+  tallies_.kl_divergence += rows.without_padding(scored.kl_divergence).sum().item().toDouble();
 }
 
 void TensorStatistics::merge(const TensorStatistics& other) {
   elements_.merge(other.elements_);
   tallies_ += other.tallies_;
   is_used_ |= other.is_used_;
+  includes_padding_ |= other.includes_padding_;
   if (!problem_) problem_ = other.problem_;
   for (const SampleFigure& figure : other.worst_) rank(figure);
 }
@@ -142,6 +133,7 @@ Measurement TensorStatistics::result() const {
   if (!is_used_) return {.problem = Problem{Problem::Reason::NeverReached}};
   Measurement result = elements_.result(tallies_);
   result.worst_samples = worst_;
+  result.includes_padding = includes_padding_;
   return result;
 }
 

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/analysis/element_statistics.h"
+#include "core/analysis/logits.h"
+#include "core/analysis/padding.h"
 
 namespace twinlens {
 
@@ -16,18 +18,22 @@ at::Tensor dense_values(const at::Tensor& tensor);
 // The statistics of one place at which the two models are compared, pooled over samples.
 class TensorStatistics {
  public:
-  // What to compute: only the figures, histograms too, or those and the top-1 agreement and KL
-  // divergence of logits.
-  enum class Detail : std::uint8_t { Figures, Histograms, Logits };
+  // What to compute: only the figures, or histograms too.
+  enum class Detail : std::uint8_t { Figures, Histograms };
 
   explicit TensorStatistics(Detail detail = Detail::Histograms)
-      : detail_(detail), elements_(detail != Detail::Figures) {}
+      : elements_(detail != Detail::Figures) {}
 
   // Gives integers an SQNR as well as an agreement rate, since they were cast from floats.
   void treat_as_quantities() { tallies_.are_quantities = true; }
 
-  // Adds one sample's two tensors. With its index, the sample can be listed among the worst.
-  void add(const at::Tensor& reference, const at::Tensor& candidate, std::size_t sample = none);
+  // Adds one sample's two tensors, without their padding. With its index, the sample can be listed
+  // among the worst.
+  void add(const at::Tensor& reference, const at::Tensor& candidate, std::size_t sample = none,
+           const Padding& padding = {});
+
+  // Adds the top-1 agreement and the KL divergence of the same tensors, read as logits.
+  void add_logits(const ScoredLogits& scored, const Padding& padding);
 
   // Records that one sample could not be compared. A figure stands for all samples, so the result
   // then has none. The first reason is kept.
@@ -43,13 +49,12 @@ class TensorStatistics {
   Measurement result() const;
 
  private:
-  void add_logits(const at::Tensor& reference, const at::Tensor& candidate);
   void rank(SampleFigure figure);
 
-  Detail detail_;
   ElementStatistics elements_;
   ErrorSums tallies_;  // Only the equal elements and the logits' sums, which need whole tensors.
   bool is_used_ = false;
+  bool includes_padding_ = false;
   std::optional<Problem> problem_;
   std::vector<SampleFigure> worst_;
 };

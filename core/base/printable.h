@@ -11,6 +11,9 @@ namespace twinlens {
 // terminal or break a document. With `keep_line_breaks`, newlines are not escaped.
 std::string printable(std::string_view text, bool keep_line_breaks = false);
 
+// The text with its ASCII letters in lower case.
+std::string lower_case(std::string text);
+
 // A count and its noun, with an "s" added unless the count is one: "1 sample", "2 samples".
 std::string counted(std::size_t count, std::string_view noun);
 

@@ -1,11 +1,22 @@
-// Where a run's samples come from.
+// Where a run's samples come from, and how they are scored.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include "core/base/metric_choice.h"
 
 namespace twinlens {
+
+// The filter that resizes an image.
+enum class Interpolation : std::uint8_t { Bilinear, Bicubic };
+
+// What happens to an image of another aspect ratio than the model's input, by timm's names.
+enum class CropMode : std::uint8_t {
+  Center,  // The longer side is cropped.
+  Squash,  // The image is stretched.
+  Border,  // The shorter side is padded with the mean colour.
+};
 
 // The preprocessing that turns an image into a model input: resize, centre crop and normalise. The
 // defaults are the usual ones for ImageNet.
@@ -16,6 +27,9 @@ struct PicturePreprocessing {
   // The mean and standard deviation of red, green and blue, for pixel values from 0 to 1.
   std::array<double, 3> mean{0.485, 0.456, 0.406};
   std::array<double, 3> deviation{0.229, 0.224, 0.225};
+  Interpolation interpolation = Interpolation::Bilinear;
+  CropMode crop_mode = CropMode::Center;
+
   bool operator==(const PicturePreprocessing&) const = default;
 };
 
@@ -27,6 +41,9 @@ struct SampleSource {
   std::uint64_t seed = 0;        // The seed for random samples.
   std::size_t limit = 0;         // Use at most this many samples; 0 uses all.
   PicturePreprocessing pictures;
+  std::filesystem::path labels;  // If it is empty, labels are sought in the samples.
+  MetricOptions metrics;
+  bool ignore_padding = false;  // Leave padded positions out of every layer's figures.
 
   // Whether the only sample is the reference's example inputs.
   bool is_example() const { return path.empty() && random_count == 0; }

@@ -185,21 +185,27 @@ void add_fixes(const ModelInfo& reference, const Comparison& comparison,
     return finding.output ? sqnr_at(figures, finding.place()).value_or(Sqnr())
                           : worst_judged(figures, judged);
   };
+  const OutputFigures& baseline = comparison.diagnosis.sensitivity.baseline;
+  // The baseline's SQNR plus the trial's gain, which may go by a metric's stand-in.
+  const auto score = [&](std::size_t trial) {
+    const Finding& finding = findings[finding_of[trial]];
+    const auto gain =
+        finding.output ? gain_at(baseline, outputs[trial], finding.place()) : std::nullopt;
+    return gain ? bounded_db(gain->with) + gain->db
+                : bounded_db(figure_for(finding, outputs[trial]));
+  };
   std::vector<double> best(findings.size(), -good_db);
   for (std::size_t at = 0; at < trials.size(); ++at) {
-    best[finding_of[at]] = std::max(best[finding_of[at]],
-                                    bounded_db(figure_for(findings[finding_of[at]], outputs[at])));
+    best[finding_of[at]] = std::max(best[finding_of[at]], score(at));
   }
   for (std::size_t at = 0; at < trials.size(); ++at) {
     Finding& finding = findings[finding_of[at]];
-    const Sqnr after = figure_for(finding, outputs[at]);
-    const double before =
-        std::max(bounded_db(figure_for(finding, comparison.diagnosis.sensitivity.baseline)), 0.0);
+    const double before = std::max(bounded_db(figure_for(finding, baseline)), 0.0);
     const double enough =
         std::max(before + least_gain_db, std::min(best[finding_of[at]] - close_db, good_db));
-    if (!finding.fix && bounded_db(after) >= enough) {
-      finding.fix = Fix{std::move(trials[at]), after};
-    }
+    if (finding.fix || score(at) < enough) continue;
+    finding.fix = Fix{std::move(trials[at]), figure_for(finding, outputs[at])};
+    if (finding.metric) finding.metric->fixed = metric_at(outputs[at], finding.place().output);
   }
 }
 

@@ -210,6 +210,12 @@ Finding finding_for(const Comparison& comparison, Cause cause,
                   .output = gain.place.output,
                   .evidence = std::move(evidence),
                   .part = gain.place.part};
+  const Diagnosis& diagnosis = comparison.diagnosis;
+  const std::optional<MetricKind> kind = diagnosis.origin.objective.metric;
+  if (const auto with = metric_at(diagnosis.sensitivity.baseline, gain.place.output);
+      kind && with) {
+    finding.metric = {*kind, *with, gain.metric_without};
+  }
   for (const std::size_t quantizer : quantizers) {
     for (const std::size_t node : model.quantizers[quantizer].nodes) {
       const std::string& name = model.nodes[node].name;

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include <cmath>
 #include "core/results/ranking.h"
 
 namespace twinlens {
@@ -69,15 +70,28 @@ double bounded_db(const Sqnr& sqnr) {
   return std::clamp(sortable_db(sqnr), -exact_db, exact_db);
 }
 
+std::optional<Gain> gain_at(const OutputFigures& baseline, const OutputFigures& changed,
+                            const OutputPlace& place) {
+  const std::optional<Sqnr> with = sqnr_at(baseline, place);
+  const std::optional<Sqnr> without = sqnr_at(changed, place);
+  if (!with || !without) return std::nullopt;
+  Gain gain{place, bounded_db(*without) - bounded_db(*with), *with, *without,
+            metric_at(changed, place.output)};
+  // Small errors in logits make a divergence in proportion to their power, so a decibel means the
+  // same for both.
+  const std::optional<double> before = baseline[place.output].kl_divergence;
+  const std::optional<double> after = changed[place.output].kl_divergence;
+  constexpr double least_divergence = 1e-14;
+  if (before && after)
+    gain.db = 10 * std::log10((*before + least_divergence) / (*after + least_divergence));
+  return gain;
+}
+
 std::vector<Gain> gains_in(const Diagnosis& diagnosis, const OutputFigures& changed) {
   const OutputFigures& baseline = diagnosis.sensitivity.baseline;
   std::vector<Gain> gains;
   const auto add = [&](const OutputPlace& place) {
-    const std::optional<Sqnr> with = sqnr_at(baseline, place);
-    const std::optional<Sqnr> without = sqnr_at(changed, place);
-    if (with && without) {
-      gains.push_back({place, bounded_db(*without) - bounded_db(*with), *with, *without});
-    }
+    if (const std::optional<Gain> gain = gain_at(baseline, changed, place)) gains.push_back(*gain);
   };
   for (std::size_t output = 0; output < baseline.size(); ++output) {
     if (diagnosis.origin.objective.output.value_or(output) != output) continue;

@@ -34,14 +34,20 @@ class SensitivityRuns {
 // What a change, such as bypassing a quantizer, does to one output or part.
 struct Gain {
   OutputPlace place;
-  double db = 0;
+  double db =
+      0;  // By how much the noise falls, or the KL divergence if the objective goes by that.
   Sqnr with;
   Sqnr without;
+  std::optional<double> metric_without;  // The objective's metric, with the change.
 };
 
 // The gains of a changed run over the sweep's baseline, at each output and part that the objective
 // goes by, the largest first.
 std::vector<Gain> gains_in(const Diagnosis& diagnosis, const OutputFigures& changed);
+
+// The gain at one place, if both runs have a figure there.
+std::optional<Gain> gain_at(const OutputFigures& baseline, const OutputFigures& changed,
+                            const OutputPlace& place);
 
 // Those gains for bypassing the quantizer with its group. They are empty if sensitivity was not
 // measured.

@@ -28,9 +28,9 @@ Set by_noise(const Comparison& comparison) {
   return order;
 }
 
-std::optional<Gain> gain_at(const std::vector<Gain>& gains, const OutputPlace& place) {
+double gain_among(const std::vector<Gain>& gains, const OutputPlace& place) {
   const auto found = std::ranges::find(gains, place, &Gain::place);
-  return found == gains.end() ? std::nullopt : std::optional(*found);
+  return found == gains.end() ? 0 : found->db;
 }
 
 // The sets to try, the smallest first. A third of any model's quantizers make much of its noise, so
@@ -39,7 +39,7 @@ std::vector<Set> sets_to_try(const Comparison& comparison, const OutputPlace& pl
   const Set noisiest = by_noise(comparison);
   Set costliest = noisiest;
   std::ranges::stable_sort(costliest, std::greater(), [&](std::size_t at) {
-    return gain_at(gains_of(comparison.diagnosis, at), place).value_or(Gain()).db;
+    return gain_among(gains_of(comparison.diagnosis, at), place);
   });
   std::set<std::set<std::size_t>> seen;
   std::vector<Set> sets;
@@ -88,7 +88,7 @@ std::optional<Finding> blame_shared_fault(const Comparison& comparison, const Ou
   for (const Set& set : sets) trials.push_back(bypassing(comparison.model(), set));
   std::vector<Gain> gains;
   for (const OutputFigures& outputs : run(trials)) {
-    gains.push_back(gain_at(gains_in(diagnosis, outputs), place).value_or(Gain()));
+    gains.push_back(gain_at(diagnosis.sensitivity.baseline, outputs, place).value_or(Gain()));
   }
   if (gains.empty()) return std::nullopt;
   const double enough = std::max(std::ranges::max(gains, {}, &Gain::db).db - least_gain_db,

@@ -16,6 +16,7 @@
 #include "core/base/error.h"
 #include "core/diagnose/explanation.h"
 #include "core/diagnose/quantizer_faults.h"
+#include "core/engine/task_results.h"
 #include "core/repair/changes.h"
 #include "core/repair/recipe_search.h"
 #include "core/results/ranking.h"
@@ -54,7 +55,8 @@ class DiagnosisRun {
         report_(report),
         comparison_(report.candidates[candidate]),
         progress_(progress),
-        judged_(judged_outputs(options.objective, comparison_.measurements.outputs)),
+        objective_(comparison_.diagnosis.origin.objective),
+        judged_(judged_outputs(objective_, comparison_.measurements.outputs)),
         count_(swept_samples(options, report)) {}
 
   void measure_sensitivity() {
@@ -72,7 +74,7 @@ class DiagnosisRun {
         explain_outputs(report_.reference, comparison_,
                         [&](const std::vector<Trial>& trials) { return run_trials(trials); });
     last_interim_ = {};
-    if (options_.target_db) show_interim();
+    if (options_.has_target()) show_interim();
   }
 
   // On a CPU without VNNI, the x86 engines add pairs of products in 16 bits. That saturates unless
@@ -98,7 +100,7 @@ class DiagnosisRun {
     return saturation_text(model, report_.quantized_engine, real, unsaturated);
   }
 
-  void search(double target_db) {
+  void search() {
     int round = 0;
     const auto step = [&](const ChangeSet& base, const std::vector<ChangeSet>& variants) {
       return sweep(base, variants, fmt::format("Searching for a recipe, step {}", ++round), 0,
@@ -106,14 +108,19 @@ class DiagnosisRun {
     };
     const MeasureVariants measure = [&](const ChangeSet& base,
                                         const std::vector<ChangeSet>& variants) {
-      std::vector<Sqnr> values;
-      for (const auto& outputs : step(base, variants).variants) values.push_back(judge(outputs));
-      return values;
+      std::vector<Recipe::Point> points;
+      for (const auto& outputs : step(base, variants).variants) points.push_back(point_of(outputs));
+      return points;
     };
-    const Recipe::Point start{0, comparison_.model().weight_bytes, judge(step({}, {}).base)};
+    const SweepSums::Outputs unchanged = step({}, {}).base;
+    Recipe::Point start = point_of(unchanged);
+    start.weight_bytes = comparison_.model().weight_bytes;
+    std::optional<RecipeMetric> metric;
+    if (objective_.metric)
+      metric = {*objective_.metric, reference_metric(unchanged), options_.target_drop};
     const std::vector<FloatLayer> layers =
         float_layers(study_.sides(candidate_), study_.matchings[candidate_], comparison_.structure);
-    Recipe recipe = search_recipe(layers, start, target_db, measure);
+    Recipe recipe = search_recipe(layers, start, options_.target_db.value_or(0), measure, metric);
     recipe.samples = count_;
     describe_rest(recipe, layers, study_.sides(candidate_), study_.matchings[candidate_]);
     if (!recipe.float_modules.empty()) {
@@ -133,6 +140,22 @@ class DiagnosisRun {
  private:
   Sqnr judge(const SweepSums::Outputs& outputs) const {
     return worst_judged(output_figures(outputs), judged_);
+  }
+
+  Recipe::Point point_of(const SweepSums::Outputs& outputs) const {
+    const OutputFigures figures = output_figures(outputs);
+    Recipe::Point point{.output = worst_judged(figures, judged_)};
+    if (objective_.metric) {
+      const OutputFigure& figure = figures.at(objective_.output.value_or(0));
+      point.metric = figure.metric;
+      point.kl_divergence = figure.kl_divergence;
+    }
+    return point;
+  }
+
+  static std::optional<double> reference_metric(const SweepSums::Outputs& outputs) {
+    const std::vector<Metric> metrics = metrics_of(outputs.task);
+    return metrics.empty() ? std::nullopt : metrics[0].reference;
   }
 
   std::vector<OutputFigures> run_trials(const std::vector<Trial>& trials) const {
@@ -163,15 +186,18 @@ class DiagnosisRun {
   SweepSums sweep(const ChangeSet& base, const std::vector<ChangeSet>& variants,
                   const std::string& stage, std::size_t begin, std::size_t end,
                   const std::function<void(const SweepSums&)>& after_each_sample = {}) const {
-    Sweep runs(study_.sides(candidate_), study_.matchings[candidate_], base, variants, progress_);
+    Sweep runs(study_.sides(candidate_), study_.matchings[candidate_], base, variants,
+               sweep_scoring(options_, objective_), progress_);
     SweepSums total;
     for (std::size_t index = begin; index < end; ++index) {
       if (options_.is_interrupted && options_.is_interrupted()) throw Interrupted();
       const std::string text = fmt::format("{}, sample {} of {}", stage, index + 1, end);
-      study_.on_sample(set_, index, [&](const std::vector<Sample>& samples) {
-        total.merge(runs.run({samples[0], samples[candidate_ + 1]}, index, [&](double share) {
-          progress_.report(text, (static_cast<double>(index) + share) / static_cast<double>(end));
-        }));
+      study_.on_sample(set_, index, [&](const StudySample& sample) {
+        total.merge(runs.run({sample.inputs[0], sample.inputs[candidate_ + 1]}, sample.examples,
+                             index, [&](double share) {
+                               progress_.report(text, (static_cast<double>(index) + share) /
+                                                          static_cast<double>(end));
+                             }));
       });
       if (after_each_sample) after_each_sample(total);
     }
@@ -188,7 +214,10 @@ class DiagnosisRun {
       }
     }
     const SweepSums sums = sweep({}, {in_float}, "Checking the recipe", count_, set_.size());
-    return {sums.samples, judge(sums.base), judge(sums.variants[0])};
+    const Recipe::Point before = point_of(sums.base);
+    const Recipe::Point after = point_of(sums.variants[0]);
+    return {sums.samples,  before.output, after.output, reference_metric(sums.base),
+            before.metric, after.metric};
   }
 
   const Study::State& study_;
@@ -198,6 +227,7 @@ class DiagnosisRun {
   const Report& report_;
   Comparison& comparison_;
   const Progress& progress_;
+  Objective objective_;
   std::vector<std::size_t> judged_;
   std::size_t count_;  // How many samples the sweeps use.
   std::chrono::steady_clock::time_point last_interim_;
@@ -216,11 +246,11 @@ void diagnose(const Study::State& study, const SampleSet& set, const RunOptions&
     if (may_saturate && !report.partial) {
       if (auto warning = run.saturation_warning()) report.warnings.push_back(std::move(*warning));
     }
-    if (!sweeps && !options.target_db) return;
+    if (!sweeps && !options.has_target()) return;
     warn_of_chance(report, candidate, swept_samples(options, report));
     run.show_interim();
     if (sweeps) run.measure_sensitivity();
-    if (options.target_db) run.search(*options.target_db);
+    if (options.target_db || (options.target_drop && !report.partial)) run.search();
   } catch (const Interrupted&) {
     const Comparison& comparison = report.candidates[candidate];
     report.partial = true;

@@ -10,6 +10,7 @@
 #include "core/engine/diagnosing.h"
 #include "core/engine/pair_info.h"
 #include "core/engine/sample_schedule.h"
+#include "core/engine/task_results.h"
 #include "core/engine/what_if.h"
 #include "core/ops/arguments.h"
 #include "core/repair/changes.h"
@@ -20,6 +21,8 @@
 
 namespace twinlens {
 namespace {
+
+namespace fs = std::filesystem;
 
 // With fewer samples, a worker would not pay for its own copy of each kernel's set-up.
 constexpr std::size_t fewest_samples_for_each_worker = 8;
@@ -60,9 +63,9 @@ Hash run_samples(const Study::State& study, const SampleSet& set, Lockstep& lock
     try {
       for (std::size_t index = first; schedule.may_start(index); index += workers) {
         const std::string stage = fmt::format("Running sample {} of {}", index + 1, set.size());
-        study.on_sample(set, index, [&](const std::vector<Sample>& samples) {
-          sum_of_hashes += hash_of(samples[0]).with(index).value;
-          own.run(samples, index, [&](double share) {
+        study.on_sample(set, index, [&](const StudySample& sample) {
+          sum_of_hashes += hash_of(sample.inputs[0]).with(index).value;
+          own.run(sample.inputs, sample.examples, index, [&](double share) {
             if (first == 0) {
               progress.report(
                   stage, (static_cast<double>(index) + (share * static_cast<double>(workers))) /
@@ -166,9 +169,11 @@ void record_origins(Comparison& comparison, MeasurementsOrigin origin, const Obj
 void record_samples(const SampleSet& set, const SampleSource& source, Report& report) {
   report.samples = set.size();
   report.source = source;
+  report.class_names = set.class_names();
   if (std::error_code ignored; is_directory(source.path, ignored)) {
     for (std::size_t index = 0; index < set.size(); ++index) {
-      report.sample_files.push_back(file_name(set.name(index)));
+      report.sample_files.push_back(
+          fs::path(set.name(index)).lexically_relative(source.path).string());
     }
   }
   report.warnings.insert(report.warnings.end(), set.warnings().begin(), set.warnings().end());
@@ -179,7 +184,7 @@ void record_samples(const SampleSet& set, const SampleSource& source, Report& re
 Report Study::diff(const Progress& progress) const {
   state_->require_unchanged();
   Report report = structure();
-  Lockstep lockstep(*state_->models[0], setups_for(*state_, report, {}), progress);
+  Lockstep lockstep(*state_->models[0], setups_for(*state_, report, {}), {}, progress);
   for (std::size_t at = 0; at < report.candidates.size(); ++at) {
     progress.report("Comparing the weights");
     Structure& structure = report.candidates[at].structure;
@@ -197,6 +202,7 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   const ThreadScope threads(options.threads);
   const std::string engine = use_quantized_engine(state_->options.quantized_engine);
   SampleSet set = study.open(options.samples, progress);
+  if (options.example) set.keep_example(*options.example);
   // A bad last sample should not cost the whole run. Pictures take too long to decode twice.
   for (std::size_t index = 0; index < (set.has_pictures() ? 1 : set.size()); ++index) {
     progress.report("Checking the samples");
@@ -204,12 +210,14 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
   }
 
   Report report = structure();
-  Lockstep lockstep(*study.models[0], setups_for(study, report, options), progress);
+  Lockstep lockstep(*study.models[0], setups_for(study, report, options), scoring_for(options),
+                    progress);
   const bool in_turn = std::ranges::any_of(study.models, uses_random_numbers);
   const std::size_t workers = std::clamp<std::size_t>(set.size() / fewest_samples_for_each_worker,
                                                       1, in_turn ? 1 : kernel_threads());
   SampleSchedule schedule(set.size(), workers, options.is_interrupted);
-  const Hash samples = run_samples(study, set, lockstep, workers, schedule, progress);
+  Hash samples = run_samples(study, set, lockstep, workers, schedule, progress);
+  if (options.samples.ignore_padding) samples = samples.with("without padding");
   if (schedule.size() < set.size()) {
     report.partial = true;
     report.warnings.push_back(interrupted_samples_text(schedule.size(), set.size()));
@@ -218,6 +226,7 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
 
   progress.report("Comparing the weights");
   record_samples(set, options.samples, report);
+  report.example = options.example;
   report.weights_compared = true;
   for (std::size_t at = 0; at < study.matchings.size(); ++at) {
     MeasurementsOrigin origin{study.origin(at, progress), samples};
@@ -229,11 +238,16 @@ Report Study::run(const RunOptions& options, const Progress& progress) const {
     }
     if (study.is_alone()) {
       measure_alone(lockstep, report.alone);
+      record_origins(report.alone, origin, {});
     } else {
       measure_candidate(lockstep, at, options, report);
+      complete_task(lockstep.task(at), set, at, report);
+      Comparison& comparison = report.candidates[at];
+      const bool is_diagnosed = is_chosen(options, at) && !report.partial;
+      record_origins(comparison, origin,
+                     is_diagnosed ? resolved_objective(options, comparison)
+                                  : Objective{options.objective.output});
     }
-    record_origins(study.is_alone() ? report.alone : report.candidates[at], origin,
-                   options.objective);
   }
   for (std::size_t at = 0; at < report.candidates.size(); ++at) {
     if (is_chosen(options, at)) diagnose(study, set, options, at, report, progress);
@@ -249,10 +263,11 @@ TensorPair Study::tensors(const RunOptions& options, const ValueNames& values, s
   const std::size_t candidate = options.candidate == none ? 0 : options.candidate;
   const Matching& matching = state_->matchings.at(candidate);
   use_quantized_engine(state_->options.quantized_engine);
-  const SampleSet set = state_->open(options.samples, progress);
+  SampleSet set = state_->open(options.samples, progress);
+  if (options.example) set.keep_example(*options.example);
   if (sample >= set.size()) fail("The samples have changed since the run. Run the models again.");
   state_->require_unchanged();
-  const std::vector<Sample> samples = state_->read(set, sample);
+  const std::vector<Sample> samples = state_->read(set, sample).inputs;
   const ChangeSet changes = options.changes.empty()
                                 ? ChangeSet()
                                 : checked_changes(options.changes, *state_, structure(), candidate);

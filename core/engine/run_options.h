@@ -30,8 +30,11 @@ struct RunOptions {
   std::vector<std::string> modules;  // The modules whose local error is measured as a whole.
   Objective objective;               // What sensitivity, findings and the recipe go by.
   std::optional<double> target_db;   // With a target, the run searches for a recipe.
-  std::size_t sweep_limit = 0;       // The most samples for sensitivity and recipes; 0 for all.
-  std::vector<Change> changes;       // The what-if.
+  // Another target: the most by which the objective's metric may be worse than the reference's.
+  std::optional<double> target_drop;
+  std::optional<std::size_t> example;  // The only example to run. No metric is measured then.
+  std::size_t sweep_limit = 0;         // The most samples for sensitivity and recipes; 0 for all.
+  std::vector<Change> changes;         // The what-if.
   // The only candidate that the what-if, sensitivity and the recipe are for; `none` for all.
   std::size_t candidate = none;
   std::size_t threads = 0;  // 0 for one on each core.
@@ -40,6 +43,9 @@ struct RunOptions {
   // Is asked between samples, from any thread. Once it says yes, the run returns what is finished,
   // marked as partial.
   std::function<bool()> is_interrupted;
+
+  // Whether the run searches for a recipe.
+  bool has_target() const { return target_db || target_drop; }
 };
 
 }  // namespace twinlens

@@ -18,6 +18,7 @@
 #include "core/repair/changes.h"
 #include "core/runtime/library.h"
 #include "core/runtime/onnx_kernels.h"
+#include "core/samples/data_file.h"
 #include "core/text/recipe_text.h"
 #include "core/torchscript/torchscript.h"
 

@@ -89,25 +89,30 @@ void Study::State::require_unchanged() const {
   }
 }
 
-std::vector<Sample> Study::State::read(const SampleSet& set, std::size_t index) const {
-  std::vector<Sample> samples{set.read(index)};
+StudySample Study::State::read(const SampleSet& set, std::size_t index) const {
+  Batch batch = set.read(index);
+  StudySample sample{{batch.inputs}, std::move(batch.examples)};
   for (std::size_t at = 0; at < matchings.size(); ++at) {
-    samples.push_back(sample_for_candidate(sides(at)[Candidate]->model, models[0]->model,
-                                           samples[0], set.name(index)));
+    sample.inputs.push_back(sample_for_candidate(sides(at)[Candidate]->model, models[0]->model,
+                                                 batch.inputs, set.name(index)));
   }
-  return samples;
+  return sample;
 }
 
 void Study::State::on_sample(const SampleSet& set, std::size_t index,
-                             const std::function<void(const std::vector<Sample>&)>& work) const {
+                             const std::function<void(const StudySample&)>& work) const {
   const auto require_sound_files = [&] {
     set.require_unchanged(index);
     require_unchanged();
   };
   require_sound_files();
-  const std::vector<Sample> samples = read(set, index);
+  const StudySample sample = read(set, index);
   try {
-    work(samples);
+    work(sample);
+  } catch (const ScoringError& error) {
+    const std::filesystem::path& labels = set.labels_path();
+    fail("{}{}: {}", set.name(index), labels.empty() ? "" : " with " + labels.string(),
+         error.what());
   } catch (const Error& error) {
     require_sound_files();
     fail("{}\nThe sample was {}. Check that the model runs on it in {}.", error.what(),

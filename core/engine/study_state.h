@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "core/analysis/scoring.h"
 #include "core/engine/study.h"
 #include "core/formats/mapped_file.h"
 #include "core/match/match.h"
@@ -10,6 +11,12 @@
 #include "core/samples/samples.h"
 
 namespace twinlens {
+
+// One sample for all of a study's models.
+struct StudySample {
+  std::vector<Sample> inputs;  // As the reference takes it, and then as each candidate does.
+  Examples examples;
+};
 
 // A study's models and their matchings.
 struct Study::State {
@@ -55,13 +62,13 @@ struct Study::State {
     return {models[0]->model, source, options.decode_picture, progress};
   }
 
-  // One sample as the reference takes it, and then as each candidate does.
-  std::vector<Sample> read(const SampleSet& set, std::size_t index) const;
+  // Reads one sample, and fits it to each model.
+  StudySample read(const SampleSet& set, std::size_t index) const;
 
   // Reads one sample and gives it to `work`. If that throws Error, the message names the sample. It
   // also throws if a file changes meanwhile.
   void on_sample(const SampleSet& set, std::size_t index,
-                 const std::function<void(const std::vector<Sample>&)>& work) const;
+                 const std::function<void(const StudySample&)>& work) const;
 };
 
 }  // namespace twinlens

@@ -80,12 +80,14 @@ bool is_safetensors(std::string_view bytes) {
   return bytes.size() > 9 && bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
 }
 
+DType numpy_dtype(std::string_view code) { return dtype_for(code, &TypeCode::numpy); }
+
 SavedValue read_npy(const Bytes& bytes) {
   if (!is_npy(bytes.view)) fail<Damaged>("an array in it has no header");
   std::string_view data = bytes.view.substr(8);
   const std::string_view header = take_header(data, bytes.view[6] == 1 ? 2 : 4);
   const std::string_view type = header_field(header, "descr", "'[", "']").substr(1);
-  StoredTensor tensor{.dtype = dtype_for(type.substr(type.empty() ? 0 : 1), &TypeCode::numpy),
+  StoredTensor tensor{.dtype = numpy_dtype(type.substr(type.empty() ? 0 : 1)),
                       .storage = {bytes.owner, data},
                       .is_big_endian = type.starts_with('>')};
   const std::string_view shape = header_field(header, "shape", "(", ")");
@@ -104,7 +106,8 @@ SavedValue read_npy(const Bytes& bytes) {
 SavedValue read_npz(ZipArchive& archive) {
   SavedValue result{.kind = SavedValue::Kind::Dict};
   for (const std::string& name : archive.names()) {
-    result.children.push_back(read_npy(archive.read(name)));
+    const Bytes array = archive.read(name);
+    result.children.push_back(read_or_mark([&] { return read_npy(array); }));
     result.children.back().key = name.substr(0, name.rfind('.'));
   }
   // numpy.savez names its positional arguments arr_0, arr_1 and so on.
@@ -115,6 +118,7 @@ SavedValue read_npz(ZipArchive& archive) {
   };
   if (std::ranges::count(result.children, none, position_of) > 0) return result;
   result.kind = SavedValue::Kind::Sequence;
+  result.is_tuple = true;
   std::ranges::sort(result.children, {}, position_of);
   for (SavedValue& array : result.children) array.key = std::to_string(position_of(array));
   return result;

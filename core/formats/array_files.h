@@ -14,10 +14,14 @@ bool is_npy(std::string_view bytes);
 // Whether the bytes start like a safetensors file: a 64-bit length, then a JSON object.
 bool is_safetensors(std::string_view bytes);
 
+// The element type for NumPy's code, such as "f4". Throws Error for text and objects.
+DType numpy_dtype(std::string_view code);
+
 // Reads a .npy file as one tensor.
 SavedValue read_npy(const Bytes& bytes);
 
 // Reads a .npz file as a dict of tensors, or as a sequence if its arrays were saved without names.
+// An array of text or objects is marked as unreadable.
 SavedValue read_npz(ZipArchive& archive);
 
 // Reads a safetensors file as a dict of tensors.

@@ -198,9 +198,10 @@ class PickleParser {
       case Opcode::BinUnicode:
         return push_text(4);
       case Opcode::EmptyList:
-      case Opcode::EmptyTuple:
       case Opcode::EmptySet:
         return push({.kind = Kind::Sequence});
+      case Opcode::EmptyTuple:
+        return push({.kind = Kind::Sequence, .is_tuple = true});
       case Opcode::EmptyDict:
         return push({.kind = Kind::Dict});
       case Opcode::Global: {
@@ -216,13 +217,13 @@ class PickleParser {
     const std::vector<Pickle::Object>& objects = pickle_.objects;
     switch (code) {
       case Opcode::Tuple:
-        return push({.kind = Kind::Sequence, .items = pop_to_mark()});
+        return push({.kind = Kind::Sequence, .items = pop_to_mark(), .is_tuple = true});
       case Opcode::Tuple1:
-        return push({.kind = Kind::Sequence, .items = pop(1)});
+        return push({.kind = Kind::Sequence, .items = pop(1), .is_tuple = true});
       case Opcode::Tuple2:
-        return push({.kind = Kind::Sequence, .items = pop(2)});
+        return push({.kind = Kind::Sequence, .items = pop(2), .is_tuple = true});
       case Opcode::Tuple3:
-        return push({.kind = Kind::Sequence, .items = pop(3)});
+        return push({.kind = Kind::Sequence, .items = pop(3), .is_tuple = true});
       case Opcode::Append:
         return extend(&Pickle::Object::items, pop(1));
       case Opcode::Appends:

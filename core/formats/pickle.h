@@ -37,6 +37,7 @@ struct Pickle {
     std::vector<std::size_t> items;    // A sequence's elements, or a call's arguments.
     std::vector<std::size_t> entries;  // A dict's keys and values, alternating.
     std::size_t state = none;          // The object that would be passed to __setstate__.
+    bool is_tuple = false;             // For a Sequence.
   };
 
   std::vector<Object> objects;

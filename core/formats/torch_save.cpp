@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include <unordered_map>
 #include "core/base/error.h"
+#include "core/formats/numpy_pickle.h"
 #include "core/formats/pickle.h"
 #include "core/formats/zip_archive.h"
 
@@ -42,7 +44,8 @@ class SavedValueBuilder {
       : objects_(objects),
         archive_(archive),
         folder_(std::move(folder)),
-        pickle_(parse_pickle(archive.read(folder_ + "data.pkl").view)) {}
+        pickle_bytes_(archive.read(folder_ + "data.pkl")),
+        pickle_(parse_pickle(pickle_bytes_.view)) {}
 
   SavedValue build() { return build(pickle_.objects[pickle_.root], 0); }
 
@@ -103,7 +106,7 @@ class SavedValueBuilder {
   }
 
   SavedValue sequence(const Object& object, int depth) {
-    SavedValue result{.kind = SavedValue::Kind::Sequence};
+    SavedValue result{.kind = SavedValue::Kind::Sequence, .is_tuple = object.is_tuple};
     for (const std::size_t index : object.items) {
       result.children.push_back(build(pickle_.objects[index], depth + 1));
       result.children.back().key = std::to_string(result.children.size() - 1);
@@ -158,10 +161,33 @@ class SavedValueBuilder {
     const Object inner{.kind = Kind::Call,
                        .text = item(call, 0, Kind::Global).text,
                        .items = item(call, 2, Kind::Sequence).items};
-    if (!inner.text.ends_with("_wrapper_subclass") || objects_ == PythonObjects::Refused) {
+    if (!inner.text.ends_with("_wrapper_subclass") || objects_ != PythonObjects::AsDicts) {
       return build(inner, depth + 1);
     }
     return dict(item(call, 3, Kind::Dict), depth);
+  }
+
+  // An array is decoded once, however often the pickle refers to it. Many arrays could still share
+  // one text, so more bytes than the pickle has count as copies.
+  const std::optional<StoredTensor>& shared_array(const Object& call) {
+    static const std::optional<StoredTensor> no_array;
+    if (!call.text.starts_with("numpy.") || objects_ != PythonObjects::Marked) return no_array;
+    const auto [entry, is_new] = arrays_.try_emplace(&call);
+    std::optional<StoredTensor>& array = entry->second;
+    if (is_new) array = numpy_array(pickle_, call);
+    if (!array) return no_array;
+    count_copy(array->sizes.size() * sizeof(std::int64_t));
+    if (is_new && (array_bytes_ += array->storage.view.size()) > pickle_bytes_.view.size()) {
+      count_copy(array->storage.view.size());
+    }
+    return array;
+  }
+
+  // A limit on the whole file stays an error.
+  SavedValue marked_result(const Object& call, int depth) {
+    SavedValue result = read_or_mark([&] { return call_result(call, depth); });
+    if (built_ > max_objects || copied_ > max_copied_bytes) fail("{}", result.problem);
+    return result;
   }
 
   SavedValue call_result(const Object& call, int depth) {
@@ -178,6 +204,7 @@ class SavedValueBuilder {
     if (objects_ == PythonObjects::AsDicts) {
       return call.state == none ? SavedValue() : dict(pickle_.objects[call.state], depth);
     }
+    if (const std::optional<StoredTensor>& array = shared_array(call)) return {.leaf = *array};
     const bool library_object = name.starts_with("torch.") || name.starts_with("numpy.");
     if (library_object || call.state != none) {
       fail(
@@ -186,7 +213,7 @@ class SavedValueBuilder {
           name);
     }
     SavedValue fields = sequence(call, depth);
-    fields.is_named_tuple = true;
+    fields.is_named_tuple = fields.is_tuple = true;
     return fields;
   }
 
@@ -213,7 +240,8 @@ class SavedValueBuilder {
       case Kind::Dict:
         return dict(object, depth);
       case Kind::Call:
-        return call_result(object, depth);
+        return objects_ == PythonObjects::Marked ? marked_result(object, depth)
+                                                 : call_result(object, depth);
       default:
         return {.leaf = text(object)};
     }
@@ -222,7 +250,10 @@ class SavedValueBuilder {
   PythonObjects objects_;
   ZipArchive& archive_;
   std::string folder_;
+  Bytes pickle_bytes_;
   Pickle pickle_;
+  std::unordered_map<const Object*, std::optional<StoredTensor>> arrays_;
+  std::size_t array_bytes_ = 0;
   std::size_t built_ = 0;
   std::size_t copied_ = 0;
 };
@@ -235,8 +266,19 @@ const SavedValue* SavedValue::child(std::string_view child_key) const {
 }
 
 void SavedValue::flatten(std::vector<Leaf>& leaves) const {
+  if (kind == Kind::Unreadable) fail("{}", problem);
   if (kind == Kind::Leaf) leaves.push_back(leaf);
   for (const SavedValue& each : children) each.flatten(leaves);
+}
+
+SavedValue read_or_mark(const std::function<SavedValue()>& read) {
+  try {
+    return read();
+  } catch (const Damaged&) {
+    throw;
+  } catch (const Error& error) {
+    return {.kind = SavedValue::Kind::Unreadable, .problem = error.what()};
+  }
 }
 
 SavedValue read_torch_save(const Bytes& bytes, PythonObjects objects) {

@@ -5,44 +5,17 @@
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
-#include <unicode/ucnv.h>
 
 #include <algorithm>
 #include <array>
 #include "core/base/error.h"
+#include "core/base/text_file.h"
 
 namespace twinlens {
 namespace {
 
 // toml++ recurses for each part of a dotted key, with no limit of its own.
 constexpr std::ptrdiff_t most_dots = 4096;
-
-// Decodes a rules file into ASCII, with a question mark for every other character. Rules are all
-// ASCII, so those characters belong only in comments, and toml++ has undefined behaviour for some
-// of them. ICU takes the encoding from the byte order mark, and reads UTF-8 where there is none.
-std::string decode_to_ascii(const std::string& bytes, const std::string& path) {
-  UErrorCode status = U_ZERO_ERROR;
-  std::int32_t mark_size = 0;
-  const char* encoding = ucnv_detectUnicodeSignature(
-      bytes.data(), static_cast<std::int32_t>(bytes.size()), &mark_size, &status);
-  const icu::LocalUConverterPointer from(ucnv_open(encoding, &status));
-  const icu::LocalUConverterPointer to(ucnv_open("US-ASCII", &status));
-  ucnv_setSubstChars(to.getAlias(), "?", 1, &status);
-
-  std::string text(bytes.size(), '\0');
-  char* written = text.data();
-  const char* read = bytes.data() + mark_size;
-  std::array<UChar, 256> pivot{};
-  UChar* pivot_read = pivot.data();
-  UChar* pivot_written = pivot.data();
-  // Without a flush, half a character at the end is left out. `echo >>` leaves one in UTF-16.
-  ucnv_convertEx(to.getAlias(), from.getAlias(), &written, text.data() + text.size(), &read,
-                 bytes.data() + bytes.size(), pivot.data(), &pivot_read, &pivot_written,
-                 pivot.data() + pivot.size(), /*reset=*/1, /*flush=*/0, &status);
-  if (U_FAILURE(status) != 0) fail("{}: cannot be read as text. Save it as UTF-8.", path);
-  text.resize(static_cast<std::size_t>(written - text.data()));
-  return text;
-}
 
 // A rule cannot give the metatypes that decide whether a node is run, or how.
 bool can_be_given(Metatype metatype) {
@@ -150,7 +123,9 @@ OperatorInfo Rules::applied_to(OperatorInfo usual) const {
 }
 
 Rules parse_rules(std::string_view toml, const std::string& path) {
-  const std::string text = decode_to_ascii(std::string(toml), path);
+  // Rules are all ASCII, so other characters belong only in comments, and toml++ has undefined
+  // behaviour for some of them.
+  const std::string text = decode_text(toml, "US-ASCII", path);
   if (std::ranges::count(text, '.') > most_dots) {
     fail("{}: holds more than {} dots, which is the limit. Check that it is a rules file.", path,
          most_dots);

@@ -43,9 +43,13 @@ void fields(auto& io, Is<SizeEvidence> auto& x) {
 }
 void fields(auto& io, Is<SavedSentences> auto& x) { io("message", x.message)("remedy", x.remedy); }
 
+void fields(auto& io, Is<FindingMetric> auto& x) {
+  io("name", x.kind)("with", x.with)("without", x.without)("with_fix", x.fixed);
+}
+
 void fields(auto& io, Is<Finding> auto& x) {
   io("cause", x.cause)("nodes", x.nodes)("quantizer", x.quantizer)("gain_db", x.gain_db);
-  io("output", x.output)("part", x.part).list("members", x.members);
+  io("output", x.output)("part", x.part).list("members", x.members)("metric", x.metric);
 }
 
 void fields(auto& io, Is<FloatOperator> auto& x) {
@@ -54,10 +58,17 @@ void fields(auto& io, Is<FloatOperator> auto& x) {
 
 void fields(auto& io, Is<Recipe::Point> auto& x) {
   io("layers", x.layers)("weight_bytes", x.weight_bytes)("output", x.output);
+  io("metric", x.metric)("kl_divergence", x.kl_divergence);
+}
+
+void fields(auto& io, Is<RecipeMetric> auto& x) {
+  io("name", x.kind)("reference", x.reference)("max_drop", x.max_drop);
 }
 
 void fields(auto& io, Is<RecipeCheck> auto& x) {
   io("samples", x.samples)("before", x.before)("after", x.after);
+  io("reference_metric", x.reference_metric)("metric_before", x.metric_before);
+  io("metric_after", x.metric_after);
 }
 
 void fields(auto& io, Is<Recipe> auto& x) {
@@ -65,7 +76,7 @@ void fields(auto& io, Is<Recipe> auto& x) {
   io("result", x.result)("curve", x.curve)("samples", x.samples);
   io("check", x.check)("too_few_values", x.too_few_values);
   io.list("float_operators", x.float_operators)("quantized_modules", x.quantized_modules);
-  io("nodes_to_exclude", x.nodes_to_exclude);
+  io("nodes_to_exclude", x.nodes_to_exclude)("metric", x.metric);
 }
 
 }  // namespace twinlens

@@ -18,7 +18,9 @@ void fields(auto& io, Is<MeasurementsOrigin> auto& x) {
   io("structure", x.structure)("samples", x.samples)("quantized_engine", x.quantized_engine);
 }
 
-void fields(auto& io, Is<Objective> auto& x) { io("output", x.output); }
+void fields(auto& io, Is<Objective> auto& x) { io("output", x.output)("metric", x.metric); }
+
+void fields(auto& io, Is<MetricChoice> auto& x) { io("name", x.kind)("output", x.output); }
 
 void fields(auto& io, Is<DiagnosisOrigin> auto& x) {
   io("measurements", x.measurements)("objective", x.objective);
@@ -31,6 +33,7 @@ void fields(auto& io, Is<Pairing> auto& x) {
 
 void fields(auto& io, Is<PicturePreprocessing> auto& x) {
   io("crop_share", x.crop_share)("size", x.size)("mean", x.mean)("deviation", x.deviation);
+  io("interpolation", x.interpolation)("crop_mode", x.crop_mode);
 }
 
 void fields(auto& io, Is<Report> auto& x) {
@@ -38,7 +41,10 @@ void fields(auto& io, Is<Report> auto& x) {
   io("sample_limit", x.source.limit)("pictures", x.source.pictures)("partial", x.partial);
   io("weights_compared", x.weights_compared)("quantized_engine", x.quantized_engine);
   io("rules", x.rules)("warnings", x.warnings)("pairings", x.pairings);
-  io("sample_files", x.sample_files);
+  io("sample_files", x.sample_files).list("class_names", x.class_names)("example", x.example);
+  io("padded_share", x.padded_share);
+  io.list("chosen_metrics", x.source.metrics.chosen);
+  io("ignored_label", x.source.metrics.ignored_label)("ignore_padding", x.source.ignore_padding);
 }
 
 }  // namespace twinlens

@@ -127,6 +127,9 @@ class FieldWriter {
     return items.empty() ? *this : (*this)(key, items);
   }
 
+  // Writes a flag, if it is set.
+  FieldWriter& flag(const char* key, bool is_set) { return is_set ? (*this)(key, true) : *this; }
+
   // Writes a sum, which may have overflowed. Zero is left out.
   FieldWriter& sum(const char* key, auto value) {
     if (value == 0) return *this;
@@ -196,6 +199,7 @@ class FieldReader {
   // The counterparts of FieldWriter's functions.
   void nullable(const char* key, auto& value) { (*this)(key, value); }
   FieldReader& list(const char* key, auto& items) { return (*this)(key, items); }
+  FieldReader& flag(const char* key, bool& is_set) { return (*this)(key, is_set); }
   FieldReader& sum(const char* key, std::uint64_t& value) { return (*this)(key, value); }
   FieldReader& sum(const char* key, double& value) {
     if (const auto found = json_->find(key); found != json_->end()) value = read_any_number(*found);

@@ -32,7 +32,31 @@ void fields(auto& io, Is<Measurement> auto& x) {
   io("mean_squared_error", x.mean_squared_error)("max_error", x.max_error);
   io("agreement", x.agreement)("worst_samples", x.worst_samples);
   io("top1_agreement", x.top1_agreement)("kl_divergence", x.kl_divergence)("sums", x.sums);
-  io("worst_channel", x.worst_channel);
+  io("worst_channel", x.worst_channel).flag("includes_padding", x.includes_padding);
+}
+
+void fields(auto& io, Is<Metric> auto& x) {
+  io("name", x.kind)("output", x.output)("reference", x.reference)("candidate", x.candidate);
+  io("change", x.change)("interval", x.interval)("examples", x.examples)("positions", x.positions);
+  io("has_ground_truth", x.has_ground_truth)("within_chance", x.within_chance);
+  io("examples_to_settle", x.examples_to_settle);
+  io.flag("exact", x.is_exact).flag("near_guessing", x.is_near_guessing);
+}
+
+void fields(auto& io, Is<ChangedExample> auto& x) {
+  io("example", x.example)("file", x.file)("row", x.row)("position", x.position);
+  io("reference", x.answers[Reference])("candidate", x.answers[Candidate])("label", x.label);
+  io.flag("picture", x.is_picture);
+}
+
+void fields(auto& io, Is<ClassChange> auto& x) {
+  io("label", x.label)("examples", x.examples);
+  io("reference_right", x.right[Reference])("candidate_right", x.right[Candidate]);
+}
+
+void fields(auto& io, Is<Answers> auto& x) {
+  io("output", x.output)("examples", x.examples)("changed", x.changed);
+  io("changed_examples", x.changed_examples)("classes", x.classes);
 }
 
 void fields(auto& io, Is<Channels> auto& x) {

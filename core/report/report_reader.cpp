@@ -258,7 +258,9 @@ Change read_change(const Json& json) {
 OutputFigure read_figure(const Json& json) {
   OutputFigure figure;
   if (json.contains("exact")) figure.sqnr = read_as<Sqnr>(json);
-  FieldReader{json}.sum("signal", figure.signal).sum("noise", figure.noise);
+  FieldReader{json}
+      .sum("signal", figure.signal)
+      .sum("noise", figure.noise)("metric", figure.metric)("kl_divergence", figure.kl_divergence);
   return figure;
 }
 
@@ -357,6 +359,7 @@ void read_comparison(const Json& json, const Readers& readers, bool was_run,
       structure.output_names.push_back(text(output, "name"));
     }
   }
+  FieldReader{json}("metrics", measurements.metrics)("answers", measurements.answers);
   structure.number_outputs = list(json, "numbers").size();
   FieldReader{json}.list("interface_differences", structure.interface_differences);
   for (const Side side : both_sides) {
@@ -397,7 +400,8 @@ View read_view(const Json& json, std::size_t candidates) {
 }
 
 SavedReport read_all(const Json& json) {
-  SavedReport saved{{.samples = json.at("samples"), .source = {text(json, "inputs")}}};
+  SavedReport saved{{.samples = json.at("samples"),
+                     .source = {.path = text(json, "inputs"), .labels = text(json, "labels")}}};
   Report& report = saved.report;
   FieldReader::read(json, report);
   const ModelReader reference(json.at("reference"), report.reference);

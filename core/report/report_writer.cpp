@@ -160,7 +160,9 @@ void put_model(Json& json, const ModelInfo& model) {
 
 Json figure_json(const OutputFigure& figure) {
   Json json = figure.sqnr ? FieldWriter::json_of(*figure.sqnr) : Json::object();
-  FieldWriter{json}.sum("signal", figure.signal).sum("noise", figure.noise);
+  FieldWriter{json}
+      .sum("signal", figure.signal)
+      .sum("noise", figure.noise)("metric", figure.metric)("kl_divergence", figure.kl_divergence);
   if (!figure.parts.empty()) json["parts"] = each(figure.parts, figure_json);
   return json;
 }
@@ -290,6 +292,7 @@ void put_comparison(Json& json, const ModelInfo& reference, const Comparison& co
   const Diagnosis& diagnosis = comparison.diagnosis;
   const Sides<const ModelInfo*> models{&reference, &structure.model};
   put_output_results(json, comparison);
+  FieldWriter{json}("metrics", measurements.metrics)("answers", measurements.answers);
   FieldWriter{json}.list("interface_differences", structure.interface_differences);
   FieldWriter{json}("unrelated", structure.unrelated)("rewired_outputs", structure.rewired_outputs)(
       "sensitivity_samples", diagnosis.sensitivity.samples);
@@ -355,6 +358,7 @@ std::string recipe_json(const Recipe& recipe) {
 std::string report_json(const Report& report, const Annotations& annotations) {
   Json json{{"format", report_format}, {"samples", report.samples}};
   put(json, "inputs", report.source.path.string());
+  put(json, "labels", report.source.labels.string());
   json["example_inputs"] = report.samples > 0 && report.source.is_example();
   FieldWriter::put(json, report);
   json["candidates"] = each(report.candidates, [&](const Comparison& comparison) {

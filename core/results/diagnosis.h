@@ -22,6 +22,9 @@ struct OutputFigure {
   double signal = 0;
   double noise = 0;
   std::vector<OutputFigure> parts;  // As in Measurement.
+  // Only where a metric of this output is the objective: its value, and its smooth stand-in.
+  std::optional<double> metric;
+  std::optional<double> kl_divergence;
 };
 
 // One output, or one part of it.
@@ -44,6 +47,11 @@ inline std::optional<Sqnr> sqnr_at(const OutputFigures& figures, const OutputPla
 }
 inline std::optional<Sqnr> sqnr_at(const OutputFigures& figures, std::size_t output) {
   return sqnr_at(figures, OutputPlace{output});
+}
+
+// The objective's metric at that output, if it was measured.
+inline std::optional<double> metric_at(const OutputFigures& figures, std::size_t output) {
+  return output < figures.size() ? figures[output].metric : std::nullopt;
 }
 
 // What one quantizer does to the model's outputs.
@@ -159,6 +167,15 @@ struct Fix {
   Sqnr output;
 };
 
+// The objective's metric on the sweep's samples: as the candidate is, without what a finding
+// blames, and with its fix.
+struct FindingMetric {
+  MetricKind kind = MetricKind::Accuracy;
+  double with = 0;
+  std::optional<double> without;
+  std::optional<double> fixed;
+};
+
 // One cause at one place. It holds its own evidence, so it can be worded without the measurements.
 struct Finding {
   Cause cause = Cause::Sensitive;
@@ -172,6 +189,7 @@ struct Finding {
   std::optional<std::size_t> part;   // Of `output`.
   std::vector<std::size_t> members;  // Where a set is to blame: its quantizers, `quantizer` first.
   std::optional<Fix> fix;
+  std::optional<FindingMetric> metric;
 
   OutputPlace place() const { return {output.value_or(0), part}; }
 };
@@ -188,6 +206,17 @@ struct RecipeCheck {
   std::size_t samples = 0;
   Sqnr before;
   Sqnr after;
+  // Where a metric is the objective: the reference's value, and the candidate's two.
+  std::optional<double> reference_metric;
+  std::optional<double> metric_before;
+  std::optional<double> metric_after;
+};
+
+// The metric that a recipe's search goes by.
+struct RecipeMetric {
+  MetricKind kind = MetricKind::Accuracy;
+  std::optional<double> reference;  // On the samples that chose the recipe.
+  std::optional<double> max_drop;   // If it is set, this is the target, and not an SQNR.
 };
 
 // Layers to leave in float, in order to reach a target. Every figure in it was measured by a run.
@@ -196,7 +225,10 @@ struct Recipe {
   struct Point {
     std::size_t layers = 0;
     std::uint64_t weight_bytes = 0;
-    Sqnr output;  // The objective's value.
+    Sqnr output;  // Of the worst output that the objective goes by.
+    // As in OutputFigure.
+    std::optional<double> metric;
+    std::optional<double> kl_divergence;
   };
 
   double target_db = 0;
@@ -214,6 +246,10 @@ struct Recipe {
   std::optional<std::vector<std::string>> quantized_modules;
   // For an ONNX candidate: the nodes of the float file that its quantizer must leave alone.
   std::optional<std::vector<std::string>> nodes_to_exclude;
+  std::optional<RecipeMetric> metric;
+
+  // Whether the target is a metric's drop, and not `target_db`.
+  bool targets_metric() const { return metric && metric->max_drop; }
 };
 
 // What explains a candidate's error. A plain run finds only the causes that need no further run.

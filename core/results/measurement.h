@@ -109,6 +109,8 @@ struct Measurement {
   std::uint64_t masked = 0;
   std::uint64_t non_finite = 0;
   std::uint64_t mismatched = 0;
+  // Padding was to be left out, but its place in this tensor is not known.
+  bool includes_padding = false;
 
   std::optional<Histogram> histogram;
   std::optional<Histogram> error_histogram;  // Of candidate minus reference, under Candidate.

@@ -9,6 +9,7 @@
 
 #include "core/results/change.h"
 #include "core/results/measurement.h"
+#include "core/results/metrics.h"
 #include "core/results/origin.h"
 
 namespace twinlens {
@@ -78,6 +79,8 @@ struct Measurements {
   std::vector<QuantizerFigures> quantizers;  // Empty unless they were asked for.
   std::vector<ModuleFigure> modules;         // For the modules that were asked for.
   std::optional<MeasurementsOrigin> origin;  // Absent in a report that does not record it.
+  std::vector<Metric> metrics;               // The most telling first.
+  std::optional<Answers> answers;
 
   // These give figures that are all absent, or null, for what was not measured.
   const PairMeasurements& of_pair(std::size_t pair) const;

@@ -8,6 +8,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/index.h"
+#include "core/base/metric_choice.h"
 
 namespace twinlens {
 
@@ -41,6 +42,9 @@ struct Objective {
   // The only output that counts. With none, a quantizer is judged by the output that it harms most,
   // and a recipe by the worst output.
   std::optional<std::size_t> output;
+  // The metric that counts, on that output or on the first that has it. Gains then go by the KL
+  // divergence, if the output is logits.
+  std::optional<MetricKind> metric;
 
   bool operator==(const Objective&) const = default;
 };

@@ -50,6 +50,10 @@ struct Report {
   std::string quantized_engine;   // Empty unless a model uses int8 kernels.
   std::string rules;              // The path of the rules file, if there is one.
   std::vector<Pairing> pairings;
+  std::vector<std::string>
+      class_names;                     // Those of the class folders, if the labels come from them.
+  std::optional<std::size_t> example;  // Set if the figures are those of one example alone.
+  std::optional<double> padded_share;  // Of the tokens, if the samples hold any padding.
 
   // That candidate's results, or the reference's own if there is no candidate.
   const Comparison& comparison(std::size_t index) const {

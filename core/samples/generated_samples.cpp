@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ATen/ops/_upsample_bicubic2d_aa.h>
 #include "core/base/error.h"
 #include "core/runtime/tensors.h"
 #include "core/samples/sample_binding.h"
@@ -57,6 +58,61 @@ std::vector<std::int64_t> sizes_for(const TensorType& type, const Model& model) 
   return sizes;
 }
 
+using Size = std::array<std::int64_t, 2>;  // A height and a width.
+
+// The size to which an image is resized before `wanted` is cropped from its centre.
+Size resized_size(const Size& image, const Size& wanted, const PicturePreprocessing& recipe) {
+  std::array<double, 2> frame{};
+  std::array<double, 2> scales{};
+  for (const std::size_t axis : {0, 1}) {
+    frame.at(axis) = std::floor(static_cast<double>(wanted.at(axis)) / recipe.crop_share);
+    scales.at(axis) = frame.at(axis) / static_cast<double>(image.at(axis));
+  }
+  const bool pads = recipe.crop_mode == CropMode::Border;
+  if (recipe.crop_mode != CropMode::Squash) {
+    scales.fill(pads ? std::ranges::min(scales) : std::ranges::max(scales));
+  }
+  // For a square, timm uses torchvision's Resize, which rounds down.
+  const bool rounds_down = !pads && frame[0] == frame[1];
+  Size size{};
+  for (const std::size_t axis : {0, 1}) {
+    const double length = static_cast<double>(image.at(axis)) * scales.at(axis);
+    size.at(axis) = std::max<std::int64_t>(
+        static_cast<std::int64_t>(rounds_down ? length + 1e-6 : std::nearbyint(length)), 1);
+  }
+  return size;
+}
+
+// Crops the image to the size of `canvas`, and puts it in the centre of that.
+void paste_centred(at::Tensor image, at::Tensor canvas) {
+  for (const std::int64_t axis : {2, 3}) {
+    const std::int64_t spare = image.size(axis) - canvas.size(axis);
+    if (spare >= 0) {
+      const auto margin = static_cast<std::int64_t>(std::nearbyint(static_cast<double>(spare) / 2));
+      image = image.narrow(axis, margin, canvas.size(axis));
+    } else {
+      canvas = canvas.narrow(axis, -spare / 2, image.size(axis));
+    }
+  }
+  canvas.copy_(image);
+}
+
+at::Tensor per_channel(const std::array<double, 3>& numbers) {
+  return at::tensor(at::ArrayRef<double>(numbers)).reshape({3, 1, 1});
+}
+
+// Whether the interpreter does this cast, or nobody should. An array of bytes with three axes or
+// more is a picture that was never normalised.
+bool is_left_as_it_is(const StoredTensor& tensor, DType wanted) {
+  const bool is_integer = tensor.dtype != DType::Bool && !is_floating(tensor.dtype);
+  if (tensor.dtype == wanted || wanted == DType::Unknown || is_quantized_dtype(wanted) ||
+      is_complex(tensor.dtype) || !tensor.sparse_parts.empty()) {
+    return true;
+  }
+  if (!is_floating(wanted)) return is_integer && wanted == DType::Int64;
+  return is_floating(tensor.dtype) || (tensor.dtype == DType::UInt8 && tensor.sizes.size() >= 3);
+}
+
 }  // namespace
 
 Sample picture_sample(const Pixels& pixels, const PicturePreprocessing& recipe,
@@ -75,33 +131,24 @@ Sample picture_sample(const Pixels& pixels, const PicturePreprocessing& recipe,
   }
   const std::int64_t height = type.shape[2].is_fixed() ? type.shape[2].size : recipe.size;
   const std::int64_t width = type.shape[3].is_fixed() ? type.shape[3].size : recipe.size;
-  const auto covering = [&](std::int64_t wanted, std::int64_t has) {
-    return std::floor(static_cast<double>(wanted) / recipe.crop_share) / static_cast<double>(has);
-  };
-  const double scale = std::max(covering(height, pixels.height), covering(width, pixels.width));
-  const auto scaled = [&](std::int64_t length) {
-    return static_cast<std::int64_t>((static_cast<double>(length) * scale) + 1e-6);
-  };
-  if (scaled(pixels.height) * scaled(pixels.width) > max_resized_pixels) {
+  const Size resized = resized_size({pixels.height, pixels.width}, {height, width}, recipe);
+  if (resized[0] * resized[1] > max_resized_pixels) {
     fail("it is too long and thin to resize. Crop it first.");
   }
 
   const std::vector<std::int64_t> sizes{1, pixels.height, pixels.width, 3};
-  at::Tensor image = view_of({DType::UInt8, sizes, dense_strides(sizes), 0, {nullptr, pixels.rgb}})
-                         .permute({0, 3, 1, 2});
-  image = at::_upsample_bilinear2d_aa(image, {scaled(pixels.height), scaled(pixels.width)}, false);
-  const auto margin = [](std::int64_t spare) {
-    return static_cast<std::int64_t>(std::nearbyint(static_cast<double>(spare) / 2));
-  };
-  image = image.narrow(2, margin(image.size(2) - height), height)
-              .narrow(3, margin(image.size(3) - width), width)
-              .to(at::kDouble)
-              .div(255);
+  const at::Tensor original =
+      view_of({DType::UInt8, sizes, dense_strides(sizes), 0, {nullptr, pixels.rgb}})
+          .permute({0, 3, 1, 2});
+  at::Tensor image =
+      per_channel(recipe.mean).mul(255).round().expand({1, 3, height, width}).clone();
+  paste_centred(recipe.interpolation == Interpolation::Bicubic
+                    ? at::_upsample_bicubic2d_aa(original, resized, false)
+                    : at::_upsample_bilinear2d_aa(original, resized, false),
+                image);
+  image.div_(255);
 
   const std::int64_t channels = type.shape[1].size;
-  const auto per_channel = [](const std::array<double, 3>& numbers) {
-    return at::tensor(at::ArrayRef<double>(numbers)).reshape({3, 1, 1});
-  };
   if (channels == 1) image = image.mul(per_channel({0.299, 0.587, 0.114})).sum(1, true);
   return {stored_from(image.sub(per_channel(recipe.mean).narrow(0, 0, channels))
                           .div(per_channel(recipe.deviation).narrow(0, 0, channels))
@@ -143,25 +190,49 @@ Sample random_sample(const Model& model, std::uint64_t seed, std::size_t index) 
   return sample;
 }
 
-Sample concatenated(std::span<const Sample> pieces, const std::string& name) {
-  Sample sample = pieces[0];
-  for (std::size_t at = 0; at < sample.size(); ++at) {
-    std::vector<at::Tensor> rows;
-    for (const Sample& piece : pieces) {
-      if (const auto* tensor = std::get_if<StoredTensor>(&piece[at])) {
-        rows.push_back(view_of(*tensor));
-      }
-    }
-    if (rows.empty()) continue;
-    if (std::ranges::any_of(rows, [&](const at::Tensor& each) {
-          return each.sizes().slice(1) != rows[0].sizes().slice(1);
-        })) {
+StoredTensor concatenated(std::span<const StoredTensor> pieces, const std::string& name) {
+  if (pieces.size() == 1) return pieces[0];
+  std::vector<at::Tensor> rows;
+  for (const StoredTensor& piece : pieces) {
+    const at::Tensor& tensor = rows.emplace_back(view_of(piece));
+    if (tensor.sizes().slice(1) != rows[0].sizes().slice(1)) {
       fail(
           "{}: cannot be gathered into one batch, since their shapes differ. Pad them to one "
           "shape.",
           name);
     }
-    sample[at] = stored_from(at::cat(rows));
+  }
+  return stored_from(at::cat(rows));
+}
+
+Sample concatenated(std::span<const Sample> pieces, const std::string& name) {
+  Sample sample = pieces[0];
+  for (std::size_t at = 0; at < sample.size(); ++at) {
+    std::vector<StoredTensor> rows;
+    for (const Sample& piece : pieces) {
+      if (const auto* tensor = std::get_if<StoredTensor>(&piece[at])) rows.push_back(*tensor);
+    }
+    if (!rows.empty()) sample[at] = concatenated(rows, name);
+  }
+  return sample;
+}
+
+StoredTensor with_batches_joined(const StoredTensor& tensor) {
+  return stored_from(view_of(tensor).flatten(0, 1));
+}
+
+Sample with_lossless_casts(Sample sample, const Model& model) {
+  for (std::size_t at = 0; at < sample.size(); ++at) {
+    const auto* tensor = std::get_if<StoredTensor>(&sample[at]);
+    const DType wanted = dtype_of(model.graph.values[model.graph.inputs[at]]);
+    if (tensor == nullptr || is_left_as_it_is(*tensor, wanted)) continue;
+    const at::Tensor given = view_of(*tensor);
+    const at::Tensor cast = given.to(scalar_type(wanted));
+    // Doubles show a wrapped sign, and the way back shows the last bits of a large integer.
+    if (cast.to(at::kDouble).equal(given.to(at::kDouble)) &&
+        cast.to(given.scalar_type()).equal(given)) {
+      sample[at] = stored_from(cast);
+    }
   }
   return sample;
 }

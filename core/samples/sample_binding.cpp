@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include <array>
 #include "core/base/error.h"
 #include "core/base/printable.h"
+#include "core/samples/generated_samples.h"
 
 namespace twinlens {
 namespace {
@@ -56,6 +58,7 @@ const SavedValue* descend(const SavedValue* saved, const InputSlot& slot) {
     const bool by_index = saved->kind == SavedValue::Kind::Sequence && !slot.index_path.empty();
     saved = saved->child(by_index ? slot.index_path[at] : slot.path[at]);
   }
+  if (saved != nullptr && saved->kind == SavedValue::Kind::Unreadable) fail("{}", saved->problem);
   return saved != nullptr && saved->kind == SavedValue::Kind::Leaf ? saved : nullptr;
 }
 
@@ -108,13 +111,16 @@ class SampleCheck {
       refuse("is " + leaf_text(leaf), type ? "a tensor" : "a number", "Save it as that.");
     }
     if (!type || tensor == nullptr || !type->has_shape) return;
+    check_layout(*tensor, type->shape);
     const bool widens =
         tensor->dtype != DType::Bool && !is_floating(tensor->dtype) && type->dtype == DType::Int64;
     const bool casts = is_floating(tensor->dtype) && is_floating(type->dtype) &&
                        (!is_complex(tensor->dtype) || is_complex(type->dtype));
     if (tensor->dtype != type->dtype && !widens && !casts) {
       refuse(fmt::format("holds {}", dtype_name(tensor->dtype)), dtype_name(type->dtype),
-             "Preprocess it as you do for the model, then save it.");
+             tensor->dtype == DType::UInt8
+                 ? "Preprocess it as you do for the model, then save it."
+                 : "A cast would change its values. Save it in that type.");
     }
     check_shape(*tensor, type->shape);
   }
@@ -124,6 +130,29 @@ class SampleCheck {
                            std::string_view remedy) const {
     fail("{}: input \"{}\" {}, but {} takes {}. {}", name_, input_, got, model_.path, wanted,
          remedy);
+  }
+
+  // Names the commonest reason why an image's shape does not fit.
+  void check_layout(const StoredTensor& tensor, const Shape& shape) const {
+    const std::size_t rank = tensor.sizes.size();
+    if (shape.size() != 4 || (rank != 3 && rank != 4)) return;
+    const auto fits = [&](const std::array<std::size_t, 3>& order) {
+      return std::ranges::equal(std::span(shape).last(3), order,
+                                [&](const Dim& dim, std::size_t at) {
+                                  return !dim.is_fixed() || dim.size == tensor.sizes[rank - 3 + at];
+                                });
+    };
+    const auto has_colours = [](const Dim& dim) { return dim.size >= 1 && dim.size <= 4; };
+    if (fits({0, 1, 2})) return;
+    const std::string got = "has shape " + shape_text(tensor.sizes);
+    if (has_colours(shape[1]) && fits({2, 0, 1})) {
+      refuse(got + ", which is channels-last", shape_text(shape),
+             "Move the channels with movedim(-1, -3), and save it again.");
+    }
+    if (has_colours(shape[3]) && fits({1, 2, 0})) {
+      refuse(got + ", which is channels-first", shape_text(shape),
+             "Move the channels with movedim(-3, -1), and save it again.");
+    }
   }
 
   void check_shape(const StoredTensor& tensor, const Shape& shape) {
@@ -171,8 +200,8 @@ Sample bind_in_order(const SavedValue& saved, const Model& model) {
   }
   if (leaves.size() != model.input_slots.size()) {
     fail(
-        "it holds {}, but {} takes {}. Save the arguments of one forward call in each file, "
-        "without labels.",
+        "it holds {}, but {} takes {}. Save the arguments of one forward call, and after them "
+        "at most their labels.",
         counted(leaves.size(), "value"), model.path, inputs_of(model));
   }
   Sample sample;
@@ -195,6 +224,12 @@ Sample bind_sample(const SavedValue& saved, const Model& model) {
       assign(sample, slot, found->leaf);
     } else if (slot.default_value) {
       assign(sample, slot, *slot.default_value);
+    } else if (const SavedValue* entry = saved.child(slot.name());
+               entry != nullptr && entry->kind == SavedValue::Kind::Sequence) {
+      fail(
+          "its entry \"{}\" is a list of tensors, or of rows that differ in length. Pad and stack "
+          "them into one tensor, or save a list of dicts with one row each.",
+          slot.name());
     } else if (slot.value != none) {
       fail("it has no entry \"{}\", but {} takes {}. Use those names as keys, or save a tuple.",
            slot.name(), model.path, inputs_of(model));
@@ -248,6 +283,7 @@ Sample sample_for_candidate(const Model& candidate, const Model& reference, cons
     fail("{}: takes {}, but {} takes {}. Export both models with the same arguments.",
          candidate.path, inputs_of(candidate), reference.path, inputs_of(reference));
   }
+  result = with_lossless_casts(std::move(result), candidate);
   check_sample(result, candidate, name);
   return result;
 }

@@ -2,15 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
+#include <numeric>
 #include <utility>
+
 #include "core/base/error.h"
 #include "core/base/printable.h"
-#include "core/formats/array_files.h"
-#include "core/formats/mapped_file.h"
+#include "core/formats/number_lists.h"
+#include "core/samples/data_file.h"
 #include "core/samples/generated_samples.h"
+#include "core/samples/label_file.h"
+#include "core/samples/rows.h"
 #include "core/samples/sample_binding.h"
+#include "core/samples/sample_folder.h"
 
 namespace twinlens {
 namespace {
@@ -19,149 +22,47 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_samples = 10'000'000;
 
-enum class Kind : std::uint8_t { Other, Torch, Npy, Npz, Safetensors, Picture };
+// How many rows the model takes in one call.
+struct BatchSize {
+  std::int64_t most = 0;  // 0 if there is no limit, or no batch axis.
+  bool is_fixed = false;
+};
 
-bool starts_like_picture(std::string_view bytes) {
-  return bytes.starts_with("\xff\xd8\xff") || bytes.starts_with("\x89PNG");
+BatchSize batch_size(const Model& model) {
+  const std::optional<Dim> axis = batch_axis(model.graph);
+  if (!axis) return {};
+  const auto range = model.size_ranges.find(axis->symbol);
+  return {range != model.size_ranges.end() ? range->second.high.value_or(0) : axis->size,
+          axis->is_fixed()};
 }
 
-Kind kind_of(const Bytes& bytes) {
-  if (is_npy(bytes.view)) return Kind::Npy;
-  if (starts_like_picture(bytes.view)) return Kind::Picture;
-  if (!ZipArchive::starts_like_zip(bytes.view)) {
-    return is_safetensors(bytes.view) ? Kind::Safetensors : Kind::Other;
-  }
-  const ZipArchive archive(bytes);
-  if (archive.folder_holding("data.pkl") && !archive.folder_holding("constants.pkl")) {
-    return Kind::Torch;
-  }
-  return !archive.names().empty() && archive.names()[0].ends_with(".npy") ? Kind::Npz : Kind::Other;
+std::vector<std::size_t> numbers_from(std::int64_t first, const Sample& sample) {
+  std::vector<std::size_t> numbers(
+      std::min(static_cast<std::size_t>(count_examples(sample)), max_samples));
+  std::iota(numbers.begin(), numbers.end(), static_cast<std::size_t>(first));
+  return numbers;
 }
 
-SavedValue read_tensors(const Bytes& bytes, Kind kind) {
-  if (kind == Kind::Torch) return read_torch_save(bytes);
-  if (kind == Kind::Npy) return read_npy(bytes);
-  if (kind == Kind::Safetensors) return read_safetensors(bytes);
-  if (kind == Kind::Other) {
-    fail(
-        "it is not a .pt, .npy, .npz, .safetensors, JPEG or PNG file. Save a sample with "
-        "torch.save(arguments, path).");
+Batch joined(const std::vector<Batch>& pieces, const std::string& name) {
+  if (pieces.size() == 1) return pieces[0];
+  Batch batch;
+  std::vector<Sample> inputs;
+  std::vector<StoredTensor> labels;
+  for (const auto& [rows, examples] : pieces) {
+    inputs.push_back(rows);
+    if (examples.labels) labels.push_back(*examples.labels);
+    std::ranges::copy(examples.numbers, std::back_inserter(batch.examples.numbers));
   }
-  ZipArchive archive(bytes);
-  return read_npz(archive);
-}
-
-// Whether the file has a sample format's extension. In a folder, such a file is an error if it is
-// unreadable, while other unreadable files are skipped.
-bool is_named_like_sample(const fs::path& file) {
-  constexpr auto suffixes = std::to_array<std::string_view>(
-      {".pt", ".pth", ".npy", ".npz", ".safetensors", ".jpg", ".jpeg", ".png"});
-  return std::ranges::count(suffixes, file.extension().string()) > 0;
-}
-
-// The model's batch dimension: the first axis, if all its tensor inputs have the same one.
-std::optional<Dim> batch_axis(const Graph& graph) {
-  std::optional<Dim> batch;
-  for (const ValueId input : graph.inputs) {
-    const auto& type = graph.values[input].type;
-    if (!type) continue;
-    if (type->shape.empty() || batch.value_or(type->shape[0]) != type->shape[0]) {
-      return std::nullopt;
-    }
-    batch = type->shape[0];
-  }
+  batch.inputs = concatenated(inputs, name);
+  if (!labels.empty()) batch.examples.labels = concatenated(labels, name);
   return batch;
-}
-
-// The length of the first axis, if it is the same for every tensor in the sample; otherwise 0.
-std::int64_t rows_of(const Sample& sample) {
-  std::int64_t rows = 0;
-  for (const Leaf& leaf : sample) {
-    const auto* tensor = std::get_if<StoredTensor>(&leaf);
-    if (tensor == nullptr) continue;
-    if (tensor->sizes.empty() || !tensor->sparse_parts.empty() ||
-        (rows != 0 && rows != tensor->sizes[0])) {
-      return 0;
-    }
-    rows = tensor->sizes[0];
-  }
-  return rows;
-}
-
-// Whether every tensor in the sample has exactly `more` more axes than its model input.
-bool ranks_differ_by(const Sample& sample, const Graph& graph, std::ptrdiff_t more) {
-  for (std::size_t at = 0; at < sample.size(); ++at) {
-    const auto* tensor = std::get_if<StoredTensor>(&sample[at]);
-    const auto& type = graph.values[graph.inputs[at]].type;
-    if (tensor == nullptr || !type) continue;
-    if (!type->has_shape || !tensor->sparse_parts.empty() ||
-        std::ssize(tensor->sizes) != std::ssize(type->shape) + more) {
-      return false;
-    }
-  }
-  return true;
-}
-
-template <typename Transform>
-Sample transform_tensors(Sample sample, Transform transform) {
-  for (Leaf& leaf : sample) {
-    if (auto* tensor = std::get_if<StoredTensor>(&leaf)) transform(*tensor);
-  }
-  return sample;
-}
-
-// Narrows the tensor to some of its rows, and its storage to the bytes that those span. Misaligned
-// storage, as in a .npz file, is copied for each sample, so it must not be the whole file.
-void select_rows(StoredTensor& tensor, std::int64_t first, std::int64_t rows) {
-  tensor.sizes[0] = rows;
-  if (std::ranges::count(tensor.sizes, 0) > 0) return;
-  std::int64_t span = 1;
-  for (std::size_t axis = 0; axis < tensor.sizes.size(); ++axis) {
-    span += (tensor.sizes[axis] - 1) * tensor.strides[axis];
-  }
-  const std::int64_t start = std::exchange(tensor.offset, 0) + (first * tensor.strides[0]);
-  const std::size_t width = element_size(tensor.dtype);
-  tensor.storage.view = tensor.storage.view.substr(static_cast<std::size_t>(start) * width,
-                                                   static_cast<std::size_t>(span) * width);
-}
-
-// Whether the sample has the shapes of the model's inputs, except for the length of the first axis.
-bool has_rows_for(const Sample& sample, const Graph& graph) {
-  if (rows_of(sample) == 0 || !ranks_differ_by(sample, graph, 0)) return false;
-  for (std::size_t at = 0; at < sample.size(); ++at) {
-    const auto* tensor = std::get_if<StoredTensor>(&sample[at]);
-    const auto& type = graph.values[graph.inputs[at]].type;
-    for (std::size_t axis = 1; tensor != nullptr && type && axis < type->shape.size(); ++axis) {
-      if (type->shape[axis].is_fixed() && type->shape[axis].size != tensor->sizes[axis]) {
-        return false;
-      }
-    }
-  }
-  return true;
-}
-
-std::string short_batch_warning(const fs::path& path, std::int64_t rows, std::int64_t batch) {
-  return fmt::format(
-      "{}: left out the last {}, since the model takes batches of exactly {}. Export it with a "
-      "dynamic batch to use all.",
-      path.string(), counted(static_cast<std::size_t>(rows), "row"), batch);
 }
 
 }  // namespace
 
-bool holds_samples(const fs::path& path) {
-  std::error_code ignored;
-  try {
-    return fs::is_directory(path, ignored) || kind_of(map_file(path)) != Kind::Other;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 SampleSet::SampleSet(const Model& model, SampleSource source, PictureDecoder decode,
                      const Progress& progress)
     : model_(model), source_(std::move(source)), decode_(std::move(decode)) {
-  std::error_code ignored;
   if (source_.random_count > 0) {
     size_ = source_.random_count;
     warnings_.emplace_back(
@@ -174,185 +75,269 @@ SampleSet::SampleSet(const Model& model, SampleSource source, PictureDecoder dec
           "the arguments of one forward call.",
           model.path);
     }
-  } else if (fs::is_directory(source_.path, ignored)) {
-    list_folder();
-    batch_folder(progress);
-    size_ = folder_samples_.size();
   } else {
-    files_ = {source_.path};
-    stamps_ = {stamp_of(source_.path)};
-    split_file();
+    std::error_code ignored;
+    SampleFolder folder = is_directory(source_.path, ignored)
+                              ? list_samples(source_.path, source_.labels)
+                              : SampleFolder{{source_.path}};
+    warnings_ = std::move(folder.warnings);
+    // A file of labels is checked against all rows, also beyond the limit.
+    const bool counts_all = !source_.labels.empty() || !folder.labels.empty();
+    for (std::size_t at = 0; at < folder.files.size() && (counts_all || !is_full()); ++at) {
+      progress.report("Checking the samples");
+      add_file(folder.files[at]);
+    }
+    end_batches();
+    find_labels(folder.labels, folder.classes);
+    if (labels_path_.empty()) class_names_ = std::move(folder.class_names);
   }
   if (source_.limit > 0) keep_first(source_.limit);
-  has_pictures_ = !files_.empty() && starts_like_picture(map_file(files_[0]).view);
-  if (!folder_samples_.empty() && !has_pictures_) read_file(0, &warnings_);
 }
 
-void SampleSet::list_folder() {
-  const std::string folder = source_.path.string();
-  std::error_code problem;
-  std::vector<std::string> skipped;
-  for (const fs::directory_entry& entry : fs::directory_iterator(source_.path, problem)) {
-    const fs::path& file = entry.path();
-    if (file.filename().string().starts_with('.')) continue;
-    std::error_code ignored;
-    if (!entry.is_directory(ignored) && (is_named_like_sample(file) || holds_samples(file))) {
-      files_.push_back(file);
-    } else {
-      skipped.push_back(file.filename().string());
+void SampleSet::add_file(const fs::path& path) {
+  const std::size_t file = files_.size();
+  files_.push_back(
+      {path, stamp_of(path), picture_format(map_file(path).view) != nullptr, examples_});
+  if (files_[file].is_picture) {
+    add_rows({file, 0, 0, 0, examples_++, 1});
+  } else {
+    const SharedRecords records = records_of(file);
+    for (const std::string& warning : records->warnings) {
+      const auto says_it = [&](const std::string& earlier) { return earlier.ends_with(warning); };
+      if (std::ranges::none_of(warnings_, says_it) && warnings_.size() < 8) {
+        warnings_.push_back(fmt::format("{}: {}", path.string(), warning));
+      }
+    }
+    for (std::size_t at = 0; at < records->items.size(); ++at)
+      add_record(file, at, records->items[at]);
+  }
+  files_[file].examples = examples_ - files_[file].first_example;
+}
+
+void SampleSet::add_record(std::size_t file, std::size_t index, const Record& record) {
+  std::int64_t count = count_examples(record.inputs);
+  const Part whole{file, index, 0, 0, examples_, count};
+  if (record.is_stack) {
+    const std::int64_t each = count_examples(transform_tensors(record.inputs, without_first_axis));
+    for (std::int64_t at = 0; at < count && !is_full(); ++at) {
+      add_sample({Part{file, index, at, 1, examples_ + (at * each), each}});
+    }
+    count *= each;
+  } else if (has_rows_for(record.inputs, model_.graph)) {
+    add_rows(whole);
+  } else {
+    add_sample({whole});
+  }
+  examples_ += count;
+  if (record.labels) labelled_examples_ += count;
+}
+
+// Splits a record's rows into batches. Where the batch is fixed, those that are left over wait for
+// the rows of later records.
+void SampleSet::add_rows(Part part) {
+  const std::int64_t rows = part.examples;
+  const auto [most, is_fixed] = batch_size(model_);
+  if (most <= 0 || rows == most || (rows < most && !is_fixed)) {
+    add_sample({part});
+    return;
+  }
+  for (; part.first < rows && !is_full(); part.first += part.rows) {
+    part.rows = part.examples = std::min(rows - part.first, most - gathered_rows_);
+    gathered_.push_back(part);
+    part.first_example += part.rows;
+    gathered_rows_ += part.rows;
+    if (gathered_rows_ == most || !is_fixed) {
+      add_sample(std::exchange(gathered_, {}));
+      gathered_rows_ = 0;
     }
   }
-  if (problem) fail("{}: cannot be read ({}). Check its permissions.", folder, problem.message());
-  if (files_.empty()) {
-    fail(
-        "{}: holds no sample, and its subfolders are not read. Save each one there with "
-        "torch.save(arguments, \"000.pt\").",
-        folder);
-  }
-  if (!skipped.empty()) {
-    warnings_.push_back(fmt::format("{}: left out {} with no sample, such as {}.", folder,
-                                    counted(skipped.size(), "file"), std::ranges::min(skipped)));
-  }
-  std::ranges::sort(files_);
-  for (const fs::path& file : files_) stamps_.push_back(stamp_of(file));
 }
 
-// Splits a single file into samples. The file may stack samples along an extra first axis, or hold
-// more rows than the model's batch.
-void SampleSet::split_file() {
-  const Sample& whole = only_file_.emplace(read_file(0, &warnings_));
-  const std::int64_t rows = rows_of(whole);
-  const std::optional<Dim> axis = batch_axis(model_.graph);
-  std::int64_t step = 0;
-  if (ranks_differ_by(whole, model_.graph, 1)) {
-    step = 1;
-  } else if (axis && has_rows_for(whole, model_.graph)) {
-    const auto range = model_.size_ranges.find(axis->symbol);
-    step = range != model_.size_ranges.end() ? range->second.high.value_or(0) : axis->size;
-  }
-  if (step <= 0 || rows < step) return;
-  rows_per_sample_ = step;
-  size_ = static_cast<std::size_t>(rows / step);
-  if (source_.limit > 0 && source_.limit <= size_) {
-    size_ = source_.limit;
-  } else if (rows % step != 0 && axis && axis->is_fixed()) {
-    warnings_.push_back(short_batch_warning(source_.path, rows % step, step));
-  } else if (rows % step != 0) {
-    ++size_;
-  }
-  if (size_ > max_samples) {
+void SampleSet::add_sample(const std::vector<Part>& parts) {
+  if (starts_.size() > max_samples) {
     fail("{}: holds more than {} samples, which is the limit. Save fewer, or give --limit.",
          source_.path.string(), max_samples);
   }
+  for (const Part& part : parts) {
+    File& file = files_[part.file];
+    file.last_sample = starts_.size() - 1;
+    file.first_sample = std::min(file.first_sample, file.last_sample);
+    parts_.push_back(part);
+  }
+  starts_.push_back(parts_.size());
 }
 
-// Makes one sample of each file, except that files with fewer rows than the model's fixed batch
-// size are combined into batches.
-void SampleSet::batch_folder(const Progress& progress) {
-  const std::int64_t batch = batch_axis(model_.graph).value_or(Dim()).size;
-  std::vector<FileRows> gathered;
-  std::int64_t held = 0;
-  for (std::size_t file = 0;
-       file < files_.size() && (source_.limit == 0 || folder_samples_.size() < source_.limit);
-       ++file) {
-    progress.report("Checking the samples");
-    const Sample sample = batch > 1 ? read_file(file) : Sample();
-    const std::int64_t rows =
-        batch > 1 && has_rows_for(sample, model_.graph) ? rows_of(sample) : batch;
-    if (rows >= batch) {
-      folder_samples_.push_back({{file}});
-      continue;
-    }
-    for (std::int64_t first = 0; first < rows;) {
-      const std::int64_t taken = std::min(rows - first, batch - held);
-      gathered.push_back({file, first, taken});
-      first += taken;
-      held = (held + taken) % batch;
-      if (held == 0) folder_samples_.push_back(std::exchange(gathered, {}));
+void SampleSet::end_batches() {
+  if (starts_.size() == 1) {
+    add_sample(gathered_);  // Reading this short batch reports its shape.
+  } else if (gathered_rows_ > 0 && !is_full()) {
+    warnings_.push_back(fmt::format(
+        "{}: left out the last {}, since the model takes batches of exactly {}. Export it with a "
+        "dynamic batch to use all.",
+        source_.path.string(), counted(static_cast<std::size_t>(gathered_rows_), "row"),
+        batch_size(model_).most));
+  }
+  size_ = std::min(starts_.size() - 1, source_.limit > 0 ? source_.limit : none);
+}
+
+// A file that merely lies beside the samples may be something else, such as the classes' names.
+void SampleSet::find_labels(const fs::path& beside, std::span<const std::int64_t> classes) {
+  if (const fs::path& path = source_.labels.empty() ? beside : source_.labels; !path.empty()) {
+    try {
+      read_label_file(path);
+      return;
+    } catch (const Error& error) {
+      if (!source_.labels.empty()) throw;
+      warnings_.push_back(fmt::format("{} The file is left out.", error.what()));
     }
   }
-  if (held == 0) return;
-  if (folder_samples_.empty()) {
-    folder_samples_.push_back(
-        gathered);  // Keep the short batch: reading it reports the wrong shape.
-  } else {
-    warnings_.push_back(short_batch_warning(source_.path, held, batch));
+  if (labelled_examples_ == 0 && !classes.empty()) {
+    std::vector<double> labels;
+    for (std::size_t at = 0; at < files_.size(); ++at) {
+      labels.insert(labels.end(), static_cast<std::size_t>(files_[at].examples),
+                    static_cast<double>(classes[at]));
+    }
+    labels_ = tensor_of(labels, {examples_}, true);
+  } else if (labelled_examples_ > 0 && labelled_examples_ < examples_) {
+    warnings_.push_back(
+        fmt::format("{}: only {} of its {} rows have labels, so no metric uses them. Label all.",
+                    source_.path.string(), labelled_examples_, examples_));
   }
 }
 
-std::vector<SampleSet::FileRows> SampleSet::parts_of(std::size_t index) const {
-  if (source_.random_count > 0) return {};
-  if (!folder_samples_.empty()) return folder_samples_.at(index);
-  if (!only_file_ || rows_per_sample_ == 0) return {FileRows()};
-  const std::int64_t first = static_cast<std::int64_t>(index) * rows_per_sample_;
-  return {{0, first, std::min(rows_per_sample_, rows_of(*only_file_) - first)}};
+void SampleSet::read_label_file(const fs::path& path) {
+  std::vector<fs::path> files;
+  for (const File& file : files_) {
+    if (file.examples == 1) files.push_back(file.path);
+  }
+  if (files.size() < files_.size()) files.clear();
+  std::int64_t used = 0;
+  for (std::size_t at = 0; at < starts_[size_]; ++at) used = std::max(used, parts_[at].end());
+  labels_stamp_ = stamp_of(path);
+  labels_ = read_labels(path, {source_.path, examples_, used, files});
+  labels_path_ = path;
+}
+
+std::span<const SampleSet::Part> SampleSet::parts_of(std::size_t index) const {
+  if (files_.empty()) return {};
+  if (only_example_) index = only_example_->first;
+  return std::span(parts_).subspan(starts_.at(index), starts_.at(index + 1) - starts_[index]);
+}
+
+void SampleSet::keep_example(std::size_t example) {
+  const auto wanted = static_cast<std::int64_t>(example);
+  for (std::size_t index = 0; index < size_; ++index) {
+    const auto holds_it = [&](const Part& part) {
+      return part.first_example <= wanted && wanted < part.end();
+    };
+    if (!files_.empty() && std::ranges::none_of(parts_of(index), holds_it)) continue;
+    const std::vector<std::size_t> numbers = read(index).examples.numbers;
+    if (const auto row = std::ranges::find(numbers, example); row != numbers.end()) {
+      only_example_ = {index, row - numbers.begin()};
+      size_ = 1;
+      return;
+    }
+  }
+  fail("The samples have no example {}. Choose one that a run on them has listed.", example);
+}
+
+ExamplePlace SampleSet::place_of(std::size_t example) const {
+  if (files_.empty()) return {};
+  const auto number = static_cast<std::int64_t>(example);
+  const File& file = *std::prev(std::ranges::upper_bound(files_, number, {}, &File::first_example));
+  const fs::path name =
+      file.path == source_.path ? file.path.filename() : file.path.lexically_relative(source_.path);
+  return {
+      name.string(),
+      file.examples > 1 ? std::optional<std::size_t>(number - file.first_example) : std::nullopt,
+      file.is_picture};
 }
 
 std::string SampleSet::name(std::size_t index) const {
+  const std::span<const Part> parts = parts_of(index);
+  if (only_example_) index = only_example_->first;
   if (source_.random_count > 0) return fmt::format("random sample {}", index + 1);
-  if (files_.empty()) return model_.path + " (its example inputs)";
-  if (rows_per_sample_ > 0) {
-    return fmt::format("{} (batch {})", files_[0].string(), index + 1);
-  }
-  const std::vector<FileRows> parts = parts_of(index);
-  return files_[parts[0].file].string() + (parts.size() > 1 ? " (and the next)" : "");
+  if (parts.empty()) return model_.path + " (its example inputs)";
+  const File& file = files_[parts[0].file];
+  const char* more = parts.back().file != parts[0].file ? " (and the next)" : "";
+  if (file.first_sample == file.last_sample) return file.path.string() + more;
+  return fmt::format("{} (batch {}){}", file.path.string(), index - file.first_sample + 1, more);
 }
 
-Sample SampleSet::read_file(std::size_t file, std::vector<std::string>* warnings) const {
-  if (only_file_) return *only_file_;
-  const Bytes bytes = files_.empty() ? model_.example_inputs : map_file(files_[file]);
-  const std::string title = files_.empty() ? name(0) : files_[file].string();
-  try {
-    if (files_.empty()) return bind_in_order(read_torch_save(bytes), model_);
-    const Kind kind = kind_of(bytes);
-    if (kind == Kind::Picture) return picture_sample(decode_(bytes.view), source_.pictures, model_);
-    const SavedValue saved = read_tensors(bytes, kind);
-    if (const auto warning = binding_warning(saved, model_); warning && warnings != nullptr) {
-      warnings->push_back(title + ": " + *warning);
+SampleSet::SharedRecords SampleSet::records_of(std::size_t file) const {
+  if (const std::scoped_lock lock(mutex_); latest_.first == file) return latest_.second;
+  const fs::path& path = files_[file].path;
+  const Bytes bytes = map_file(path);
+  const auto records = std::make_shared<Records>();
+  naming_errors(path.string(), [&] {
+    if (files_[file].is_picture) {
+      records->items = {{picture_sample(decode_(bytes.view), source_.pictures, model_)}};
+    } else {
+      *records = find_records(read_tensors(bytes), model_, path == source_.path);
     }
-    Sample sample = bind_sample(saved, model_);
-    if (!ranks_differ_by(sample, model_.graph, -1)) return sample;
-    // The tensors have one axis too few, so try adding a batch axis.
-    const Sample batched = transform_tensors(sample, [](StoredTensor& tensor) {
-      tensor.sizes.insert(tensor.sizes.begin(), 1);
-      tensor.strides.insert(tensor.strides.begin(), 0);
-    });
-    return has_rows_for(batched, model_.graph) ? batched : sample;
-  } catch (const Damaged& damage) {
-    fail("{}: is damaged: {}. Save or copy it again.", title, damage.what());
-  } catch (const Error& error) {
-    fail("{}: {}", title, error.what());
-  } catch (const std::bad_alloc& lack) {
-    fail("{}: cannot be read. {}", title, explain(lack));
-  }
+  });
+  const std::scoped_lock lock(mutex_);
+  latest_ = {file, records};
+  return records;
 }
 
 void SampleSet::require_unchanged(std::size_t index) const {
-  if (files_.empty()) return;
-  for (const FileRows& part : parts_of(index)) {
-    if (stamp_of(files_[part.file]) != stamps_[part.file]) {
-      fail("{}: has changed on disk during the run. Run again once it is saved.",
-           files_[part.file].string());
-    }
-  }
+  const auto require = [](const fs::path& path, const FileStamp& stamp) {
+    if (stamp_of(path) == stamp) return;
+    fail("{}: has changed on disk during the run. Run again once it is saved.", path.string());
+  };
+  for (const Part& part : parts_of(index)) require(files_[part.file].path, files_[part.file].stamp);
+  if (!labels_path_.empty()) require(labels_path_, labels_stamp_);
 }
 
-Sample SampleSet::read(std::size_t index) const {
-  std::vector<Sample> pieces;
-  if (source_.random_count > 0) pieces.push_back(random_sample(model_, source_.seed, index));
-  for (const FileRows& part : parts_of(index)) {
-    const Sample whole = read_file(part.file);
-    const bool is_stack = ranks_differ_by(whole, model_.graph, 1);
-    pieces.push_back(part.rows == 0 ? whole : transform_tensors(whole, [&](StoredTensor& tensor) {
-      select_rows(tensor, part.first, part.rows);
-      if (!is_stack) return;
-      tensor.sizes.erase(tensor.sizes.begin());
-      tensor.strides.erase(tensor.strides.begin());
-    }));
+Batch SampleSet::read_part(const Part& part) const {
+  const SharedRecords records = records_of(part.file);
+  const Record& record = records->items.at(part.record);
+  const auto narrowed = [&](StoredTensor tensor) {
+    if (part.rows > 0) tensor = select_rows(std::move(tensor), part.first, part.rows);
+    return record.is_stack ? without_first_axis(std::move(tensor)) : tensor;
+  };
+  Batch batch{transform_tensors(record.inputs, narrowed)};
+  batch.examples.numbers = numbers_from(part.first_example, batch.inputs);
+  if (labels_) {
+    batch.examples.labels = select_rows(*labels_, part.first_example, part.examples);
+  } else if (record.labels && labelled_examples_ == examples_) {
+    batch.examples.labels = narrowed(*record.labels);
   }
-  const Sample sample = pieces.size() == 1 ? pieces[0] : concatenated(pieces, name(index));
-  check_sample(sample, model_, name(index));
-  return sample;
+  return batch;
+}
+
+Batch SampleSet::read_whole(std::size_t index) const {
+  if (!files_.empty()) {
+    require_unchanged(index);
+    std::vector<Batch> pieces;
+    for (const Part& part : parts_of(index)) pieces.push_back(read_part(part));
+    return joined(pieces, name(index));
+  }
+  Batch batch;
+  if (source_.random_count > 0) {
+    batch.inputs = random_sample(model_, source_.seed, index);
+  } else {
+    naming_errors(name(index), [&] {
+      batch.inputs = bind_in_order(read_torch_save(model_.example_inputs), model_);
+    });
+  }
+  batch.examples.numbers =
+      numbers_from(static_cast<std::int64_t>(index) * count_examples(batch.inputs), batch.inputs);
+  return batch;
+}
+
+Batch SampleSet::read(std::size_t index) const {
+  Batch batch = read_whole(only_example_ ? only_example_->first : index);
+  if (const std::int64_t rows = rows_of(batch.inputs); only_example_ && rows > 0) {
+    const std::int64_t row = only_example_->second;
+    const Sample alone = transform_tensors(
+        batch.inputs, [&](StoredTensor tensor) { return select_rows(std::move(tensor), row, 1); });
+    batch = {concatenated(std::vector(static_cast<std::size_t>(rows), alone), name(index))};
+  }
+  batch.inputs = with_lossless_casts(std::move(batch.inputs), model_);
+  check_sample(batch.inputs, model_, name(index));
+  return batch;
 }
 
 }  // namespace twinlens

@@ -8,6 +8,7 @@
 #include "core/diagnose/sensitivity.h"
 #include "core/results/quantizer_names.h"
 #include "core/text/finding_text.h"
+#include "core/text/metric_text.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
 
@@ -140,7 +141,8 @@ const char* cause_title(Cause cause) {
 FindingSummary summary_of(const Finding& finding, const Structure& structure) {
   FindingSummary summary{.title = cause_title(finding.cause),
                          .place = blamed_place(finding, structure),
-                         .advice = finding_advice(finding, structure)};
+                         .advice = finding_advice(finding, structure),
+                         .metric = finding_metric_text(finding)};
   const auto quantizer = [&](const QuantizerEvidence& evidence) {
     summary.evidence = quantizer_evidence(
         finding, evidence, structure.model.quantizers.at(finding.quantizer.value_or(0)));

@@ -23,6 +23,7 @@ struct FindingSummary {
   std::string evidence;  // "13% of its values lie outside its range."
   std::string advice;    // What to do, without the fix's figure.
   std::optional<FindingGain> gain;
+  std::string metric;  // What that does to the objective's metric.
 };
 
 // The cause in a few words: "Values are clipped".

@@ -312,10 +312,14 @@ std::string finding_label(const Comparison& comparison, std::size_t quantizer) {
 std::string sweep_text(const Report& report, const Comparison& comparison) {
   const std::size_t samples = comparison.diagnosis.sensitivity.samples;
   if (samples == 0 || comparison.model().quantizers.empty()) return {};
+  const bool is_by_kl =
+      std::ranges::any_of(comparison.diagnosis.sensitivity.baseline,
+                          [](const OutputFigure& each) { return each.kl_divergence.has_value(); });
+  const char* how = is_by_kl ? " by the KL divergence," : "";
   return samples < report.samples
-             ? fmt::format("Gains were measured on the first {} of {} samples.", samples,
+             ? fmt::format("Gains were measured{} on the first {} of {} samples.", how, samples,
                            report.samples)
-             : fmt::format("Gains were measured on {}.", counted(samples, "sample"));
+             : fmt::format("Gains were measured{} on {}.", how, counted(samples, "sample"));
 }
 
 std::string chance_text(std::optional<std::uint64_t> too_few_values) {

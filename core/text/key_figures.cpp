@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <array>
 
+#include <utility>
 #include "core/base/printable.h"
+#include "core/text/metric_text.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
 
@@ -46,11 +48,38 @@ KeyFigure size_figure(const ModelInfo& reference, const ModelInfo& model) {
 std::string worst_output_note(const Report& report, const Comparison& comparison,
                               const Measurement& worst) {
   if (!worst.source.empty()) return "worst part of an output";
+  if (report.example) return fmt::format("on example {}", *report.example);
   const std::size_t outputs = comparison.measurements.outputs.size();
   if (outputs > 1) return fmt::format("worst of {} outputs", outputs);
   if (report.source.is_example()) return "on the example inputs";
   return "on " +
          counted(report.samples, report.source.random_count > 0 ? "random sample" : "sample");
+}
+
+KeyFigure metric_figure(const Metric& metric) {
+  const std::string interval = metric_interval_text(metric);
+  std::string note = interval.empty() ? "on " + counted(metric.examples, "example") : interval;
+  if (metric.has_ground_truth && metric.change)
+    note = fmt::format("{} ({})", metric_change_text(metric), note);
+  return {metric_name(metric.kind), metric_values_text(metric), note};
+}
+
+// A row for each metric that has ground truth, or that the figures of outputs do not repeat.
+void add_metric_rows(const Report& report, std::vector<CandidateRow>& rows) {
+  for (std::size_t at = 0; at < report.candidates.size(); ++at) {
+    const Comparison& comparison = report.candidates[at];
+    for (const Metric& metric : comparison.measurements.metrics) {
+      if (metric.kind == MetricKind::Top1Agreement || metric.kind == MetricKind::KlDivergence)
+        continue;
+      const std::string title = metric_title(metric, comparison.structure);
+      auto row = std::ranges::find(rows, title, &CandidateRow::title);
+      if (row == rows.end()) {
+        row = rows.insert(row, {title, metric_name(metric.kind).help,
+                                std::vector<std::string>(report.candidates.size())});
+      }
+      row->cells[at] = metric_values_text(metric);
+    }
+  }
 }
 
 // How a figure of one output is read and spelled.
@@ -71,6 +100,27 @@ constexpr auto output_figures = std::to_array<OutputFigureText>({
     {figure::mse, [](const Measurement& output) { return error_text(output.mean_squared_error); }},
     {figure::max_error, [](const Measurement& output) { return error_text(output.max_error); }},
 });
+
+// The first metric that needs no labels, unless an output's logits agree less than that shows.
+std::optional<KeyFigure> label_free_figure(const Measurements& measurements) {
+  const std::vector<Measurement>& outputs = measurements.outputs;
+  const auto logits = std::ranges::min_element(
+      outputs, {}, [](const Measurement& output) { return output.top1_agreement.value_or(2); });
+  const auto metric = std::ranges::find(measurements.metrics, false, &Metric::has_ground_truth);
+  const bool has_logits = logits != outputs.end() && logits->top1_agreement;
+  if (metric != measurements.metrics.end() &&
+      (!has_logits || std::cmp_equal(metric->output, logits - outputs.begin()))) {
+    return KeyFigure{
+        metric_name(metric->kind), metric_values_text(*metric),
+        metric->kind == MetricKind::Top1Agreement
+            ? "of " + counted(metric->positions.value_or(metric->examples), "prediction")
+            : "on " + counted(metric->examples, "example")};
+  }
+  if (!has_logits) return std::nullopt;
+  const std::uint64_t rows = logits->sums.value_or(ErrorSums()).rows;
+  return KeyFigure{figure::top1, top1_text(*logits),
+                   rows > 0 ? "of " + counted(rows, "prediction") : ""};
+}
 
 // Adds the rows of one output, or only the SQNR of one of its parts.
 void add_output_rows(const Report& report, const OutputPlace& place,
@@ -100,20 +150,27 @@ void add_output_rows(const Report& report, const OutputPlace& place,
 
 }  // namespace
 
+const Metric* leading_metric(const Report& report, const Comparison& comparison) {
+  const std::vector<Metric>& metrics = comparison.measurements.metrics;
+  const auto found = std::ranges::find_if(metrics, [&](const Metric& metric) {
+    return !metric.is_near_guessing &&
+           (metric.has_ground_truth || !report.source.metrics.chosen.empty());
+  });
+  return found == metrics.end() ? nullptr : &*found;
+}
+
 std::vector<KeyFigure> key_figures(const Report& report, const Comparison& comparison) {
   if (report.candidates.empty()) return {size_figure(report.reference, report.reference)};
   std::vector<KeyFigure> figures;
+  const Metric* leading = leading_metric(report, comparison);
+  if (leading != nullptr) figures.push_back(metric_figure(*leading));
   if (const Measurement* worst = worst_output(comparison)) {
     figures.push_back({worst->agreement && !worst->sqnr ? figure::agreement : figure::output_sqnr,
                        headline(worst), worst_output_note(report, comparison, *worst)});
   }
-  const std::vector<Measurement>& outputs = comparison.measurements.outputs;
-  const auto logits = std::ranges::min_element(
-      outputs, {}, [](const Measurement& output) { return output.top1_agreement.value_or(2); });
-  if (logits != outputs.end() && logits->top1_agreement) {
-    const std::uint64_t rows = logits->sums.value_or(ErrorSums()).rows;
-    figures.push_back(
-        {figure::top1, top1_text(*logits), rows > 0 ? "of " + counted(rows, "prediction") : ""});
+  if (leading == nullptr && !report.example) {
+    if (std::optional<KeyFigure> other = label_free_figure(comparison.measurements))
+      figures.push_back(std::move(*other));
   }
   figures.push_back(size_figure(report.reference, comparison.model()));
   if (comparison.is_what_if()) figures.back().note = "without the what-if";
@@ -133,6 +190,7 @@ std::vector<CandidateRow> candidate_rows(const Report& report) {
                           (comparison.is_what_if() ? " without the what-if" : ""));
   }
   std::vector<CandidateRow> rows;
+  add_metric_rows(report, rows);
   for (std::size_t output = 0; output < part_counts.size(); ++output) {
     add_output_rows(report, {output}, rows);
     for (std::size_t part = 0; part < part_counts[output]; ++part) {

@@ -8,6 +8,10 @@
 
 namespace twinlens {
 
+// The metric that leads the verdict: the first with ground truth that the reference predicts, or
+// else the first that the user chose. Null if there is none.
+const Metric* leading_metric(const Report& report, const Comparison& comparison);
+
 // The few figures that back the verdict on this comparison, the most telling first.
 std::vector<KeyFigure> key_figures(const Report& report, const Comparison& comparison);
 

@@ -11,6 +11,7 @@
 #include "core/text/key_figures.h"
 #include "core/text/pair_table.h"
 #include "core/text/recipe_text.h"
+#include "core/text/task_tables.h"
 #include "core/text/wording.h"
 
 namespace twinlens {
@@ -86,6 +87,18 @@ std::string verdict_section(const Report& report, const Comparison& comparison,
   return text;
 }
 
+// The metrics stand in the open, and the examples and the classes start closed.
+std::string task_section(const Report& report, const Comparison& comparison) {
+  constexpr std::size_t most_examples = 20;
+  std::string text;
+  for (const TaskTable& each : task_tables(report, comparison, most_examples)) {
+    std::string body = table(each.with_titles(), each.first_figure);
+    for (const std::string& note : each.notes) body += literal(note) + "\n\n";
+    text += text.empty() ? fmt::format("### {}\n\n{}", each.title, body) : folded(each.title, body);
+  }
+  return text;
+}
+
 std::string findings_section(const Comparison& comparison) {
   const Diagnosis& diagnosis = comparison.diagnosis;
   if (diagnosis.findings.empty() && !diagnosis.recipe) return {};
@@ -157,6 +170,7 @@ std::string report_markdown(const Report& report, const Bands& bands,
   std::string text = report.candidates.empty() ? verdict_section(report, report.alone, bands) : "";
   for (const Comparison& comparison : report.candidates) {
     text += verdict_section(report, comparison, bands);
+    text += task_section(report, comparison);
     text += findings_section(comparison);
     text += changes_section(report, comparison);
     if (report.samples > 0) text += pairs_section(comparison);

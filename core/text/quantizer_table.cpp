@@ -7,6 +7,7 @@
 #include "core/base/enum_names.h"
 #include "core/diagnose/sensitivity.h"
 #include "core/text/finding_text.h"
+#include "core/text/metric_text.h"
 #include "core/text/wording.h"
 
 namespace twinlens {
@@ -57,13 +58,30 @@ std::string output_text(Row row) {
                      output.part ? fmt::format(", part {}", *output.part) : "");
 }
 
+// The objective's metric with the quantizer's group bypassed.
+Number metric_without(Row row) {
+  const std::vector<Gain> gains = gains_of(row.comparison.diagnosis, row.index);
+  return gains.empty() ? std::nullopt : gains[0].metric_without;
+}
+
+std::string metric_without_text(Row row) {
+  const std::optional<MetricKind> kind = row.comparison.diagnosis.origin.objective.metric;
+  return kind && metric_without(row) ? metric_value_text(*kind, metric_without(row)) : "";
+}
+
+Number metric_rank(Row row) {
+  const std::optional<MetricKind> kind = row.comparison.diagnosis.origin.objective.metric;
+  return kind && is_higher_better(*kind) ? negated(metric_without(row)) : metric_without(row);
+}
+
 constexpr auto columns = std::to_array<QuantizerColumn>({
     {{"Quantizer", "The layer, and which of its tensors is rounded."},
      [](Row row) { return std::string(row.name); }},
     {{"Type", "The integer type, and which part of the tensor has its own scale."}, type_text},
     {{"Gain",
       "How much the SQNR of an output rises when this quantizer, and those that share its scale, "
-      "are bypassed."},
+      "are bypassed. If the diagnosis goes by a metric of classes or tokens, it is how much the KL "
+      "divergence falls."},
      [](Row row) { return drop_text(gain_of(row.comparison.diagnosis, row.index)); },
      negated_gain},
     {{"Finding",
@@ -87,6 +105,10 @@ constexpr auto columns = std::to_array<QuantizerColumn>({
     {{"Output without", "The output's SQNR with only this quantizer bypassed."},
      output_text<&QuantizerEffect::without>,
      [](Row row) { return negated(output_db<&QuantizerEffect::without>(row)); }},
+    {{"Metric without",
+      "The diagnosis's metric with this quantizer, and those that share its scale, bypassed."},
+     metric_without_text,
+     metric_rank},
     {{"Output alone", "The output's SQNR with every other quantizer bypassed."},
      output_text<&QuantizerEffect::alone>,
      output_db<&QuantizerEffect::alone>},

@@ -5,6 +5,7 @@
 #include "core/base/overloaded.h"
 #include "core/base/printable.h"
 #include "core/text/finding_text.h"
+#include "core/text/metric_text.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
 
@@ -164,8 +165,11 @@ std::string fix_outcome(const Finding& finding, const Structure& structure) {
 }
 
 std::string finding_remedy(const Finding& finding, const Structure& structure) {
-  const std::string outcome = fix_outcome(finding, structure);
-  return finding_advice(finding, structure) + (outcome.empty() ? "" : ' ' + outcome);
+  std::string text = finding_advice(finding, structure);
+  for (const std::string& more : {fix_outcome(finding, structure), finding_metric_text(finding)}) {
+    if (!more.empty()) text.append(" ").append(more);
+  }
+  return text;
 }
 
 }  // namespace twinlens

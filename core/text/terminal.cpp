@@ -12,10 +12,12 @@
 #include "core/text/finding_summary.h"
 #include "core/text/finding_text.h"
 #include "core/text/key_figures.h"
+#include "core/text/metric_text.h"
 #include "core/text/output_text.h"
 #include "core/text/pair_table.h"
 #include "core/text/quantizer_table.h"
 #include "core/text/recipe_text.h"
+#include "core/text/task_tables.h"
 #include "core/text/verdict.h"
 #include "core/text/wording.h"
 
@@ -143,6 +145,18 @@ std::string verdict_text(const Verdict& verdict) {
                      next.empty() ? "" : " ", next, table(rows, none));
 }
 
+std::string task_tables_text(const Report& report, const Comparison& comparison,
+                             std::size_t most_rows) {
+  constexpr std::size_t most_examples = 5;
+  std::string text;
+  for (const TaskTable& each :
+       task_tables(report, comparison, most_rows == none ? none : most_examples)) {
+    text += fmt::format("\n  {}\n{}", each.title, table(each.with_titles(), each.first_figure));
+    for (const std::string& note : each.notes) text += fmt::format("  {}\n", note);
+  }
+  return text;
+}
+
 std::string unmatched_text(const ModelInfo& model, const std::vector<std::size_t>& nodes, Side side,
                            std::size_t most) {
   if (nodes.empty()) return {};
@@ -210,7 +224,10 @@ std::string diagnosis_text(const Report& report, const Comparison& comparison) {
     for (const Recipe::Point& point : recipe->curve) {
       rows.push_back({std::to_string(point.layers), megabytes_text(point.weight_bytes),
                       sqnr_text(point.output)});
+      if (recipe->metric)
+        rows.back().push_back(metric_value_text(recipe->metric->kind, point.metric));
     }
+    if (recipe->metric) rows[0].emplace_back(metric_name(recipe->metric->kind).title);
     text += '\n' + table(rows, 0);
   }
   return text;
@@ -248,7 +265,8 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
   std::string text;
   for (const Comparison& comparison : report.candidates) {
     if (!text.empty()) text += '\n';
-    text += verdict_text(verdict_of(report, comparison)) + diagnosis_text(report, comparison) +
+    text += verdict_text(verdict_of(report, comparison)) +
+            task_tables_text(report, comparison, most_rows) + diagnosis_text(report, comparison) +
             '\n' +
             printable(fmt::format("{} against {}, on {}", label(comparison.model()),
                                   label(report.reference), samples_text(report))) +

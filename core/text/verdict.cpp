@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include <array>
 #include "core/base/printable.h"
 #include "core/diagnose/error_flow.h"
 #include "core/text/difference_text.h"
 #include "core/text/finding_summary.h"
 #include "core/text/finding_text.h"
 #include "core/text/key_figures.h"
+#include "core/text/metric_text.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
 
@@ -23,6 +25,24 @@ Health health_at(double db, const Bands& bands) {
   if (db < bands.bad) return Health::Bad;
   if (db < bands.doubtful) return Health::Doubtful;
   return db < bands.doubtful + good_margin_db ? Health::Fair : Health::Good;
+}
+
+Health worse_of(Health a, Health b) {
+  constexpr std::array worst_first{Health::Bad, Health::Doubtful, Health::Fair, Health::Good};
+  return std::ranges::find(worst_first, a) < std::ranges::find(worst_first, b) ? a : b;
+}
+
+// By the drop as a share of the reference's value, or for PSNR of its squared error. A drop that
+// may be chance is not called bad, but a large one is not called good either.
+Health health_by(const Metric& metric) {
+  const double drop = drop_between(metric.kind, 0, metric.change.value_or(0));
+  if (drop <= 0) return Health::Good;
+  const double share = metric.kind == MetricKind::Psnr
+                           ? std::pow(10, drop / 10) - 1
+                           : drop / std::abs(metric.reference.value_or(0));
+  if (share >= 0.05) return metric.within_chance == false ? Health::Bad : Health::Doubtful;
+  if (share >= 0.01) return metric.within_chance == false ? Health::Doubtful : Health::Fair;
+  return metric.within_chance == false && share >= 0.001 ? Health::Fair : Health::Good;
 }
 
 // Whether the candidate has other operators or arguments, and not only other numbers or types.
@@ -68,6 +88,12 @@ class VerdictBuilder {
       judge_outputs();
       point_to_error();
       verdict_.next = next_step();
+    }
+    if (report_.example) {
+      verdict_.headline =
+          fmt::format("On example {}{}{}", *report_.example,
+                      comparison_.is_what_if() ? ": " : " alone, ", verdict_.headline);
+      verdict_.next = NextStep::ShowAllExamples;
     }
     return std::move(verdict_);
   }
@@ -120,7 +146,10 @@ class VerdictBuilder {
           place_label(structure_, {static_cast<std::size_t>(output - outputs.begin())}));
     };
     const Health health = lowest ? health_at(*lowest, bands_) : Health::Good;
-    if (std::ranges::any_of(outputs, [](const Measurement& each) { return each.mismatched > 0; })) {
+    const bool has_nan =
+        std::ranges::any_of(outputs, [](const Measurement& each) { return each.mismatched > 0; });
+    const bool is_exact = !lowest || (std::isinf(*lowest) && *lowest > 0);
+    if (has_nan) {
       say(Health::Bad, "differs from", " by NaN or infinity");
     } else if (health == Health::Bad) {
       say(health, "is far from");
@@ -140,7 +169,30 @@ class VerdictBuilder {
       say(Health::Doubtful, "was only partly compared with");
       verdict_.detail = "The run did not finish, so its figures may be incomplete.";
     } else {
-      judge_close_outputs(health, !lowest || std::isinf(*lowest));
+      judge_close_outputs(health, is_exact);
+    }
+    if (!has_nan && !report_.partial && uncompared == outputs.end() &&
+        (!is_exact || unequal != outputs.end())) {
+      lead_with_metric(health);
+    }
+  }
+
+  // `health` is that of the outputs' SQNR.
+  void lead_with_metric(Health health) {
+    const Metric* metric = leading_metric(report_, comparison_);
+    if (metric == nullptr || !metric->has_ground_truth || !metric->change) return;
+    verdict_.health = worse_of(verdict_.health, health_by(*metric));
+    std::string& text = verdict_.headline;
+    if (metric->change == 0) {
+      text = fmt::format("{} has the same {} as {}", names_[Candidate], metric_phrase(metric->kind),
+                         names_[Reference]);
+    } else {
+      text = names_[Candidate] + ' ' + metric_change_phrase(*metric);
+    }
+    if (metric->change != 0 && metric->within_chance != false) {
+      text += metric->within_chance ? ", which is within chance" : ", which may be chance";
+    } else if (health_by(*metric) == Health::Good && worse_of(health, Health::Doubtful) == health) {
+      text += ", but its outputs differ noticeably";
     }
   }
 
@@ -148,8 +200,15 @@ class VerdictBuilder {
   void judge_close_outputs(Health health, bool is_exact) {
     constexpr double least_agreement = 0.99;
     double agreement = 1;
-    for (const Measurement& output : comparison_.measurements.outputs) {
-      agreement = std::min(agreement, output.top1_agreement.value_or(1));
+    const Measurements& measurements = comparison_.measurements;
+    for (std::size_t at = 0; at < measurements.outputs.size(); ++at) {
+      // A metric leaves padding out, so it knows better.
+      const auto metric = std::ranges::find(measurements.metrics, at, &Metric::output);
+      if (metric == measurements.metrics.end() || metric->kind != MetricKind::Top1Agreement) {
+        agreement = std::min(agreement, measurements.outputs[at].top1_agreement.value_or(1));
+      } else {
+        agreement = std::min(agreement, metric->candidate.value_or(0));
+      }
     }
     const char* relation = health == Health::Fair ? "is fairly close to" : "is close to";
     if (agreement < least_agreement) {
@@ -166,6 +225,14 @@ class VerdictBuilder {
                             ? fmt::format("With the what-if, the output goes from {} to {}",
                                           headline(worst_output(*unchanged)), now)
                             : "With the what-if, " + verdict_.headline;
+    const Metric* metric = leading_metric(report_, comparison_);
+    const Metric* before = unchanged != nullptr ? leading_metric(report_, *unchanged) : nullptr;
+    if (metric != nullptr && before != nullptr && metric->kind == before->kind) {
+      verdict_.headline =
+          fmt::format("With the what-if, {} goes from {} to {}", metric_phrase(metric->kind),
+                      metric_value_text(before->kind, before->candidate),
+                      metric_value_text(metric->kind, metric->candidate));
+    }
     verdict_.detail = "Hypothetical figures: " + changes_text(structure_) + '.';
     verdict_.next = NextStep::EndWhatIf;
   }
@@ -218,6 +285,10 @@ class VerdictBuilder {
   // What to say where there is no place to point to.
   std::string basis() const {
     std::string text = fmt::format("Measured on {}.", samples_text(report_));
+    if (const Metric* metric = leading_metric(report_, comparison_)) {
+      if (std::string chance = metric_chance_text(*metric); !chance.empty())
+        text = std::move(chance);
+    }
     if (!output_cautions(structure_).empty()) {
       return text + " Check that both models return the same things in the same order.";
     }

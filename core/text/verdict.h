@@ -14,7 +14,8 @@
 
 namespace twinlens {
 
-// How the candidate's outputs compare, by the same SQNR bands that colour the graphs.
+// How the candidate's outputs compare, by the same SQNR bands that colour the graphs. A metric
+// that gets worse can only lower it.
 enum class Health : std::uint8_t {
   Unmeasured,
   Bad,
@@ -33,6 +34,7 @@ enum class NextStep : std::uint8_t {
   TryRecipe,
   ShowChanges,
   EndWhatIf,
+  ShowAllExamples,
   Export,
 };
 

@@ -98,6 +98,8 @@ std::string caveat(const Measurement& measurement) {
         " left out");
   }
   if (measurement.masked > 0) add(counted(measurement.masked, "masked element") + " left out");
+  if (measurement.includes_padding)
+    add("includes padding, whose place in this tensor is not known");
   return text;
 }
 
@@ -223,12 +225,15 @@ std::string source_text(const SampleSource& source) {
 
 std::string samples_text(const Report& report) {
   if (report.samples == 0) return "not run";
+  if (report.example)
+    return fmt::format("example {} of {}", *report.example, source_text(report.source));
   if (report.source.is_example()) return source_text(report.source);
   if (report.source.random_count > 0) {
     return fmt::format("{} (seed {})", counted(report.samples, "random sample"),
                        report.source.seed);
   }
-  return counted(report.samples, "sample") + " from " + source_text(report.source);
+  return counted(report.samples, "sample") + " from " + source_text(report.source) +
+         (report.source.ignore_padding && report.padded_share ? ", without padding" : "");
 }
 
 std::string model_name(const ModelInfo& model) {

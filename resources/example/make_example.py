@@ -119,6 +119,8 @@ def main() -> None:
     (HERE / "inputs").mkdir(exist_ok=True)
     for index, sample in enumerate(samples):
         torch.save(sample, HERE / "inputs" / f"{index:03}.pt")
+    lines = "".join(f"{label}\n" for label in labels[:held_out].tolist())
+    (HERE / "inputs/labels.txt").write_text(lines)
 
     with torch.no_grad():
         flawed, sound = quantize(model, calibration, True), quantize(model, calibration, False)

@@ -37,11 +37,11 @@ Recipe search(
   }
   return search_recipe(choices, {0, 1000, output({})}, target_db,
                        [&](const ChangeSet& base, const std::vector<ChangeSet>& variants) {
-                         std::vector<Sqnr> outputs;
+                         std::vector<Recipe::Point> outputs;
                          for (ChangeSet variant : variants) {
                            variant.float_pairs.insert(base.float_pairs.begin(),
                                                       base.float_pairs.end());
-                           outputs.push_back(output(variant.float_pairs));
+                           outputs.push_back({.output = output(variant.float_pairs)});
                          }
                          return outputs;
                        });

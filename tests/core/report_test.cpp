@@ -108,6 +108,20 @@ Report small_report() {
            0,
            QuantizerEvidence{.own = Sqnr{20}, .output_with = {20}, .output_without = {{}, true}}}}};
   candidate.diagnosis.findings[0].fix = {{Requantize{"round", 16}}, Sqnr{68}};
+  candidate.measurements.metrics = {{.kind = MetricKind::Top5Accuracy,
+                                     .has_ground_truth = true,
+                                     .reference = 0.75,
+                                     .candidate = 0.5,
+                                     .change = -0.25,
+                                     .interval = Interval{-0.75, 0.25},
+                                     .examples = 4,
+                                     .within_chance = true,
+                                     .examples_to_settle = 40}};
+  candidate.measurements.answers = {
+      .examples = 4,
+      .changed = 1,
+      .changed_examples = {{.example = 2, .answers = {1, 3}, .label = 1, .file = "0.pt", .row = 2}},
+      .classes = {{1, 4, {3, 2}}}};
   return {.samples = 1,
           .source = {"inputs"},
           .reference = {.path = "a.pt2",
@@ -123,7 +137,9 @@ constexpr const char* small_report_json = R"json({
   "format": 1, "samples": 1, "inputs": "inputs", "example_inputs": false,
   "random_samples": 0, "seed": 0, "sample_limit": 0, "sample_files": [],
   "pictures": {"crop_share": 0.875, "size": 224,
-               "mean": [0.485, 0.456, 0.406], "deviation": [0.229, 0.224, 0.225]},
+               "mean": [0.485, 0.456, 0.406], "deviation": [0.229, 0.224, 0.225],
+               "interpolation": "bilinear", "crop_mode": "center"},
+  "ignored_label": -100, "ignore_padding": false,
   "partial": false, "weights_compared": true, "warnings": [], "pairings": [], "notes": [],
   "reference": {
     "path": "a.pt2", "quantizers": [], "unrunnable": [],
@@ -153,6 +169,12 @@ constexpr const char* small_report_json = R"json({
       "diagnosis": {"objective": {}}},
     "verdict": {"health": "bad", "headline": "With the what-if, b.pt2 is far from a.pt2",
                 "detail": "Hypothetical figures: requantize stem:output with 4 bits over 0 to 6."},
+    "metrics": [{"name": "top5_accuracy", "output": 0, "reference": 0.75, "candidate": 0.5, "change": -0.25,
+                 "interval": [-0.75, 0.25], "examples": 4, "has_ground_truth": true, "within_chance": true,
+                 "examples_to_settle": 40}],
+    "answers": {"output": 0, "examples": 4, "changed": 1,
+      "changed_examples": [{"example": 2, "file": "0.pt", "row": 2, "reference": 1, "candidate": 3, "label": 1}],
+      "classes": [{"label": 1, "examples": 4, "reference_right": 3, "candidate_right": 2}]},
     "hypothesis": [{"action": "requantize", "target": "round", "bits": 4, "low": 0, "high": 6}],
     "outputs": [{"sqnr_db": 20, "exact": false}],
     "output_results": [{

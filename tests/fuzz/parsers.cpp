@@ -5,6 +5,8 @@
 #include "core/diagram/evidence.h"
 #include "core/diagram/outline.h"
 #include "core/formats/array_files.h"
+#include "core/formats/label_table.h"
+#include "core/formats/number_lists.h"
 #include "core/formats/pt2_archive.h"
 #include "core/graph/text.h"
 #include "core/match/match.h"
@@ -100,11 +102,12 @@ bool parses(std::string_view parser, std::string_view bytes) {
     if (parser == "pt2") read_program(view);
     if (parser == "onnx") read_onnx_model(view);
     if (parser == "pickle") {
-      read_torch_save(Bytes::holding(archive_around(bytes)),
-                      static_cast<PythonObjects>(bytes.size() % 2));
+      with_lists_as_tensors(read_torch_save(Bytes::holding(archive_around(bytes)),
+                                            static_cast<PythonObjects>(bytes.size() % 3)));
     }
     if (parser == "npy") read_npy(view);
     if (parser == "safetensors") read_safetensors(view);
+    if (parser == "labels") parse_label_table(bytes);
     if (parser == "report") read_report(bytes);
     if (parser == "rules") parse_rules(bytes, "rules.toml");
     return true;

@@ -22,6 +22,9 @@ QString html_sqnr(const Scene& scene, const Measurement* measurement);
 // The verdict with its figures, and the report's warnings.
 QString html_verdict(const Scene& scene);
 
+// The tables of metrics, changed answers and classes. Empty if there is no metric.
+QString html_metrics(const Scene& scene);
+
 // A card for each finding, and the recipe. Empty if there is neither.
 QString html_findings(const Scene& scene);
 

@@ -2,6 +2,7 @@
 #include "core/text/finding_text.h"
 #include "core/text/key_figures.h"
 #include "core/text/recipe_text.h"
+#include "core/text/task_tables.h"
 #include "core/text/wording.h"
 #include "ui/export/html_parts.h"
 #include "ui/export/titled_pictures.h"
@@ -47,6 +48,23 @@ QString finding_card(const Scene& scene, std::size_t index) {
          paragraph("", finding_message(finding, comparison.structure)) + "</details></div>\n";
 }
 
+QString task_table(const TaskTable& table) {
+  QString html = "<table class=\"narrow\">";
+  const char* tag = "th";
+  for (const std::vector<std::string>& row : table.with_titles()) {
+    html += "\n<tr>";
+    for (std::size_t at = 0; at < row.size(); ++at) {
+      html += QString("<%1%2>%3</%1>")
+                  .arg(tag, at < table.first_figure ? "" : " class=\"figure\"", escaped(row[at]));
+    }
+    html += "</tr>";
+    tag = "td";
+  }
+  html += "</table>";
+  for (const std::string& note : table.notes) html += paragraph("muted", note);
+  return html;
+}
+
 }  // namespace
 
 QString html_verdict(const Scene& scene) {
@@ -63,6 +81,17 @@ QString html_verdict(const Scene& scene) {
   html += "</header>\n";
   for (const std::string& warning : cautions(*outline.report, outline.comparison())) {
     html += QString("<p><b>Warning:</b> %1</p>\n").arg(escaped(warning));
+  }
+  return html;
+}
+
+QString html_metrics(const Scene& scene) {
+  QString html;
+  for (const TaskTable& table :
+       task_tables(*scene.outline().report, scene.outline().comparison(), none)) {
+    html += html.isEmpty() ? task_table(table)
+                           : QString("<details><summary>%1</summary>%2</details>")
+                                 .arg(escaped(table.title), task_table(table));
   }
   return html;
 }

@@ -196,7 +196,7 @@ QByteArray to_html(const Scene& scene, const std::optional<Area>& crop) {
       "<title>" +
       title + "</title>\n<style>\n" + style(scene.theme()) + "</style>\n</head>\n<body>\n" +
       html_verdict(scene) + "<p class=\"muted\">" + title + ". " +
-      scene_subtitle(scene).toHtmlEscaped() + ".</p>\n" +
+      scene_subtitle(scene).toHtmlEscaped() + ".</p>\n" + section("Metrics", html_metrics(scene)) +
       section("Findings", html_findings(scene)) + section("Candidates", html_candidates(scene)) +
       section("Outputs", outputs(scene)) + section("Notes", notes(scene)) +
       section("Repeated blocks", html_block_map(scene)) + section("Modules", html_modules(scene)) +

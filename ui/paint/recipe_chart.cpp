@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <ranges>
 #include "core/base/printable.h"
+#include "core/text/metric_text.h"
 #include "core/text/wording.h"
 #include "ui/paint/chart.h"
 #include "ui/paint/text.h"
@@ -13,12 +14,14 @@ double megabytes(const Recipe::Point& point) {
   return static_cast<double>(point.weight_bytes) / 1e6;
 }
 
-// Draws the recipe search's curve and the target SQNR, and circles the chosen point.
+// Draws the recipe search's curve and its target, and circles the chosen point.
 class RecipeChart : public Chart {
  public:
   RecipeChart(Recipe recipe, const Theme& theme) : recipe_(std::move(recipe)), theme_(theme) {}
 
-  QString title() const override { return "Output SQNR against the size of the weights"; }
+  QString title() const override {
+    return plain(figure_title()) + " against the size of the weights";
+  }
   bool ignores_what_if() const override { return true; }
   double smallest_span() const override { return extent().span() / 100; }
 
@@ -32,27 +35,27 @@ class RecipeChart : public Chart {
 
   void paint(QPainter& painter, TextPainter& text_painter, const QRectF& bounds,
              const ChartState& state) const override {
-    Range heights{recipe_.target_db, recipe_.target_db};
-    for (const Recipe::Point& point : recipe_.curve) {
-      const double db = point.output.db.value_or(recipe_.target_db);
-      heights = {std::min(heights.low, db), std::max(heights.high, db)};
+    const double goal = target_height();
+    std::vector<Recipe::Point> points = recipe_.curve;
+    if (const std::optional<Recipe::Point> point = held_out()) points.push_back(*point);
+    Range heights{goal, goal};
+    for (const Recipe::Point& point : points) {
+      const double height = std::isfinite(height_of(point)) ? height_of(point) : goal;
+      heights = {std::min(heights.low, height), std::max(heights.high, height)};
     }
-    if (recipe_.check) {
-      const double db = recipe_.check->after.db.value_or(recipe_.target_db);
-      heights = {std::min(heights.low, db), std::max(heights.high, db)};
-    }
-    const Plot plot(bounds, state.shown, {heights.low - 2, heights.high + 3});
+    const double margin =
+        recipe_.targets_metric() ? std::max({heights.span() / 20, std::abs(goal) / 1000, 1e-9}) : 1;
+    const Plot plot(bounds, state.shown, {heights.low - (2 * margin), heights.high + (3 * margin)});
     plot.paint_axes(painter, text_painter, theme_, round_ticks(state.shown, plot.area.width() / 60),
-                    "weights (MB)", round_ticks(plot.ys, plot.area.height() / 20),
-                    "output SQNR (dB)");
-    const double target = plot.y_of(recipe_.target_db);
+                    "weights (MB)", round_ticks(plot.ys, plot.area.height() / 20), axis_title());
+    const double target = plot.y_of(goal);
     painter.setPen(QPen(theme_.muted, 1, Qt::DashLine));
     painter.drawLine(QPointF(plot.area.left(), target), QPointF(plot.area.right(), target));
     text_painter.draw(painter, QRectF(plot.area.left() + 4, target - 15, 100, 14), "target",
                       TextStyle::Small, theme_.muted);
     const auto place = [&](const Recipe::Point& point) {
       return QPointF(plot.x_of(megabytes(point)),
-                     plot.y_of(std::clamp(sortable_db(point.output), plot.ys.low, plot.ys.high)));
+                     plot.y_of(std::clamp(height_of(point), plot.ys.low, plot.ys.high)));
     };
     painter.save();
     painter.setClipRect(plot.area.adjusted(0, -6, 0, 6));
@@ -67,19 +70,56 @@ class RecipeChart : public Chart {
     painter.setBrush(Qt::NoBrush);
     painter.drawEllipse(place(marked), 6, 6);
     painter.restore();
-    if (recipe_.check) {
-      const Recipe::Point held_out{recipe_.result.layers, recipe_.result.weight_bytes,
-                                   recipe_.check->after};
-      paint_held_out(painter, text_painter, plot, place(held_out), held_out.output);
+    if (const std::optional<Recipe::Point> point = held_out()) {
+      paint_held_out(painter, text_painter, plot, place(*point), value_text(*point));
     }
     text_painter.draw(painter, plot.top_line(), label(marked), TextStyle::Small, theme_.text,
                       Qt::AlignRight);
   }
 
  private:
+  // The chart shows the figure that the target is set in. Shares are drawn in per cent.
+  RecipeMetric metric() const { return recipe_.metric.value_or(RecipeMetric()); }
+  double metric_scale() const { return is_share(metric().kind) ? 100 : 1; }
+
+  std::string figure_title() const {
+    return std::string(recipe_.targets_metric() ? metric_name(metric().kind).title
+                                                : figure::output_sqnr.title);
+  }
+
+  QString axis_title() const {
+    if (!recipe_.targets_metric()) return "output SQNR (dB)";
+    return plain(metric_phrase(metric().kind)) + (is_share(metric().kind) ? " (%)" : "");
+  }
+
+  double target_height() const {
+    if (!recipe_.targets_metric()) return recipe_.target_db;
+    const double drop = metric().max_drop.value_or(0);
+    return metric_scale() *
+           (metric().reference.value_or(0) + (is_higher_better(metric().kind) ? -drop : drop));
+  }
+
+  double height_of(const Recipe::Point& point) const {
+    if (!recipe_.targets_metric()) return sortable_db(point.output);
+    const double worst =
+        (is_higher_better(metric().kind) ? -1 : 1) * std::numeric_limits<double>::infinity();
+    return metric_scale() * point.metric.value_or(worst);
+  }
+
+  std::string value_text(const Recipe::Point& point) const {
+    return recipe_.targets_metric() ? metric_value_text(metric().kind, point.metric)
+                                    : sqnr_text(point.output);
+  }
+
+  std::optional<Recipe::Point> held_out() const {
+    if (!recipe_.check) return std::nullopt;
+    return Recipe::Point{recipe_.result.layers, recipe_.result.weight_bytes, recipe_.check->after,
+                         recipe_.check->metric_after};
+  }
+
   // Marks the recipe's result on the samples that did not choose it, and explains the mark.
   void paint_held_out(QPainter& painter, TextPainter& text_painter, const Plot& plot,
-                      const QPointF& point, const Sqnr& output) const {
+                      const QPointF& point, const std::string& value) const {
     const auto mark = [&](const QPointF& centre) {
       painter.fillRect(QRectF(centre - QPointF(3, 3), QSizeF(6, 6)), theme_.series[Reference]);
     };
@@ -88,8 +128,7 @@ class RecipeChart : public Chart {
     const QRectF line = plot.top_line();
     mark({line.left() + 3, line.center().y()});
     text_painter.draw(painter, line.adjusted(11, 0, -line.width() / 2, 0),
-                      plain("on held-out samples: " + sqnr_text(output)), TextStyle::Small,
-                      theme_.text);
+                      plain("on held-out samples: " + value), TextStyle::Small, theme_.text);
   }
 
   const Recipe::Point& nearest(double x) const {
@@ -98,8 +137,8 @@ class RecipeChart : public Chart {
     });
   }
 
-  static QString label(const Recipe::Point& point) {
-    return plain(counted(point.layers, "layer") + " in float: " + sqnr_text(point.output) + ", " +
+  QString label(const Recipe::Point& point) const {
+    return plain(counted(point.layers, "layer") + " in float: " + value_text(point) + ", " +
                  megabytes_text(point.weight_bytes));
   }
 

@@ -31,6 +31,7 @@ std::shared_ptr<const Study> study_for(const AnalysisRunner::Task& task, const S
 
 Report with_kept_diagnoses(const AnalysisRunner::Task& task, const EarlierResults& earlier,
                            Report report) {
+  if (report.example) return earlier.with_answers(std::move(report));
   const std::size_t renewed = task.keeps_diagnosis ? none : task.request.options.candidate;
   if (!task.keeps_diagnosis && renewed == none) return report;
   return earlier.with_diagnoses(std::move(report), renewed);
@@ -104,7 +105,7 @@ void AnalysisRunner::show_result(const Task& task, const ResultHistory::Entry& e
     history_.show(entry);
   } else {
     history_.push(task.undo_label.isEmpty() ? "Run" : task.undo_label, entry);
-    if (loses && is_final) {
+    if (loses && is_final && !entry.report->example) {
       emit jobs_.announced(
           "These figures have no diagnosis. Edit > Undo brings back the earlier ones.");
     }
@@ -115,6 +116,13 @@ void AnalysisRunner::show_result(const Task& task, const ResultHistory::Entry& e
 }
 
 void AnalysisRunner::run() { diagnose({}); }
+
+void AnalysisRunner::run_on(const SampleSource& samples) {
+  OpenRequest request = models_.request_to_repeat(*session_.report());
+  request.run = true;
+  request.options.samples = samples;
+  start({.request = request, .keeps_diagnosis = true});
+}
 
 void AnalysisRunner::compare_weights() {
   start({.request = models_.setup(), .compares_weights = true});
@@ -127,6 +135,8 @@ void AnalysisRunner::diagnose(const RunOptions& options) {
   request.options.depth = options.depth;
   request.options.modules = options.modules;
   request.options.target_db = options.target_db;
+  request.options.target_drop = options.target_drop;
+  request.options.objective = options.objective;
   request.options.sweep_limit = options.sweep_limit;
   request.options.candidate = session_.presentation().candidate;
   start({request});

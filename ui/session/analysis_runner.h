@@ -32,10 +32,12 @@ class AnalysisRunner : public QObject {
 
   // Measures every pair on the chosen samples. This ends any what-if.
   void run();
+  // The same, with the labels, metrics and treatment of padding of `samples`.
+  void run_on(const SampleSource& samples);
   // Compares all weights, without running the models. This ends any what-if.
   void compare_weights();
-  // Diagnoses the candidate on screen, with the depth, modules, target and sweep limit of
-  // `options`. This ends any what-if.
+  // Diagnoses the candidate on screen, with the depth, modules, objective, target and sweep limit
+  // of `options`. This ends any what-if.
   void diagnose(const RunOptions& options);
   // The options of the latest diagnosis, which the Diagnose dialog starts from.
   const RunOptions& last_diagnosis() const { return last_diagnosis_; }

@@ -10,12 +10,20 @@ Report EarlierResults::with_diagnoses(Report report, std::size_t except) const {
   return report;
 }
 
+Report EarlierResults::with_answers(Report report) const {
+  for (std::size_t at = 0; at < std::min(report.candidates.size(), shown->candidates.size());
+       ++at) {
+    report.candidates[at].measurements.answers = shown->candidates[at].measurements.answers;
+  }
+  return report;
+}
+
 std::shared_ptr<const Report> EarlierResults::remeasured_baseline(const Report& what_if,
 
                                                                   const Study& study,
                                                                   RunOptions options,
                                                                   const Progress& progress) const {
-  if (!baseline || baseline->samples == 0 || options.changes.empty() ||
+  if (!baseline || baseline->samples == 0 || options.changes.empty() || options.example ||
       have_same_origin(*baseline, what_if)) {
     return nullptr;
   }

@@ -14,6 +14,9 @@ struct EarlierResults {
   // not get its diagnosis back; pass `none` to leave out no candidate.
   Report with_diagnoses(Report report, std::size_t except) const;
 
+  // Returns the report of one example with the changed answers of all, from which it was chosen.
+  Report with_answers(Report report) const;
+
   // A what-if must be compared with figures from the same files, but samples are not watched, and a
   // saved report may be older than its models. Unless the baseline has the what-if's origin, this
   // runs `study` without the what-if and returns that report. Otherwise it returns null.

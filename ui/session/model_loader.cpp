@@ -43,7 +43,7 @@ void ModelLoader::open(const OpenRequest& request) {
           if (!models_.files().empty()) autosave_.discard();
           const std::shared_ptr<const Report>& report = scene.outline().report;
           history_.clear();
-          history_.set_baseline(report->has_what_if() ? nullptr : report);
+          history_.set_baseline(report->has_what_if() || report->example ? nullptr : report);
           models_.replace(study, setup, report_path);
           session_.replace(scene, view);
           recover_and_run(setup);
@@ -119,7 +119,8 @@ void ModelLoader::choose_samples(const SampleSource& samples, const std::string&
 }
 
 void ModelLoader::choose_inputs(const fs::path& inputs) {
-  choose_samples({.path = inputs, .pictures = models_.samples().pictures},
+  const SampleSource& now = models_.samples();
+  choose_samples({.path = inputs, .pictures = now.pictures, .ignore_padding = now.ignore_padding},
                  models_.setup().study.quantized_engine);
 }
 

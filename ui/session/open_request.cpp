@@ -38,7 +38,7 @@ Paths models_of(const Report& report) {
 
 Paths inputs_of(const Report& report) {
   Paths paths = models_of(report);
-  paths.insert(paths.end(), {report.source.path, report.rules});
+  paths.insert(paths.end(), {report.source.path, report.source.labels, report.rules});
   return paths;
 }
 
@@ -61,6 +61,7 @@ void find_files_beside(const std::filesystem::path& saved_as, Report& report) {
     comparison.structure.model.path = found(comparison.model().path);
   }
   report.source.path = found(report.source.path);
+  report.source.labels = found(report.source.labels);
   report.rules = found(report.rules);
 }
 

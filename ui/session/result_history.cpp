@@ -32,7 +32,8 @@ ResultHistory::ResultHistory(Session& session, OpenModels& models, BackgroundJob
 }
 
 void ResultHistory::show(const Entry& entry) {
-  if (!entry.report->has_what_if()) free_in_background(std::exchange(baseline_, entry.report));
+  if (!entry.report->has_what_if() && !entry.report->example)
+    free_in_background(std::exchange(baseline_, entry.report));
   session_.update(entry.report);
   models_.set_study(entry.study, entry.report->pairings);
 }
@@ -43,8 +44,8 @@ void ResultHistory::push(const QString& label, Entry entry) {
 
 const Comparison* ResultHistory::without_what_if(const Outline& outline) const {
   const Report& shown = *outline.report;
-  if (!outline.comparison().is_what_if() || !baseline_ || baseline_->samples == 0 ||
-      baseline_->source != shown.source ||
+  if (!outline.comparison().is_what_if() || shown.example || !baseline_ ||
+      baseline_->samples == 0 || baseline_->source != shown.source ||
       baseline_->candidates.size() != shown.candidates.size() ||
       baseline_->pairings != shown.pairings) {
     return nullptr;

@@ -31,8 +31,8 @@ class ResultHistory {
   // Tells whether a step can be undone or redone, and its label.
   const QUndoStack& steps() const { return steps_; }
 
-  // The latest report without a what-if, which a what-if's figures are compared with. Null if only
-  // a what-if has been shown, as when a report was saved during one.
+  // The latest report on all examples without a what-if, which a what-if's figures are compared
+  // with. Null if only a what-if has been shown, as when a report was saved during one.
   const std::shared_ptr<const Report>& baseline() const { return baseline_; }
   // While the outline shows a what-if: its candidate's figures without it, if the baseline has them
   // for the same samples and pairs. Otherwise null.

@@ -6,6 +6,7 @@ TensorSource tensor_source(const OpenModels& models, const Outline& outline, con
                            std::size_t result) {
   RunOptions options = models.setup().options;
   options.samples = outline.report->source;
+  options.example = outline.report->example;
   options.candidate = outline.presentation.candidate;
   options.changes = outline.comparison().structure.changes;
   return [options, study = models.study(), request = models.setup(), is_reread = !models.study(),

@@ -29,7 +29,13 @@ class WhatIfs {
   // Goes back to the figures of the unchanged candidate, and measures them if they are not at hand.
   void end();
 
+  // Measures the candidate on screen, with its what-if, on one example alone, and on all again.
+  void show_example(std::size_t example);
+  void show_all_examples();
+
  private:
+  OpenRequest repeat_request() const;
+  bool return_to_baseline(const QString& label);
   const Comparison& comparison() const { return session_.scene().outline().comparison(); }
 
   const Session& session_;

@@ -3,6 +3,7 @@
 #include <QDialog>
 #include <QDialogButtonBox>
 #include <QDoubleSpinBox>
+#include <QFileDialog>
 #include <QFormLayout>
 #include <QLabel>
 #include <QLayout>
@@ -26,6 +27,30 @@ QDoubleSpinBox* FormDialog::add_number(const QString& label, const char* name, d
   box->setRange(low, high);
   box->setValue(value);
   return box;
+}
+
+QWidget* FormDialog::add_path(const QString& label, QLineEdit* field, const QString& nearby,
+                              bool takes_folder) {
+  QWidget* row = add(label, "", new QWidget);
+  auto* layout = new QHBoxLayout(row);
+  layout->setContentsMargins({});
+  layout->addWidget(field);
+  row->setFocusProxy(field);
+  for (const bool folder : {true, false}) {
+    if (folder && !takes_folder) continue;
+    auto* button = new QPushButton(folder ? "&Folder…" : "F&ile…");
+    button->setAutoDefault(false);
+    layout->addWidget(button);
+    connect(button, &QPushButton::clicked, this, [this, field, folder, nearby] {
+      auto* browser = new QFileDialog(this, field->accessibleName(),
+                                      field->text().isEmpty() ? nearby : field->text());
+      browser->setAttribute(Qt::WA_DeleteOnClose);
+      browser->setFileMode(folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
+      connect(browser, &QFileDialog::fileSelected, field, &QLineEdit::setText);
+      browser->open();
+    });
+  }
+  return row;
 }
 
 void FormDialog::explain(const QString& text) {

@@ -5,6 +5,7 @@
 #include <QDialog>
 #include <QDoubleSpinBox>
 #include <QFormLayout>
+#include <QLineEdit>
 #include <QPushButton>
 #include <QWidget>
 #include <functional>
@@ -27,6 +28,10 @@ class FormDialog : public QDialog {
   // Adds a row with a number from `low` to `high`, and returns its field.
   QDoubleSpinBox* add_number(const QString& label, const char* name, double value, double low,
                              double high, int decimals = 0);
+  // Adds a row for the path in `field`, with a button that browses for a file and, if
+  // `takes_folder`, one for a folder. They start at `nearby` while the field is empty.
+  QWidget* add_path(const QString& label, QLineEdit* field, const QString& nearby,
+                    bool takes_folder);
   // Adds a paragraph of plain text.
   void explain(const QString& text);
   // The layout, for showing and hiding rows.

@@ -1,11 +1,9 @@
 #include "ui/window/dialogs/questions.h"
 
-#include <QCheckBox>
 #include <QComboBox>
 #include <QLineEdit>
 #include <algorithm>
 #include <bit>
-#include "core/diagnose/sample_size.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/dialogs/form_dialog.h"
@@ -47,50 +45,6 @@ void ask_for_names(QWidget* parent, const Report& report, ModelLoader& loader) {
       return field->text().trimmed().toStdString();
     });
     loader.rename(names);
-  });
-}
-
-void ask_for_diagnosis(QWidget* parent, const Report& report, const std::string& module,
-                       bool wants_recipe, AnalysisRunner& analysis) {
-  auto* dialog = new FormDialog(parent, "Diagnose");
-  dialog->explain(QString(report.has_what_if()
-                              ? "This ends the what-if, and diagnoses the unchanged candidate. "
-                              : "") +
-                  "Each choice also measures the choices above it. Bypassing gives the findings. "
-                  "It reruns part of the "
-                  "model for every quantizer, so it takes longest, and its results show as they "
-                  "arrive. A recipe is checked on the samples "
-                  "that bypassing did not use.");
-  QComboBox* depth = dialog->add("&Measure:", "depth_of_diagnosis", new QComboBox);
-  add_choice(*depth, "The error that each pair makes itself", Depth::Local);
-  add_choice(*depth, "Each quantizer's clipping, levels and channels", Depth::Quantizers);
-  add_choice(*depth, "The output with each quantizer bypassed", Depth::Sensitivity);
-  add_choice(*depth, "The output with each quantizer alone", Depth::Isolation);
-  const RunOptions& last = analysis.last_diagnosis();
-  set_choice(*depth, last.depth);
-  const std::size_t usual = samples_for_a_sweep(report);
-  QDoubleSpinBox* limit =
-      dialog->add_number("&Samples for bypassing:", "sweep_limit",
-                         report.samples > usual ? static_cast<double>(usual) : 0, 0, 1e6);
-  limit->setSpecialValueText("All");
-  QCheckBox* whole = dialog->add(
-      "", "whole_module",
-      new QCheckBox("Local error of " + plain(module).replace('&', "&&") + " as a whole"));
-  dialog->form().setRowVisible(whole, !module.empty());
-  QCheckBox* searches =
-      dialog->add("", "search_recipe", new QCheckBox("Search for layers to leave in &float"));
-  QDoubleSpinBox* target = dialog->add_number("&Target output SQNR:", "target",
-                                              last.target_db.value_or(30), -100, 300, 1);
-  target->setSuffix(" dB");
-  target->setEnabled(false);
-  QObject::connect(searches, &QCheckBox::toggled, target, &QWidget::setEnabled);
-  searches->setChecked(wants_recipe || last.target_db.has_value());
-  dialog->ask("Diagnose", [=, &analysis] {
-    RunOptions options{.depth = choice_in<Depth>(*depth),
-                       .sweep_limit = static_cast<std::size_t>(limit->value())};
-    if (whole->isChecked()) options.modules = {module};
-    if (searches->isChecked()) options.target_db = target->value();
-    analysis.diagnose(options);
   });
 }
 

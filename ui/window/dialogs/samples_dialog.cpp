@@ -1,8 +1,6 @@
 // Asks where the samples come from, and shows what the model expects.
 #include <QComboBox>
-#include <QFileDialog>
 #include <QLineEdit>
-#include <QPushButton>
 #include <algorithm>
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
@@ -29,15 +27,18 @@ class SamplesDialog : public FormDialog {
  public:
   SamplesDialog(QWidget* parent, const Report& report, const OpenModels& models,
                 ModelLoader& loader)
-      : FormDialog(parent, "Samples") {
+      : FormDialog(parent, "Samples"), before_(models.samples()) {
     const SampleSource& source = models.samples();
     explain(expected_inputs(report.reference));
     add("&Use:", "origin", origin_);
     add_choice(*origin_, "The reference's example inputs", Origin::Example);
-    add_choice(*origin_, "Files: .pt, .npy, .npz, .safetensors, JPEG or PNG", Origin::Files);
+    add_choice(*origin_, "Files: .pt, .npy, .npz, .safetensors or pictures", Origin::Files);
     add_choice(*origin_, "Random samples", Origin::Random);
     set_choice(*origin_, source.random_count > 0 ? Origin::Random : Origin::Files);
-    add_path(source.path, folder_for(models.files()));
+    path_->setObjectName("path");
+    path_->setAccessibleName("Path of the samples");
+    path_->setText(path_text(source.path));
+    path_row_ = add_path("From:", path_, folder_for(models.files()), true);
     count_ =
         add_number("&How many:", "count",
                    source.random_count > 0 ? static_cast<double>(source.random_count) : 8, 1, 1e6);
@@ -57,7 +58,8 @@ class SamplesDialog : public FormDialog {
     connect(preset_, &QComboBox::currentIndexChanged, this, &SamplesDialog::show_what_applies);
     show_what_applies();
     ask("OK", [this, &loader] {
-      loader.choose_samples(chosen(), engine_->currentData().toByteArray().toStdString());
+      loader.choose_samples(scored_as_before(chosen()),
+                            engine_->currentData().toByteArray().toStdString());
     });
   }
 
@@ -66,27 +68,6 @@ class SamplesDialog : public FormDialog {
     auto* layout = new QHBoxLayout(row = add(label, "", new QWidget));
     layout->setContentsMargins({});
     return layout;
-  }
-
-  void add_path(const std::filesystem::path& path, const QString& nearby) {
-    QHBoxLayout* row = add_row("From:", path_row_);
-    path_->setObjectName("path");
-    path_->setAccessibleName("Path of the samples");
-    path_->setText(path_text(path));
-    row->addWidget(path_);
-    for (const bool folder : {true, false}) {
-      auto* button = new QPushButton(folder ? "&Folder…" : "F&ile…");
-      button->setAutoDefault(false);
-      row->addWidget(button);
-      connect(button, &QPushButton::clicked, this, [this, folder, nearby] {
-        auto* browser = new QFileDialog(this, "Choose the Samples",
-                                        path_->text().isEmpty() ? nearby : path_->text());
-        browser->setAttribute(Qt::WA_DeleteOnClose);
-        browser->setFileMode(folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
-        connect(browser, &QFileDialog::fileSelected, path_, &QLineEdit::setText);
-        browser->open();
-      });
-    }
   }
 
   std::array<QDoubleSpinBox*, 3> add_colours(const QString& label,
@@ -115,6 +96,15 @@ class SamplesDialog : public FormDialog {
                                add_number("Si&ze, if not fixed:", "size", recipe.size, 1, 8192));
     mean_ = add_colours("Mean:", recipe.mean, -255);
     deviation_ = add_colours("Deviation:", recipe.deviation, 0.0001);
+    custom_rows_.push_back(add("Resizin&g:", "interpolation", interpolation_));
+    add_choice(*interpolation_, "Bilinear", Interpolation::Bilinear);
+    add_choice(*interpolation_, "Bicubic", Interpolation::Bicubic);
+    set_choice(*interpolation_, recipe.interpolation);
+    custom_rows_.push_back(add("Other &aspect ratios:", "crop_mode", crop_mode_));
+    add_choice(*crop_mode_, "Crop the centre", CropMode::Center);
+    add_choice(*crop_mode_, "Squash", CropMode::Squash);
+    add_choice(*crop_mode_, "Add a border", CropMode::Border);
+    set_choice(*crop_mode_, recipe.crop_mode);
   }
 
   void show_what_applies() {
@@ -140,10 +130,25 @@ class SamplesDialog : public FormDialog {
       source.pictures = {crop_->value(), static_cast<int>(size_->value())};
       std::ranges::transform(mean_, source.pictures.mean.begin(), &QDoubleSpinBox::value);
       std::ranges::transform(deviation_, source.pictures.deviation.begin(), &QDoubleSpinBox::value);
+      source.pictures.interpolation = choice_in<Interpolation>(*interpolation_);
+      source.pictures.crop_mode = choice_in<CropMode>(*crop_mode_);
     }
     return source;
   }
 
+  // Labels belong to their samples, and so do the metrics that need them.
+  SampleSource scored_as_before(SampleSource source) const {
+    source.ignore_padding = before_.ignore_padding;
+    if (source.path == before_.path) {
+      source.labels = before_.labels;
+      source.metrics = before_.metrics;
+    }
+    return source;
+  }
+
+  SampleSource before_;
+  QComboBox* interpolation_ = new QComboBox;
+  QComboBox* crop_mode_ = new QComboBox;
   QComboBox* origin_ = new QComboBox;
   QComboBox* preset_ = new QComboBox;
   QComboBox* engine_ = new QComboBox;

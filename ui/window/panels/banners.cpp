@@ -28,6 +28,10 @@ void MessageBanner::show_warnings(const Outline& outline) {
   QStringList lines;
   for (const std::string& warning : outline.report->warnings) lines << plain(warning);
   hide();
+  if (outline.report->padded_share && !outline.report->source.ignore_padding) {
+    offer(lines.join('\n'), "Ignore Padding", [this] { commands_.ignore_padding->trigger(); });
+    return;
+  }
   if (!lines.isEmpty()) {
     tell(Kind::Warning, lines.join('\n'));
     return;

@@ -8,7 +8,8 @@
 namespace twinlens {
 
 Commands::Commands(QObject* parent) : QObject(parent) {
-  for (QAction* toggle : {unfold_quantizers, show_auxiliary, fold_unchanged, trace}) {
+  for (QAction* toggle :
+       {unfold_quantizers, show_auxiliary, fold_unchanged, trace, ignore_padding}) {
     toggle->setCheckable(true);
   }
   auto* themes = new QActionGroup(this);

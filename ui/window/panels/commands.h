@@ -89,6 +89,9 @@ class Commands : public QObject {
   QAction* const compare_weights = add("Compare All &Weights");
   QAction* const cancel = add_always("&Cancel", "Shift+F5");
   QAction* const choose_samples = add("&Samples…", "Ctrl+I");
+  QAction* const choose_metrics = add("Labels and &Metrics…", "Ctrl+M");
+  QAction* const ignore_padding = add("&Ignore Padding");
+  QAction* const show_all_examples = add("Show &All Examples");
 
   // Analyse
   QAction* const diagnose = add("&Diagnose…", "Ctrl+D");

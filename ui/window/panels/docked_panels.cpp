@@ -96,7 +96,7 @@ void FindingsPanel::show_recipe() {
 
 RecipePanel::RecipePanel(Workspace& workspace)
     : Panel("Recipe", "Recipe"),
-      chart_(new ChartView("Output SQNR against size",
+      chart_(new ChartView("Quality against size",
                            [] { return ExportOptions{.subject = Subject::Recipe}; })),
       links_(new QLabel) {
   chart_->setObjectName("recipe");
@@ -144,16 +144,17 @@ DockedPanels::DockedPanels(Workspace& workspace, const Commands& commands)
       changes(workspace, commands),
       quantizers("Quantizers", "Quantizers", "quantizers", quantizer_rows, workspace),
       candidates("Candidates", "Candidates", "candidates", candidate_table, workspace),
+      examples(workspace),
       findings(workspace, commands),
       recipe(workspace) {}
 
-std::array<Panel*, 9> DockedPanels::all() {
-  return {&findings, &modules,    &inspector, &pairs, &quantizers,
-          &changes,  &candidates, &depth,     &recipe};
+std::array<Panel*, 10> DockedPanels::all() {
+  return {&findings, &modules,  &inspector,  &pairs, &quantizers,
+          &changes,  &examples, &candidates, &depth, &recipe};
 }
 
-std::array<Panel*, 6> DockedPanels::drawer() {
-  return {&pairs, &quantizers, &changes, &candidates, &depth, &recipe};
+std::array<Panel*, 7> DockedPanels::drawer() {
+  return {&pairs, &quantizers, &changes, &examples, &candidates, &depth, &recipe};
 }
 
 bool DockedPanels::has_content(const Panel& panel, const Outline& outline) const {
@@ -161,6 +162,7 @@ bool DockedPanels::has_content(const Panel& panel, const Outline& outline) const
     return !outline.model(outline.is_alone() ? Reference : Candidate).quantizers.empty();
   }
   if (&panel == &candidates) return outline.report->candidates.size() > 1;
+  if (&panel == &examples) return outline.comparison().measurements.answers.has_value();
   if (&panel == &recipe) return outline.comparison().diagnosis.recipe.has_value();
   return &panel == &pairs || !outline.is_alone();
 }

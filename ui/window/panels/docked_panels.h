@@ -6,6 +6,7 @@
 #include "ui/session/workspace.h"
 #include "ui/window/panels/chart_view.h"
 #include "ui/window/panels/commands.h"
+#include "ui/window/panels/examples_panel.h"
 #include "ui/window/panels/panel.h"
 #include "ui/window/panels/rows.h"
 
@@ -98,9 +99,9 @@ struct DockedPanels {
   DockedPanels(Workspace& workspace, const Commands& commands);
 
   // Every panel, in the order of the View > Panels menu.
-  std::array<Panel*, 9> all();
+  std::array<Panel*, 10> all();
   // The tables and charts of the drawer, in the order of their buttons.
-  std::array<Panel*, 6> drawer();
+  std::array<Panel*, 7> drawer();
   // Whether a panel of the drawer has anything to show for this outline.
   bool has_content(const Panel& panel, const Outline& outline) const;
   // Every chart in the panels, in the order of the Export dialog.
@@ -113,6 +114,7 @@ struct DockedPanels {
   ChangesPanel changes;
   TablePanel quantizers;
   TablePanel candidates;
+  ExamplesPanel examples;
   FindingsPanel findings;
   RecipePanel recipe;
 };

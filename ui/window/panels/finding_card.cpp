@@ -98,6 +98,7 @@ FindingCard::FindingCard(const Scene& scene, const Comparison& measured, std::si
                            paint_gain(painter, theme_, gain, area);
                          }));
   }
+  add_label(summary.metric);
   add_label(summary.advice)->setForegroundRole(QPalette::PlaceholderText);
   const int place_of_buttons = column->count();
   QWidget* explanation = add_page("why", "Explanation", finding_page(scene, index));

@@ -2,6 +2,7 @@
 #include "core/base/printable.h"
 #include "core/text/difference_text.h"
 #include "core/text/key_figures.h"
+#include "core/text/metric_text.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
@@ -16,6 +17,34 @@ constexpr std::size_t most_edits = 10;
 constexpr std::size_t most_candidates = 3;  // More columns than this do not fit the panel.
 
 using Action = PageLink::Action;
+
+void add_metrics(RichText& page, const Outline& outline) {
+  const Comparison& comparison = outline.comparison();
+  const Measurements& measurements = comparison.measurements;
+  if (outline.is_alone() || outline.report->samples == 0 || outline.report->example) return;
+  page.heading("Metrics");
+  for (const Metric& metric : measurements.metrics) {
+    const std::string interval = metric_interval_text(metric);
+    page.row(escaped(metric_title(metric, comparison.structure)),
+             {"<b>" + escaped(metric_values_text(metric)) + "</b>" +
+              (interval.empty()
+                   ? QString()
+                   : "<br><small>" + page.muted("95% interval " + escaped(interval)) + "</small>")},
+             metric_name(metric.kind).help);
+  }
+  if (const Metric* leading = leading_metric(*outline.report, comparison)) {
+    page.paragraph(escaped(metric_chance_text(*leading)));
+  }
+  QStringList links;
+  if (measurements.answers && measurements.answers->changed > 0) {
+    links << page.action(escaped(counted(measurements.answers->changed, "changed answer")),
+                         Action::ShowExamples);
+  }
+  const bool has_labels = std::ranges::any_of(measurements.metrics, &Metric::has_ground_truth);
+  links << page.action(has_labels ? "Other metrics…" : "Labels and metrics…",
+                       Action::ChooseMetrics);
+  page.paragraph(links.join(" · "));
+}
 
 void add_outputs(RichText& page, const Outline& outline) {
   const Comparison& comparison = outline.comparison();
@@ -102,6 +131,7 @@ QString overview_page(const Scene& scene) {
     page.paragraph(page.marked(escaped(caution)));
   }
   add_candidates(page, report);
+  add_metrics(page, outline);
   if (report.candidates.size() == 1 || report.candidates.size() > most_candidates) {
     add_outputs(page, outline);
   }

@@ -21,6 +21,8 @@ struct PageLink {
     EndWhatIf,
     Diagnose,
     ShowChanges,
+    ShowExamples,
+    ChooseMetrics,
     ShowCandidates,
     ShowRecipe,
     TryRecipe,

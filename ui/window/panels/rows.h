@@ -1,6 +1,7 @@
 // The contents of the window's tables.
 #pragma once
 
+#include <QImage>
 #include <QString>
 #include "core/diagram/outline.h"
 
@@ -27,6 +28,12 @@ struct Rows {
   QString placeholder;              // Shown if there are no rows.
   // Set where the rows are the figures, and not the columns: what each row means.
   std::function<std::string_view(std::size_t row)> row_help;
+  // Set where the first column has pictures. A picture may be null.
+  std::function<QImage(std::size_t row)> picture;
+  int picture_side = 0;
+  // Set where a row stands for no block: what a click on it, or Enter, does.
+  std::function<void(std::size_t row)> choose;
+  std::optional<std::size_t> chosen;  // The row that is selected then.
 };
 
 // One row for each pair that does not just repeat its input, with its figures, and a column for

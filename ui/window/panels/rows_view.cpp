@@ -72,6 +72,11 @@ int RowsModel::row_of(Item item) const {
   return item.is_group || found == order_.end() ? -1 : static_cast<int>(found - order_.begin());
 }
 
+int RowsModel::chosen_row() const {
+  const auto found = std::ranges::find(order_, rows_.chosen.value_or(none));
+  return found == order_.end() ? -1 : static_cast<int>(found - order_.begin());
+}
+
 int RowsModel::rowCount(const QModelIndex& parent) const {
   return parent.isValid() ? 0 : static_cast<int>(order_.size());
 }
@@ -86,6 +91,7 @@ QVariant RowsModel::data(const QModelIndex& index, int role) const {
   const Rows::Column& column = rows_.columns[static_cast<std::size_t>(index.column())];
   const Measurement* measurement = column.measurement ? column.measurement(row) : nullptr;
   if (role == Qt::DisplayRole) return plain(column.text(row));
+  if (role == Qt::DecorationRole && index.column() == 0 && rows_.picture) return rows_.picture(row);
   if (role == Qt::TextAlignmentRole) {
     return QVariant::fromValue(Qt::AlignVCenter |
                                (is_figure(column) ? Qt::AlignRight : Qt::AlignLeft));
@@ -111,9 +117,9 @@ QVariant RowsModel::headerData(int section, Qt::Orientation orientation, int rol
   return role == Qt::DisplayRole ? column.title : QVariant();
 }
 
-RowsView::RowsView(const QString& name, Rows (*make_rows)(const Outline&), Session& session,
-                   Selection& selection)
-    : make_rows_(make_rows),
+RowsView::RowsView(const QString& name, std::function<Rows(const Outline&)> make_rows,
+                   Session& session, Selection& selection)
+    : make_rows_(std::move(make_rows)),
       session_(session),
       selection_(selection),
       rows_(new RowsModel(session, this)) {
@@ -132,7 +138,6 @@ RowsView::RowsView(const QString& name, Rows (*make_rows)(const Outline&), Sessi
   setHorizontalScrollMode(ScrollPerPixel);
   verticalHeader()->hide();
   verticalHeader()->setMinimumSectionSize(1);
-  verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
   horizontalHeader()->setHighlightSections(false);
   horizontalHeader()->setResizeContentsPrecision(40);
   horizontalHeader()->setMinimumSectionSize(56);
@@ -142,6 +147,7 @@ RowsView::RowsView(const QString& name, Rows (*make_rows)(const Outline&), Sessi
   connect(&session, &Session::looks_changed, this, [this] { viewport()->update(); });
   connect(rows_, &RowsModel::modelReset, this, &RowsView::show_selection);
   connect(&selection, &Selection::selected, this, &RowsView::show_selection);
+  connect(this, &QTableView::clicked, this, &RowsView::choose);
   connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& rows) {
             if (is_syncing_ || rows.isEmpty()) return;
@@ -151,11 +157,22 @@ RowsView::RowsView(const QString& name, Rows (*make_rows)(const Outline&), Sessi
           });
 }
 
+void RowsView::choose(const QModelIndex& index) {
+  if (index.isValid() && rows_->rows().choose) rows_->rows().choose(rows_->index_at(index.row()));
+}
+
+void RowsView::keyPressEvent(QKeyEvent* event) {
+  if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) choose(currentIndex());
+  QTableView::keyPressEvent(event);
+}
+
 void RowsView::follow_session() {
   is_stale_ = !is_on_show_;
   rows_->set_rows(is_stale_ ? Rows() : make_rows_(session_.scene().outline()));
   const Rows& rows = rows_->rows();
   widths_.clear();
+  verticalHeader()->setDefaultSectionSize(std::max(fontMetrics().height() + 2, rows.picture_side) +
+                                          4);
   if (rows.columns.empty()) return;
   if (horizontalHeader()->sortIndicatorSection() < 0) {
     sortByColumn(rows.sorted_by, Qt::AscendingOrder);
@@ -211,7 +228,8 @@ void RowsView::show_selection() {
       Item{false, rows_->block_at(currentIndex().row())} == item) {
     return;
   }
-  const int row = item ? rows_->row_of(*item) : -1;
+  int row = rows_->chosen_row();
+  if (row < 0 && item) row = rows_->row_of(*item);
   if (row < 0) {
     clearSelection();
     return;

@@ -22,9 +22,11 @@ class RowsModel : public QAbstractTableModel {
   // The contents, unsorted.
   const Rows& rows() const { return rows_; }
   // The block that a row on screen stands for, or `none`.
-  std::size_t block_at(int row) const {
-    return rows_.blocks[order_[static_cast<std::size_t>(row)]];
-  }
+  std::size_t block_at(int row) const { return rows_.blocks[index_at(row)]; }
+  // The index in `rows()` of a row on screen.
+  std::size_t index_at(int row) const { return order_[static_cast<std::size_t>(row)]; }
+  // The row on screen that `rows()` marks as chosen, or -1.
+  int chosen_row() const;
   // The first row on screen that stands for the item, or -1.
   int row_of(Item item) const;
 
@@ -51,7 +53,7 @@ class RowsView : public QTableView {
  public:
   // `name` is the object name, and a plural noun for screen readers. `make_rows` is called for each
   // new outline.
-  RowsView(const QString& name, Rows (*make_rows)(const Outline&), Session& session,
+  RowsView(const QString& name, std::function<Rows(const Outline&)> make_rows, Session& session,
            Selection& selection);
   QSize sizeHint() const override { return {700, 160}; }
   // Tells the table whether the user can see it. Qt counts a widget behind another dock's tab as
@@ -59,6 +61,7 @@ class RowsView : public QTableView {
   void set_on_show(bool is_on_show);
 
  protected:
+  void keyPressEvent(QKeyEvent* event) override;
   void paintEvent(QPaintEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
 
@@ -66,8 +69,9 @@ class RowsView : public QTableView {
   void follow_session();
   void fit_columns();
   void show_selection();
+  void choose(const QModelIndex& index);
 
-  Rows (*make_rows_)(const Outline&);
+  std::function<Rows(const Outline&)> make_rows_;
   const Session& session_;
   Selection& selection_;
   RowsModel* rows_;

@@ -30,6 +30,8 @@ std::pair<const char*, QAction*> button_for(NextStep step, const Commands& comma
       return {"Show the changes", commands.show_changes};
     case NextStep::EndWhatIf:
       return {"End the what-if", commands.end_what_if};
+    case NextStep::ShowAllExamples:
+      return {"Show all examples", commands.show_all_examples};
     case NextStep::Export:
       break;
   }

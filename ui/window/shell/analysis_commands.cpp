@@ -35,9 +35,19 @@ void CommandHandlers::connect_analysis_commands() {
   on(commands_.choose_samples, [this] {
     ask_for_samples(&window_, *workspace_.session.report(), workspace_.models, workspace_.loader);
   });
+  on(commands_.choose_metrics, [this] {
+    ask_for_metrics(&window_, workspace_.session.scene().outline().comparison(), workspace_.models,
+                    workspace_.analysis);
+  });
+  on(commands_.ignore_padding, [this] {
+    SampleSource samples = workspace_.models.samples();
+    samples.ignore_padding = !samples.ignore_padding;
+    workspace_.analysis.run_on(samples);
+  });
+  on(commands_.show_all_examples, [&] { what_ifs.show_all_examples(); });
   for (const QAction* command : {commands_.diagnose, commands_.find_recipe}) {
     on(command, [this, &selection, command] {
-      ask_for_diagnosis(&window_, *workspace_.session.report(), selection.module_name(),
+      ask_for_diagnosis(&window_, workspace_.session.scene().outline(), selection.module_name(),
                         command == commands_.find_recipe, workspace_.analysis);
     });
   }
@@ -90,6 +100,12 @@ void CommandHandlers::follow_link(const PageLink& link) {
       break;
     case ShowChanges:
       commands_.show_changes->trigger();
+      break;
+    case ShowExamples:
+      panels_.examples.bring_to_front();
+      break;
+    case ChooseMetrics:
+      commands_.choose_metrics->trigger();
       break;
     case ShowCandidates:
       panels_.candidates.bring_to_front();

@@ -43,7 +43,7 @@ void update_analysis_commands(const Commands& commands, const Workspace& workspa
   const Pair* pair = has_candidate ? selection.pair() : nullptr;
   enable({commands.swap_models, commands.pair, commands.diagnose, commands.find_recipe,
           commands.show_findings, commands.show_changes, commands.compare_weights,
-          commands.fold_unchanged},
+          commands.fold_unchanged, commands.choose_metrics},
          has_candidate);
   commands.unpair->setEnabled(pair != nullptr);
   commands.show_tensors->setEnabled(pair != nullptr && !pair->results.empty() &&
@@ -52,6 +52,8 @@ void update_analysis_commands(const Commands& commands, const Workspace& workspa
   commands.keep_in_float->setEnabled(pair != nullptr ||
                                      (has_candidate && !selection.module_name().empty()));
   commands.try_fix->setEnabled(first_fix(comparison.diagnosis).has_value());
+  commands.ignore_padding->setChecked(workspace.models.samples().ignore_padding);
+  commands.show_all_examples->setEnabled(outline.report->example.has_value());
   commands.end_what_if->setEnabled(comparison.is_what_if());
   enable({commands.try_recipe, commands.export_recipe_python, commands.export_recipe_json},
          comparison.diagnosis.recipe && !comparison.diagnosis.recipe->float_modules.empty());

@@ -73,8 +73,9 @@ MenuBar::MenuBar(const Commands& commands, const Workspace& workspace, DockedPan
                                commands.previous_change},
                               {commands.find, commands.find_next, commands.find_previous},
                               {commands.focus_graphs}});
-  addMenu("&Run")->addActions(
-      {commands.run, commands.compare_weights, commands.cancel, commands.choose_samples});
+  add_groups(addMenu("&Run"), {{commands.run, commands.compare_weights, commands.cancel},
+                               {commands.choose_samples, commands.choose_metrics,
+                                commands.ignore_padding, commands.show_all_examples}});
   add_groups(addMenu("&Analyse"), {{commands.diagnose, commands.show_findings,
                                     commands.show_changes, commands.show_tensors},
                                    {commands.try_fix, commands.bypass, commands.requantize,

@@ -43,6 +43,7 @@ Preferences Preferences::load() {
   for (int at = 0; at < count; ++at) {
     settings.setArrayIndex(at);
     OpenRequest request = OpenRequest::of({}, text_path(settings.value("inputs").toString()));
+    request.options.samples.labels = text_path(settings.value("labels").toString());
     for (const QString& file : settings.value("files").toStringList()) {
       request.files.push_back(text_path(file));
     }
@@ -66,6 +67,7 @@ void Preferences::store() const {
     for (const auto& file : request.files) files << path_text(file);
     settings.setValue("files", files);
     settings.setValue("inputs", path_text(request.options.samples.path));
+    settings.setValue("labels", path_text(request.options.samples.labels));
   }
   settings.endArray();
 }
@@ -73,6 +75,7 @@ void Preferences::store() const {
 void Preferences::remember(OpenRequest request) {
   for (std::filesystem::path& file : request.files) make_absolute(file);
   make_absolute(request.options.samples.path);
+  make_absolute(request.options.samples.labels);
   request.run = false;
   std::erase_if(recent, [&](const OpenRequest& other) { return other.files == request.files; });
   recent.insert(recent.begin(), std::move(request));
