@@ -271,7 +271,8 @@ void describe(CLI::App& app, InspectCommand& command) {
 
 int dispatch(int count, const char* const* arguments) {
   CLI::App app(
-      "Twinlens shows a PyTorch model beside its quantized or edited copies, and where they "
+      "Twinlens shows a PyTorch or ONNX model beside its quantized or edited copies, and where "
+      "they "
       "differ.",
       "twinlens");
   app.set_version_flag("--version", "Twinlens " TWINLENS_VERSION);

@@ -11,11 +11,15 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path.cwd()
 INCLUDE = re.compile(r'#include "((?:app|core|ui|tests)/[^"]+)"')
+LIBRARY_INCLUDE = re.compile(r"^#include (<[^>]+>)", re.MULTILINE)
 
 
 @functools.cache
@@ -25,23 +29,52 @@ def inputs_of(file: Path) -> frozenset[Path]:
     return frozenset({file}).union(*included)
 
 
+@functools.cache
+def library_headers_in(file: Path) -> frozenset[str]:
+    return frozenset(LIBRARY_INCLUDE.findall(file.read_text()))
+
+
 def flags_of(command: str) -> list[str]:
     """Without GCC's precompiled header, which clang cannot read."""
     command = re.sub(r" -Winvalid-pch| -include \S+cmake_pch.hxx| -o \S+ -c \S+$", "", command)
     return shlex.split(command)[1:]
 
 
-def check(entry: dict[str, str], cache: Path) -> bool:
-    file, flags = Path(entry["file"]), flags_of(entry["command"])
-    settings = [folder / ".clang-tidy" for folder in file.parents]
-    digest = hashlib.sha256(" ".join(flags).replace(str(ROOT), "").encode())
-    for path in sorted(inputs_of(file)) + [path for path in settings if path.exists()]:
-        digest.update(path.read_bytes())
-    stamp = cache / digest.hexdigest()
-    if stamp.exists():
-        return True
-    command = ["clang-tidy", "--quiet", str(file), "--", *flags]
-    done = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True)
+@dataclass(frozen=True)
+class Source:
+    file: Path
+    flags: tuple[str, ...]
+
+    def stamp(self, cache: Path) -> Path:
+        settings = [folder / ".clang-tidy" for folder in self.file.parents]
+        digest = hashlib.sha256(" ".join(self.flags).replace(str(ROOT), "").encode())
+        for path in sorted(inputs_of(self.file)) + [path for path in settings if path.exists()]:
+            digest.update(path.read_bytes())
+        return cache / digest.hexdigest()
+
+    def library_headers(self) -> frozenset[str]:
+        return frozenset().union(*map(library_headers_in, inputs_of(self.file)))
+
+
+def precompile(sources: list[Source], header: Path) -> list[str]:
+    """Parsing the libraries' headers is most of the time. Returns the flags that skip it."""
+    counts = Counter(name for source in sources for name in source.library_headers())
+    common = sorted(name for name, count in counts.items() if count >= 3)
+    if not common:
+        return []
+    header.write_text("".join(f"#include {name}\n" for name in common))
+    output = str(header.with_suffix(".pch"))
+    # clang-tidy finds the environment's headers beside the compiler; clang++ has to be told.
+    command = ["clang++", *sources[0].flags, f"-idirafter{sys.prefix}/include"]
+    command += ["-fpch-instantiate-templates", "-xc++-header", str(header), "-o", output]
+    subprocess.run(command, cwd=ROOT / "build", check=True)
+    return ["-include-pch", output]
+
+
+def check(source: Source, more_flags: list[str], cache: Path) -> bool:
+    stamp = source.stamp(cache)
+    command = ["clang-tidy", "--quiet", str(source.file), "--", *source.flags, *more_flags]
+    done = subprocess.run(command, cwd=ROOT / "build", capture_output=True, text=True)
     if done.returncode == 0:
         stamp.touch()
     else:
@@ -51,16 +84,30 @@ def check(entry: dict[str, str], cache: Path) -> bool:
 
 def main(cache: Path, chosen: list[Path]) -> int:
     cache.mkdir(parents=True, exist_ok=True)
-    entries = [
-        entry
+    sources = [
+        Source(Path(entry["file"]), tuple(flags_of(entry["command"])))
         for entry in json.loads((ROOT / "build/compile_commands.json").read_text())
         if not Path(entry["file"]).is_relative_to(ROOT / "build")
         and (not chosen or Path(entry["file"]) in chosen)
     ]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failed = list(pool.map(lambda entry: check(entry, cache), entries)).count(False)
-    print(f"clang-tidy: {failed} of {len(entries)} files failed")
-    return 1 if failed or not entries else 0
+    by_flags = defaultdict(list)
+    for source in sources:
+        if not source.stamp(cache).exists():
+            by_flags[source.flags].append(source)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
+    ):
+        groups = list(by_flags.values())
+        headers = (Path(folder, f"{at}.h") for at in range(len(groups)))
+        checks = [
+            pool.submit(check, source, more_flags, cache)
+            for group, more_flags in zip(groups, pool.map(precompile, groups, headers), strict=True)
+            for source in group
+        ]
+        failed = [each.result() for each in checks].count(False)
+    print(f"clang-tidy: {failed} of {len(sources)} files failed")
+    return 1 if failed or not sources else 0
 
 
 if __name__ == "__main__":

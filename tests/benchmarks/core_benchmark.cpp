@@ -30,8 +30,8 @@ double fastest_seconds(const std::function<void()>& work) {
 }
 
 void time_matching(const char* reference, const char* candidate) {
-  const Sides<PreparedModel> models{prepare(read_model(reference, nullptr)),
-                                    prepare(read_model(candidate, nullptr))};
+  const Sides<PreparedModel> models{prepare(read_model(reference, nullptr, nullptr)),
+                                    prepare(read_model(candidate, nullptr, nullptr))};
   const double seconds = fastest_seconds([&] { match(models[Reference], models[Candidate]); });
   fmt::print("matching {} nodes: {:.3f} s\n", models[Reference].graph().nodes.size(), seconds);
 }

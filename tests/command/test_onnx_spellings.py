@@ -250,7 +250,7 @@ def test_slices_meet_the_results_of_a_split_by_their_starts(twinlens, tmp_path):
     (result,) = twinlens.report(*files, "--random", 2)["candidates"]
     assert result["unmatched"] == {"reference": [], "candidate": []}
     (split,) = (pair for pair in result["pairs"] if "results" in pair)
-    assert [each["reference"] for each in split["results"]] == ["left", "right"]
+    assert [each["reference"]["value"] for each in split["results"]] == ["left", "right"]
     assert lowest_figure(result) > 90
 
 

@@ -56,6 +56,15 @@ class MainJobTest : public QObject {
     QCOMPARE(user.selected(), "stage2.conv1");
   }
 
+  void opens_onnx_files() {
+    Driver user;
+    user.drop(
+        {fixture("residual/float.onnx"), fixture("residual/qdq.onnx"), fixture("residual/inputs")});
+    QVERIFY2(user.inspector_text().contains(expected_db("residual/onnx_output")),
+             qPrintable(user.inspector_text()));
+    QVERIFY(user.outline().comparison().structure.unmatched[Reference].empty());
+  }
+
   void opens_what_is_dropped() {
     Driver user;
     user.drop({fixture("residual/reference.pt2")});

@@ -82,13 +82,13 @@ QFileDialog* FilePrompts::browse(const QString& title, QFileDialog::FileMode mod
 
 void FilePrompts::ask_open() {
   browse("Open a Reference and Its Candidates, or a Report", QFileDialog::ExistingFiles,
-         "Models and reports (*.pt2 *.pt *.json);;All files (*)",
+         "Models and reports (*.pt2 *.onnx *.pt *.json);;All files (*)",
          [this](const Paths& files) { open({files}); })
       ->open();
 }
 
 void FilePrompts::ask_candidate() {
-  browse("Add a Candidate", QFileDialog::ExistingFiles, "Models (*.pt2 *.pt);;All files (*)",
+  browse("Add a Candidate", QFileDialog::ExistingFiles, "Models (*.pt2 *.onnx *.pt);;All files (*)",
          [this](const Paths& files) { loader_.add_candidates(files); })
       ->open();
 }

@@ -54,7 +54,8 @@ StartPage::StartPage(const Commands& commands, const std::vector<OpenRequest>& r
       "with a folder of samples.<br>One model alone, or a saved report, opens too."));
   inside->addLayout(buttons);
   QLabel* recipe = centred(
-      "Save each model, and a few samples, in Python:<table align='center' "
+      "ONNX files open as they are. Save a PyTorch model, and a few samples, like this:<table "
+      "align='center' "
       "cellpadding='8'><tr><td><pre>"
       "torch.export.save(torch.export.export(model.eval(), (x,)), \"float.pt2\")\n"
       "torch.save((x,), \"inputs/000.pt\")</pre></td></tr></table>");

@@ -20,7 +20,7 @@ constexpr const char* mouse_and_keys =
     "all</td></tr></table>";
 
 constexpr const char* about_text = "<h3>Twinlens " TWINLENS_VERSION
-                                   "</h3>Shows a PyTorch model beside its quantized or "
+                                   "</h3>Shows a PyTorch or ONNX model beside its quantized or "
                                    "edited copies.<p>Built on LibTorch, Qt and Graphviz.";
 
 void show_help(QWidget& window, const char* title, const char* markup) {
