@@ -20,3 +20,11 @@ def output_sqnrs(candidate):
 def pair_of(candidate, module):
     pairs = [pair for pair in candidate["pairs"] if module in pair["reference"]["modules"]]
     return next((pair for pair in pairs if "weight" in pair), pairs[0])
+
+
+def metric_of(candidate, name):
+    return next(metric for metric in candidate["metrics"] if metric["name"] == name)
+
+
+def values_of(metric):
+    return metric["reference"], metric["candidate"]

@@ -79,8 +79,8 @@ def test_bad_model(twinlens, quantized, case):
     [
         (torch.zeros(2, 3, 12, 11), ["2x3x12x11", "2x3x12x12"]),
         (torch.zeros(2, 3, 12, 12, dtype=torch.uint8), ["uint8", "float32"]),
-        ((torch.zeros(2, 3, 12, 12), torch.zeros(2)), ["2 values", "1 input"]),
-        ({"pixels": torch.zeros(2, 3, 12, 12), "label": torch.ones(2)}, ['no entry "x"']),
+        ((torch.zeros(2, 3, 12, 12), torch.zeros(2), 1), ["3 values", "1 input"]),
+        ({"pixels": torch.zeros(2, 3, 12, 12), "depth": torch.ones(2)}, ['no entry "x"']),
         (networks.perceptron(2, 2), ["Python object"]),
     ],
 )

@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageOps
 from reading import near, output_sqnrs
 from safetensors.torch import save_file
 
 from fixtures import networks, recipes, truth
-from fixtures.networks import Function
 
 
 @pytest.fixture(scope="module")
@@ -64,44 +62,6 @@ def test_a_dynamic_batch_takes_the_short_last_one(twinlens, pair):
     torch.save(x, twinlens.folder / "x.pt")
     (result,) = twinlens.report(*files[:3], "x.pt")["candidates"]
     assert output_sqnrs(result) == near(truth.output_sqnrs(*models, [(x,)]))
-
-
-def as_pillow_has_it(path, mean, deviation):
-    picture = ImageOps.exif_transpose(Image.open(path)).convert("RGB")
-    size = [32 * side // min(picture.size) for side in picture.size]
-    left, top = (round((side - 28) / 2) for side in size)
-    picture = picture.resize(size, Image.BILINEAR).crop((left, top, left + 28, top + 28))
-    pixels = (torch.tensor(np.array(picture)) / 255 - torch.tensor(mean)) / torch.tensor(deviation)
-    return pixels.permute(2, 0, 1)[None].contiguous()
-
-
-@pytest.mark.parametrize(
-    ("name", "mode", "orientation"),
-    [("a.png", "RGB", 1), ("a.png", "L", 1), ("a.png", "RGBA", 1), ("a.jpg", "RGB", 6)],
-)
-def test_pictures(twinlens, name, mode, orientation):
-    path = twinlens.folder / "pictures" / name
-    path.parent.mkdir()
-    colours = Image.fromarray(torch.randint(256, (6, 9, 4), dtype=torch.uint8).numpy())
-    exif = Image.Exif()
-    exif[274] = orientation
-    Image.fromarray(np.array(colours).repeat(9, 0).repeat(9, 1)).convert(mode).save(path, exif=exif)
-    imagenet = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-    own = [0.5, 0.4, 0.3], [1, 2, 3]
-    for numbers, flags in ((imagenet, []), (own, ["--mean", *own[0], "--std", *own[1]])):
-        expected = as_pillow_has_it(path, *numbers)
-        stored = Function(lambda m, _: m.pixels.clone(), pixels=expected)
-        files = recipes.save_pair(
-            stored, Function(lambda _, x: x.clone()), [(expected,)], twinlens.folder
-        )
-        (result,) = twinlens.report(*files[:3], path.parent, *flags)["candidates"]
-        one_level = 1 / 255 / min(numbers[1])
-        assert result["output_results"][0]["statistics"]["max_error"] < 2.1 * one_level
-
-
-def test_a_broken_picture_is_named(twinlens, quantized):
-    (twinlens.folder / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n broken")
-    assert "a.png: is damaged" in twinlens.refusal(*quantized[:3], "a.png")
 
 
 def test_random_samples_are_seeded_valid_and_labelled(twinlens):

@@ -56,6 +56,32 @@ class VerdictTest : public QObject {
              "b gives the same outputs as a");
   }
 
+  void a_metric_leads_and_never_hides_a_poor_output() {
+    const auto with = [](double db, double change, bool within_chance) {
+      Report report = run_with({measured(db)});
+      report.candidates[0].measurements.metrics = {{.has_ground_truth = true,
+                                                    .reference = 0.9,
+                                                    .candidate = 0.9 + change,
+                                                    .change = change,
+                                                    .interval = Interval{-0.2, 0.1},
+                                                    .examples = 50,
+                                                    .within_chance = within_chance,
+                                                    .examples_to_settle = 700}};
+      return verdict_on(report);
+    };
+    QCOMPARE(with(40, -0.1, false).headline, "b loses 10.0 points of accuracy");
+    QCOMPARE(with(40, -0.1, false).health, Health::Bad);
+    QCOMPARE(with(40, -0.1, false).figures[0].value, "90% → 80%");
+    QCOMPARE(with(40, -0.02, true).headline,
+             "b loses 2.0 points of accuracy, which is within chance");
+    QCOMPARE(with(40, -0.02, true).health, Health::Fair);
+    QVERIFY(with(40, -0.02, true).detail.ends_with("about 700 would settle it."));
+    QCOMPARE(with(40, 0, true).health, Health::Good);
+    QCOMPARE(with(5, 0, true).headline,
+             "b has the same accuracy as a, but its outputs differ noticeably");
+    QCOMPARE(with(5, 0, true).health, Health::Bad);
+  }
+
   void a_good_output_hides_nothing() {
     Measurement with_bad_part = measured(50);
     with_bad_part.parts = {measured(50), measured(2)};
