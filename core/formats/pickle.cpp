@@ -52,6 +52,10 @@ enum class Opcode : std::uint8_t {
   ShortBinUnicode = 0x8c,
   EmptySet = 0x8f,
   AddItems = 0x90,
+  BinUnicode8 = 0x8d,
+  BinBytes8 = 0x8e,
+  FrozenSet = 0x91,
+  ByteArray8 = 0x96,
   StackGlobal = 0x93,
   Memoize = 0x94,
   Frame = 0x95,
@@ -77,7 +81,7 @@ class PickleParser {
  private:
   [[noreturn]] static void refuse(Opcode code) {
     // The opcodes that Python has and `Opcode` lacks: those of protocols 0 and 1, and rare types.
-    constexpr std::string_view valid = "12FILPSVdgilop\x82\x83\x84\x8b\x8d\x8e\x91\x92\x96\x97\x98";
+    constexpr std::string_view valid = "12FILPSVdgilop\x82\x83\x84\x8b\x92\x97\x98";
     if (valid.find(static_cast<char>(code)) != std::string_view::npos) {
       fail(
           "its pickle uses the opcode {:#04x}, which Twinlens does not read. Save only tensors and "
@@ -197,6 +201,10 @@ class PickleParser {
       case Opcode::BinString:
       case Opcode::BinUnicode:
         return push_text(4);
+      case Opcode::BinBytes8:
+      case Opcode::BinUnicode8:
+      case Opcode::ByteArray8:
+        return push_text(8);
       case Opcode::EmptyList:
       case Opcode::EmptySet:
         return push({.kind = Kind::Sequence});
@@ -218,6 +226,8 @@ class PickleParser {
     switch (code) {
       case Opcode::Tuple:
         return push({.kind = Kind::Sequence, .items = pop_to_mark(), .is_tuple = true});
+      case Opcode::FrozenSet:
+        return push({.kind = Kind::Sequence, .items = pop_to_mark()});
       case Opcode::Tuple1:
         return push({.kind = Kind::Sequence, .items = pop(1), .is_tuple = true});
       case Opcode::Tuple2:

@@ -241,7 +241,7 @@ Sample bind_sample(const SavedValue& saved, const Model& model) {
 std::optional<std::string> binding_warning(const SavedValue& saved, const Model& model) {
   const bool takes_named_tuple = std::ranges::any_of(
       model.input_slots, [](const InputSlot& slot) { return !slot.index_path.empty(); });
-  if (takes_named_tuple || !holds_named_tuple(saved)) return std::nullopt;
+  if (takes_named_tuple || holds_dict(saved) || !holds_named_tuple(saved)) return std::nullopt;
   return fmt::format(
       "holds a named tuple, whose field names torch.save does not keep, so its values are given in "
       "order to the {} of {}. To bind them by name, save sample._asdict().",

@@ -102,6 +102,7 @@ TaskTable classes_table(const Report& report, const Answers& answers, std::size_
                               {"Candidate", "How often the candidate is right on them."},
                               {"Change", "How many more of them the candidate gets right."}}};
   for (const ClassChange& each : first_of(answers.classes, most_rows)) {
+    if (answers.classes.size() > most_rows && each.right[Candidate] >= each.right[Reference]) break;
     const auto share = [&](Side side) {
       return percent_text(static_cast<double>(each.right[side]) /
                           static_cast<double>(each.examples));

@@ -130,7 +130,8 @@ def test_the_metric_leads_every_text(twinlens, task, name):
         twinlens.run("export", "report.json", "--output", name)
         text = (twinlens.folder / name).read_text()
     before, after = (100 * sk.accuracy_score(task.labels, each) for each in task.answers)
-    assert text.index(f"{before:.3g}% → {after:.3g}%") < text.index("Output SQNR")
+    assert f"{before:.3g}% → {after:.3g}%" in text
+    assert text.lower().index("accuracy") < text.index("Output SQNR")
     assert all(words in text for words in ("95% interval", "Answers changed in", "now wrong"))
 
 

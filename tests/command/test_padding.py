@@ -52,10 +52,11 @@ def test_every_layer_is_as_without_padding(twinlens, network, suffix):
     for expected, pair, other in zip(
         *(r["candidates"][0]["pairs"] for r in (plain, padded, warned)), strict=True
     ):
-        # The position embeddings come from no token.
+        # The embeddings of positions and of token types come from no token.
         if (
             not expected.get("activation", {}).get("sqnr_db")
             or "position_embeddings" in pair["name"]
+            or "token_type_embeddings" in pair["name"]
         ):
             continue
         assert "includes_padding" not in pair["statistics"], pair["name"]

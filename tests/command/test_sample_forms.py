@@ -194,7 +194,7 @@ def test_labels_beside_the_samples(twinlens, rows):
     [
         ("1\n" * 11, ["11 labels", "12 rows"]),
         ("label\n1\n2\ncat\n", ['"cat" on line 4']),
-        ("a,b\n1,2\n2,1\n", ["several columns", "a, b"]),
+        ("a,b\n2,0\n0,1\n", ["several columns", "a, b"]),
         ("file,label\n1.pt,1\n2.pt,\n", ["line 3 has no label"]),
         ("file,label\n1.pt,1\n2.pt,0\n", ["no single row for 3.pt"]),
         ('"1\n2\n', ["quote", "line 1"]),
