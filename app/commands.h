@@ -52,14 +52,27 @@ struct Files {
                      std::string_view signature = {}) const;
 };
 
-struct CompareCommand {
-  Files files;
+// What to do with the report of a comparison.
+struct Outcome {
   std::filesystem::path json;
   std::filesystem::path csv;
   std::vector<std::filesystem::path> recipes;
   std::optional<double> fail_under;
   std::vector<std::string> max_drops;
   bool all = false;
+};
+
+struct CompareCommand {
+  Files files;
+  Outcome outcome;
+  std::string shard;  // "K/N"
+};
+
+struct MergeCommand {
+  std::vector<std::filesystem::path> parts;
+  std::vector<std::filesystem::path> libraries;
+  std::size_t threads = 0;
+  Outcome outcome;
 };
 
 struct DiffCommand {
@@ -101,6 +114,7 @@ struct WindowCommand {
 };
 
 int execute(const CompareCommand& command);
+int execute(const MergeCommand& command);
 int execute(const DiffCommand& command);
 int execute(const ExportCommand& command);
 int execute(const InspectCommand& command);

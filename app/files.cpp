@@ -55,7 +55,7 @@ RunOptions Files::run_options() const {
   RunOptions result = options;
   add_metrics(*this, result);
   if ((result.has_target() || result.objective.metric) &&
-      !includes(result.depth, Depth::Sensitivity)) {
+      !includes(result.depth, Depth::Findings)) {
     result.depth = Depth::Sensitivity;
   }
   for (const std::string& name : bypassed) result.changes.emplace_back(BypassQuantizer{name});
@@ -79,7 +79,8 @@ RunOptions Files::run_options() const {
   if (!result.changes.empty() &&
       (includes(result.depth, Depth::Quantizers) || result.has_target())) {
     fail(
-        "A what-if cannot be diagnosed. Leave out --quantizers, --sensitivity, --isolation, "
+        "A what-if cannot be diagnosed. Leave out --quantizers, --diagnose, --sensitivity, "
+        "--isolation, "
         "--objective and the target, or the what-if.");
   }
   return result;

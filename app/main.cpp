@@ -47,6 +47,19 @@ void add_choice(CLI::App& app, const char* name, Enum& value, const char* help) 
       ->check(CLI::IsMember(words));
 }
 
+void add_libraries(CLI::App& app, std::vector<std::filesystem::path>& libraries) {
+  app.add_option("--load-library", libraries, "Custom operators; this runs the library's code")
+      ->allow_extra_args(false)
+      ->type_name("FILE")
+      ->check(a_path());
+}
+
+void add_threads(CLI::App& app, std::size_t& threads) {
+  app.add_option("--threads", threads, "How many threads to use; one for each core by default")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+}
+
 void add_reading(CLI::App& app, Files& files) {
   app.option_defaults()->group("Reading and matching");
   app.add_option("--name", files.names, "A name for each model, in their order")
@@ -60,11 +73,7 @@ void add_reading(CLI::App& app, Files& files) {
       ->check(a_path());
   app.add_option("--engine", files.engine, "For TorchScript's int8 kernels, such as x86 or qnnpack")
       ->type_name("NAME");
-  app.add_option("--load-library", files.libraries,
-                 "Custom operators; this runs the library's code")
-      ->allow_extra_args(false)
-      ->type_name("FILE")
-      ->check(a_path());
+  add_libraries(app, files.libraries);
 }
 
 void add_samples(CLI::App& app, RunOptions& options) {
@@ -105,10 +114,7 @@ void add_samples(CLI::App& app, RunOptions& options) {
              "How pictures are resized; bilinear by default");
   add_choice(app, "--crop-mode", pictures.crop_mode,
              "For a picture of another aspect ratio, as in timm; center by default");
-  app.add_option("--threads", options.threads,
-                 "How many threads to use; one for each core by default")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1024).description(""));
+  add_threads(app, options.threads);
 }
 
 void add_metrics(CLI::App& app, Files& files) {
@@ -153,11 +159,13 @@ void add_diagnosis(CLI::App& app, Files& files) {
   };
   deepen("--local", Depth::Local, "Also the error that each pair makes itself");
   deepen("--quantizers", Depth::Quantizers, "Also each quantizer's clipping, levels and channels");
-  deepen("--sensitivity", Depth::Sensitivity, "Also bypass each quantizer, and list the findings");
+  deepen("--diagnose", Depth::Findings, "Also the findings, by screening all quantizers at once");
+  deepen("--sensitivity", Depth::Sensitivity, "Also bypass each quantizer in turn, which is slow");
   deepen("--isolation", Depth::Isolation, "Also each quantizer as the only active one");
   repeated("--local-module", options.modules, "PATH", "The local error of a whole module");
-  app.add_option("--target", options.target_db,
-                 "List the findings, and search for float layers that reach this output SQNR")
+  app.add_option(
+         "--target", options.target_db,
+         "Search for layers to leave in float, to reach this output SQNR; quick with --diagnose")
       ->type_name("DB")
       ->check(finite_number());
   CLI::Option* objective =
@@ -170,7 +178,7 @@ void add_diagnosis(CLI::App& app, Files& files) {
       ->excludes(objective)
       ->excludes("--target", "--only-example");
   app.add_option("--sweep-samples", options.sweep_limit,
-                 "Use only this many samples for sensitivity and --target")
+                 "Use at most this many samples for the findings and --target")
       ->type_name("N")
       ->check(at_least(1));
   repeated("--bypass", files.bypassed, "QUANTIZER",
@@ -218,27 +226,45 @@ void describe(CLI::App& app, WindowCommand& command) {
   add_running(app, command.files);
 }
 
-void describe(CLI::App& app, CompareCommand& command) {
-  add_models(app, command.files);
-  add_json(app, command.json);
-  app.add_option("--csv", command.csv, "Write the table of pairs; - prints it")
+void add_outcome(CLI::App& app, Outcome& outcome) {
+  add_json(app, outcome.json);
+  app.add_option("--csv", outcome.csv, "Write the table of pairs; - prints it")
       ->type_name("FILE")
       ->check(a_path());
-  app.add_option("--fail-under", command.fail_under, "Exit with 1 if an output's SQNR is lower")
-      ->type_name("DB")
-      ->check(finite_number());
-  CLI::Option* max_drop =
-      app.add_option("--max-drop", command.max_drops,
-                     "Exit with 1 if this metric gets worse by more, as in accuracy=0.01")
-          ->allow_extra_args(false)
-          ->type_name("METRIC=AMOUNT");
-  app.add_flag("--all", command.all, "List every pair and quantizer, not only the worst");
-  add_running(app, command.files);
-  app.add_option("--recipe", command.recipes, "Write what --target found, as .json or .py")
+  app.add_option("--recipe", outcome.recipes, "Write what --target found, as .json or .py")
       ->allow_extra_args(false)
       ->type_name("FILE")
       ->check(a_path());
-  max_drop->excludes("--only-example");
+  app.add_option("--fail-under", outcome.fail_under, "Exit with 1 if an output's SQNR is lower")
+      ->type_name("DB")
+      ->check(finite_number());
+  app.add_option("--max-drop", outcome.max_drops,
+                 "Exit with 1 if this metric gets worse by more, as in accuracy=0.01")
+      ->allow_extra_args(false)
+      ->type_name("METRIC=AMOUNT");
+  app.add_flag("--all", outcome.all, "List every pair and quantizer, not only the worst");
+}
+
+void describe(CLI::App& app, CompareCommand& command) {
+  add_models(app, command.files);
+  add_outcome(app, command.outcome);
+  app.add_option("--shard", command.shard,
+                 "Run share K of N, from 0, and write a part for `merge` to --json")
+      ->type_name("K/N")
+      ->needs("--json")
+      ->excludes("--csv", "--recipe", "--fail-under", "--max-drop");
+  add_running(app, command.files);
+  app.get_option("--max-drop")->excludes("--only-example");
+}
+
+void describe(CLI::App& app, MergeCommand& command) {
+  app.add_option("parts", command.parts, "What `compare --shard` wrote, in any order")
+      ->required()
+      ->type_name("FILE")
+      ->check(a_path());
+  add_outcome(app, command.outcome);
+  add_libraries(app, command.libraries);
+  add_threads(app, command.threads);
 }
 
 void describe(CLI::App& app, DiffCommand& command) {
@@ -342,6 +368,7 @@ int dispatch(int count, const char* const* arguments) {
 
   WindowCommand window;
   CompareCommand compare;
+  MergeCommand merge;
   DiffCommand diff;
   ExportCommand picture;
   InspectCommand inspect;
@@ -357,6 +384,7 @@ int dispatch(int count, const char* const* arguments) {
   add("diff", "List what changed in structure and weights; runs no samples", diff);
   add("export", "Write a picture, a table, an HTML or Markdown report, or MLIR", picture);
   add("inspect", "Describe one model", inspect);
+  add("merge", "Make one report of the parts of a run in shards", merge);
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {

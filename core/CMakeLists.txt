@@ -34,7 +34,8 @@ core_library(layout PUBLIC twinlens_base PRIVATE PkgConfig::Graphviz Threads::Th
 core_library(diagram PUBLIC twinlens_layout twinlens_view twinlens_text twinlens_repair)
 core_library(engine PUBLIC twinlens_report
              PRIVATE twinlens_samples twinlens_torchscript twinlens_prepare twinlens_analysis
-                     twinlens_repair twinlens_text twinlens_mlir twinlens_runtime twinlens_onnx)
+                     twinlens_repair twinlens_text twinlens_mlir twinlens_runtime twinlens_onnx
+                     nlohmann_json::nlohmann_json)
 
 target_compile_options(twinlens_analysis PRIVATE -fopenmp-simd)
 set_source_files_properties(analysis/growing_histogram.cpp PROPERTIES

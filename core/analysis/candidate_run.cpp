@@ -242,19 +242,23 @@ void CandidateRun::finish(const std::vector<at::Tensor>& reference, const Paddin
   if (run_) task_.merge(score_sample(scoring, sample, {reference, candidate}, logits));
 }
 
-void CandidateRun::merge(const CandidateRun& other) {
-  task_.merge(other.task_);
-  for (const Side side : both_sides) merge_types(seen_types_[side], other.seen_types_[side]);
-  for (std::size_t at = 0; at < compared_.size(); ++at) {
-    compared_[at].statistics.merge(other.compared_[at].statistics);
-  }
-  for (std::size_t at = 0; at < outputs_.size(); ++at) outputs_[at].merge(other.outputs_[at]);
-  for (std::size_t at = 0; at < locals_.size(); ++at) {
-    locals_[at].statistics.merge(other.locals_[at].statistics);
-  }
-  for (std::size_t at = 0; at < quantizers_.size(); ++at) {
-    quantizers_[at].merge(other.quantizers_[at]);
-  }
+CandidateSums CandidateRun::sums() const {
+  CandidateSums sums{.task = task_, .seen_types = seen_types_};
+  for (const ComparedValue& compared : compared_)
+    sums.results.push_back(compared.statistics.sums());
+  for (const LocalError& local : locals_) sums.locals.push_back(local.statistics.sums());
+  for (const OutputStatistics& output : outputs_) sums.outputs.push_back(output.sums());
+  for (const QuantizerStatistics& each : quantizers_) sums.quantizers.push_back(each.sums());
+  return sums;
+}
+
+void CandidateRun::merge(const CandidateSums& other) {
+  task_.merge(other.task);
+  for (const Side side : both_sides) merge_types(seen_types_[side], other.seen_types[side]);
+  merge_each(compared_, other.results, &ComparedValue::statistics);
+  merge_each(locals_, other.locals, &LocalError::statistics);
+  merge_each(outputs_, other.outputs);
+  merge_each(quantizers_, other.quantizers);
 }
 
 StoredComparison CandidateRun::compare_weights(const Progress& progress) {

@@ -37,10 +37,9 @@ class CandidateRun {
   void finish(const std::vector<at::Tensor>& reference, const PaddingTracker& padding,
               const Scoring& scoring, const ScoredSample& sample);
 
-  // Adds the statistics that another thread's run of the same setup has gathered.
-  void merge(const CandidateRun& other);
-
   // As Lockstep's functions of the same names.
+  CandidateSums sums() const;
+  void merge(const CandidateSums& other);
   StoredComparison compare_weights(const Progress& progress);
   Measurements measurements(const Progress& progress);
   const TaskSums& task() const { return task_; }

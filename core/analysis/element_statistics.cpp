@@ -158,10 +158,10 @@ template ErrorSums ElementStatistics::add(std::span<const float>, std::span<cons
 template ErrorSums ElementStatistics::add(std::span<const double>, std::span<const double>,
                                           const Sides<double>&);
 
-void ElementStatistics::merge(const ElementStatistics& other) {
-  sums_ += other.sums_;
-  values_.merge(other.values_);
-  errors_.merge(other.errors_);
+void ElementStatistics::merge(const TensorSums& other) {
+  sums_ += other.errors;
+  values_.merge(other.values);
+  errors_.merge(other.differences);
 }
 
 Measurement ElementStatistics::result(ErrorSums more) const {

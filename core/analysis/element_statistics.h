@@ -20,8 +20,9 @@ class ElementStatistics {
   ErrorSums add(std::span<const Real> reference, std::span<const Real> candidate,
                 const Sides<double>& mask_limits);
 
-  // Adds everything that was added to `other`.
-  void merge(const ElementStatistics& other);
+  // The sums and histograms so far, and the way to add those of other samples.
+  TensorSums sums() const { return {{sums_}, values_.sums(), errors_.sums()}; }
+  void merge(const TensorSums& other);
 
   // The figures so far. `more` holds any sums that the caller keeps for the same elements.
   Measurement result(ErrorSums more = {}) const;

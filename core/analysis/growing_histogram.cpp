@@ -10,7 +10,7 @@ namespace twinlens {
 namespace {
 
 constexpr std::int64_t fewest_bins = 32;
-// GrowingHistogram finer than a float's own steps would show nothing more.
+// Bins finer than a float's own steps would show nothing more.
 constexpr int finest_bits = 24;
 
 std::int64_t bin_of(double value, int exponent) {
@@ -101,8 +101,15 @@ void GrowingHistogram::count(Side side, std::span<const float> values) {
   tally(values, std::ldexp(1.0F, -exponent_), static_cast<int>(first_), counts_[side].data());
 }
 
-void GrowingHistogram::merge(GrowingHistogram other) {
-  if (other.least_ > other.most_) return;
+void GrowingHistogram::merge(const HistogramSums& sums) {
+  if (sums.least > sums.most) return;
+  require_fitting_sums(std::isfinite(sums.least) && std::isfinite(sums.most) &&
+                       std::ranges::all_of(sums.counts, [](const auto& counts) {
+                         return counts.empty() || counts.size() == capacity;
+                       }));
+  GrowingHistogram other;
+  other.cover(sums.least, sums.most);
+  other.counts_ = sums.counts;
   cover(other.least_, other.most_);
   other.cover(least_, most_);
   for (const Side side : both_sides) {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/results/measurement.h"
+#include "core/results/run_sums.h"
 
 namespace twinlens {
 
@@ -26,8 +26,9 @@ class GrowingHistogram {
   void count(Side side, std::span<const double> values);
   void count(Side side, std::span<const float> values);
 
-  // Adds the counts of another histogram.
-  void merge(GrowingHistogram other);
+  // The counts so far, and the way to add another histogram's.
+  HistogramSums sums() const { return {least_, most_, counts_}; }
+  void merge(const HistogramSums& sums);
 
   // The bins that the values span; absent if nothing was counted.
   std::optional<Histogram> histogram() const;

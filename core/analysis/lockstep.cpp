@@ -70,10 +70,14 @@ const TaskSums& Lockstep::task(std::size_t candidate) const {
   return state_->candidates.at(candidate).task();
 }
 
-void Lockstep::merge(const Lockstep& other) {
-  for (std::size_t at = 0; at < state_->candidates.size(); ++at) {
-    state_->candidates[at].merge(other.state_->candidates[at]);
-  }
+std::vector<CandidateSums> Lockstep::sums() const {
+  std::vector<CandidateSums> sums;
+  for (const CandidateRun& candidate : state_->candidates) sums.push_back(candidate.sums());
+  return sums;
+}
+
+void Lockstep::merge(const std::vector<CandidateSums>& other) {
+  merge_each(state_->candidates, other);
 }
 
 StoredComparison Lockstep::compare_weights(std::size_t candidate) {

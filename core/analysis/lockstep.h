@@ -12,9 +12,7 @@
 #include "core/match/match.h"
 #include "core/results/change.h"
 #include "core/results/difference.h"
-#include "core/results/measurements.h"
-#include "core/results/metric_sums.h"
-#include "core/results/model_info.h"
+#include "core/results/run_sums.h"
 
 namespace twinlens {
 
@@ -65,8 +63,10 @@ class Lockstep {
   void run(const std::vector<Sample>& samples, const Examples& examples, std::size_t index,
            const std::function<void(double)>& advanced);
 
-  // Adds the statistics of the samples that a fork has run.
-  void merge(const Lockstep& other);
+  // Each candidate's sums over the samples so far.
+  std::vector<CandidateSums> sums() const;
+  // Adds the sums that a fork or a shard has of other samples. Throws Damaged if they do not fit.
+  void merge(const std::vector<CandidateSums>& other);
 
   // Compares the weights of each of a candidate's pairs. It needs no sample.
   StoredComparison compare_weights(std::size_t candidate);

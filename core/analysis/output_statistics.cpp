@@ -81,11 +81,18 @@ void OutputStatistics::add_channel_sums(const at::Tensor& sums, std::int64_t axi
   axis_ = axis;
 }
 
-void OutputStatistics::merge(const OutputStatistics& other) {
-  whole_.merge(other.whole_);
-  for (std::size_t at = 0; at < pieces_.size(); ++at) pieces_[at].merge(other.pieces_[at]);
-  if (!other.channel_place_) channel_place_.reset();
-  if (other.by_channel_.defined()) add_channel_sums(other.by_channel_, other.axis_);
+OutputSums OutputStatistics::sums() const {
+  OutputSums sums{whole_.sums(), {}, channel_place_.has_value(), axis_, numbers_in(by_channel_)};
+  for (const TensorStatistics& piece : pieces_) sums.parts.push_back(piece.sums());
+  return sums;
+}
+
+void OutputStatistics::merge(const OutputSums& other) {
+  whole_.merge(other.whole);
+  merge_each(pieces_, other.parts);
+  if (!other.has_channels) channel_place_.reset();
+  if (!other.by_channel.empty())
+    add_channel_sums(matrix_of(other.by_channel, 2), other.channel_axis);
 }
 
 std::optional<ChannelFigure> OutputStatistics::worst_channel() const {

@@ -27,7 +27,8 @@ class OutputStatistics {
 
   // As TensorStatistics's functions of the same names.
   void mark_unmeasurable(Problem::Reason reason) { whole_.mark_unmeasurable(reason); }
-  void merge(const OutputStatistics& other);
+  OutputSums sums() const;
+  void merge(const OutputSums& other);
   Measurement result() const;
 
  private:

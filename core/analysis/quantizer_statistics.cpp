@@ -12,6 +12,7 @@ namespace twinlens {
 namespace {
 
 constexpr std::size_t most_entries = 256;
+constexpr std::int64_t channel_rows = 5;
 // An outlier's peak is more than this many times the median channel's. If more than one channel in
 // eight is that large, none counts as an outlier.
 constexpr double outlier_ratio = 8;
@@ -112,13 +113,18 @@ void QuantizerStatistics::add_channels(const at::Tensor& rows) {
                                rows.slice(0, 2).add(by_channel_.slice(0, 2))});
 }
 
-void QuantizerStatistics::merge(const QuantizerStatistics& other) {
-  noise_.merge(other.noise_);
-  clipping_ += other.clipping_;
-  if (other.range_) cover(*other.range_);
-  channels_vary_ |= other.channels_vary_;
-  if (other.by_channel_.defined()) add_channels(other.by_channel_);
-  if (other.levels_.defined()) add_levels(other.levels_);
+QuantizerSums QuantizerStatistics::sums() const {
+  return {noise_.sums(), numbers_in(levels_), clipping_,
+          range_,        channels_vary_,      numbers_in(by_channel_)};
+}
+
+void QuantizerStatistics::merge(const QuantizerSums& other) {
+  noise_.merge(other.noise);
+  clipping_ += other.clipping;
+  if (other.range) cover(*other.range);
+  channels_vary_ |= other.channels_vary;
+  if (!other.by_channel.empty()) add_channels(matrix_of(other.by_channel, channel_rows));
+  if (!other.levels.empty()) add_levels(matrix_of(other.levels, 1));
 }
 
 void QuantizerStatistics::add_levels(const at::Tensor& levels) {

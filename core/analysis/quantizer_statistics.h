@@ -21,8 +21,9 @@ class QuantizerStatistics {
   // Records that these integer levels occur. `add` does so itself for a quantizer with one grid.
   void add_levels(const at::Tensor& levels);
 
-  // Adds the samples that `other` has seen of the same quantizer.
-  void merge(const QuantizerStatistics& other);
+  // The sums so far, and the way to add those of other samples.
+  QuantizerSums sums() const;
+  void merge(const QuantizerSums& other);
 
   // The figures over all samples so far.
   QuantizerFigures result() const;

@@ -20,125 +20,131 @@ struct Variant {
   NodeId start = none;  // The first node at which it runs differently from the base.
 };
 
-void merge_outputs(SweepSums::Outputs& total, const SweepSums::Outputs& more) {
-  total.task.merge(more.task);
-  for (std::size_t output = 0; output < total.errors.size(); ++output) {
-    std::vector<std::optional<ErrorSums>>& own = total.errors[output];
-    own.resize(std::min(own.size(), more.errors.at(output).size()));
-    for (std::size_t at = 0; at < own.size(); ++at) {
-      std::optional<ErrorSums>& sums = own[at];
-      const std::optional<ErrorSums>& added = more.errors[output][at];
-      if (sums && added) {
-        *sums += *added;
-      } else {
-        sums.reset();
-      }
-    }
-  }
-}
+// The reference's outputs are kept for so many samples, or so many bytes.
+constexpr std::size_t most_kept_samples = 64;
+constexpr std::size_t most_kept_bytes = std::size_t{256} << 20U;
 
-OutputFigure figure_of(const std::optional<ErrorSums>& sums) {
-  return sums && sums->mismatched == 0
-             ? OutputFigure{measurement_of(*sums).sqnr, sums->signal, sums->noise}
-             : OutputFigure();
+// What the reference makes of one sample.
+struct Expected {
+  Interpreter run;  // It has finished, and still knows the sample's sizes.
+  Tensors tensors;
+  std::vector<OutputStatistics> outputs;  // Empty, and with their parts located.
+  std::vector<Padding> paddings;
+  std::optional<SweepSums::Outputs> unchanged;  // The candidate's sums with no change.
+};
+
+std::optional<CountedSums> counted_sums(const Measurement& measurement) {
+  return measurement.sums ? std::optional(CountedSums{*measurement.sums}) : std::nullopt;
 }
 
 }  // namespace
 
-void SweepSums::merge(const SweepSums& other) {
-  if (samples == 0) {
-    *this = other;
-  } else if (other.samples > 0) {
-    samples += other.samples;
-    merge_outputs(base, other.base);
-    for (std::size_t at = 0; at < variants.size(); ++at) {
-      merge_outputs(variants[at], other.variants.at(at));
-    }
-  }
-}
-
-OutputFigures output_figures(const SweepSums::Outputs& outputs) {
-  OutputFigures figures;
-  for (const auto& sums : outputs.errors) {
-    OutputFigure& figure = figures.emplace_back(sums.empty() ? OutputFigure() : figure_of(sums[0]));
-    for (std::size_t at = 1; at < sums.size(); ++at) figure.parts.push_back(figure_of(sums[at]));
-  }
-  const std::vector<Metric> metrics = metrics_of(outputs.task);
-  for (const Metric& metric : metrics) {
-    OutputFigure& figure = figures.at(metric.output);
-    figure.parts.clear();
-    if (metric.kind == outputs.task.metrics[0].kind) figure.metric = metric.candidate;
-    if (metric.kind == MetricKind::KlDivergence) figure.kl_divergence = metric.candidate;
-  }
-  return figures;
-}
-
 struct Sweep::State {
-  State(const Models& models, const Matching& matching, Scoring how, const Progress& progress)
-      : model(models[Reference]->model),
+  State(const Models& both, const Matching& pairs, Scoring how, const Progress& watch)
+      : models(both),
+        matching(pairs),
         scoring(std::move(how)),
-        editor(models, matching),
-        reference(models[Reference]->model, progress, decoded_weight_budget / 2),
-        candidate(models[Candidate]->graph(),
-                  Interpreter(models[Candidate]->model, progress, decoded_weight_budget / 2)) {}
+        progress(watch),
+        reference(model, progress, decoded_weight_budget / 2),
+        unchanged(models[Candidate]->model, progress, decoded_weight_budget) {
+    const std::size_t count =
+        std::max(model.graph.outputs.size(), models[Candidate]->graph().outputs.size());
+    for (std::size_t at = 0; at < count; ++at) outputs.emplace_back(models, at, false);
+  }
 
-  // Call it once `outputs` have located their parts in this sample.
-  SweepSums::Outputs compare(const Sides<Tensors>& tensors, const ScoredSample& sample) const {
-    SweepSums::Outputs sums{.task = score_sample(scoring, sample, tensors)};
+  // Leaves `reference` at the end of this sample.
+  std::shared_ptr<Expected> expect(const Sample& sample, std::size_t index) {
+    if (const auto known = kept.find(index); known != kept.end()) {
+      reference = known->second->run.fork();
+      return known->second;
+    }
+    if (scoring.ignore_padding) padding.start(sample);
+    const auto produced = [this](ValueId value, const at::Tensor& tensor) {
+      padding.follow(value, tensor, reference);
+      for (OutputStatistics& output : outputs) output.observe(value, tensor);
+    };
+    reference.start(sample, index, {produced});
+    const Tensors tensors = reference.finish();
+    for (OutputStatistics& output : outputs) output.locate(reference);
+    const auto expected = std::make_shared<Expected>(reference.fork(), tensors, outputs);
+    for (std::size_t at = 0; at < tensors.size(); ++at) {
+      expected->paddings.push_back(padding.of(model.graph.outputs[at]));
+      if (tensors[at].defined()) {
+        kept_bytes += static_cast<std::size_t>(tensors[at].numel()) * tensors[at].element_size();
+      }
+    }
+    if (kept.size() < most_kept_samples && kept_bytes <= most_kept_bytes) kept[index] = expected;
+    return expected;
+  }
+
+  SweepSums::Outputs compare(const Expected& expected, const Tensors& tensors,
+                             const ScoredSample& sample) const {
+    SweepSums::Outputs sums{.task = score_sample(scoring, sample, {expected.tensors, tensors})};
+    sums.task.answers.reset();
+    sums.task.counts.clear();
     sums.errors.resize(outputs.size());
-    for (std::size_t at = 0; at < std::min(tensors[Reference].size(), tensors[Candidate].size());
-         ++at) {
-      OutputStatistics statistics = outputs[at];
-      statistics.add(tensors[Reference][at], tensors[Candidate][at],
-                     padding.of(model.graph.outputs[at]));
+    for (std::size_t at = 0; at < std::min(expected.tensors.size(), tensors.size()); ++at) {
+      OutputStatistics statistics = expected.outputs[at];
+      statistics.add(expected.tensors[at], tensors[at], expected.paddings[at]);
       const Measurement result = statistics.result();
-      sums.errors[at].push_back(result.sums);
-      for (const Measurement& part : result.parts) sums.errors[at].push_back(part.sums);
+      sums.errors[at].push_back(counted_sums(result));
+      for (const Measurement& part : result.parts) sums.errors[at].push_back(counted_sums(part));
     }
     return sums;
   }
 
-  const Model& model;  // The reference.
+  // Throws Error if the changes cannot be made.
+  void plan(Variant& variant, ChangeSet changes, const ChangeSet& below) const {
+    variant.start = variant.replacements.emplace(editor.replacements_for(changes)).first;
+    if (below.empty()) return;
+    changes.quantizers.insert(below.quantizers.begin(), below.quantizers.end());
+    changes.float_pairs.insert(below.float_pairs.begin(), below.float_pairs.end());
+    const GraphEditor::Replacements& all =
+        variant.replacements.emplace(editor.replacements_for(changes));
+    // A layer in float may spare an earlier float layer, or a sum, the rounding around it.
+    for (const auto& [pair, substitute] : base.substitutes) {
+      const auto now = all.substitutes.find(pair);
+      if (now != all.substitutes.end() &&
+          (substitute.packed != now->second.packed || substitute.rounded != now->second.rounded)) {
+        variant.start = std::min(variant.start, matching.pairs[pair].last_operators[Candidate]);
+      }
+    }
+    for (const auto& [quantizer, grid] : all.skipped) {
+      if (base.skipped.contains(quantizer)) continue;
+      variant.start = std::min(variant.start, models[Candidate]->quantizers[quantizer].nodes[0]);
+    }
+  }
+
+  Models models;
+  const Matching& matching;
+  const Model& model = models[Reference]->model;
   Scoring scoring;
+  Progress progress;
   PaddingTracker padding{model};
-  GraphEditor editor;
+  GraphEditor editor{models, matching};
   Interpreter reference;
-  WatchedRun candidate;
+  Interpreter unchanged;  // It never runs. Its forks share the candidate's decoded weights.
   std::vector<OutputStatistics> outputs;
+  std::map<std::size_t, std::shared_ptr<Expected>> kept;  // By sample.
+  std::size_t kept_bytes = 0;
   GraphEditor::Replacements base;
   std::vector<Variant> variants;  // By their first changed node.
 };
 
-Sweep::Sweep(const Models& models, const Matching& matching, const ChangeSet& base,
-             const std::vector<ChangeSet>& variants, const Scoring& scoring,
+Sweep::Sweep(const Models& models, const Matching& matching, const Scoring& scoring,
              const Progress& progress)
-    : state_(std::make_unique<State>(models, matching, scoring, progress)) {
-  const std::size_t outputs = std::max(models[Reference]->graph().outputs.size(),
-                                       models[Candidate]->graph().outputs.size());
-  for (std::size_t at = 0; at < outputs; ++at) state_->outputs.emplace_back(models, at, false);
-  const GraphEditor& editor = state_->editor;
-  editor.apply(state_->base = editor.replacements_for(base), state_->candidate, state_->reference);
-  for (ChangeSet both : variants) {
-    progress.check();
+    : state_(std::make_unique<State>(models, matching, scoring, progress)) {}
+
+Sweep::~Sweep() = default;
+
+void Sweep::set_variants(const ChangeSet& base, const std::vector<ChangeSet>& variants) {
+  state_->base = state_->editor.replacements_for(base);
+  state_->variants.clear();
+  for (const ChangeSet& changes : variants) {
+    state_->progress.check();
     Variant& variant = state_->variants.emplace_back(state_->variants.size());
     try {
-      variant.start = editor.replacements_for(both).first;
-      both.quantizers.insert(base.quantizers.begin(), base.quantizers.end());
-      both.float_pairs.insert(base.float_pairs.begin(), base.float_pairs.end());
-      const GraphEditor::Replacements& all =
-          variant.replacements.emplace(editor.replacements_for(both));
-      // A layer in float may spare an earlier float layer, or a sum, the rounding around it.
-      for (const auto& [pair, substitute] : state_->base.substitutes) {
-        const auto now = all.substitutes.find(pair);
-        if (now != all.substitutes.end() && (substitute.packed != now->second.packed ||
-                                             substitute.rounded != now->second.rounded)) {
-          variant.start = std::min(variant.start, matching.pairs[pair].last_operators[Candidate]);
-        }
-      }
-      for (const auto& [quantizer, grid] : all.skipped) {
-        if (state_->base.skipped.contains(quantizer)) continue;
-        variant.start = std::min(variant.start, models[Candidate]->quantizers[quantizer].nodes[0]);
-      }
+      state_->plan(variant, changes, base);
     } catch (const Error&) {
       variant.replacements.reset();
     }
@@ -146,41 +152,38 @@ Sweep::Sweep(const Models& models, const Matching& matching, const ChangeSet& ba
   std::ranges::stable_sort(state_->variants, {}, &Variant::start);
 }
 
-Sweep::~Sweep() = default;
-
 SweepSums Sweep::run(const Sides<Sample>& sample, const Examples& examples, std::size_t index,
                      const std::function<void(double)>& advanced) {
   State& state = *state_;
   const ScoredSample scored{state.model, sample[Reference], examples};
-  if (state.scoring.ignore_padding) state.padding.start(sample[Reference]);
-  const auto produced = [&](ValueId value, const at::Tensor& tensor) {
-    state.padding.follow(value, tensor, state.reference);
-    for (OutputStatistics& output : state.outputs) output.observe(value, tensor);
-  };
-  state.reference.start(sample[Reference], index, {produced});
-  const Tensors expected = state.reference.finish();
-  for (OutputStatistics& output : state.outputs) output.locate(state.reference);
+  const std::shared_ptr<Expected> expected = state.expect(sample[Reference], index);
   SweepSums sums{.samples = 1};
   SweepSums::Outputs not_run{.task = {.samples = 1}};
   not_run.errors.resize(state.outputs.size());
   sums.variants.assign(state.variants.size(), not_run);
-  state.candidate.start(sample[Candidate], index);
+  WatchedRun candidate(state.models[Candidate]->graph(), state.unchanged.fork());
+  state.editor.apply(state.base, candidate, state.reference);
+  candidate.start(sample[Candidate], index);
   for (std::size_t at = 0; at < state.variants.size(); ++at) {
     Variant& variant = state.variants[at];
     if (!variant.replacements) continue;
     // Later variants have less left to run.
     const double share = static_cast<double>(at) / static_cast<double>(state.variants.size());
     advanced(share * (2 - share));
-    while (state.candidate.interpreter().next_node() < variant.start) state.candidate.step();
-    WatchedRun changed = state.candidate.fork();
+    while (candidate.interpreter().next_node() < variant.start) candidate.step();
+    WatchedRun changed = candidate.fork();
     state.editor.apply(*variant.replacements, changed, state.reference);
     try {
-      sums.variants[variant.index] = state.compare({expected, changed.finish()}, scored);
+      sums.variants[variant.index] = state.compare(*expected, changed.finish(), scored);
     } catch (const Error&) {
       variant.replacements.reset();
     }
   }
-  sums.base = state.compare({expected, state.candidate.finish()}, scored);
+  const bool is_unchanged = state.base.first == none;
+  sums.base = is_unchanged && expected->unchanged
+                  ? *expected->unchanged
+                  : state.compare(*expected, candidate.finish(), scored);
+  if (is_unchanged) expected->unchanged = sums.base;
   return sums;
 }
 

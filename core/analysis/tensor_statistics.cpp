@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include <ATen/ops/tensor.h>
 #include <algorithm>
 #include <cmath>
 
@@ -70,6 +71,17 @@ at::Tensor dense_values(const at::Tensor& tensor) {
   return tensor.layout() == at::kStrided ? tensor.resolve_conj().resolve_neg() : tensor.to_dense();
 }
 
+std::vector<double> numbers_in(const at::Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  const at::Tensor dense = tensor.to(at::kDouble).contiguous();
+  return {dense.const_data_ptr<double>(), dense.const_data_ptr<double>() + dense.numel()};
+}
+
+at::Tensor matrix_of(const std::vector<double>& numbers, std::int64_t rows) {
+  require_fitting_sums(std::ssize(numbers) % rows == 0);
+  return at::tensor(numbers, at::kDouble).reshape({rows, std::ssize(numbers) / rows});
+}
+
 void TensorStatistics::add(const at::Tensor& reference, const at::Tensor& candidate,
                            std::size_t sample, const Padding& padding) {
   is_used_ = true;
@@ -115,13 +127,22 @@ void TensorStatistics::add_logits(const ScoredLogits& scored, const Padding& pad
   tallies_.kl_divergence += rows.without_padding(scored.kl_divergence).sum().item().toDouble();
 }
 
-void TensorStatistics::merge(const TensorStatistics& other) {
-  elements_.merge(other.elements_);
-  tallies_ += other.tallies_;
-  is_used_ |= other.is_used_;
-  includes_padding_ |= other.includes_padding_;
-  if (!problem_) problem_ = other.problem_;
-  for (const SampleFigure& figure : other.worst_) rank(figure);
+TensorSums TensorStatistics::sums() const {
+  TensorSums sums = elements_.sums();
+  sums.errors += tallies_;
+  sums.is_used = is_used_;
+  sums.includes_padding = includes_padding_;
+  sums.problem = problem_;
+  sums.worst_samples = worst_;
+  return sums;
+}
+
+void TensorStatistics::merge(const TensorSums& other) {
+  elements_.merge(other);
+  is_used_ |= other.is_used;
+  includes_padding_ |= other.includes_padding;
+  if (!problem_) problem_ = other.problem;
+  for (const SampleFigure& figure : other.worst_samples) rank(figure);
 }
 
 void TensorStatistics::mark_unmeasurable(Problem::Reason reason) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include <functional>
 #include "core/analysis/element_statistics.h"
 #include "core/analysis/logits.h"
 #include "core/analysis/padding.h"
@@ -14,6 +15,10 @@ namespace twinlens {
 
 // The tensor's real values: dequantized, and not sparse.
 at::Tensor dense_values(const at::Tensor& tensor);
+
+// A tensor's elements in order, which are none if it is undefined; and a matrix made of them.
+std::vector<double> numbers_in(const at::Tensor& tensor);
+at::Tensor matrix_of(const std::vector<double>& numbers, std::int64_t rows);
 
 // The statistics of one place at which the two models are compared, pooled over samples.
 class TensorStatistics {
@@ -39,8 +44,9 @@ class TensorStatistics {
   // then has none. The first reason is kept.
   void mark_unmeasurable(Problem::Reason reason);
 
-  // Adds the samples that `other` has seen.
-  void merge(const TensorStatistics& other);
+  // The sums so far, and the way to add those of other samples.
+  TensorSums sums() const;
+  void merge(const TensorSums& other);
 
   // Whether no sample has been added or marked.
   bool is_unused() const { return !is_used_ && !problem_; }
@@ -58,5 +64,12 @@ class TensorStatistics {
   std::optional<Problem> problem_;
   std::vector<SampleFigure> worst_;
 };
+
+// Merges each of the sums into the statistics at the same index, which `pick` finds in an item.
+template <typename Pick = std::identity>
+void merge_each(auto& items, const auto& sums, Pick pick = {}) {
+  require_fitting_sums(items.size() == sums.size());
+  for (std::size_t at = 0; at < items.size(); ++at) std::invoke(pick, items[at]).merge(sums[at]);
+}
 
 }  // namespace twinlens

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include <set>
 #include "core/results/ranking.h"
 
 namespace twinlens {
@@ -216,10 +217,10 @@ Finding finding_for(const Comparison& comparison, Cause cause,
       kind && with) {
     finding.metric = {*kind, *with, gain.metric_without};
   }
+  std::set<std::size_t> named;
   for (const std::size_t quantizer : quantizers) {
     for (const std::size_t node : model.quantizers[quantizer].nodes) {
-      const std::string& name = model.nodes[node].name;
-      if (std::ranges::count(finding.nodes, name) == 0) finding.nodes.push_back(name);
+      if (named.insert(node).second) finding.nodes.push_back(model.nodes[node].name);
     }
   }
   return finding;

@@ -23,6 +23,12 @@ std::uint64_t values_judged(const Comparison& comparison) {
 
 }  // namespace
 
+std::size_t samples_for_a_screen(const Report& report, const Comparison& comparison) {
+  const std::uint64_t values = std::max<std::uint64_t>(values_judged(comparison), 1);
+  return std::max<std::size_t>(std::clamp<std::size_t>(report.samples / 16, 2, 16),
+                               ((2 * fewest_values * report.samples) + values - 1) / values);
+}
+
 std::size_t samples_for_a_sweep(const Report& report) {
   constexpr std::uint64_t fewest = 16;
   constexpr std::uint64_t most = 64;

@@ -8,6 +8,9 @@
 
 namespace twinlens {
 
+// How many samples a quick diagnosis starts with: few, but enough to give a steady figure.
+std::size_t samples_for_a_screen(const Report& report, const Comparison& comparison);
+
 // How many samples to propose for a sweep. It is more where each sample gives few output values, as
 // a classifier's does.
 std::size_t samples_for_a_sweep(const Report& report);

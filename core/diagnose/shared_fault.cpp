@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include <cmath>
 #include <numeric>
 #include "core/diagnose/quantizer_faults.h"
 #include "core/results/ranking.h"
@@ -28,41 +29,70 @@ Set by_noise(const Comparison& comparison) {
   return order;
 }
 
-double gain_among(const std::vector<Gain>& gains, const OutputPlace& place) {
-  const auto found = std::ranges::find(gains, place, &Gain::place);
-  return found == gains.end() ? 0 : found->db;
+// What bypassing the quantizer gains at this place, or is estimated to if no run has shown it.
+double likely_gain(const Diagnosis& diagnosis, std::size_t quantizer, const OutputPlace& place) {
+  const std::vector<Gain> gains = gains_of(diagnosis, quantizer);
+  if (const auto found = std::ranges::find(gains, place, &Gain::place); found != gains.end())
+    return found->db;
+  const double share = diagnosis.sensitivity.of_quantizer(quantizer).estimated_share.value_or(0);
+  return -10 * std::log10(1 - std::min(share, 0.5));
 }
 
-// The sets to try, the smallest first. A third of any model's quantizers make much of its noise, so
-// larger sets, and any set in a model whose output is not low, hold only noisy ones.
-std::vector<Set> sets_to_try(const Comparison& comparison, const OutputPlace& place, bool is_low) {
-  const Set noisiest = by_noise(comparison);
-  Set costliest = noisiest;
-  std::ranges::stable_sort(costliest, std::greater(), [&](std::size_t at) {
-    return gain_among(gains_of(comparison.diagnosis, at), place);
-  });
-  std::set<std::set<std::size_t>> seen;
-  std::vector<Set> sets;
-  const auto add = [&](const Set& order, std::size_t count) {
-    const std::span set = std::span(order).first(count);
-    if (count > 1 && seen.emplace(set.begin(), set.end()).second) {
-      sets.emplace_back(set.begin(), set.end());
+// Ever larger sets of the first quantizers of one order, and the gains of those that were run.
+struct Ladder {
+  Set order;
+  std::set<std::size_t> sizes;
+  std::map<std::size_t, Gain> gains;
+
+  Set first(std::size_t count) const {
+    return {order.begin(), order.begin() + static_cast<std::ptrdiff_t>(count)};
+  }
+
+  // The smallest size that is known to gain enough, or `none`.
+  std::size_t smallest_with(double enough) const {
+    const auto found =
+        std::ranges::find_if(gains, [&](const auto& each) { return each.second.db >= enough; });
+    return found == gains.end() ? none : found->first;
+  }
+
+  // The middle one of the sizes under `limit` that are larger than any known to fall short.
+  std::size_t next_size(double enough, std::size_t limit) const {
+    std::vector<std::size_t> open;
+    for (auto size = sizes.begin(); size != sizes.end() && *size < limit; ++size) {
+      const auto known = gains.find(*size);
+      if (known == gains.end()) open.push_back(*size);
+      if (known != gains.end() && known->second.db < enough) open.clear();
     }
-  };
+    return open.empty() ? none : open[open.size() / 2];
+  }
+};
+
+// A third of any model's quantizers make much of its noise, so larger sets, and any set in a model
+// whose output is not low, hold only noisy ones.
+std::vector<Ladder> ladders_for(const Comparison& comparison, const OutputPlace& place,
+                                bool is_low) {
+  Ladder noisiest{by_noise(comparison)};
+  Ladder costliest = noisiest;
+  std::vector<double> gains(comparison.model().quantizers.size());
+  for (const std::size_t at : costliest.order)
+    gains[at] = likely_gain(comparison.diagnosis, at, place);
+  std::ranges::stable_sort(costliest.order, std::greater(),
+                           [&](std::size_t at) { return gains[at]; });
   const auto count_below = [&](double db) {
     return static_cast<std::size_t>(std::ranges::count_if(
-        noisiest, [&](std::size_t at) { return own_db(comparison, at) < db; }));
+        noisiest.order, [&](std::size_t at) { return own_db(comparison, at) < db; }));
   };
   const std::size_t noisy = count_below(noisy_db);
   for (const std::size_t count : {count_below(very_noisy_db), noisy}) {
-    if (2 * count <= noisiest.size()) add(noisiest, count);
+    if (count > 1 && 2 * count <= noisiest.order.size()) noisiest.sizes.insert(count);
   }
-  for (std::size_t count = 2; 3 * count <= noisiest.size(); count += (count + 1) / 2) {
-    if (is_low || count < noisy) add(noisiest, count);
-    if (is_low) add(costliest, count);
+  for (std::size_t count = 2; 3 * count <= noisiest.order.size(); count += (count + 1) / 2) {
+    if (is_low || count < noisy) noisiest.sizes.insert(count);
+    if (is_low) costliest.sizes.insert(count);
   }
-  std::ranges::stable_sort(sets, {}, &Set::size);
-  return sets;
+  std::vector ladders{costliest, noisiest};
+  std::erase_if(ladders, [](const Ladder& ladder) { return ladder.sizes.empty(); });
+  return ladders;
 }
 
 // The fault that at least two thirds of the set have.
@@ -82,25 +112,36 @@ std::optional<Finding> blame_shared_fault(const Comparison& comparison, const Ou
   const Diagnosis& diagnosis = comparison.diagnosis;
   const bool is_low =
       sortable_db(sqnr_at(diagnosis.sensitivity.baseline, place).value_or(Sqnr())) < low_output_db;
-  const std::vector<Set> sets = sets_to_try(comparison, place, is_low);
-  std::vector<Trial> trials;
-  trials.reserve(sets.size());
-  for (const Set& set : sets) trials.push_back(bypassing(comparison.model(), set));
-  std::vector<Gain> gains;
-  for (const OutputFigures& outputs : run(trials)) {
-    gains.push_back(gain_at(diagnosis.sensitivity.baseline, outputs, place).value_or(Gain()));
+  std::vector<Ladder> ladders = ladders_for(comparison, place, is_low);
+  const auto measure = [&](Ladder& ladder, std::size_t size) {
+    const OutputFigures outputs = run({bypassing(comparison.model(), ladder.first(size))}).at(0);
+    return (ladder.gains[size] =
+                gain_at(diagnosis.sensitivity.baseline, outputs, place).value_or(Gain()))
+        .db;
+  };
+  double enough = is_low ? least_gain_db : 2 * least_gain_db;
+  for (Ladder& ladder : ladders)
+    enough = std::max(enough, measure(ladder, *ladder.sizes.rbegin()) - least_gain_db);
+  // A larger set gains more, so the smallest that gains enough is found by halving.
+  const Ladder* best = nullptr;
+  std::size_t size = none;
+  for (Ladder& ladder : ladders) {
+    const auto next = [&] {
+      return ladder.next_size(
+          enough, std::min(size == none ? none : size + 1, ladder.smallest_with(enough)));
+    };
+    for (std::size_t count = next(); count != none; count = next()) measure(ladder, count);
+    if (const std::size_t own = ladder.smallest_with(enough); own != none && own <= size) {
+      best = &ladder;
+      size = own;
+    }
   }
-  if (gains.empty()) return std::nullopt;
-  const double enough = std::max(std::ranges::max(gains, {}, &Gain::db).db - least_gain_db,
-                                 is_low ? least_gain_db : 2 * least_gain_db);
-  for (std::size_t at = 0; at < sets.size(); ++at) {
-    if (gains[at].db < enough) continue;
-    Finding finding = finding_for(comparison, Cause::Shared, sets[at], gains[at]);
-    finding.members = sets[at];
-    std::get<QuantizerEvidence>(finding.evidence).common_cause = common_cause(comparison, sets[at]);
-    return finding;
-  }
-  return std::nullopt;
+  if (best == nullptr) return std::nullopt;
+  const Set set = best->first(size);
+  Finding finding = finding_for(comparison, Cause::Shared, set, best->gains.at(size));
+  finding.members = set;
+  std::get<QuantizerEvidence>(finding.evidence).common_cause = common_cause(comparison, set);
+  return finding;
 }
 
 }  // namespace twinlens

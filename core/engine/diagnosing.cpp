@@ -5,18 +5,17 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/analysis/sweep.h"
 #include "core/diagnose/findings.h"
 #include "core/diagnose/objective.h"
 #include "core/diagnose/reuse.h"
 #include "core/diagnose/sample_size.h"
 #include "core/diagnose/sensitivity.h"
 #include "core/engine/float_layers.h"
+#include "core/engine/quick_sensitivity.h"
 
 #include "core/base/error.h"
 #include "core/diagnose/explanation.h"
 #include "core/diagnose/quantizer_faults.h"
-#include "core/engine/task_results.h"
 #include "core/repair/changes.h"
 #include "core/repair/recipe_search.h"
 #include "core/results/ranking.h"
@@ -29,13 +28,6 @@ namespace {
 
 constexpr std::chrono::seconds between_interim_reports(1);
 
-// Unwinds a diagnosis between two samples, when the user has asked for what is finished.
-class Interrupted : public Cancelled {};
-
-std::size_t swept_samples(const RunOptions& options, const Report& report) {
-  return options.sweep_limit == 0 ? report.samples : std::min(options.sweep_limit, report.samples);
-}
-
 void warn_of_chance(Report& report, std::size_t candidate, std::size_t samples) {
   const Comparison& comparison = report.candidates[candidate];
   if (const auto values = too_few_values(report, comparison, samples)) {
@@ -46,30 +38,48 @@ void warn_of_chance(Report& report, std::size_t candidate, std::size_t samples) 
 // Runs sweeps for one candidate, and writes what they show into its diagnosis.
 class DiagnosisRun {
  public:
-  DiagnosisRun(const Study::State& study, const SampleSet& set, const RunOptions& options,
-               std::size_t candidate, Report& report, const Progress& progress)
+  DiagnosisRun(const Study::State& study, const SampleSet& set, const Covered& covered,
+               const RunOptions& options, std::size_t candidate, Report& report,
+               const Progress& progress)
       : study_(study),
-        set_(set),
+        covered_(covered),
         options_(options),
         candidate_(candidate),
         report_(report),
         comparison_(report.candidates[candidate]),
-        progress_(progress),
         objective_(comparison_.diagnosis.origin.objective),
         judged_(judged_outputs(objective_, comparison_.measurements.outputs)),
-        count_(swept_samples(options, report)) {}
+        swept_(swept_samples(covered.samples, options)),
+        sweeps_(study, set, options, candidate, objective_, progress) {}
 
-  void measure_sensitivity() {
+  void bypass_each_quantizer() {
     const SensitivityRuns runs(comparison_.structure, includes(options_.depth, Depth::Isolation));
-    sweep({}, runs.variants(), "Bypassing each quantizer", 0, count_, [&](const SweepSums& sums) {
-      std::vector<OutputFigures> outputs(sums.variants.size());
-      std::ranges::transform(sums.variants, outputs.begin(), output_figures);
+    const auto record = [&](const SweepSums& sums, const SweepSums&) {
       Diagnosis& diagnosis = comparison_.diagnosis;
-      diagnosis.sensitivity = {sums.samples, output_figures(sums.base), runs.effects(outputs)};
+      diagnosis.sensitivity = {sums.samples, output_figures(sums.base),
+                               runs.effects(variant_figures(sums))};
       diagnosis.findings = find_causes(comparison_);
-      if (sums.samples == count_) last_interim_ = {};  // What follows may be cancelled.
+      if (sums.samples == swept_.size()) last_interim_ = {};  // What follows may be cancelled.
       show_interim();
-    });
+    };
+    if (covered_.sweeps.empty()) {
+      sweeps_.run({}, runs.variants(), "Bypassing each quantizer", swept_, record);
+    } else {
+      const SweepSums& merged = covered_.sweeps.at(candidate_);
+      require_fitting_sums(merged.variants.size() == runs.variants().size());
+      record(merged, {});
+    }
+  }
+
+  void find() {
+    if (includes(options_.depth, Depth::Sensitivity)) {
+      bypass_each_quantizer();
+    } else {
+      measure_quick_sensitivity(sweeps_, swept_, report_, comparison_);
+      comparison_.diagnosis.findings = find_causes(comparison_);
+      last_interim_ = {};
+      show_interim();
+    }
     comparison_.diagnosis.findings =
         explain_outputs(report_.reference, comparison_,
                         [&](const std::vector<Trial>& trials) { return run_trials(trials); });
@@ -79,7 +89,7 @@ class DiagnosisRun {
 
   // On a CPU without VNNI, the x86 engines add pairs of products in 16 bits. That saturates unless
   // the file was made for them, with activations of 7 bits. Running each kernel exactly shows it.
-  std::optional<std::string> saturation_warning() const {
+  std::optional<std::string> saturation_warning() {
     const ModelInfo& model = comparison_.model();
     ChangeSet exact;
     for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
@@ -93,7 +103,8 @@ class DiagnosisRun {
         sortable_db(worst_output(comparison_)).value_or(noisy_db) >= noisy_db) {
       return std::nullopt;
     }
-    const SweepSums sums = sweep({}, {exact}, "Checking the int8 kernels", 0, 1);
+    const SweepSums sums =
+        sweeps_.run({}, {exact}, "Checking the int8 kernels", Samples(covered_.samples).first(1));
     const Sqnr real = judge(sums.base);
     const Sqnr unsaturated = judge(sums.variants[0]);
     if (bounded_db(unsaturated) - bounded_db(real) < least_gain_db) return std::nullopt;
@@ -103,8 +114,8 @@ class DiagnosisRun {
   void search() {
     int round = 0;
     const auto step = [&](const ChangeSet& base, const std::vector<ChangeSet>& variants) {
-      return sweep(base, variants, fmt::format("Searching for a recipe, step {}", ++round), 0,
-                   count_);
+      return sweeps_.run(base, variants, fmt::format("Searching for a recipe, step {}", ++round),
+                         swept_);
     };
     const MeasureVariants measure = [&](const ChangeSet& base,
                                         const std::vector<ChangeSet>& variants) {
@@ -118,15 +129,15 @@ class DiagnosisRun {
     std::optional<RecipeMetric> metric;
     if (objective_.metric)
       metric = {*objective_.metric, reference_metric(unchanged), options_.target_drop};
-    const std::vector<FloatLayer> layers =
-        float_layers(study_.sides(candidate_), study_.matchings[candidate_], comparison_.structure);
-    Recipe recipe = search_recipe(layers, start, options_.target_db.value_or(0), measure, metric);
-    recipe.samples = count_;
-    describe_rest(recipe, layers, study_.sides(candidate_), study_.matchings[candidate_]);
-    if (!recipe.float_modules.empty()) {
-      recipe.too_few_values = too_few_values(report_, comparison_, count_);
-    }
-    if (count_ < set_.size()) recipe.check = check(recipe, layers);
+    const std::vector<LayerStep> steps = steps_to_choose_from();
+    Recipe recipe = search_recipe(steps, start, options_.target_db.value_or(0), measure, metric);
+    recipe.samples = swept_.size();
+    describe_rest(recipe, steps, study_.sides(candidate_), study_.matchings[candidate_],
+                  comparison_.structure);
+    if (!recipe.empty())
+      recipe.too_few_values = too_few_values(report_, comparison_, swept_.size());
+    if (swept_.size() < covered_.samples.size())
+      recipe.check = check(recipe_changes(recipe, steps));
     comparison_.diagnosis.recipe = std::move(recipe);
   }
 
@@ -138,6 +149,22 @@ class DiagnosisRun {
   }
 
  private:
+  // A program that was written for --sensitivity's recipes knows only layers in float.
+  std::vector<LayerStep> steps_to_choose_from() const {
+    constexpr std::size_t most_screened_samples = 32;
+    const Models models = study_.sides(candidate_);
+    const Matching& matching = study_.matchings[candidate_];
+    std::vector<LayerStep> steps = float_layers(models, matching, comparison_.structure);
+    if (!includes(options_.depth, Depth::Sensitivity))
+      add_raising_steps(steps, models, matching, comparison_.structure);
+    if (is_worth_ranking(steps) && !comparison_.model().quantizers.empty()) {
+      const auto shares = sweeps_.screen(
+          comparison_, Probe::Random, swept_.first(std::min(swept_.size(), most_screened_samples)));
+      if (shares) add_estimates(steps, *shares, comparison_.structure);
+    }
+    return steps;
+  }
+
   Sqnr judge(const SweepSums::Outputs& outputs) const {
     return worst_judged(output_figures(outputs), judged_);
   }
@@ -158,7 +185,7 @@ class DiagnosisRun {
     return metrics.empty() ? std::nullopt : metrics[0].reference;
   }
 
-  std::vector<OutputFigures> run_trials(const std::vector<Trial>& trials) const {
+  std::vector<OutputFigures> run_trials(const std::vector<Trial>& trials) {
     std::vector<ChangeSet> variants;
     std::vector<std::size_t> trial_of;
     for (std::size_t at = 0; at < trials.size(); ++at) {
@@ -175,45 +202,20 @@ class DiagnosisRun {
     }
     std::vector<OutputFigures> outputs(trials.size());
     if (variants.empty()) return outputs;
-    const SweepSums sums = sweep({}, variants, "Trying remedies", 0, count_);
+    const SweepSums sums = sweeps_.run(
+        {}, variants, "Trying remedies",
+        swept_.first(std::min(swept_.size(), comparison_.diagnosis.sensitivity.samples)));
     for (std::size_t at = 0; at < variants.size(); ++at) {
       outputs[trial_of[at]] = output_figures(sums.variants[at]);
     }
     return outputs;
   }
 
-  // Runs the variants on the samples from `begin` up to `end`.
-  SweepSums sweep(const ChangeSet& base, const std::vector<ChangeSet>& variants,
-                  const std::string& stage, std::size_t begin, std::size_t end,
-                  const std::function<void(const SweepSums&)>& after_each_sample = {}) const {
-    Sweep runs(study_.sides(candidate_), study_.matchings[candidate_], base, variants,
-               sweep_scoring(options_, objective_), progress_);
-    SweepSums total;
-    for (std::size_t index = begin; index < end; ++index) {
-      if (options_.is_interrupted && options_.is_interrupted()) throw Interrupted();
-      const std::string text = fmt::format("{}, sample {} of {}", stage, index + 1, end);
-      study_.on_sample(set_, index, [&](const StudySample& sample) {
-        total.merge(runs.run({sample.inputs[0], sample.inputs[candidate_ + 1]}, sample.examples,
-                             index, [&](double share) {
-                               progress_.report(text, (static_cast<double>(index) + share) /
-                                                          static_cast<double>(end));
-                             }));
-      });
-      if (after_each_sample) after_each_sample(total);
-    }
-    return total;
-  }
-
   // Measures the recipe on the samples that did not choose it. The best of many layers on a few
   // samples may be no more than the luckiest.
-  RecipeCheck check(const Recipe& recipe, const std::vector<FloatLayer>& layers) const {
-    ChangeSet in_float;
-    for (const FloatLayer& layer : layers) {
-      if (std::ranges::count(recipe.float_modules, layer.module) > 0) {
-        in_float.float_pairs.insert(layer.pairs.begin(), layer.pairs.end());
-      }
-    }
-    const SweepSums sums = sweep({}, {in_float}, "Checking the recipe", count_, set_.size());
+  RecipeCheck check(const ChangeSet& changes) {
+    const SweepSums sums = sweeps_.run({}, {changes}, "Checking the recipe",
+                                       Samples(covered_.samples).subspan(swept_.size()));
     const Recipe::Point before = point_of(sums.base);
     const Recipe::Point after = point_of(sums.variants[0]);
     return {sums.samples,  before.output, after.output, reference_metric(sums.base),
@@ -221,36 +223,46 @@ class DiagnosisRun {
   }
 
   const Study::State& study_;
-  const SampleSet& set_;
+  const Covered& covered_;
   const RunOptions& options_;
   std::size_t candidate_;
   const Report& report_;
   Comparison& comparison_;
-  const Progress& progress_;
   Objective objective_;
   std::vector<std::size_t> judged_;
-  std::size_t count_;  // How many samples the sweeps use.
+  Samples swept_;
+  CandidateSweeps sweeps_;
   std::chrono::steady_clock::time_point last_interim_;
 };
 
 }  // namespace
 
-void diagnose(const Study::State& study, const SampleSet& set, const RunOptions& options,
-              std::size_t candidate, Report& report, const Progress& progress) {
-  const bool sweeps = includes(options.depth, Depth::Sensitivity);
-  if (!options.changes.empty()) return;
-  DiagnosisRun run(study, set, options, candidate, report, progress);
+Samples swept_samples(Samples samples, const RunOptions& options) {
+  return {samples.begin(),
+          std::ranges::lower_bound(samples, options.sweep_limit == 0 ? none : options.sweep_limit)};
+}
+
+void diagnose(const Study::State& study, const SampleSet& set, const Covered& covered,
+              const RunOptions& options, std::size_t candidate, Report& report,
+              const Progress& progress) {
+  const bool finds = includes(options.depth, Depth::Findings);
   const bool may_saturate = study.sides(candidate)[Candidate]->model.uses_quantized_engine &&
                             report.quantized_engine != "qnnpack";
+  const std::size_t swept = swept_samples(covered.samples, options).size();
+  if (!options.changes.empty() || swept == 0 || (!finds && !options.has_target() && !may_saturate))
+    return;
+  DiagnosisRun run(study, set, covered, options, candidate, report, progress);
   try {
     if (may_saturate && !report.partial) {
       if (auto warning = run.saturation_warning()) report.warnings.push_back(std::move(*warning));
     }
-    if (!sweeps && !options.has_target()) return;
-    warn_of_chance(report, candidate, swept_samples(options, report));
+    if (!finds && !options.has_target()) return;
+    warn_of_chance(report, candidate, swept);
     run.show_interim();
-    if (sweeps) run.measure_sensitivity();
-    if (options.target_db || (options.target_drop && !report.partial)) run.search();
+    if (finds) run.find();
+    if (options.target_db ||
+        (options.target_drop && report.candidates[candidate].diagnosis.origin.objective.metric))
+      run.search();
   } catch (const Interrupted&) {
     const Comparison& comparison = report.candidates[candidate];
     report.partial = true;

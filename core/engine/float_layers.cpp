@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <numeric>
 #include "core/analysis/sweep.h"
 #include "core/base/module_path.h"
 #include "core/engine/model_info.h"
@@ -39,9 +40,9 @@ std::uint64_t weight_bytes(const SubgraphPair& pair, Side side, const PreparedMo
   return bytes;
 }
 
-std::vector<FloatLayer> onnx_layers(const Models& models, const Matching& matching,
-                                    const Structure& structure, const std::set<NodeId>& rounded) {
-  std::vector<FloatLayer> layers;
+std::vector<LayerStep> onnx_layers(const Models& models, const Matching& matching,
+                                   const Structure& structure, const std::set<NodeId>& rounded) {
+  std::vector<LayerStep> layers;
   for (std::size_t at = 0; at < matching.pairs.size(); ++at) {
     const SubgraphPair& pair = matching.pairs[at];
     const std::uint64_t ours = weight_bytes(pair, Reference, *models[Reference]);
@@ -89,14 +90,14 @@ std::vector<std::string> nodes_to_exclude(const std::set<std::size_t>& float_pai
 
 }  // namespace
 
-std::vector<FloatLayer> float_layers(const Models& models, const Matching& matching,
-                                     const Structure& structure) {
+std::vector<LayerStep> float_layers(const Models& models, const Matching& matching,
+                                    const Structure& structure) {
   std::set<NodeId> rounded;
   for (const Quantizer& quantizer : models[Candidate]->quantizers) {
     rounded.insert(quantizer.rounding_node);
   }
   if (models[Candidate]->model.is_onnx) return onnx_layers(models, matching, structure, rounded);
-  std::vector<FloatLayer> layers;
+  std::vector<LayerStep> layers;
   std::map<std::string, std::size_t> index;
   for (std::size_t at = 0; at < matching.pairs.size(); ++at) {
     const SubgraphPair& pair = matching.pairs[at];
@@ -121,20 +122,95 @@ std::vector<FloatLayer> float_layers(const Models& models, const Matching& match
   return layers;
 }
 
-void describe_rest(Recipe& recipe, const std::vector<FloatLayer>& layers, const Models& models,
-                   const Matching& matching) {
-  std::set<std::size_t> float_pairs;
+void add_raising_steps(std::vector<LayerStep>& steps, const Models& models,
+                       const Matching& matching, const Structure& structure) {
+  const ModelInfo& model = structure.model;
+  const std::vector<std::size_t> pair_of = pairs_by_node(model, structure, Candidate);
+  std::map<std::size_t, std::size_t> narrow_weights;  // By pair.
+  for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
+    const QuantizerInfo& quantizer = model.quantizers[at];
+    if (quantizer.is_weight() && quantizer.bits().value_or(8) < 8)
+      narrow_weights[pair_of[quantizer.nodes[0]]] = at;
+  }
+  for (LayerStep step : std::vector(steps)) {
+    for (const std::size_t pair : step.pairs) {
+      if (narrow_weights.contains(pair)) step.raised.insert(narrow_weights.at(pair));
+    }
+    const SubgraphPair& pair = matching.pairs[*step.pairs.begin()];
+    const auto weight = models[Reference]->fingerprints.find(pair.operators[0][Reference]);
+    if (step.raised.empty() || weight == models[Reference]->fingerprints.end()) continue;
+    const std::vector<std::int64_t>& shape = weight->second.shape;
+    const auto bytes =
+        std::accumulate(shape.begin(), shape.end(), std::uint64_t{1}, std::multiplies());
+    step.extra_bytes =
+        std::min(step.extra_bytes,
+                 bytes - std::min(bytes, weight_bytes(pair, Candidate, *models[Candidate])));
+    steps.push_back(std::move(step));
+  }
+}
+
+// A quantizer with nodes of its own counts in equal parts for the steps whose layers read it, or
+// else for the one that it belongs to.
+void add_estimates(std::vector<LayerStep>& steps, std::span<const std::optional<double>> shares,
+                   const Structure& structure) {
+  constexpr double left_at_8_bits = 0.02;
+  const ModelInfo& model = structure.model;
+  const std::vector<std::size_t> pair_of = pairs_by_node(model, structure, Candidate);
+  std::map<std::size_t, LayerStep*> step_of;  // By pair.
+  for (LayerStep& step : steps) {
+    step.estimated_share = 0;
+    for (const std::size_t at : step.raised) {
+      step.estimated_share =
+          step.estimated_share.value_or(0) + ((1 - left_at_8_bits) * shares[at].value_or(0));
+    }
+    for (const std::size_t pair : step.raised.empty() ? step.pairs : std::set<std::size_t>())
+      step_of[pair] = &step;
+  }
+  std::multimap<std::size_t, std::size_t> readers;
+  for (std::size_t id = 0; id < model.nodes.size(); ++id) {
+    for (const PortInfo& input : model.nodes[id].inputs) readers.emplace(input.node, id);
+  }
+  for (std::size_t at = 0; at < shares.size(); ++at) {
+    const QuantizerInfo& quantizer = model.quantizers[at];
+    std::set<std::size_t> pairs;
+    for (const std::size_t node :
+         quantizer.has_own_nodes() ? quantizer.nodes : std::vector<std::size_t>()) {
+      for (auto [reader, end] = readers.equal_range(node); reader != end; ++reader) {
+        if (model.nodes[reader->second].kind == NodeKind::Operator)
+          pairs.insert(pair_of[reader->second]);
+      }
+    }
+    std::erase_if(pairs, [&](std::size_t pair) { return !step_of.contains(pair); });
+    if (pairs.empty() && step_of.contains(pair_of[quantizer.nodes[0]]))
+      pairs = {pair_of[quantizer.nodes[0]]};
+    for (const std::size_t pair : pairs) {
+      std::optional<double>& share = step_of.at(pair)->estimated_share;
+      share = share.value_or(0) + (shares[at].value_or(0) / static_cast<double>(pairs.size()));
+    }
+  }
+}
+
+void describe_rest(Recipe& recipe, const std::vector<LayerStep>& steps, const Models& models,
+                   const Matching& matching, const Structure& structure) {
+  const ChangeSet changes = recipe_changes(recipe, steps);
+  const std::set<std::size_t>& float_pairs = changes.float_pairs;
+  for (const auto& [at, rounding] : changes.quantizers) {
+    recipe.eight_bit_quantizers.push_back(structure.model.quantizers[at].name);
+  }
+  std::set<std::size_t> raised_pairs;
   std::vector<std::string>& quantized = recipe.quantized_modules.emplace();
-  for (const FloatLayer& layer : layers) {
-    if (std::ranges::count(recipe.float_modules, layer.module) == 0) {
-      quantized.push_back(layer.module);
-    } else {
-      float_pairs.insert(layer.pairs.begin(), layer.pairs.end());
+  for (const LayerStep& step : steps) {
+    if (std::ranges::count(recipe.eight_bit_modules, step.module) > 0) {
+      raised_pairs.insert(step.pairs.begin(), step.pairs.end());
+    } else if (step.raised.empty() && !float_pairs.contains(*step.pairs.begin())) {
+      quantized.push_back(step.module);
     }
   }
   if (models[Candidate]->model.is_onnx) {
     recipe.quantized_modules.reset();
-    recipe.nodes_to_exclude = nodes_to_exclude(float_pairs, models, matching);
+    recipe.eight_bit_nodes = nodes_to_exclude(raised_pairs, models, matching);
+    raised_pairs.insert(float_pairs.begin(), float_pairs.end());
+    recipe.nodes_to_exclude = nodes_to_exclude(raised_pairs, models, matching);
     return;
   }
   const std::vector<NodeId> followers = float_followers(float_pairs, models, matching);

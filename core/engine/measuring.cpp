@@ -1,13 +1,14 @@
-// Runs a study's models on samples.
+#include "core/engine/measuring.h"
+
 #include <fmt/format.h>
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <numeric>
 #include "core/analysis/tensor_capture.h"
 #include "core/base/error.h"
 #include "core/diagnose/error_flow.h"
 #include "core/diagnose/findings.h"
-#include "core/engine/diagnosing.h"
 #include "core/engine/pair_info.h"
 #include "core/engine/sample_schedule.h"
 #include "core/engine/task_results.h"
@@ -27,21 +28,6 @@ namespace fs = std::filesystem;
 // With fewer samples, a worker would not pay for its own copy of each kernel's set-up.
 constexpr std::size_t fewest_samples_for_each_worker = 8;
 
-// Sets how many threads LibTorch's kernels use, for as long as it lives. 0 leaves the number as it
-// is.
-class ThreadScope {
- public:
-  explicit ThreadScope(std::size_t count) : before_(kernel_threads()) {
-    use_kernel_threads(count == 0 ? before_ : count);
-  }
-  ~ThreadScope() { use_kernel_threads(before_); }
-  ThreadScope(const ThreadScope&) = delete;
-  ThreadScope& operator=(const ThreadScope&) = delete;
-
- private:
-  std::size_t before_;
-};
-
 // Random operators draw from one generator for the whole process, so their samples must run in
 // turn.
 bool uses_random_numbers(const std::shared_ptr<const PreparedModel>& model) {
@@ -53,23 +39,25 @@ bool uses_random_numbers(const std::shared_ptr<const PreparedModel>& model) {
 // Runs all samples, and returns their hash. Giving each worker whole samples keeps the cores busier
 // than splitting each operator does. A worker always takes the same samples, so a report does not
 // depend on timing.
-Hash run_samples(const Study::State& study, const SampleSet& set, Lockstep& lockstep,
-                 std::size_t workers, SampleSchedule& schedule, const Progress& progress) {
+Hash run_samples(const Study::State& study, const SampleSet& set, Samples indices,
+                 Lockstep& lockstep, std::size_t workers, SampleSchedule& schedule,
+                 const Progress& progress) {
   const std::size_t threads = kernel_threads() / workers;
   // A sum does not depend on the order, so samples can be shared out in any way.
   std::atomic<std::uint64_t> sum_of_hashes = 0;
   const auto work = [&](Lockstep& own, std::size_t first) {
     const ThreadScope scope(threads);
     try {
-      for (std::size_t index = first; schedule.may_start(index); index += workers) {
-        const std::string stage = fmt::format("Running sample {} of {}", index + 1, set.size());
+      for (std::size_t at = first; schedule.may_start(at); at += workers) {
+        const std::size_t index = indices[at];
+        const std::string stage = fmt::format("Running sample {} of {}", at + 1, indices.size());
         study.on_sample(set, index, [&](const StudySample& sample) {
           sum_of_hashes += hash_of(sample.inputs[0]).with(index).value;
           own.run(sample.inputs, sample.examples, index, [&](double share) {
             if (first == 0) {
-              progress.report(
-                  stage, (static_cast<double>(index) + (share * static_cast<double>(workers))) /
-                             static_cast<double>(set.size()));
+              progress.report(stage,
+                              (static_cast<double>(at) + (share * static_cast<double>(workers))) /
+                                  static_cast<double>(indices.size()));
             }
           });
         });
@@ -93,7 +81,7 @@ Hash run_samples(const Study::State& study, const SampleSet& set, Lockstep& lock
   }
   work(lockstep, 0);
   for (std::future<void>& other : others) other.get();
-  for (const Lockstep& fork : forks) lockstep.merge(fork);
+  for (const Lockstep& fork : forks) lockstep.merge(fork.sums());
   return {sum_of_hashes};
 }
 
@@ -167,7 +155,6 @@ void record_origins(Comparison& comparison, MeasurementsOrigin origin, const Obj
 }
 
 void record_samples(const SampleSet& set, const SampleSource& source, Report& report) {
-  report.samples = set.size();
   report.source = source;
   report.class_names = set.class_names();
   if (std::error_code ignored; is_directory(source.path, ignored)) {
@@ -196,66 +183,90 @@ Report Study::diff(const Progress& progress) const {
   return report;
 }
 
-Report Study::run(const RunOptions& options, const Progress& progress) const {
-  const State& study = *state_;
-  study.require_unchanged();
-  const ThreadScope threads(options.threads);
-  const std::string engine = use_quantized_engine(state_->options.quantized_engine);
-  SampleSet set = study.open(options.samples, progress);
-  if (options.example) set.keep_example(*options.example);
+StudyRun::StudyRun(const Study::State& study, Report structure, const RunOptions& options,
+                   const Progress& progress)
+    : study_(study),
+      options_(options),
+      progress_(progress),
+      threads_(options.threads),
+      engine_(use_quantized_engine(study.options.quantized_engine)),
+      set_(study.open(options.samples, progress)),
+      report_(std::move(structure)),
+      lockstep_(*study.models[0], setups_for(study, report_, options), scoring_for(options),
+                progress) {
+  if (options.example) set_.keep_example(*options.example);
+}
+
+Hash StudyRun::run(std::vector<std::size_t>& indices) {
   // A bad last sample should not cost the whole run. Pictures take too long to decode twice.
-  for (std::size_t index = 0; index < (set.has_pictures() ? 1 : set.size()); ++index) {
-    progress.report("Checking the samples");
-    study.read(set, index);
+  for (std::size_t at = 0; at < indices.size() && (at == 0 || !set_.has_pictures()); ++at) {
+    progress_.report("Checking the samples");
+    study_.read(set_, indices[at]);
   }
-
-  Report report = structure();
-  Lockstep lockstep(*study.models[0], setups_for(study, report, options), scoring_for(options),
-                    progress);
-  const bool in_turn = std::ranges::any_of(study.models, uses_random_numbers);
-  const std::size_t workers = std::clamp<std::size_t>(set.size() / fewest_samples_for_each_worker,
-                                                      1, in_turn ? 1 : kernel_threads());
-  SampleSchedule schedule(set.size(), workers, options.is_interrupted);
-  Hash samples = run_samples(study, set, lockstep, workers, schedule, progress);
-  if (options.samples.ignore_padding) samples = samples.with("without padding");
-  if (schedule.size() < set.size()) {
-    report.partial = true;
-    report.warnings.push_back(interrupted_samples_text(schedule.size(), set.size()));
-    set.keep_first(schedule.size());
+  const bool in_turn = std::ranges::any_of(study_.models, uses_random_numbers);
+  const std::size_t workers = std::clamp<std::size_t>(
+      indices.size() / fewest_samples_for_each_worker, 1, in_turn ? 1 : kernel_threads());
+  SampleSchedule schedule(indices.size(), workers, options_.is_interrupted);
+  const Hash samples = run_samples(study_, set_, indices, lockstep_, workers, schedule, progress_);
+  if (schedule.size() < indices.size()) {
+    report_.partial = true;
+    report_.warnings.push_back(interrupted_samples_text(schedule.size(), indices.size()));
+    indices.resize(schedule.size());
+    set_.keep_first(indices.back() + 1);
   }
+  return samples;
+}
 
-  progress.report("Comparing the weights");
-  record_samples(set, options.samples, report);
-  report.example = options.example;
-  report.weights_compared = true;
-  for (std::size_t at = 0; at < study.matchings.size(); ++at) {
-    MeasurementsOrigin origin{study.origin(at, progress), samples};
-    for (const PreparedModel* model : study.sides(at)) {
-      report.partial |= !model->unrunnable.empty();
-      if (model->model.uses_quantized_engine) {
-        report.quantized_engine = origin.quantized_engine = engine;
-      }
+Report StudyRun::finish(const Covered& covered, Hash samples) {
+  if (options_.samples.ignore_padding) samples = samples.with("without padding");
+  progress_.report("Comparing the weights");
+  report_.samples = covered.samples.size();
+  record_samples(set_, options_.samples, report_);
+  report_.example = options_.example;
+  report_.weights_compared = true;
+  const bool was_interrupted = report_.partial && options_.is_interrupted;
+  for (std::size_t at = 0; at < study_.matchings.size(); ++at) {
+    MeasurementsOrigin origin{study_.origin(at, progress_), samples};
+    bool runs_whole = true;
+    for (const PreparedModel* model : study_.sides(at)) {
+      runs_whole &= model->unrunnable.empty();
+      if (model->model.uses_quantized_engine)
+        report_.quantized_engine = origin.quantized_engine = engine_;
     }
-    if (study.is_alone()) {
-      measure_alone(lockstep, report.alone);
-      record_origins(report.alone, origin, {});
+    report_.partial |= !runs_whole;
+    if (study_.is_alone()) {
+      measure_alone(lockstep_, report_.alone);
+      record_origins(report_.alone, origin, {});
     } else {
-      measure_candidate(lockstep, at, options, report);
-      complete_task(lockstep.task(at), set, at, report);
-      Comparison& comparison = report.candidates[at];
-      const bool is_diagnosed = is_chosen(options, at) && !report.partial;
+      measure_candidate(lockstep_, at, options_, report_);
+      complete_task(lockstep_.task(at), set_, at, report_);
+      Comparison& comparison = report_.candidates[at];
+      add_types(comparison.structure.model, lockstep_.seen_types(at)[Candidate]);
+      const bool is_diagnosed = is_chosen(options_, at) && runs_whole && !was_interrupted;
       record_origins(comparison, origin,
-                     is_diagnosed ? resolved_objective(options, comparison)
-                                  : Objective{options.objective.output});
+                     is_diagnosed ? resolved_objective(options_, comparison)
+                                  : Objective{options_.objective.output});
     }
   }
-  for (std::size_t at = 0; at < report.candidates.size(); ++at) {
-    if (is_chosen(options, at)) diagnose(study, set, options, at, report, progress);
-    add_types(report.candidates[at].structure.model, lockstep.seen_types(at)[Candidate]);
+  add_types(report_.reference, lockstep_.seen_types(0)[Reference]);
+  // The diagnosis decodes the weights for itself, and needs the memory.
+  {
+    const Lockstep finished = std::move(lockstep_);
   }
-  add_types(report.reference, lockstep.seen_types(0)[Reference]);
-  study.require_unchanged();
-  return report;
+  for (std::size_t at = 0; at < report_.candidates.size(); ++at) {
+    if (is_chosen(options_, at)) diagnose(study_, set_, covered, options_, at, report_, progress_);
+  }
+  study_.require_unchanged();
+  return std::move(report_);
+}
+
+Report Study::run(const RunOptions& options, const Progress& progress) const {
+  state_->require_unchanged();
+  StudyRun run(*state_, structure(), options, progress);
+  Covered covered{std::vector<std::size_t>(run.samples().size())};
+  std::iota(covered.samples.begin(), covered.samples.end(), 0);
+  const Hash samples = run.run(covered.samples);
+  return run.finish(covered, samples);
 }
 
 TensorPair Study::tensors(const RunOptions& options, const ValueNames& values, std::size_t sample,

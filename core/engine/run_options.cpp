@@ -8,6 +8,8 @@ bool includes(Depth depth, Depth part) {
     case Depth::Isolation:
       return includes(Depth::Sensitivity, part);
     case Depth::Sensitivity:
+      return includes(Depth::Findings, part);
+    case Depth::Findings:
       return includes(Depth::Quantizers, part);
     case Depth::Quantizers:
       return includes(Depth::Local, part);

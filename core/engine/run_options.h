@@ -16,12 +16,19 @@ enum class Depth : std::uint8_t {
   Accumulated,  // The error that arrives at each pair.
   Local,        // The error that each pair makes itself.
   Quantizers,   // Each quantizer's clipping, levels and channels.
+  Findings,     // The findings, from the few quantizers that a screen suspects.
   Sensitivity,  // The outputs with each quantizer bypassed.
   Isolation,    // The outputs with each quantizer as the only active one.
 };
 
 // Whether a run of this depth measures what `part` adds.
 bool includes(Depth depth, Depth part);
+
+// One of the shares into which a run's samples are dealt in turn, counted from 0.
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
 
 // The choices for one run.
 struct RunOptions {

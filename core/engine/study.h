@@ -25,6 +25,14 @@ struct StudyOptions {
   std::string quantized_engine;
 };
 
+// What a merge needs besides its parts, which hold all other options.
+struct MergeOptions {
+  PictureDecoder decode_picture;
+  std::size_t threads = 0;
+  // Is shown the files that the parts name, before any is read. It may throw.
+  std::function<void(const std::vector<std::filesystem::path>&)> check_inputs;
+};
+
 // What to export as MLIR.
 struct MlirOptions {
   std::size_t candidate = 0;
@@ -54,6 +62,15 @@ class Study {
 
   // Runs the models on samples, and reports their structure, measurements and diagnosis.
   Report run(const RunOptions& options, const Progress& progress = {}) const;
+
+  // Runs one share of the samples, and returns the content of a part's file for `merge_parts`.
+  std::string run_shard(const RunOptions& options, Shard shard,
+                        const Progress& progress = {}) const;
+
+  // Gives the report of one run from the parts that its shards wrote, in any order. It opens their
+  // models and samples again, to compare the weights and to try remedies.
+  static Report merge_parts(const std::vector<std::filesystem::path>& parts,
+                            const MergeOptions& options, const Progress& progress = {});
 
   // Runs one sample again, and gives the two tensors with these names, of the reference and of
   // `options.candidate`.

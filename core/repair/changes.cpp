@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/module_path.h"
 #include "core/base/overloaded.h"
+#include "core/diagnose/quantizer_faults.h"
 #include "core/results/quantizer_names.h"
 
 namespace twinlens {
@@ -30,12 +31,7 @@ std::vector<std::size_t> group_named(const std::string& name, const Structure& s
   if (named == model.quantizers.end()) {
     fail("there is no quantizer of that name. `compare --quantizers --all` lists them");
   }
-  std::vector<std::size_t> members;
-  for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
-    const QuantizerInfo& each = model.quantizers[at];
-    if (&each == &*named || (named->group && each.group == named->group)) members.push_back(at);
-  }
-  return members;
+  return group_of(model, static_cast<std::size_t>(named - model.quantizers.begin()));
 }
 
 bool computes_something(const Pair& pair) {
@@ -125,6 +121,8 @@ std::vector<Change> changes_of(const Recipe& recipe) {
   std::vector<Change> changes;
   changes.reserve(recipe.float_modules.size());
   for (const std::string& module : recipe.float_modules) changes.emplace_back(KeepInFloat{module});
+  for (const std::string& name : recipe.eight_bit_quantizers)
+    changes.emplace_back(Requantize{name, 8});
   return changes;
 }
 

@@ -29,7 +29,7 @@ ChangeSet changes_in(const Report& report, std::size_t candidate);
 // an earlier new range, and a new range keeps earlier new bits.
 void add_change(std::vector<Change>& changes, Change change);
 
-// The changes that leave a recipe's layers in float.
+// The changes that a recipe makes.
 std::vector<Change> changes_of(const Recipe& recipe);
 
 }  // namespace twinlens

@@ -71,12 +71,20 @@ void fields(auto& io, Is<RecipeCheck> auto& x) {
   io("metric_after", x.metric_after);
 }
 
+void fields(auto& io, Is<RankedLayer> auto& x) {
+  io("module", x.module)("bits", x.bits)("extra_bytes", x.extra_bytes);
+  io("estimated_share", x.estimated_share);
+}
+
 void fields(auto& io, Is<Recipe> auto& x) {
   io("target_db", x.target_db)("reached", x.reached)("float_modules", x.float_modules);
   io("result", x.result)("curve", x.curve)("samples", x.samples);
   io("check", x.check)("too_few_values", x.too_few_values);
   io.list("float_operators", x.float_operators)("quantized_modules", x.quantized_modules);
   io("nodes_to_exclude", x.nodes_to_exclude)("metric", x.metric);
+  io.list("eight_bit_modules", x.eight_bit_modules)
+      .list("eight_bit_quantizers", x.eight_bit_quantizers);
+  io.list("eight_bit_nodes", x.eight_bit_nodes).list("ranking", x.ranking);
 }
 
 }  // namespace twinlens

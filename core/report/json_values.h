@@ -97,6 +97,8 @@ class FieldWriter {
       return enum_name(value);
     } else if constexpr (requires { value.has_value(); }) {
       return value ? json_of(*value) : WrittenJson();
+    } else if constexpr (requires { value.second; }) {
+      return WrittenJson::array({json_of(value.first), json_of(value.second)});
     } else if constexpr (std::ranges::range<T>) {
       WrittenJson json = WrittenJson::array();
       for (const auto& item : value) json.push_back(json_of(item));
@@ -165,6 +167,12 @@ class FieldReader {
       value = *named;
     } else if constexpr (requires { value.has_value(); }) {
       if (!json.is_null()) read(json, value.emplace());
+    } else if constexpr (requires { typename T::mapped_type; }) {
+      for (const ReadJson& item : json.get_ref<const ReadJson::array_t&>()) {
+        typename T::key_type key{};
+        read(item.at(0), key);
+        read(item.at(1), value[key]);
+      }
     } else if constexpr (requires { value.emplace_back(); }) {
       for (const ReadJson& item : json.get_ref<const ReadJson::array_t&>()) {
         read(item, value.emplace_back());

@@ -247,14 +247,6 @@ void read_pair(const Json& json, const Readers& readers, Pair& pair, PairMeasure
   }
 }
 
-Change read_change(const Json& json) {
-  Change change;
-  FieldReader::read_variant(json, "action", change);
-  auto* requantize = std::get_if<Requantize>(&change);
-  if (requantize != nullptr && json.contains("low")) requantize->range = read_as<ValueRange>(json);
-  return change;
-}
-
 OutputFigure read_figure(const Json& json) {
   OutputFigure figure;
   if (json.contains("exact")) figure.sqnr = read_as<Sqnr>(json);
@@ -326,12 +318,14 @@ Diagnosis read_diagnosis(const Json& json, const Structure& structure,
   Diagnosis diagnosis;
   FieldReader{json}("sensitivity_samples", diagnosis.sensitivity.samples)("recipe",
                                                                           diagnosis.recipe);
+  FieldReader{json}("screened_by", diagnosis.sensitivity.screen);
   diagnosis.sensitivity.baseline = read_outputs(json, "swept_output", "swept_outputs");
   for (const Json& entry : list(json, "quantizers")) {
     diagnosis.sensitivity.quantizers.push_back(
         {read_outputs(entry, "output_without", "outputs_without"),
          read_outputs(entry, "output_without_group", "outputs_without_group"),
          read_outputs(entry, "output_alone", "outputs_alone")});
+    FieldReader{entry}("estimated_share", diagnosis.sensitivity.quantizers.back().estimated_share);
   }
   for (const Json& finding : list(json, "findings")) {
     diagnosis.findings.push_back(read_finding(finding, structure, candidate));
@@ -431,6 +425,9 @@ SavedReport parse_report(std::string_view json) {
   };
   try {
     const Json document = Json::parse(json);
+    if (document.contains("part_format")) {
+      fail("is one part of a run in shards, and not a report. Make one with `twinlens merge`.");
+    }
     if (!document.contains("format") || !document.contains("reference")) {
       fail(
           "is JSON, but not a Twinlens report. Open a .pt2 model, or a report that "

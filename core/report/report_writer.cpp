@@ -185,6 +185,7 @@ void put_quantizer_results(Json& json, const Comparison& comparison, std::size_t
   put_outputs(json, "output_without_group", "outputs_without_group", effect.without_group,
               structure);
   put_outputs(json, "output_alone", "outputs_alone", effect.alone, structure);
+  FieldWriter{json}("estimated_share", effect.estimated_share);
 }
 
 Json difference_json(const Difference& difference, const Pair& pair,
@@ -224,14 +225,6 @@ Json pair_json(const Sides<const ModelInfo*>& models, const Pair& pair,
       return row[side] == none ? Json() : Json(models[side]->nodes[row[side]].name);
     });
   });
-  return json;
-}
-
-Json change_json(const Change& change) {
-  Json json;
-  FieldWriter::put_variant(json, "action", change);
-  const auto* requantize = std::get_if<Requantize>(&change);
-  if (requantize != nullptr && requantize->range) FieldWriter::put(json, *requantize->range);
   return json;
 }
 
@@ -295,7 +288,8 @@ void put_comparison(Json& json, const ModelInfo& reference, const Comparison& co
   FieldWriter{json}("metrics", measurements.metrics)("answers", measurements.answers);
   FieldWriter{json}.list("interface_differences", structure.interface_differences);
   FieldWriter{json}("unrelated", structure.unrelated)("rewired_outputs", structure.rewired_outputs)(
-      "sensitivity_samples", diagnosis.sensitivity.samples);
+      "sensitivity_samples", diagnosis.sensitivity.samples)("screened_by",
+                                                            diagnosis.sensitivity.screen);
   json["findings"] = each(diagnosis.findings,
                           [&](const Finding& finding) { return finding_json(finding, structure); });
   json["modules"] = each(measurements.modules, module_json);

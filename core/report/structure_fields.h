@@ -16,6 +16,22 @@ void fields(auto& io, Is<BypassQuantizer> auto& x) { io("target", x.quantizer); 
 void fields(auto& io, Is<Requantize> auto& x) { io("target", x.quantizer)("bits", x.bits); }
 void fields(auto& io, Is<KeepInFloat> auto& x) { io("target", x.module); }
 
+inline WrittenJson change_json(const Change& change) {
+  WrittenJson json;
+  FieldWriter::put_variant(json, "action", change);
+  const auto* requantize = std::get_if<Requantize>(&change);
+  if (requantize != nullptr && requantize->range) FieldWriter::put(json, *requantize->range);
+  return json;
+}
+
+inline Change read_change(const ReadJson& json) {
+  Change change;
+  FieldReader::read_variant(json, "action", change);
+  auto* requantize = std::get_if<Requantize>(&change);
+  if (requantize != nullptr && json.contains("low")) requantize->range = read_as<ValueRange>(json);
+  return change;
+}
+
 void fields(auto& io, Is<GridMismatch> auto& x) {
   io("scale_ratio", x.scale_ratio)("zero_point_shift", x.zero_point_shift);
 }

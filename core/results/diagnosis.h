@@ -59,13 +59,19 @@ struct QuantizerEffect {
   OutputFigures without;        // With only this quantizer bypassed.
   OutputFigures without_group;  // With its whole group bypassed, if it is in one.
   OutputFigures alone;          // With every other quantizer bypassed.
+  // Its share of the outputs' noise by the gradient screen. No run has measured this.
+  std::optional<double> estimated_share;
 };
 
-// The model's outputs with each quantizer bypassed in turn.
+// How a quick diagnosis chose the quantizers to bypass.
+enum class Screen : std::uint8_t { Gradients, Halves };
+
+// The model's outputs with quantizers bypassed in turn: all of them, or those that a screen chose.
 struct Sensitivity {
   std::size_t samples = 0;  // How many were used; 0 if sensitivity was not measured.
   OutputFigures baseline;   // On those samples, with nothing bypassed.
   std::vector<QuantizerEffect> quantizers;
+  std::optional<Screen> screen;
 
   // Figures that are all empty for a quantizer that was not measured.
   const QuantizerEffect& of_quantizer(std::size_t quantizer) const {
@@ -219,9 +225,18 @@ struct RecipeMetric {
   std::optional<double> max_drop;   // If it is set, this is the target, and not an SQNR.
 };
 
-// Layers to leave in float, in order to reach a target. Every figure in it was measured by a run.
+// A layer that a recipe could leave in float or raise to 8 bits, and what the screen expects of it.
+struct RankedLayer {
+  std::string module;
+  std::optional<int> bits;  // Absent for float.
+  std::uint64_t extra_bytes = 0;
+  double estimated_share = 0;  // Of the outputs' noise.
+};
+
+// Layers to leave in float or raise to 8 bits, in order to reach a target. Every figure in it but
+// the ranking's was measured by a run.
 struct Recipe {
-  // The model with some layers in float.
+  // The model with some layers changed.
   struct Point {
     std::size_t layers = 0;
     std::uint64_t weight_bytes = 0;
@@ -247,6 +262,14 @@ struct Recipe {
   // For an ONNX candidate: the nodes of the float file that its quantizer must leave alone.
   std::optional<std::vector<std::string>> nodes_to_exclude;
   std::optional<RecipeMetric> metric;
+  // The modules whose weights go from fewer bits to 8, and those weights' quantizers.
+  std::vector<std::string> eight_bit_modules;
+  std::vector<std::string> eight_bit_quantizers;
+  std::vector<std::string> eight_bit_nodes;  // For ONNX. They are in `nodes_to_exclude` too.
+  std::vector<RankedLayer> ranking;          // By the share for each byte, the best first.
+
+  // Whether it changes no layer.
+  bool empty() const { return float_modules.empty() && eight_bit_modules.empty(); }
 
   // Whether the target is a metric's drop, and not `target_db`.
   bool targets_metric() const { return metric && metric->max_drop; }

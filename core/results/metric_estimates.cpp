@@ -29,7 +29,13 @@ class Means {
   double reference() const { return moments_.sums[0] / positions(); }
   double change() const { return moments_.sums[1] / positions(); }
   double candidate() const { return (moments_.sums[0] + moments_.sums[1]) / positions(); }
-  double t() const { return t_quantile(moments_.count); }
+  // A few long texts among short ones say less than as many equal ones. This is Kish's count.
+  double effective_examples() const {
+    return std::max(positions() * positions() / moments_.products[2][2], 2.0);
+  }
+  double t() const {
+    return t_quantile(static_cast<std::uint64_t>(std::llround(effective_examples())));
+  }
   // An answer that is right or wrong has no variance of its own to estimate.
   double quantile_for_shares() const { return positions() > examples() ? t() : normal_quantile; }
 
@@ -40,7 +46,7 @@ class Means {
       squares += gradient[row] * std::inner_product(gradient.begin(), gradient.end(),
                                                     moments_.products[row].begin(), 0.0);
     }
-    return std::sqrt(std::max(squares, 0.0) * examples() / (examples() - 1));
+    return std::sqrt(std::max(squares, 0.0) * effective_examples() / (effective_examples() - 1));
   }
   double reference_error() const { return error_of({1, 0, -reference()}) / positions(); }
   double change_error() const { return error_of({0, 1, -change()}) / positions(); }

@@ -94,6 +94,10 @@ class Interpreter::Impl {
   const Program& program() const { return shared_->program; }
   const Graph& graph() const { return shared_->model.graph; }
   void set_overrides(Overrides overrides) { overrides_ = std::move(overrides); }
+  void track_gradients(std::unordered_set<ValueId> values, const at::Tensor& anchor) {
+    tracked_ = std::move(values);
+    anchor_ = anchor;
+  }
   NodeId next_node() const {
     return next_ < program().schedule.size() ? program().schedule[next_] : none;
   }
@@ -159,6 +163,7 @@ class Interpreter::Impl {
       } else if (!node.is_input()) {
         store(node, run(id));
       }
+      if (anchor_.defined()) anchor_results(node);
       notify_produced(node);
     }
     for (const ValueId value : program().instructions[id].last_uses) values_[value] = IValue();
@@ -250,6 +255,19 @@ class Interpreter::Impl {
     }
   }
 
+  // A sum is a new tensor, so results whose memory others rely on are left as they are.
+  void anchor_results(const Node& node) {
+    for (const ValueId id : node.results) {
+      if (!tracked_.contains(id) || storage_of(values_[id]) == nullptr) continue;
+      const at::Tensor tensor = values_[id].toTensor();
+      const bool is_shared =
+          (tensor.is_view() && graph().values[id].is_written) || !written_operands(node).empty();
+      if (tensor.is_floating_point() && !tensor.requires_grad() && !is_shared) {
+        values_[id] = tensor.add(anchor_);
+      }
+    }
+  }
+
   void notify_produced(const Node& node) {
     for (const ValueId result : node.results) {
       const IValue value = values_[result];
@@ -320,7 +338,7 @@ class Interpreter::Impl {
     const Program::Instruction& instruction = program().instructions[id];
     return with_node_in_errors(node, [&]() -> Stack {
       shared_->progress.check();
-      const c10::NoGradGuard no_grad;
+      const c10::AutoGradMode gradients(anchor_.defined() && c10::GradMode::is_enabled());
       const QuietScope quiet;
       if (!instruction.kernel) return run_control_flow(node);
       if (instruction.kernel->run) return instruction.kernel->run(node, lookup());
@@ -360,6 +378,8 @@ class Interpreter::Impl {
   std::vector<IValue> values_;
   Hooks hooks_;
   Overrides overrides_;
+  std::unordered_set<ValueId> tracked_;
+  at::Tensor anchor_;     // Undefined unless gradients are tracked.
   std::size_t next_ = 0;  // The position of the next node in the schedule.
   int iterations_ = 0;    // The iterations of all loops in the current sample.
   int decoding_depth_ = 0;
@@ -397,6 +417,10 @@ void Interpreter::start(const Sample& sample, std::size_t index, Hooks hooks) {
 }
 
 void Interpreter::set_overrides(Overrides overrides) { impl_->set_overrides(std::move(overrides)); }
+
+void Interpreter::track_gradients(std::unordered_set<ValueId> values, const at::Tensor& anchor) {
+  impl_->track_gradients(std::move(values), anchor);
+}
 
 NodeId Interpreter::next_node() const { return impl_->next_node(); }
 

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <unordered_set>
 #include "core/base/progress.h"
 #include "core/graph/model.h"
 
@@ -60,6 +61,10 @@ class Interpreter {
   void start(const Sample& sample, std::size_t index, Hooks hooks = {});
   // Replaces the overrides for all later steps.
   void set_overrides(Overrides overrides);
+  // Lets autograd record later steps, from these values on, wherever the caller has not turned it
+  // off. `anchor` is a zero that requires a gradient, and is added to the values that need one.
+  // Steps then throw Error at an ONNX operator that has no gradient.
+  void track_gradients(std::unordered_set<ValueId> values, const at::Tensor& anchor);
   // The node that the next step would run; `none` at the end of the run.
   NodeId next_node() const;
   // Runs the next node, or returns false at the end. Throws Error, naming the node.

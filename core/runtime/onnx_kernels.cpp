@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/runtime/onnx_gradients.h"
 #include "core/runtime/onnx_session.h"
 
 namespace twinlens {
@@ -120,10 +121,12 @@ Stack run_node(const Node& node, const OnnxSessions& sessions, const ValueLookup
   for (const ValueId id : operands) values.push_back(lookup(id));
   const c10::IValue first = values.empty() ? c10::IValue() : values[0];
   if (node.info.trait == Trait::Unwraps && is_floating(first)) return {first};
-  Stack results =
-      in_result_order(is_standard_attention(node) ? run_attention(node, sessions, values)
-                                                  : sessions.run(call.model.inputs, values),
-                      is_named);
+  const auto run = [&](const Stack& given) {
+    return in_result_order(is_standard_attention(node) ? run_attention(node, sessions, given)
+                                                       : sessions.run(call.model.inputs, given),
+                           is_named);
+  };
+  Stack results = needs_gradient(values) ? run_with_gradient(node, values, run) : run(values);
   mark_levels(call, first, results);
   return results;
 }

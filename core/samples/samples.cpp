@@ -290,6 +290,18 @@ void SampleSet::require_unchanged(std::size_t index) const {
   if (!labels_path_.empty()) require(labels_path_, labels_stamp_);
 }
 
+Hash SampleSet::hash_of_files(std::size_t index, const Progress& progress) const {
+  const std::scoped_lock lock(mutex_);
+  Hash hash = Hash().with(index);
+  const auto add = [&](const fs::path& path) {
+    if (!file_hashes_.contains(path)) file_hashes_[path] = hash_of_file(path, {progress.stop});
+    hash = hash.with(file_hashes_[path].value);
+  };
+  for (const Part& part : parts_of(index)) add(files_[part.file].path);
+  if (!labels_path_.empty()) add(labels_path_);
+  return hash;
+}
+
 Batch SampleSet::read_part(const Part& part) const {
   const SharedRecords records = records_of(part.file);
   const Record& record = records->items.at(part.record);

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include "core/base/hash.h"
 #include "core/base/picture_decoder.h"
 #include "core/base/progress.h"
 #include "core/base/sample_source.h"
@@ -50,6 +52,8 @@ class SampleSet {
   // Throws Error if the sample's files have changed on disk. Samples are memory-mapped, so call
   // this after using one: a change would make the results invalid.
   void require_unchanged(std::size_t index) const;
+  // The hash of the files that hold this sample and its labels. It decodes nothing.
+  Hash hash_of_files(std::size_t index, const Progress& progress) const;
   // Whether the samples are images, judged by the first file.
   bool has_pictures() const { return !files_.empty() && files_[0].is_picture; }
   // Where the example with this number is stored.
@@ -122,6 +126,7 @@ class SampleSet {
   // The file that was read last. One file may hold all the samples.
   mutable std::mutex mutex_;
   mutable std::pair<std::size_t, SharedRecords> latest_{none, nullptr};
+  mutable std::map<std::filesystem::path, Hash> file_hashes_;
 };
 
 }  // namespace twinlens

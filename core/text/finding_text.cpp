@@ -316,10 +316,12 @@ std::string sweep_text(const Report& report, const Comparison& comparison) {
       std::ranges::any_of(comparison.diagnosis.sensitivity.baseline,
                           [](const OutputFigure& each) { return each.kl_divergence.has_value(); });
   const char* how = is_by_kl ? " by the KL divergence," : "";
-  return samples < report.samples
-             ? fmt::format("Gains were measured{} on the first {} of {} samples.", how, samples,
-                           report.samples)
-             : fmt::format("Gains were measured{} on {}.", how, counted(samples, "sample"));
+  const std::string where = samples < report.samples
+                                ? fmt::format("the first {} of {} samples", samples, report.samples)
+                                : counted(samples, "sample");
+  return fmt::format(
+      "Gains were measured{} on {}{}.", how, where,
+      comparison.diagnosis.sensitivity.screen ? ", for the quantizers that could matter" : "");
 }
 
 std::string chance_text(std::optional<std::uint64_t> too_few_values) {

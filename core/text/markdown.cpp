@@ -118,6 +118,9 @@ std::string findings_section(const Comparison& comparison) {
   for (const std::string& module : diagnosis.recipe->float_modules) {
     text += fmt::format("- Leave {} in float.\n", literal(module));
   }
+  for (const std::string& module : diagnosis.recipe->eight_bit_modules) {
+    text += fmt::format("- Raise {} to 8 bits.\n", literal(module));
+  }
   return text + '\n';
 }
 

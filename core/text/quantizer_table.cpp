@@ -33,7 +33,19 @@ std::string levels_text(Row row) {
   return used ? std::to_string(*used) + (all ? " of " + std::to_string(*all) : "") : "";
 }
 
-Number negated_gain(Row row) { return negated(gain_of(row.comparison.diagnosis, row.index)); }
+// Those that were not bypassed follow the others, by their estimates.
+Number negated_gain(Row row) {
+  constexpr double after_any_gain = 1000;
+  const Number gain = gain_of(row.comparison.diagnosis, row.index);
+  const Number share = row.effect().estimated_share;
+  return gain || !share ? negated(gain) : Number(after_any_gain - *share);
+}
+
+std::string estimate_text(Row row) {
+  const Number share = row.effect().estimated_share;
+  if (!share) return {};
+  return *share < 0.005 ? "under 1%" : fmt::format("about {:.0f}%", 100 * *share);
+}
 
 // All figures in a row are of the output that gains most.
 OutputPlace output_of(Row row) {
@@ -88,6 +100,11 @@ constexpr auto columns = std::to_array<QuantizerColumn>({
       "The finding that blames this quantizer. With \"no fault found\", bypassing it helps, but it "
       "adds little noise itself, so the gain may be chance."},
      [](Row row) { return finding_label(row.comparison, row.index); }},
+    {{"Estimated share",
+      "How much of the outputs' noise comes from this quantizer, as estimated from gradients. It "
+      "is not measured, and only chooses which quantizers to bypass."},
+     estimate_text,
+     [](Row row) { return negated(row.effect().estimated_share); }},
     {{"Own SQNR", "What comes out of the quantizer, compared with what goes in. Higher is better."},
      [](Row row) { return headline(if_any(row.figures().noise)); },
      [](Row row) { return sortable_db(if_any(row.figures().noise)); }},

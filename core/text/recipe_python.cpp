@@ -110,6 +110,30 @@ def filter_fn(module, name):
     return isinstance(module, torch.nn.Linear) and not in_attention and name not in FLOAT_MODULES
 )py";
 
+std::string eight_bits_in_torch(const Recipe& recipe) {
+  if (recipe.eight_bit_modules.empty()) return {};
+  return fmt::format(R"py(
+
+EIGHT_BIT_MODULES = {}
+
+
+def eight_bit_filter_fn(module, name):
+    """For a second call: quantize_(model, Int8WeightOnlyConfig(), filter_fn=eight_bit_filter_fn)"""
+    return name in EIGHT_BIT_MODULES
+)py",
+                     python_list(recipe.eight_bit_modules));
+}
+
+std::string eight_bits_in_onnx(const Recipe& recipe) {
+  if (recipe.eight_bit_nodes.empty()) return {};
+  return fmt::format(R"py(
+# Then quantize the result with MatMulNBitsQuantizer(bits=8, nodes_to_exclude=NODES_IN_FLOAT).
+EIGHT_BIT_NODES = {}
+NODES_IN_FLOAT = [name for name in NODES_TO_EXCLUDE if name not in EIGHT_BIT_NODES]
+)py",
+                     python_list(recipe.eight_bit_nodes));
+}
+
 }  // namespace
 
 std::string recipe_python(const Recipe& recipe) {
@@ -119,9 +143,9 @@ std::string recipe_python(const Recipe& recipe) {
 # Quantize the float file again as before, and add nodes_to_exclude=NODES_TO_EXCLUDE to the call of
 # quantize_static, quantize_dynamic or MatMulNBitsQuantizer.
 NODES_TO_EXCLUDE = {}
-)py",
-                       python_string(recipe_summary(recipe)),
-                       python_list(*recipe.nodes_to_exclude));
+{})py",
+                       python_string(recipe_summary(recipe)), python_list(*recipe.nodes_to_exclude),
+                       eight_bits_in_onnx(recipe));
   }
   std::string operators;
   for (const FloatOperator& each : recipe.float_operators) {
@@ -148,11 +172,11 @@ QUANTIZED_MODULES = {}
 
 {}
 {}
-{})py",
+{}{})py",
                      python_string(recipe_summary(recipe)), python_list(recipe.float_modules),
                      operators,
                      recipe.quantized_modules ? python_list(*recipe.quantized_modules) : "None",
-                     for_pt2e, for_fx, for_quantize);
+                     for_pt2e, for_fx, for_quantize, eight_bits_in_torch(recipe));
 }
 
 }  // namespace twinlens

@@ -38,16 +38,26 @@ std::string metric_check_text(const Recipe& recipe, const RecipeMetric& metric,
   return fmt::format(" That is on the first {}. On {}, {} {}, and the reference has {}{}.",
                      counted(recipe.samples, "sample"), counted(check.samples, "other sample"),
                      metric_phrase(metric.kind),
-                     recipe.float_modules.empty()
-                         ? "is " + value(check.metric_before)
-                         : fmt::format("goes from {} to {}", value(check.metric_before),
-                                       value(check.metric_after)),
+                     recipe.empty() ? "is " + value(check.metric_before)
+                                    : fmt::format("goes from {} to {}", value(check.metric_before),
+                                                  value(check.metric_after)),
                      value(check.reference_metric), falls_short ? ": short of the target" : "");
+}
+
+// "raise 3 layers to 8 bits and leave 1 layer in float"
+std::string action_text(const Recipe& recipe) {
+  const std::string raise =
+      fmt::format("raise {} to 8 bits", counted(recipe.eight_bit_modules.size(), "layer"));
+  const std::string leave =
+      fmt::format("leave {} in float", counted(recipe.float_modules.size(), "layer"));
+  if (recipe.eight_bit_modules.empty() || recipe.float_modules.empty())
+    return recipe.float_modules.empty() ? raise : leave;
+  return raise + " and " + leave;
 }
 
 // How far the recipe's figure can be trusted.
 std::string reliability_text(const Recipe& recipe) {
-  const bool is_empty = recipe.float_modules.empty();
+  const bool is_empty = recipe.empty();
   if (!recipe.check) {
     if (is_empty) return {};
     return " That is on the samples that chose it, so check it on others." +
@@ -75,18 +85,26 @@ std::string recipe_summary(const Recipe& recipe) {
   const std::string outcome = fmt::format(
       "{} with {} of weights", figures_text(recipe, recipe.result.output, recipe.result.metric),
       megabytes_text(recipe.result.weight_bytes));
-  const std::string layers = counted(recipe.float_modules.size(), "layer");
+  const std::string layers =
+      counted(recipe.float_modules.size() + recipe.eight_bit_modules.size(), "layer");
   if (!recipe.reached) {
     return fmt::format(
         "No set of float layers was found that reaches {}. The best, of {}, gives {}.{}",
         target_text(recipe), layers, outcome, reliability_text(recipe));
   }
-  if (recipe.float_modules.empty()) {
+  if (recipe.empty()) {
     return fmt::format("The model reaches {} as it is: {}.{}", target_text(recipe), outcome,
                        reliability_text(recipe));
   }
-  return fmt::format("To reach {}, leave {} in float. That gives {}.{}", target_text(recipe),
-                     layers, outcome, reliability_text(recipe));
+  return fmt::format("To reach {}, {}. That gives {}.{}", target_text(recipe), action_text(recipe),
+                     outcome, reliability_text(recipe));
+}
+
+std::vector<std::string> recipe_layers(const Recipe& recipe) {
+  std::vector<std::string> layers = recipe.float_modules;
+  for (std::string& layer : layers) layer += recipe.eight_bit_modules.empty() ? "" : " (float)";
+  for (const std::string& module : recipe.eight_bit_modules) layers.push_back(module + " (8 bits)");
+  return layers;
 }
 
 }  // namespace twinlens

@@ -15,4 +15,7 @@ std::string recipe_summary(const Recipe& recipe);
 // quantize_().
 std::string recipe_python(const Recipe& recipe);
 
+// The modules that the recipe changes. Unless all go into float, each says what becomes of it.
+std::vector<std::string> recipe_layers(const Recipe& recipe);
+
 }  // namespace twinlens

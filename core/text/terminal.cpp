@@ -217,10 +217,11 @@ std::string diagnosis_text(const Report& report, const Comparison& comparison) {
   }
   if (const std::optional<Recipe>& recipe = comparison.diagnosis.recipe) {
     text += "\n  " + printable(recipe_summary(*recipe)) + '\n';
-    for (const std::string& module : recipe->float_modules) {
+    for (const std::string& module : recipe_layers(*recipe)) {
       text += "    " + printable(module) + '\n';
     }
-    std::vector<Row> rows{{"Float layers", "Weights", "Output SQNR"}};
+    std::vector<Row> rows{
+        {recipe->eight_bit_modules.empty() ? "Float layers" : "Layers", "Weights", "Output SQNR"}};
     for (const Recipe::Point& point : recipe->curve) {
       rows.push_back({std::to_string(point.layers), megabytes_text(point.weight_bytes),
                       sqnr_text(point.output)});

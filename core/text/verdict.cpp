@@ -305,7 +305,7 @@ class VerdictBuilder {
     const Finding* finding = verdict_.finding ? &diagnosis.findings[*verdict_.finding] : nullptr;
     const bool has_quantizers = !structure_.model.quantizers.empty();
     if (finding != nullptr && finding->fix) return NextStep::TryFix;
-    if (diagnosis.recipe && !diagnosis.recipe->float_modules.empty()) return NextStep::TryRecipe;
+    if (diagnosis.recipe && !diagnosis.recipe->empty()) return NextStep::TryRecipe;
     if ((finding != nullptr && finding->cause == Cause::Edited) ||
         (!has_quantizers && is_edited(structure_))) {
       return NextStep::ShowChanges;

@@ -30,7 +30,7 @@ Recipe search(
     }
     return std::isnan(noise) ? Sqnr() : Sqnr{-10 * std::log10(noise)};
   };
-  std::vector<FloatLayer> choices;
+  std::vector<LayerStep> choices;
   choices.reserve(layers.size());
   for (const Layer& layer : layers) {
     choices.push_back({layer.name, {choices.size()}, layer.extra_bytes});

@@ -256,7 +256,8 @@ class DesktopTest : public QObject {
 
     Driver user("residual", false);
     for (Panel* panel : user.panels().all()) {
-      if (panel == &user.panels().candidates) continue;  // The first release had no such panel.
+      // The first release had no such panels.
+      if (panel == &user.panels().candidates || panel == &user.panels().examples) continue;
       QCOMPARE(user.window.dockWidgetArea(panel), Qt::TopDockWidgetArea);
     }
     QVERIFY(user.scene().dark && user.commands().dark_theme->isChecked());

@@ -109,7 +109,7 @@ QString html_findings(const Scene& scene) {
   if (!cards.isEmpty()) html += "<div class=\"cards\">" + cards + "</div>";
   if (!diagnosis.recipe) return html;
   html += "<h3>Recipe</h3>" + paragraph("", recipe_summary(*diagnosis.recipe)) + "<ul>";
-  for (const std::string& module : diagnosis.recipe->float_modules) {
+  for (const std::string& module : recipe_layers(*diagnosis.recipe)) {
     html += QString("<li>%1</li>").arg(escaped(module));
   }
   const auto chart = recipe_chart(scene);

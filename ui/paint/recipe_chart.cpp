@@ -138,7 +138,7 @@ class RecipeChart : public Chart {
   }
 
   QString label(const Recipe::Point& point) const {
-    return plain(counted(point.layers, "layer") + " in float: " + value_text(point) + ", " +
+    return plain(counted(point.layers, "layer") + " changed: " + value_text(point) + ", " +
                  megabytes_text(point.weight_bytes));
   }
 

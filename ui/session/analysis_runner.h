@@ -54,7 +54,7 @@ class AnalysisRunner : public QObject {
   OpenModels& models_;
   ResultHistory& history_;
   BackgroundJobs& jobs_;
-  RunOptions last_diagnosis_{.depth = Depth::Sensitivity};
+  RunOptions last_diagnosis_{.depth = Depth::Findings};
 };
 
 }  // namespace twinlens

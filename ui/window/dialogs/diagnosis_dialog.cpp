@@ -22,20 +22,20 @@ class DiagnosisDialog : public FormDialog {
     explain(QString(report.has_what_if()
                         ? "This ends the what-if, and diagnoses the unchanged candidate. "
                         : "") +
-            "Each choice also measures the choices above it. Bypassing gives the findings. It "
-            "reruns part of the "
-            "model for every quantizer, so it takes longest, and its results show as they arrive. "
-            "A recipe is "
-            "checked on the samples that bypassing did not use.");
+            "Each choice includes those above it. The last two rerun the model for every "
+            "quantizer, which "
+            "takes long and gives the same findings. A recipe is checked on the samples beyond the "
+            "limit.");
     add("&Measure:", "depth_of_diagnosis", depth_);
     add_choice(*depth_, "The error that each pair makes itself", Depth::Local);
     add_choice(*depth_, "Each quantizer's clipping, levels and channels", Depth::Quantizers);
+    add_choice(*depth_, "The findings and their fixes", Depth::Findings);
     add_choice(*depth_, "The output with each quantizer bypassed", Depth::Sensitivity);
     add_choice(*depth_, "The output with each quantizer alone", Depth::Isolation);
     set_choice(*depth_, last.depth);
     add_objectives(report, outline.comparison());
     const std::size_t usual = samples_for_a_sweep(report);
-    limit_ = add_number("&Samples for bypassing:", "sweep_limit",
+    limit_ = add_number("&Samples to use, at most:", "sweep_limit",
                         report.samples > usual ? static_cast<double>(usual) : 0, 0, 1e6);
     limit_->setSpecialValueText("All");
     whole_->setText("Local error of " + plain(module_).replace('&', "&&") + " as a whole");
@@ -106,7 +106,7 @@ class DiagnosisDialog : public FormDialog {
   QComboBox* depth_ = new QComboBox;
   QComboBox* objective_ = new QComboBox;
   QCheckBox* whole_ = new QCheckBox;
-  QCheckBox* searches_ = new QCheckBox("Search for layers to leave in &float");
+  QCheckBox* searches_ = new QCheckBox("Search for layers to leave in &float or give more bits");
   QDoubleSpinBox* limit_ = nullptr;
   QDoubleSpinBox* target_ = nullptr;
   QDoubleSpinBox* drop_ = nullptr;

@@ -20,7 +20,7 @@ QString recipe_actions(const RichText& page) {
 
 void add_recipe(RichText& page, const Recipe& recipe) {
   QStringList modules;
-  for (const std::string& module : recipe.float_modules) modules << breakable(module);
+  for (const std::string& module : recipe_layers(recipe)) modules << breakable(module);
   page.heading("Recipe");
   page.paragraph(escaped(recipe_summary(recipe)));
   if (modules.isEmpty()) return;
@@ -69,9 +69,8 @@ QString findings_page(const Scene& scene) {
     page.paragraph(page.action("End the what-if", Action::EndWhatIf));
   } else if (diagnosis.sensitivity.samples == 0) {
     page.paragraph(
-        page.muted("A diagnosis bypasses each quantizer in turn, to find which ones harm "
-                   "the output, and why.") +
-        ' ' + page.action("Diagnose…", Action::Diagnose));
+        page.muted("A diagnosis finds the quantizers that harm the output, and says why.") + ' ' +
+        page.action("Diagnose…", Action::Diagnose));
   } else if (diagnosis.findings.empty()) {
     page.paragraph(escaped(no_finding_text(comparison)));
   }
@@ -87,7 +86,7 @@ QString findings_page(const Scene& scene) {
 
 QString recipe_links(const Scene& scene) {
   const std::optional<Recipe>& recipe = scene.outline().comparison().diagnosis.recipe;
-  if (!recipe || recipe->float_modules.empty()) return {};
+  if (!recipe || recipe->empty()) return {};
   const RichText page(scene);
   return page.action("Read it", Action::ShowRecipe) + " · " + recipe_actions(page);
 }

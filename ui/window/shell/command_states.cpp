@@ -56,7 +56,7 @@ void update_analysis_commands(const Commands& commands, const Workspace& workspa
   commands.show_all_examples->setEnabled(outline.report->example.has_value());
   commands.end_what_if->setEnabled(comparison.is_what_if());
   enable({commands.try_recipe, commands.export_recipe_python, commands.export_recipe_json},
-         comparison.diagnosis.recipe && !comparison.diagnosis.recipe->float_modules.empty());
+         comparison.diagnosis.recipe && !comparison.diagnosis.recipe->empty());
 }
 
 }  // namespace
