@@ -1,4 +1,4 @@
-# Everything that builds, tests and lints Twinlens. scripts/run and scripts/test create it.
+# What builds and runs the program. scripts/run creates it; the tests add tests/environment.yml.
 name: twinlens
 channels:
   - conda-forge
@@ -21,33 +21,8 @@ dependencies:
   - icu
   - fonts-conda-ecosystem
   # Building
-  - cxx-compiler
+  - gxx
   - cmake
   - ninja
   - pkg-config
   - ccache
-  # Linting
-  - clang=22 # for the headers that clang-tidy needs
-  - clang-format=22
-  - clang-tools=22
-  - ruff
-  - mypy
-  # Tests, fixtures and examples; the program itself never needs Python
-  - python=3.13
-  - pytorch=2.14.1=cpu*
-  - transformers=5
-  - scikit-learn
-  - safetensors
-  - pillow
-  - nncf=3
-  - pytest
-  - pytest-xdist
-  - pip
-  - pip:
-      - torchao==0.18.*
-      - onnx
-      - onnxruntime
-      - onnxscript
-      - torch-mlir
-      - iree-base-compiler==3.*
-      - iree-base-runtime==3.*

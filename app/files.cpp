@@ -17,7 +17,7 @@ std::pair<std::string, std::string> split_last(const std::string& text, char sep
 }
 
 // The objective's metric comes first, since a run takes the first of its kind.
-void add_metrics(const Files& files, RunOptions& options) {
+void choose_metrics(const Files& files, RunOptions& options) {
   std::vector<MetricChoice>& chosen = options.samples.metrics.chosen;
   for (const std::string& text : files.metrics) chosen.push_back(parse_metric("--metric", text));
   std::optional<MetricChoice> objective;
@@ -53,7 +53,7 @@ StudyOptions Files::study_options() const {
 
 RunOptions Files::run_options() const {
   RunOptions result = options;
-  add_metrics(*this, result);
+  choose_metrics(*this, result);
   if ((result.has_target() || result.objective.metric) &&
       !includes(result.depth, Depth::Findings)) {
     result.depth = Depth::Sensitivity;

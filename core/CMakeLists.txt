@@ -37,9 +37,34 @@ core_library(engine PUBLIC twinlens_report
                      twinlens_repair twinlens_text twinlens_mlir twinlens_runtime twinlens_onnx
                      nlohmann_json::nlohmann_json)
 
-target_compile_options(twinlens_analysis PRIVATE -fopenmp-simd)
-set_source_files_properties(analysis/growing_histogram.cpp PROPERTIES
+set(light view text mlir diagnose repair report engine)
+list(TRANSFORM light PREPEND twinlens_)
+optimise_lightly(${light})
+
+# Parsing the libraries' headers would be half the time that a file takes to compile.
+set(common_headers <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <mutex>
+    <numeric> <optional> <ranges> <set> <span> <stop_token> <string> <unordered_map>
+    <unordered_set> <variant> <vector> <fmt/format.h> <fmt/ranges.h> <magic_enum/magic_enum.hpp>)
+target_precompile_headers(twinlens_base PRIVATE ${common_headers})
+foreach(name IN ITEMS graph ops formats onnx match results layout diagram)
+  target_precompile_headers(twinlens_${name} REUSE_FROM twinlens_base)
+endforeach()
+list(POP_FRONT light first)
+target_precompile_headers(${first} PRIVATE ${common_headers})
+foreach(target IN LISTS light)
+  target_precompile_headers(${target} REUSE_FROM ${first})
+endforeach()
+target_precompile_headers(twinlens_runtime PRIVATE ${common_headers})
+target_precompile_headers(twinlens_prepare PRIVATE ${common_headers} <ATen/core/Tensor.h>
+                          <ATen/core/ivalue.h>)
+foreach(name IN ITEMS torchscript samples analysis)
+  target_precompile_headers(twinlens_${name} REUSE_FROM twinlens_prepare)
+endforeach()
+
+# Its names for metatypes would hide types in the files after it.
+set_source_files_properties(ops/operator_table.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(analysis/growing_histogram.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_OPTIONS -fno-trapping-math)
 # A fused multiply and add would round once where PyTorch rounds twice.
-set_source_files_properties(runtime/quantized_kernels.cpp PROPERTIES
-                            COMPILE_OPTIONS "-fopenmp-simd;-ffp-contract=off;-fno-trapping-math")
+set_source_files_properties(runtime/quantized_kernels.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")

@@ -19,6 +19,7 @@ from pathlib import Path
 
 ROOT = Path.cwd()
 INCLUDE = re.compile(r'#include "((?:app|core|ui|tests)/[^"]+)"')
+BATCHED = re.compile(r'#include "([^"]+)"')
 LIBRARY_INCLUDE = re.compile(r"^#include (<[^>]+>)", re.MULTILINE)
 
 
@@ -34,10 +35,30 @@ def library_headers_in(file: Path) -> frozenset[str]:
     return frozenset(LIBRARY_INCLUDE.findall(file.read_text()))
 
 
+def files_in(compiled: Path) -> list[Path]:
+    """Our files behind one that is compiled. Each file of a batch is checked on its own."""
+    is_batch = compiled.parent.name == "Unity"
+    files = map(Path, BATCHED.findall(compiled.read_text())) if is_batch else [compiled]
+    return [file for file in files if not file.is_relative_to(ROOT / "build")]
+
+
 def flags_of(command: str) -> list[str]:
     """Without GCC's precompiled header, which clang cannot read."""
-    command = re.sub(r" -Winvalid-pch| -include \S+cmake_pch.hxx| -o \S+ -c \S+$", "", command)
-    return shlex.split(command)[1:]
+    command = re.sub(
+        r" -Winvalid-pch| -Wno-subobject-linkage| -include \S+cmake_pch.hxx| -o \S+ -c \S+$",
+        "",
+        command,
+    )
+    compiler, *flags = shlex.split(command)
+    # The libraries and the standard library are in the compiler's environment, not in clang's.
+    prefix = Path(compiler).parents[1]
+    (sysroot,) = prefix.glob("*-conda-linux-gnu/sysroot")
+    return [
+        *flags,
+        f"--gcc-toolchain={prefix}",
+        f"--sysroot={sysroot}",
+        f"-idirafter{prefix}/include",
+    ]
 
 
 @dataclass(frozen=True)
@@ -64,9 +85,8 @@ def precompile(sources: list[Source], header: Path) -> list[str]:
         return []
     header.write_text("".join(f"#include {name}\n" for name in common))
     output = str(header.with_suffix(".pch"))
-    # clang-tidy finds the environment's headers beside the compiler; clang++ has to be told.
-    command = ["clang++", *sources[0].flags, f"-idirafter{sys.prefix}/include"]
-    command += ["-fpch-instantiate-templates", "-xc++-header", str(header), "-o", output]
+    command = ["clang++", *sources[0].flags, "-fpch-instantiate-templates"]
+    command += ["-xc++-header", str(header), "-o", output]
     subprocess.run(command, cwd=ROOT / "build", check=True)
     return ["-include-pch", output]
 
@@ -85,10 +105,10 @@ def check(source: Source, more_flags: list[str], cache: Path) -> bool:
 def main(cache: Path, chosen: list[Path]) -> int:
     cache.mkdir(parents=True, exist_ok=True)
     sources = [
-        Source(Path(entry["file"]), tuple(flags_of(entry["command"])))
+        Source(file, tuple(flags_of(entry["command"])))
         for entry in json.loads((ROOT / "build/compile_commands.json").read_text())
-        if not Path(entry["file"]).is_relative_to(ROOT / "build")
-        and (not chosen or Path(entry["file"]) in chosen)
+        for file in files_in(Path(entry["file"]))
+        if not chosen or file in chosen
     ]
     by_flags = defaultdict(list)
     for source in sources:

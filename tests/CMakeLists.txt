@@ -43,6 +43,7 @@ set_tests_properties(command_line PROPERTIES ENVIRONMENT TWINLENS=$<TARGET_FILE:
 
 add_executable(twinlens_window_benchmark benchmarks/window_benchmark.cpp ../app/process.cpp)
 target_link_libraries(twinlens_window_benchmark PRIVATE twinlens_window)
+optimise_lightly(twinlens_window_benchmark)
 target_precompile_headers(twinlens_window_benchmark REUSE_FROM twinlens_window_graph)
 set_target_properties(twinlens_window_benchmark PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -50,6 +51,5 @@ set_target_properties(twinlens_window_benchmark PROPERTIES
 add_executable(twinlens_core_benchmark benchmarks/core_benchmark.cpp ../app/process.cpp)
 target_link_libraries(twinlens_core_benchmark PRIVATE twinlens_analysis twinlens_prepare
                       twinlens_formats)
-target_compile_options(twinlens_core_benchmark PRIVATE -fopenmp-simd)
 set_target_properties(twinlens_core_benchmark PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -4,6 +4,7 @@ function(ui_library name folder)
   add_library(twinlens_${name} STATIC ${sources})
   target_link_libraries(twinlens_${name} PUBLIC ${ARGN})
   check_includes(twinlens_${name})
+  optimise_lightly(twinlens_${name})
 endfunction()
 
 ui_library(paint paint twinlens_diagram Qt6::Gui)
@@ -18,10 +19,12 @@ set_target_properties(twinlens_session twinlens_window_graph twinlens_window_dia
 
 # Parsing Qt's headers is most of the time that these files take to compile.
 target_precompile_headers(twinlens_paint PRIVATE <QGuiApplication> <QPainter> <QTextLayout>
-                          <filesystem> <functional> <map> <ranges> <span> <stop_token>)
+                          <filesystem> <functional> <map> <ranges> <span> <stop_token> <fmt/format.h>
+                          <magic_enum/magic_enum.hpp>)
 target_precompile_headers(twinlens_export REUSE_FROM twinlens_paint)
 target_precompile_headers(twinlens_session REUSE_FROM twinlens_paint)
-target_precompile_headers(twinlens_window_graph PRIVATE <QtWidgets> <ranges> <stop_token>)
+target_precompile_headers(twinlens_window_graph PRIVATE <QtWidgets> <ranges> <stop_token>
+                          <fmt/format.h> <magic_enum/magic_enum.hpp>)
 foreach(name IN ITEMS window_dialogs window_panels window)
   target_precompile_headers(twinlens_${name} REUSE_FROM twinlens_window_graph)
 endforeach()

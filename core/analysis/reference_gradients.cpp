@@ -67,7 +67,7 @@ at::Tensor ReferenceGradients::direction(const at::Tensor& ours, const at::Tenso
   // The gradient of the log-probability of a class that is drawn from the reference's own output.
   const at::Tensor chances = r.softmax(-1).nan_to_num_().reshape({-1, r.size(-1)});
   const at::Tensor draw = chances.new_empty({chances.size(0), 1}).uniform_(0, 1, generator_);
-  const at::Tensor drawn = chances.cumsum(1).lt(draw).count_nonzero(1).clamp_max_(r.size(-1) - 1);
+  const at::Tensor drawn = chances.cumsum(1).lt(draw).sum(1).clamp_max_(r.size(-1) - 1);
   return chances.scatter_(1, drawn.unsqueeze(1), -1, "add").reshape(r.sizes());
 }
 

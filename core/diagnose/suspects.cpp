@@ -12,7 +12,7 @@
 namespace twinlens {
 namespace {
 
-using Set = std::vector<Unit>;
+using UnitSet = std::vector<Unit>;
 
 constexpr double clearing_gain_db = 2;
 constexpr std::size_t most_tried_alone = 4;
@@ -20,7 +20,7 @@ constexpr double least_share_alone = 0.15;
 constexpr double share_of_a_set = 0.27;  // Bypassing so much of the noise gains 1.4 dB.
 
 // The units in running order. Where no output is low, a finding needs a fault in the quantizer.
-Set units_to_blame(const Comparison& comparison) {
+UnitSet units_to_blame(const Comparison& comparison) {
   const std::vector<QuantizerInfo>& quantizers = comparison.model().quantizers;
   const Diagnosis& diagnosis = comparison.diagnosis;
   const bool is_low =
@@ -31,7 +31,7 @@ Set units_to_blame(const Comparison& comparison) {
   for (std::size_t at = 0; at < quantizers.size(); ++at) {
     by_first[quantizers[at].group.value_or(at)].push_back(at);
   }
-  Set units;
+  UnitSet units;
   for (auto& [first, unit] : by_first) {
     const auto has_fault = [&](std::size_t at) { return fault_of(comparison, at).has_value(); };
     if (is_low || std::ranges::any_of(unit, has_fault)) units.push_back(std::move(unit));
@@ -47,15 +47,15 @@ class SuspectSearch {
 
   std::vector<Unit> run(const RunVariants& run) const {
     std::vector<Unit> suspects;
-    for (std::vector<Set> sets = first_sets(); !sets.empty();) {
+    for (std::vector<UnitSet> sets = first_sets(); !sets.empty();) {
       std::vector<ChangeSet> variants;
-      for (const Set& set : sets) {
+      for (const UnitSet& set : sets) {
         if (set.size() == 1) suspects.push_back(set[0]);
         if (set.size() > 1) variants.push_back(bypassing_units(set));
       }
-      std::erase_if(sets, [](const Set& set) { return set.size() < 2; });
+      std::erase_if(sets, [](const UnitSet& set) { return set.size() < 2; });
       const std::vector<OutputFigures> outputs = run(variants);
-      std::vector<Set> next;
+      std::vector<UnitSet> next;
       for (std::size_t at = 0; at < sets.size(); ++at) {
         const std::vector<Gain> gains = gains_in(comparison_.diagnosis, outputs[at]);
         if (gains.empty() || gains[0].db >= clearing_gain_db) split(sets[at], 2, next);
@@ -72,13 +72,13 @@ class SuspectSearch {
     });
   }
 
-  double share_of(const Set& set) const {
+  double share_of(const UnitSet& set) const {
     return std::accumulate(set.begin(), set.end(), 0.0,
                            [&](double sum, const Unit& unit) { return sum + share_of(unit); });
   }
 
   // Cuts the set into stretches of about equal estimated noise, and not too unequal length.
-  void split(const Set& set, std::size_t pieces, std::vector<Set>& sets) const {
+  void split(const UnitSet& set, std::size_t pieces, std::vector<UnitSet>& sets) const {
     const double total = share_of(set);
     const double least = (total > 0 ? total / 4 : 1) / static_cast<double>(set.size());
     const double each =
@@ -96,13 +96,13 @@ class SuspectSearch {
     }
   }
 
-  std::vector<Set> first_sets() const {
-    Set rest = units_to_blame(comparison_);
+  std::vector<UnitSet> first_sets() const {
+    UnitSet rest = units_to_blame(comparison_);
     const bool has_estimates = comparison_.diagnosis.sensitivity.screen == Screen::Gradients;
     const auto rank = [&](const Unit& unit) {
       return has_estimates ? -share_of(unit) : own_db(comparison_, unit[0]);
     };
-    std::vector<Set> sets;
+    std::vector<UnitSet> sets;
     while (!rest.empty() && sets.size() < most_tried_alone) {
       const auto best = std::ranges::min_element(rest, {}, rank);
       if (!sets.empty() && share_of(*best) < least_share_alone) break;

@@ -32,8 +32,7 @@ std::set<std::size_t> blocks_to_show(const Outline& outline, std::set<std::size_
   std::ranges::stable_sort(edited, std::greater(), [&](std::size_t at) {
     return outline.blocks[at].kind == Block::Kind::Output || is_edit(outline.blocks[at].status);
   });
-  edited.resize(std::min(edited.size(), most_changes));
-  shown.insert(edited.begin(), edited.end());
+  shown.insert(edited.begin(), std::ranges::next(edited.begin(), most_changes, edited.end()));
   return shown;
 }
 

@@ -14,14 +14,15 @@
 namespace twinlens::pt2 {
 namespace {
 
+using python::undefined;
+
 // Parsing and evaluating are recursive, so these limit the stack that they take.
-constexpr int max_nesting = 100;
+constexpr int max_guard_nesting = 100;
 constexpr int max_operands = 2000;
 
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view name_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
 // A parsed expression. It gives NaN where Python would raise an exception.
 using Expression = std::function<double(const Sample&)>;
@@ -39,7 +40,7 @@ Expression constant(double value) {
   return [value](const Sample& /*sample*/) { return value; };
 }
 
-double number_in(const Leaf& leaf) {
+double number_of_leaf(const Leaf& leaf) {
   if (const auto* flag = std::get_if<bool>(&leaf)) return *flag ? 1 : 0;
   if (const auto* whole = std::get_if<std::int64_t>(&leaf)) return static_cast<double>(*whole);
   const auto* real = std::get_if<double>(&leaf);
@@ -128,8 +129,9 @@ class GuardParser {
 
   // An operand, and the operators after it that bind more tightly than `outer`.
   Expression binary(python::Precedence outer) {
-    if (++nesting_ > max_nesting || ++operands_ > max_operands) {
-      fail<Unsupported>("it is past the limit of {} terms or {} levels", max_operands, max_nesting);
+    if (++nesting_ > max_guard_nesting || ++operands_ > max_operands) {
+      fail<Unsupported>("it is past the limit of {} terms or {} levels", max_operands,
+                        max_guard_nesting);
     }
     Expression left = unary();
     bool has_compared = false;
@@ -236,13 +238,13 @@ class GuardParser {
     if (is_tensor ? axis >= shape_of(graph.values[slot.value]).size() : axis != none) {
       fail<Unsupported>("it does not fit the input \"{}\"", slot.name());
     }
-    if (slot.value == none) return constant(number_in(slot.fixed));
+    if (slot.value == none) return constant(number_of_leaf(slot.fixed));
     const auto position = static_cast<std::size_t>(std::ranges::find(graph.inputs, slot.value) -
                                                    graph.inputs.begin());
     return [position, axis](const Sample& sample) {
       const auto* tensor = std::get_if<StoredTensor>(&sample.at(position));
       return tensor != nullptr ? static_cast<double>(tensor->sizes.at(axis))
-                               : number_in(sample.at(position));
+                               : number_of_leaf(sample.at(position));
     };
   }
 

@@ -7,7 +7,7 @@
 namespace twinlens::pt2 {
 namespace {
 
-using Numbers = std::vector<std::int64_t>;
+using Integers = std::vector<std::int64_t>;
 
 // The keys of a dict, or the fields of a dataclass, in a pytree spec. Its `context` holds them as a
 // JSON list. Empty if the context is not a list.
@@ -75,8 +75,8 @@ void add_names(Json spec, Json module, const std::string& path, bool has_key,
 }
 
 // The sizes or strides that the example input had. Empty if the file lacks one of them.
-Numbers example_values(simdjson::simdjson_result<Json> list) {
-  Numbers values;
+Integers example_values(simdjson::simdjson_result<Json> list) {
+  Integers values;
   if (!list.is_array()) return values;
   for (const Json item : list) {
     std::int64_t value = 0;
@@ -91,14 +91,14 @@ Numbers example_values(simdjson::simdjson_result<Json> list) {
 
 // A tensor's axes, from the longest stride to the shortest. The stride of an axis that is expanded
 // or has one element says nothing, so such an axis keeps its place.
-Numbers axis_order(const Numbers& sizes, const Numbers& strides) {
+Integers axis_order(const Integers& sizes, const Integers& strides) {
   std::vector<std::size_t> places;
   for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
     if (sizes[axis] > 1 && strides[axis] > 0) places.push_back(axis);
   }
   std::vector<std::size_t> sorted = places;
   std::ranges::stable_sort(sorted, std::greater(), [&](std::size_t axis) { return strides[axis]; });
-  Numbers order(sizes.size());
+  Integers order(sizes.size());
   std::iota(order.begin(), order.end(), 0);
   for (std::size_t at = 0; at < places.size(); ++at) {
     order[places[at]] = static_cast<std::int64_t>(sorted[at]);
@@ -107,7 +107,7 @@ Numbers axis_order(const Numbers& sizes, const Numbers& strides) {
 }
 
 // Whether the tensor's elements fill their memory, with no gap and no overlap.
-bool is_dense(const Numbers& sizes, const Numbers& strides, const Numbers& order) {
+bool is_dense(const Integers& sizes, const Integers& strides, const Integers& order) {
   double expected = 1;
   for (std::size_t at = order.size(); at-- > 0;) {
     const auto axis = static_cast<std::size_t>(order[at]);
@@ -156,10 +156,10 @@ void read_input_layouts(Json module, Model& model) {
     const Value& value = graph.values[input];
     if (!value.type || value.type->is_sparse) continue;
     const Json meta = module["graph"]["tensor_values"][value.name];
-    const Numbers sizes = example_values(meta["sizes"]);
-    const Numbers strides = example_values(meta["strides"]);
+    const Integers sizes = example_values(meta["sizes"]);
+    const Integers strides = example_values(meta["strides"]);
     if (sizes.empty() || sizes.size() != strides.size()) continue;
-    const Numbers& order = model.input_axis_orders[input] = axis_order(sizes, strides);
+    const Integers& order = model.input_axis_orders[input] = axis_order(sizes, strides);
     // Samples are laid out densely. A view works on that too, but explicit strides do not.
     if (!is_dense(sizes, strides, order) &&
         std::ranges::count(graph.nodes, "aten::as_strided", &Node::op) > 0) {

@@ -12,8 +12,6 @@ namespace {
 
 using Numbers = std::span<const double>;
 
-constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
-
 // The remainder has the sign of the divisor, where in C++ it has that of the dividend.
 double modulo(double a, double b) {
   const double rest = std::fmod(a, b);

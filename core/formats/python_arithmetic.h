@@ -3,10 +3,14 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <string_view>
 
 namespace twinlens::python {
+
+// The result of arithmetic for which Python would raise an exception.
+inline constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
 // How tightly an operator binds. A higher number binds tighter.
 using Precedence = int;

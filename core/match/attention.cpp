@@ -9,7 +9,7 @@ namespace twinlens {
 namespace {
 
 constexpr int longest_chain = 7;
-constexpr std::size_t most_members = 96;
+constexpr std::size_t most_attention_members = 96;
 
 bool is_product(const MatchGraph& graph, NodeId id) {
   return is(graph, id, "matmul") && varying_inputs(graph, id).size() == 2;
@@ -51,7 +51,7 @@ bool belongs(const MatchGraph& graph, NodeId id, AttentionExtent extent) {
 
 // Adds whatever only the members read, as far back as `extent` says.
 void add_inputs(const MatchGraph& graph, AttentionExtent extent, std::vector<NodeId>& members) {
-  for (bool has_grown = true; has_grown && members.size() < most_members;) {
+  for (bool has_grown = true; has_grown && members.size() < most_attention_members;) {
     has_grown = false;
     for (std::size_t at = 0; at < members.size(); ++at) {
       if (is_projection(graph, members[at]) || graph.model.encodings.contains(members[at])) {

@@ -7,7 +7,7 @@ namespace twinlens {
 namespace {
 
 // Quantizers spell the rounding before a product, and the scaling after it, in fewer operators.
-constexpr std::size_t most_steps = 32;
+constexpr std::size_t most_steps_to_scale = 32;
 
 const Node* producer_of(const Graph& graph, ValueId id) {
   const NodeId producer = graph.values[id].producer;
@@ -27,7 +27,7 @@ ValueId before_moves(const Graph& graph, ValueId id) {
 // Adds the tensors whose product `id` is, such as both scales of `input_scale * weight_scale`.
 void add_factors(const Graph& graph, ValueId id, std::vector<ValueId>& factors) {
   std::vector<ValueId> open{id};
-  for (std::size_t steps = 0; !open.empty() && steps < most_steps; ++steps) {
+  for (std::size_t steps = 0; !open.empty() && steps < most_steps_to_scale; ++steps) {
     const ValueId factor = before_moves(graph, open.back());
     open.pop_back();
     const Node* node = producer_of(graph, factor);
@@ -55,7 +55,7 @@ std::vector<ValueId> result_factors(const Graph& graph, const Readers& readers, 
     if (layer.operand(name) != none) add_factors(graph, layer.operand(name), factors);
   }
   const Node* current = &layer;
-  for (std::size_t steps = 0; steps < most_steps; ++steps) {
+  for (std::size_t steps = 0; steps < most_steps_to_scale; ++steps) {
     const Node* next = next_operator(graph, readers, *current);
     if (next == nullptr) break;
     const std::string& op = next->info.canonical;
@@ -75,7 +75,7 @@ std::vector<ValueId> result_factors(const Graph& graph, const Readers& readers, 
 std::set<ValueId> values_behind(const Graph& graph, ValueId input) {
   std::set<ValueId> seen{input};
   std::vector<ValueId> queue{input};
-  for (std::size_t at = 0; at < queue.size() && at < most_steps; ++at) {
+  for (std::size_t at = 0; at < queue.size() && at < most_steps_to_scale; ++at) {
     const Node* node = producer_of(graph, queue[at]);
     if (node == nullptr ||
         (!node->info.only_moves_data() && node->info.metatype != Metatype::Quantize &&

@@ -218,4 +218,12 @@ class FieldReader {
   const ReadJson* json_;
 };
 
+// Reads any value, as FieldReader does.
+template <typename T>
+T read_as(const ReadJson& json) {
+  T value{};
+  FieldReader::read(json, value);
+  return value;
+}
+
 }  // namespace twinlens

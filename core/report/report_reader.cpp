@@ -9,26 +9,17 @@
 namespace twinlens {
 namespace {
 
-using Json = ReadJson;
-
-const Json& list(const Json& json, const char* key) {
-  static const Json empty = Json::array();
+const ReadJson& list(const ReadJson& json, const char* key) {
+  static const ReadJson empty = ReadJson::array();
   return json.contains(key) ? json[key] : empty;
 }
 
-std::string text(const Json& json, const char* key) { return json.value(key, std::string()); }
+std::string text(const ReadJson& json, const char* key) { return json.value(key, std::string()); }
 
-template <typename T>
-T read_as(const Json& json) {
-  T value{};
-  FieldReader::read(json, value);
-  return value;
-}
-
-std::optional<Histogram> read_histogram(const Json& parent, const std::string& key,
+std::optional<Histogram> read_histogram(const ReadJson& parent, const std::string& key,
                                         const char* candidate_key) {
   if (!parent.contains(key)) return std::nullopt;
-  const Json& json = parent[key];
+  const ReadJson& json = parent[key];
   Histogram histogram{json.at("low"), json.at("high")};
   list(json, "reference").get_to(histogram.counts[Reference]);
   list(json, candidate_key).get_to(histogram.counts[Candidate]);
@@ -39,7 +30,7 @@ std::optional<Histogram> read_histogram(const Json& parent, const std::string& k
   return histogram;
 }
 
-std::optional<Problem> read_problem(const Json& json) {
+std::optional<Problem> read_problem(const ReadJson& json) {
   if (text(json, "problem").empty()) return std::nullopt;
   Problem problem{Problem::Reason::Saved};
   FieldReader{json}("reason", problem.reason)("sizes", problem.sizes);
@@ -47,7 +38,7 @@ std::optional<Problem> read_problem(const Json& json) {
   return problem;
 }
 
-std::optional<Measurement> read_measurement(const Json& json, const char* figure_key,
+std::optional<Measurement> read_measurement(const ReadJson& json, const char* figure_key,
                                             const std::string& prefix) {
   const auto statistics = json.find(prefix + "statistics");
   if (statistics == json.end()) return std::nullopt;
@@ -67,23 +58,23 @@ std::optional<Measurement> read_measurement(const Json& json, const char* figure
   return measurement;
 }
 
-void read_result(const Json& json, std::vector<ValueNames>& values,
+void read_result(const ReadJson& json, std::vector<ValueNames>& values,
                  std::vector<Measurement>& measured) {
   ValueNames& names = values.emplace_back();
   for (const Side side : both_sides) {
     if (json.contains(side_name(side))) names[side] = text(json[side_name(side)], "value");
   }
   measured.push_back(read_measurement(json, "activation", "").value_or(Measurement()));
-  for (const Json& part : list(json, "parts")) {
+  for (const ReadJson& part : list(json, "parts")) {
     measured.back()
         .parts.emplace_back(read_measurement(part, "figure", "").value_or(Measurement()))
         .source = text(part, "source");
   }
 }
 
-std::vector<TensorInfo> read_tensors(const Json& tensors) {
+std::vector<TensorInfo> read_tensors(const ReadJson& tensors) {
   std::vector<TensorInfo> result;
-  for (const Json& json : tensors) {
+  for (const ReadJson& json : tensors) {
     TensorInfo& tensor = result.emplace_back(text(json, "name"));
     if (!json.contains("dtype")) continue;
     tensor.type = {read_as<DType>(json["dtype"]),
@@ -94,10 +85,10 @@ std::vector<TensorInfo> read_tensors(const Json& tensors) {
   return result;
 }
 
-std::vector<Setting> read_settings(const Json& node) {
+std::vector<Setting> read_settings(const ReadJson& node) {
   std::vector<Setting> settings;
   const auto values = node.find("argument_values");
-  for (const Json& shown : list(node, "arguments")) {
+  for (const ReadJson& shown : list(node, "arguments")) {
     settings.push_back(
         {shown.at(0), values != node.end()
                           ? read_as<SettingValue>(values->at(settings.size()))
@@ -106,7 +97,7 @@ std::vector<Setting> read_settings(const Json& node) {
   return settings;
 }
 
-Grid read_grid(const Json& json) {
+Grid read_grid(const ReadJson& json) {
   Grid grid{json.at("scale"), json.at("zero_point")};
   const auto level = [&](const char* key, const char* value_key) {
     if (json.contains(key)) return json[key].get<double>();
@@ -123,24 +114,24 @@ class ModelReader {
  public:
   ModelReader() = default;
 
-  ModelReader(const Json& json, ModelInfo& model) : model_(&model) {
-    const Json& graph = json.at("graph");
+  ModelReader(const ReadJson& json, ModelInfo& model) : model_(&model) {
+    const ReadJson& graph = json.at("graph");
     model.path = json.at("path");
     model.name = text(json, "name");
     model.format = text(graph, "saved_by");
     model.weight_bytes = graph.value("weight_bytes", std::uint64_t{0});
-    for (const Json& entry : graph.at("nodes")) {
+    for (const ReadJson& entry : graph.at("nodes")) {
       model.nodes.push_back(read_node(entry));
       indices_.emplace(model.nodes.back().name, model.nodes.size() - 1);
     }
-    for (const Json& output : graph.at("outputs")) {
+    for (const ReadJson& output : graph.at("outputs")) {
       model.outputs.push_back(output.is_null() ? PortInfo() : port(output));
     }
-    for (const Json& module : list(graph, "modules")) {
+    for (const ReadJson& module : list(graph, "modules")) {
       model.module_classes.emplace(module.at(0), module.at(1));
     }
     std::unordered_map<std::string, std::size_t> groups;
-    for (const Json& entry : list(json, "quantizers")) {
+    for (const ReadJson& entry : list(json, "quantizers")) {
       QuantizerInfo& quantizer = model.quantizers.emplace_back(read_quantizer(entry));
       if (!entry.contains("group")) continue;
       quantizer.group = groups.emplace(entry["group"], model.quantizers.size() - 1).first->second;
@@ -148,15 +139,15 @@ class ModelReader {
     model.unrunnable = nodes(list(json, "unrunnable"));
   }
 
-  std::size_t node(const Json& name) const {
+  std::size_t node(const ReadJson& name) const {
     const auto found = indices_.find(name.get<std::string>());
     require(found != indices_.end(), "it names a node that its graph lacks");
     return found->second;
   }
 
-  std::vector<std::size_t> nodes(const Json& names) const {
+  std::vector<std::size_t> nodes(const ReadJson& names) const {
     std::vector<std::size_t> result;
-    for (const Json& name : names) result.push_back(node(name));
+    for (const ReadJson& name : names) result.push_back(node(name));
     return result;
   }
 
@@ -166,9 +157,9 @@ class ModelReader {
   }
 
  private:
-  PortInfo port(const Json& json) const { return {node(json.at(0)), json.at(1)}; }
+  PortInfo port(const ReadJson& json) const { return {node(json.at(0)), json.at(1)}; }
 
-  NodeInfo read_node(const Json& json) const {
+  NodeInfo read_node(const ReadJson& json) const {
     NodeInfo info{.name = json.at("name"),
                   .op = json.at("operator"),
                   .metatype = read_as<Metatype>(json.at("metatype")),
@@ -177,11 +168,11 @@ class ModelReader {
                   .results = read_tensors(list(json, "results"))};
     FieldReader{json}("canonical", info.canonical)("kind", info.kind)("module", info.module)(
         "scope", info.scope)("source", info.source)("source_code", info.source_code);
-    for (const Json& input : list(json, "inputs")) info.inputs.push_back(port(input));
+    for (const ReadJson& input : list(json, "inputs")) info.inputs.push_back(port(input));
     return info;
   }
 
-  QuantizerInfo read_quantizer(const Json& json) const {
+  QuantizerInfo read_quantizer(const ReadJson& json) const {
     QuantizerInfo info{.nodes = nodes(json.at("nodes"))};
     require(!info.nodes.empty(), "a quantizer has no nodes");
     FieldReader{json}("name", info.name)("kind", info.kind)("dtype", info.dtype)(
@@ -197,7 +188,7 @@ class ModelReader {
 
 using Readers = Sides<const ModelReader*>;
 
-Difference read_difference(const Json& json, const Readers& readers) {
+Difference read_difference(const ReadJson& json, const Readers& readers) {
   if (!json.contains("of")) {
     return difference_from_text(read_as<DifferenceKind>(json.at("kind")), text(json, "text"));
   }
@@ -215,7 +206,8 @@ Difference read_difference(const Json& json, const Readers& readers) {
   return difference;
 }
 
-void read_pair(const Json& json, const Readers& readers, Pair& pair, PairMeasurements& measured) {
+void read_pair(const ReadJson& json, const Readers& readers, Pair& pair,
+               PairMeasurements& measured) {
   pair = {.name = json.at("name"),
           .metatype = read_as<Metatype>(json.at("metatype")),
           .weight = read_measurement(json, "weight", "weight_")};
@@ -223,13 +215,13 @@ void read_pair(const Json& json, const Readers& readers, Pair& pair, PairMeasure
               .is_doubtful = !text(json, "doubt").empty()};
   FieldReader{json}("matched_by", pair.matched_by)("confidence", pair.confidence)(
       "change", pair.status)("drop_db", measured.drop_db);
-  for (const Json& difference : list(json, "differences")) {
+  for (const ReadJson& difference : list(json, "differences")) {
     pair.differences.push_back(read_difference(difference, readers));
   }
   for (const Side side : both_sides) {
     pair.nodes[side] = readers[side]->nodes(json.at(side_name(side)).at("nodes"));
   }
-  for (const Json& row : json.at("operators")) {
+  for (const ReadJson& row : json.at("operators")) {
     Sides<std::size_t>& nodes = pair.operators.emplace_back();
     for (const Side side : both_sides) {
       nodes[side] = row.at(side).is_null() ? none : readers[side]->node(row.at(side));
@@ -239,7 +231,7 @@ void read_pair(const Json& json, const Readers& readers, Pair& pair, PairMeasure
   require(!pair.operators.empty() && pair.main_node(Reference) != none &&
               !pair.nodes[Reference].empty(),
           "a pair has no operator");
-  for (const Json& result : list(json, "results")) {
+  for (const ReadJson& result : list(json, "results")) {
     read_result(result, pair.results, measured.results);
   }
   if (pair.results.empty() && json["reference"].contains("value")) {
@@ -247,7 +239,7 @@ void read_pair(const Json& json, const Readers& readers, Pair& pair, PairMeasure
   }
 }
 
-OutputFigure read_figure(const Json& json) {
+OutputFigure read_figure(const ReadJson& json) {
   OutputFigure figure;
   if (json.contains("exact")) figure.sqnr = read_as<Sqnr>(json);
   FieldReader{json}
@@ -257,11 +249,11 @@ OutputFigure read_figure(const Json& json) {
 }
 
 // Every output's figure where the report lists them, and otherwise the first output's alone.
-OutputFigures read_outputs(const Json& json, const char* first_key, const char* list_key) {
+OutputFigures read_outputs(const ReadJson& json, const char* first_key, const char* list_key) {
   OutputFigures figures;
-  for (const Json& entry : list(json, list_key)) {
+  for (const ReadJson& entry : list(json, list_key)) {
     OutputFigure& figure = figures.emplace_back(read_figure(entry));
-    for (const Json& part : list(entry, "parts")) figure.parts.push_back(read_figure(part));
+    for (const ReadJson& part : list(entry, "parts")) figure.parts.push_back(read_figure(part));
   }
   if (figures.empty() && json.contains(first_key)) {
     figures.push_back({read_as<Sqnr>(json[first_key])});
@@ -269,7 +261,7 @@ OutputFigures read_outputs(const Json& json, const char* first_key, const char* 
   return figures;
 }
 
-QuantizerFigures read_quantizer_figures(const Json& json) {
+QuantizerFigures read_quantizer_figures(const ReadJson& json) {
   auto figures = read_as<QuantizerFigures>(json);
   figures.noise = read_measurement(json, "noise", "noise_");
   if (const std::optional<Channels>& channels = figures.channels) {
@@ -281,13 +273,14 @@ QuantizerFigures read_quantizer_figures(const Json& json) {
   return figures;
 }
 
-ModuleFigure read_module(const Json& json) {
+ModuleFigure read_module(const ReadJson& json) {
   Measurement plain{.problem = read_problem(json)};
   FieldReader{json}("local", plain.sqnr);
   return {text(json, "module"), read_measurement(json, "local", "local_").value_or(plain)};
 }
 
-Finding read_finding(const Json& json, const Structure& structure, const ModelReader& candidate) {
+Finding read_finding(const ReadJson& json, const Structure& structure,
+                     const ModelReader& candidate) {
   auto finding = read_as<Finding>(json);
   if (json.contains("evidence")) {
     FieldReader::read_variant(json["evidence"], "of", finding.evidence);
@@ -300,7 +293,8 @@ Finding read_finding(const Json& json, const Structure& structure, const ModelRe
   for (const std::size_t member : finding.members) candidate.require_quantizer(member);
   if (json.contains("fix")) {
     Fix& fix = finding.fix.emplace(Fix{.output = read_as<Sqnr>(json["fix"].at("output"))});
-    for (const Json& change : json["fix"].at("changes")) fix.changes.push_back(read_change(change));
+    for (const ReadJson& change : json["fix"].at("changes"))
+      fix.changes.push_back(read_change(change));
     require(!fix.changes.empty(), "a fix changes nothing");
   }
   std::visit(
@@ -313,21 +307,21 @@ Finding read_finding(const Json& json, const Structure& structure, const ModelRe
   return finding;
 }
 
-Diagnosis read_diagnosis(const Json& json, const Structure& structure,
+Diagnosis read_diagnosis(const ReadJson& json, const Structure& structure,
                          const ModelReader& candidate) {
   Diagnosis diagnosis;
   FieldReader{json}("sensitivity_samples", diagnosis.sensitivity.samples)("recipe",
                                                                           diagnosis.recipe);
   FieldReader{json}("screened_by", diagnosis.sensitivity.screen);
   diagnosis.sensitivity.baseline = read_outputs(json, "swept_output", "swept_outputs");
-  for (const Json& entry : list(json, "quantizers")) {
+  for (const ReadJson& entry : list(json, "quantizers")) {
     diagnosis.sensitivity.quantizers.push_back(
         {read_outputs(entry, "output_without", "outputs_without"),
          read_outputs(entry, "output_without_group", "outputs_without_group"),
          read_outputs(entry, "output_alone", "outputs_alone")});
     FieldReader{entry}("estimated_share", diagnosis.sensitivity.quantizers.back().estimated_share);
   }
-  for (const Json& finding : list(json, "findings")) {
+  for (const ReadJson& finding : list(json, "findings")) {
     diagnosis.findings.push_back(read_finding(finding, structure, candidate));
   }
   if (diagnosis.recipe && !diagnosis.recipe->too_few_values) {
@@ -336,19 +330,19 @@ Diagnosis read_diagnosis(const Json& json, const Structure& structure,
   return diagnosis;
 }
 
-void read_comparison(const Json& json, const Readers& readers, bool was_run,
+void read_comparison(const ReadJson& json, const Readers& readers, bool was_run,
                      Comparison& comparison) {
   Structure& structure = comparison.structure;
   Measurements measurements;
   FieldReader{json}("unrelated", structure.unrelated)("rewired_outputs", structure.rewired_outputs);
-  for (const Json& change : list(json, "hypothesis")) {
+  for (const ReadJson& change : list(json, "hypothesis")) {
     structure.changes.push_back(read_change(change));
   }
-  for (const Json& pair : json.at("pairs")) {
+  for (const ReadJson& pair : json.at("pairs")) {
     read_pair(pair, readers, structure.pairs.emplace_back(), measurements.pairs.emplace_back());
   }
-  for (const Json* outputs : {&json.at("output_results"), &list(json, "numbers")}) {
-    for (const Json& output : *outputs) {
+  for (const ReadJson* outputs : {&json.at("output_results"), &list(json, "numbers")}) {
+    for (const ReadJson& output : *outputs) {
       read_result(output, structure.outputs, measurements.outputs);
       structure.output_names.push_back(text(output, "name"));
     }
@@ -359,10 +353,10 @@ void read_comparison(const Json& json, const Readers& readers, bool was_run,
   for (const Side side : both_sides) {
     structure.unmatched[side] = readers[side]->nodes(json.at("unmatched").at(side_name(side)));
   }
-  for (const Json& quantizer : list(json, "quantizers")) {
+  for (const ReadJson& quantizer : list(json, "quantizers")) {
     measurements.quantizers.push_back(read_quantizer_figures(quantizer));
   }
-  for (const Json& module : list(json, "modules")) {
+  for (const ReadJson& module : list(json, "modules")) {
     measurements.modules.push_back(read_module(module));
   }
   comparison.diagnosis = read_diagnosis(json, structure, *readers[Candidate]);
@@ -376,10 +370,10 @@ void read_comparison(const Json& json, const Readers& readers, bool was_run,
   if (was_run) comparison.measurements = std::move(measurements);
 }
 
-NodeKey read_key(const Json& json) { return {json.value("candidate", none), json.at("node")}; }
+NodeKey read_key(const ReadJson& json) { return {json.value("candidate", none), json.at("node")}; }
 
-View read_view(const Json& json, std::size_t candidates) {
-  const Json& area = json.at("area");
+View read_view(const ReadJson& json, std::size_t candidates) {
+  const ReadJson& area = json.at("area");
   View view{.presentation = {json.at("candidate"), json.at("unfold_quantizers"),
                              json.at("show_auxiliary"), json.at("fold_unchanged")},
             .colour_by = colouring_named(text(json, "colour_by")),
@@ -393,13 +387,13 @@ View read_view(const Json& json, std::size_t candidates) {
   return view;
 }
 
-SavedReport read_all(const Json& json) {
+SavedReport read_all(const ReadJson& json) {
   SavedReport saved{{.samples = json.at("samples"),
                      .source = {.path = text(json, "inputs"), .labels = text(json, "labels")}}};
   Report& report = saved.report;
   FieldReader::read(json, report);
   const ModelReader reference(json.at("reference"), report.reference);
-  for (const Json& entry : json.at("candidates")) {
+  for (const ReadJson& entry : json.at("candidates")) {
     Comparison& comparison = report.candidates.emplace_back();
     const ModelReader candidate(entry, comparison.structure.model);
     read_comparison(entry, {&reference, &candidate}, report.samples > 0, comparison);
@@ -408,7 +402,7 @@ SavedReport read_all(const Json& json) {
     const ModelReader nothing;
     read_comparison(json.at("alone"), {&reference, &nothing}, report.samples > 0, report.alone);
   }
-  for (const Json& note : list(json, "notes")) {
+  for (const ReadJson& note : list(json, "notes")) {
     saved.annotations.notes[read_key(note)] = note.at("text");
   }
   if (json.contains("view")) {
@@ -424,7 +418,7 @@ SavedReport parse_report(std::string_view json) {
     fail("is a damaged report: {}. Save it again, or open the models themselves.", cause);
   };
   try {
-    const Json document = Json::parse(json);
+    const ReadJson document = ReadJson::parse(json);
     if (document.contains("part_format")) {
       fail("is one part of a run in shards, and not a report. Make one with `twinlens merge`.");
     }
@@ -440,9 +434,9 @@ SavedReport parse_report(std::string_view json) {
     return read_all(document);
   } catch (const Damaged& damage) {
     refuse(damage.what());
-  } catch (const Json::parse_error& error) {
+  } catch (const ReadJson::parse_error& error) {
     refuse("its JSON breaks off or is invalid at byte " + std::to_string(error.byte));
-  } catch (const Json::exception& error) {
+  } catch (const ReadJson::exception& error) {
     const std::string_view cause = error.what();
     refuse(cause.substr(cause.find(' ') + 1));
   }

@@ -11,39 +11,39 @@
 namespace twinlens {
 namespace {
 
-using Json = WrittenJson;
-
 template <typename Items, typename Convert>
-Json each(const Items& items, Convert convert) {
-  Json array = Json::array();
+WrittenJson each(const Items& items, Convert convert) {
+  WrittenJson array = WrittenJson::array();
   for (const auto& item : items) array.push_back(convert(item));
   return array;
 }
 
 template <typename Convert>
-Json each_index(std::size_t count, Convert convert) {
+WrittenJson each_index(std::size_t count, Convert convert) {
   return each(std::views::iota(std::size_t{0}, count), convert);
 }
 
-void put(Json& object, const char* key, const auto& value) { FieldWriter{object}(key, value); }
+void put(WrittenJson& object, const char* key, const auto& value) {
+  FieldWriter{object}(key, value);
+}
 
-Json names(const ModelInfo& model, const std::vector<std::size_t>& nodes) {
+WrittenJson names(const ModelInfo& model, const std::vector<std::size_t>& nodes) {
   return each(nodes, [&](std::size_t node) { return model.nodes[node].name; });
 }
 
-Json histogram_json(const Histogram& bins, const char* candidate_key) {
-  Json json{{"low", bins.low}, {"high", bins.high}};
+WrittenJson histogram_json(const Histogram& bins, const char* candidate_key) {
+  WrittenJson json{{"low", bins.low}, {"high", bins.high}};
   if (!bins.counts[Reference].empty()) json["reference"] = bins.counts[Reference];
   if (!bins.counts[Candidate].empty()) json[candidate_key] = bins.counts[Candidate];
   return json;
 }
 
 // A figure holds nothing but the SQNR; the rest stands beside it, under keys with this prefix.
-void put_measurement(Json& json, const Measurement* measurement, const char* figure_key,
+void put_measurement(WrittenJson& json, const Measurement* measurement, const char* figure_key,
                      const std::string& prefix) {
   if (measurement == nullptr) return;
   put(json, figure_key, measurement->sqnr);
-  Json statistics = FieldWriter::json_of(*measurement);
+  WrittenJson statistics = FieldWriter::json_of(*measurement);
   if (const std::optional<Problem>& problem = measurement->problem) {
     statistics["problem"] = problem_text(problem);
     if (problem->reason != Problem::Reason::Saved) put(statistics, "reason", problem->reason);
@@ -58,7 +58,7 @@ void put_measurement(Json& json, const Measurement* measurement, const char* fig
   }
 }
 
-void put_result(Json& json, const std::vector<ValueNames>& values,
+void put_result(WrittenJson& json, const std::vector<ValueNames>& values,
                 const std::vector<Measurement>& measured, std::size_t at) {
   for (const Side side : both_sides) {
     if (!values[at][side].empty()) json[side_name(side)]["value"] = values[at][side];
@@ -66,22 +66,23 @@ void put_result(Json& json, const std::vector<ValueNames>& values,
   if (at >= measured.size()) return;
   put_measurement(json, &measured[at], "activation", "");
   for (const Measurement& part : measured[at].parts) {
-    Json entry{{"source", part.source}};
+    WrittenJson entry{{"source", part.source}};
     put_measurement(entry, &part, "figure", "");
     json["parts"].push_back(std::move(entry));
   }
 }
 
-Json results_json(const std::vector<ValueNames>& values, const std::vector<Measurement>& measured) {
+WrittenJson results_json(const std::vector<ValueNames>& values,
+                         const std::vector<Measurement>& measured) {
   return each_index(values.size(), [&](std::size_t at) {
-    Json json = Json::object();
+    WrittenJson json = WrittenJson::object();
     put_result(json, values, measured, at);
     return json;
   });
 }
 
-Json output_summary(const Measurement* output) {
-  Json json = Json::object();
+WrittenJson output_summary(const Measurement* output) {
+  WrittenJson json = WrittenJson::object();
   if (output == nullptr) return json;
   if (output->sqnr) FieldWriter::put(json, *output->sqnr);
   FieldWriter{json}("agreement", output->agreement)("top1_agreement", output->top1_agreement)(
@@ -90,27 +91,28 @@ Json output_summary(const Measurement* output) {
   return json;
 }
 
-Json tensor_json(const TensorInfo& tensor) {
-  Json json{{"name", tensor.name}};
+WrittenJson tensor_json(const TensorInfo& tensor) {
+  WrittenJson json{{"name", tensor.name}};
   FieldWriter{json}("dtype", dtype_text(tensor))("shape", shape_text(tensor));
   if (tensor.type && tensor.type->has_shape) put(json, "sizes", tensor.type->shape);
   return json;
 }
 
-Json port_json(const ModelInfo& model, const PortInfo& port) {
-  return port.node == none ? Json() : Json::array({model.nodes[port.node].name, port.result});
+WrittenJson port_json(const ModelInfo& model, const PortInfo& port) {
+  return port.node == none ? WrittenJson()
+                           : WrittenJson::array({model.nodes[port.node].name, port.result});
 }
 
-Json node_json(const ModelInfo& model, const NodeInfo& node) {
-  Json json{{"name", node.name},
-            {"operator", node.op},
-            {"canonical", node.canonical},
-            {"metatype", metatype_name(node.metatype)}};
+WrittenJson node_json(const ModelInfo& model, const NodeInfo& node) {
+  WrittenJson json{{"name", node.name},
+                   {"operator", node.op},
+                   {"canonical", node.canonical},
+                   {"metatype", metatype_name(node.metatype)}};
   if (node.kind != NodeKind::Operator) put(json, "kind", node.kind);
   FieldWriter{json}("module", node.module)("scope", node.scope)("source", node.source)(
       "source_code", node.source_code);
   json["arguments"] = each(node.settings, [](const Setting& setting) {
-    return Json::array({setting.name, setting_text(setting.value)});
+    return WrittenJson::array({setting.name, setting_text(setting.value)});
   });
   if (!node.settings.empty()) {
     json["argument_values"] =
@@ -122,8 +124,8 @@ Json node_json(const ModelInfo& model, const NodeInfo& node) {
   return json;
 }
 
-Json quantizer_json(const ModelInfo& model, const QuantizerInfo& quantizer) {
-  Json json{{"nodes", names(model, quantizer.nodes)}};
+WrittenJson quantizer_json(const ModelInfo& model, const QuantizerInfo& quantizer) {
+  WrittenJson json{{"nodes", names(model, quantizer.nodes)}};
   FieldWriter{json}("name", quantizer.name)("kind", quantizer.kind)(
       "dynamic", quantizer.is_dynamic)("levels", quantizer.levels)("bits", quantizer.bits())(
       "mismatch", quantizer.mismatch);
@@ -143,23 +145,24 @@ Json quantizer_json(const ModelInfo& model, const QuantizerInfo& quantizer) {
   return json;
 }
 
-void put_model(Json& json, const ModelInfo& model) {
+void put_model(WrittenJson& json, const ModelInfo& model) {
   put(json, "name", model.name);
   json["quantizers"] = each(model.quantizers, [&](const QuantizerInfo& quantizer) {
     return quantizer_json(model, quantizer);
   });
   json["unrunnable"] = names(model, model.unrunnable);
-  Json& graph = json["graph"] = {{"saved_by", model.format}, {"weight_bytes", model.weight_bytes}};
+  WrittenJson& graph =
+      json["graph"] = {{"saved_by", model.format}, {"weight_bytes", model.weight_bytes}};
   graph["outputs"] =
       each(model.outputs, [&](const PortInfo& port) { return port_json(model, port); });
   graph["modules"] = each(model.module_classes, [](const auto& module) {
-    return Json::array({module.first, module.second});
+    return WrittenJson::array({module.first, module.second});
   });
   graph["nodes"] = each(model.nodes, [&](const NodeInfo& node) { return node_json(model, node); });
 }
 
-Json figure_json(const OutputFigure& figure) {
-  Json json = figure.sqnr ? FieldWriter::json_of(*figure.sqnr) : Json::object();
+WrittenJson figure_json(const OutputFigure& figure) {
+  WrittenJson json = figure.sqnr ? FieldWriter::json_of(*figure.sqnr) : WrittenJson::object();
   FieldWriter{json}
       .sum("signal", figure.signal)
       .sum("noise", figure.noise)("metric", figure.metric)("kl_divergence", figure.kl_divergence);
@@ -168,14 +171,14 @@ Json figure_json(const OutputFigure& figure) {
 }
 
 // The first output's figure under one key, and every output's under another.
-void put_outputs(Json& json, const char* first_key, const char* list_key,
+void put_outputs(WrittenJson& json, const char* first_key, const char* list_key,
                  const OutputFigures& figures, const Structure& structure) {
   put(json, first_key, sqnr_at(figures, 0));
   if (figures.empty() || figures.size() != structure.outputs.size()) return;
   json[list_key] = each(figures, figure_json);
 }
 
-void put_quantizer_results(Json& json, const Comparison& comparison, std::size_t quantizer) {
+void put_quantizer_results(WrittenJson& json, const Comparison& comparison, std::size_t quantizer) {
   const QuantizerFigures& figures = comparison.measurements.of_quantizer(quantizer);
   FieldWriter::put(json, figures);
   put_measurement(json, if_any(figures.noise), "noise", "noise_");
@@ -188,10 +191,10 @@ void put_quantizer_results(Json& json, const Comparison& comparison, std::size_t
   FieldWriter{json}("estimated_share", effect.estimated_share);
 }
 
-Json difference_json(const Difference& difference, const Pair& pair,
-                     const Sides<const ModelInfo*>& models) {
-  Json json{{"kind", enum_name(kind_of(difference))},
-            {"text", difference_text(difference, pair, models, "->")}};
+WrittenJson difference_json(const Difference& difference, const Pair& pair,
+                            const Sides<const ModelInfo*>& models) {
+  WrittenJson json{{"kind", enum_name(kind_of(difference))},
+                   {"text", difference_text(difference, pair, models, "->")}};
   FieldWriter::put_variant(json, "of", difference);
   if (const auto* settings = std::get_if<SettingsDiffer>(&difference)) {
     // None is null, so a side that lacks the setting has no key.
@@ -202,9 +205,9 @@ Json difference_json(const Difference& difference, const Pair& pair,
   return json;
 }
 
-Json pair_json(const Sides<const ModelInfo*>& models, const Pair& pair,
-               const PairMeasurements& measured) {
-  Json json{{"name", pair.name}, {"metatype", metatype_name(pair.metatype)}};
+WrittenJson pair_json(const Sides<const ModelInfo*>& models, const Pair& pair,
+                      const PairMeasurements& measured) {
+  WrittenJson json{{"name", pair.name}, {"metatype", metatype_name(pair.metatype)}};
   for (const Side side : both_sides) {
     const ModelInfo& model = *models[side];
     json[side_name(side)] = {
@@ -222,14 +225,14 @@ Json pair_json(const Sides<const ModelInfo*>& models, const Pair& pair,
   });
   json["operators"] = each(pair.operators, [&](const Sides<std::size_t>& row) {
     return each(both_sides, [&](Side side) {
-      return row[side] == none ? Json() : Json(models[side]->nodes[row[side]].name);
+      return row[side] == none ? WrittenJson() : WrittenJson(models[side]->nodes[row[side]].name);
     });
   });
   return json;
 }
 
-Json module_json(const ModuleFigure& figure) {
-  Json json{{"module", figure.module}};
+WrittenJson module_json(const ModuleFigure& figure) {
+  WrittenJson json{{"module", figure.module}};
   put(json, "problem", caveat(figure.local));
   // A module from a report without sums has no statistics either.
   if (figure.local.sums) {
@@ -240,8 +243,8 @@ Json module_json(const ModuleFigure& figure) {
   return json;
 }
 
-Json finding_json(const Finding& finding, const Structure& structure) {
-  Json json = FieldWriter::json_of(finding);
+WrittenJson finding_json(const Finding& finding, const Structure& structure) {
+  WrittenJson json = FieldWriter::json_of(finding);
   FieldWriter{json}("message", finding_message(finding, structure))(
       "remedy", finding_remedy(finding, structure));
   if (!std::holds_alternative<SavedSentences>(finding.evidence)) {
@@ -254,20 +257,20 @@ Json finding_json(const Finding& finding, const Structure& structure) {
   return json;
 }
 
-Json recipe_object(const Recipe& recipe) {
-  Json json = FieldWriter::json_of(recipe);
+WrittenJson recipe_object(const Recipe& recipe) {
+  WrittenJson json = FieldWriter::json_of(recipe);
   put(json, "caution", chance_text(recipe.too_few_values));
   return json;
 }
 
 // Tensors are listed under "outputs" and "output_results", and plain numbers under "numbers".
-void put_output_results(Json& json, const Comparison& comparison) {
+void put_output_results(WrittenJson& json, const Comparison& comparison) {
   const Structure& structure = comparison.structure;
-  Json results = results_json(structure.outputs, comparison.measurements.outputs);
-  json["outputs"] = Json::array();
-  json["output_results"] = Json::array();
+  WrittenJson results = results_json(structure.outputs, comparison.measurements.outputs);
+  json["outputs"] = WrittenJson::array();
+  json["output_results"] = WrittenJson::array();
   for (std::size_t at = 0; at < structure.outputs.size(); ++at) {
-    const Json summary = output_summary(comparison.measurements.of_output(at));
+    const WrittenJson summary = output_summary(comparison.measurements.of_output(at));
     if (at < structure.output_names.size()) put(results[at], "name", structure.output_names[at]);
     if (at + structure.number_outputs < structure.outputs.size()) {
       json["outputs"].push_back(summary);
@@ -279,7 +282,7 @@ void put_output_results(Json& json, const Comparison& comparison) {
   }
 }
 
-void put_comparison(Json& json, const ModelInfo& reference, const Comparison& comparison) {
+void put_comparison(WrittenJson& json, const ModelInfo& reference, const Comparison& comparison) {
   const Structure& structure = comparison.structure;
   const Measurements& measurements = comparison.measurements;
   const Diagnosis& diagnosis = comparison.diagnosis;
@@ -306,8 +309,8 @@ void put_comparison(Json& json, const ModelInfo& reference, const Comparison& co
   });
 }
 
-Json candidate_json(const Report& report, const Comparison& comparison) {
-  Json json{{"path", comparison.model().path}};
+WrittenJson candidate_json(const Report& report, const Comparison& comparison) {
+  WrittenJson json{{"path", comparison.model().path}};
   const Verdict verdict = verdict_of(report, comparison);
   json["verdict"] = {{"health", enum_name(verdict.health)},
                      {"headline", verdict.headline},
@@ -323,22 +326,22 @@ Json candidate_json(const Report& report, const Comparison& comparison) {
   return json;
 }
 
-Json key_json(const NodeKey& key) {
-  Json json{{"node", key.node}};
+WrittenJson key_json(const NodeKey& key) {
+  WrittenJson json{{"node", key.node}};
   if (key.candidate != none) json["candidate"] = key.candidate;
   return json;
 }
 
-Json view_json(const View& view) {
-  Json json{{"candidate", view.presentation.candidate},
-            {"unfold_quantizers", view.presentation.unfold_quantizers},
-            {"show_auxiliary", view.presentation.show_auxiliary},
-            {"fold_unchanged", view.presentation.fold_unchanged},
-            {"colour_by", view.colour_by ? colour_key(*view.colour_by) : ""},
-            {"bands", {view.bands.bad, view.bands.doubtful}},
-            {"expanded", view.expanded},
-            {"zoom", view.zoom},
-            {"area", {view.area.x, view.area.y, view.area.width, view.area.height}}};
+WrittenJson view_json(const View& view) {
+  WrittenJson json{{"candidate", view.presentation.candidate},
+                   {"unfold_quantizers", view.presentation.unfold_quantizers},
+                   {"show_auxiliary", view.presentation.show_auxiliary},
+                   {"fold_unchanged", view.presentation.fold_unchanged},
+                   {"colour_by", view.colour_by ? colour_key(*view.colour_by) : ""},
+                   {"bands", {view.bands.bad, view.bands.doubtful}},
+                   {"expanded", view.expanded},
+                   {"zoom", view.zoom},
+                   {"area", {view.area.x, view.area.y, view.area.width, view.area.height}}};
   if (view.selected) json["selected"] = key_json(*view.selected);
   return json;
 }
@@ -346,11 +349,11 @@ Json view_json(const View& view) {
 }  // namespace
 
 std::string recipe_json(const Recipe& recipe) {
-  return recipe_object(recipe).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return recipe_object(recipe).dump(2, ' ', false, WrittenJson::error_handler_t::replace) + '\n';
 }
 
 std::string report_json(const Report& report, const Annotations& annotations) {
-  Json json{{"format", report_format}, {"samples", report.samples}};
+  WrittenJson json{{"format", report_format}, {"samples", report.samples}};
   put(json, "inputs", report.source.path.string());
   put(json, "labels", report.source.labels.string());
   json["example_inputs"] = report.samples > 0 && report.source.is_example();
@@ -362,13 +365,13 @@ std::string report_json(const Report& report, const Annotations& annotations) {
   put_model(json["reference"], report.reference);
   if (report.candidates.empty()) put_comparison(json["alone"], report.reference, report.alone);
   json["notes"] = each(annotations.notes, [](const auto& note) {
-    Json entry = key_json(note.first);
+    WrittenJson entry = key_json(note.first);
     entry["text"] = note.second;
     return entry;
   });
   if (annotations.view) json["view"] = view_json(*annotations.view);
   // A path need not be UTF-8.
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json.dump(-1, ' ', false, WrittenJson::error_handler_t::replace) + '\n';
 }
 
 }  // namespace twinlens

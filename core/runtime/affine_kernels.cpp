@@ -3,7 +3,7 @@
 //
 // A tensor is divided into blocks, each with its own scale. So that the scales broadcast, every
 // axis is split in two: the index of the block, and the position within the block. Each kernel
-// takes its arguments in the order of its schema in `make_kernel_table`.
+// takes its arguments in the order of its schema in `make_affine_table`.
 #include <ATen/ops/full_like.h>
 
 #include <cmath>
@@ -79,7 +79,7 @@ Stack dequantize(const Stack& s) {
   return {values.mul(s[2].toTensor().reshape(tiling.for_scales)).reshape(x.sizes()).to(type)};
 }
 
-Stack choose_qparams(const Stack& s) {
+Stack choose_affine_qparams(const Stack& s) {
   const Tensor& x = s[0].toTensor();
   const std::string& mapping = s[1].toStringRef();
   const Tiling tiling(x, s[2].toIntVector());
@@ -144,7 +144,7 @@ Stack dequantize_float8(const Stack& s) {
               .to(s[2].isNone() ? at::kFloat : s[2].toScalarType())};
 }
 
-KernelTable make_kernel_table() {
+KernelTable make_affine_table() {
   KernelTable all;
   const std::string tiled = "(Tensor input, int[] block_size, Tensor scale, Tensor? zero_point, ";
   const std::string range = ", Scalar? quant_min=None, Scalar? quant_max=None";
@@ -159,7 +159,7 @@ KernelTable make_kernel_table() {
           range +
           ", float? eps=None, ScalarType? scale_dtype=None, ScalarType? zero_point_dtype=None, "
           "bool keepdim=False) -> (Tensor, Tensor)",
-      choose_qparams);
+      choose_affine_qparams);
   all.add(
       "torchao::choose_scale_float8(Tensor tensor, int[] block_size, ScalarType? "
       "float8_dtype=None, ScalarType? scale_dtype=None, "
@@ -180,7 +180,7 @@ KernelTable make_kernel_table() {
 
 std::optional<Kernel> find_affine_kernel(const Node& node) {
   if (!node.op.starts_with("torchao::")) return std::nullopt;
-  static const KernelTable table = make_kernel_table();
+  static const KernelTable table = make_affine_table();
   return table.find(node);
 }
 

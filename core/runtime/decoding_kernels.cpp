@@ -73,7 +73,7 @@ Stack dequantize_blocks(const Stack& s) {
   return {s[7].toBool() ? values.t() : values};
 }
 
-KernelTable make_kernel_table() {
+KernelTable make_decoding_table() {
   KernelTable table;
   const std::string shared = "(Tensor levels, Tensor scale, Tensor? zero_point";
   table.add("twinlens::dequantize_axis" + shared + ", int axis) -> Tensor", dequantize_axis);
@@ -97,7 +97,7 @@ Tensor unpacked_bits(const Tensor& bytes, int bits) {
 
 std::optional<Kernel> find_decoding_kernel(const Node& node) {
   if (!node.op.starts_with("twinlens::dequantize_")) return std::nullopt;
-  static const KernelTable table = make_kernel_table();
+  static const KernelTable table = make_decoding_table();
   return table.find(node);
 }
 

@@ -212,7 +212,7 @@ Stack convert_element_type(const Stack& s) {
   return {s[0].toTensor().to(s[1].toScalarType(), false, true)};
 }
 
-KernelTable make_kernel_table() {
+KernelTable make_quantized_table() {
   KernelTable table;
   const auto define = [&](const std::string& name, const std::string& rest,
                           KernelTable::Function function, const char* returns = "Tensor") {
@@ -262,7 +262,7 @@ KernelTable make_kernel_table() {
 
 std::optional<Kernel> find_quantized_kernel(const Node& node) {
   if (!node.op.starts_with("quantized_decomposed::")) return std::nullopt;
-  static const KernelTable table = make_kernel_table();
+  static const KernelTable table = make_quantized_table();
   return table.find(node);
 }
 

@@ -118,6 +118,7 @@ void SampleSet::add_record(std::size_t file, std::size_t index, const Record& re
   std::int64_t count = count_examples(record.inputs);
   const Part whole{file, index, 0, 0, examples_, count};
   if (record.is_stack) {
+    require_room(count);
     const std::int64_t each = count_examples(transform_tensors(record.inputs, without_first_axis));
     for (std::int64_t at = 0; at < count && !is_full(); ++at) {
       add_sample({Part{file, index, at, 1, examples_ + (at * each), each}});
@@ -141,6 +142,7 @@ void SampleSet::add_rows(Part part) {
     add_sample({part});
     return;
   }
+  require_room(rows / most);
   for (; part.first < rows && !is_full(); part.first += part.rows) {
     part.rows = part.examples = std::min(rows - part.first, most - gathered_rows_);
     gathered_.push_back(part);
@@ -153,11 +155,16 @@ void SampleSet::add_rows(Part part) {
   }
 }
 
-void SampleSet::add_sample(const std::vector<Part>& parts) {
-  if (starts_.size() > max_samples) {
+void SampleSet::require_room(std::int64_t more) const {
+  const std::size_t wanted = starts_.size() - 1 + static_cast<std::size_t>(more);
+  if (std::min(wanted, source_.limit > 0 ? source_.limit : none) > max_samples) {
     fail("{}: holds more than {} samples, which is the limit. Save fewer, or give --limit.",
          source_.path.string(), max_samples);
   }
+}
+
+void SampleSet::add_sample(const std::vector<Part>& parts) {
+  require_room(1);
   for (const Part& part : parts) {
     File& file = files_[part.file];
     file.last_sample = starts_.size() - 1;

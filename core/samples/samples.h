@@ -93,6 +93,7 @@ class SampleSet {
   void add_file(const std::filesystem::path& path);
   void add_record(std::size_t file, std::size_t index, const Record& record);
   void add_rows(Part part);
+  void require_room(std::int64_t more) const;
   void add_sample(const std::vector<Part>& parts);
   void end_batches();
   void find_labels(const std::filesystem::path& beside, std::span<const std::int64_t> classes);

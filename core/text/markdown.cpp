@@ -47,7 +47,7 @@ std::string literal(std::string_view raw) {
 }
 
 // A table whose first row holds the titles. Columns from `first_figure` on are aligned right.
-std::string table(const std::vector<Row>& rows, std::size_t first_figure) {
+std::string markdown_table(const std::vector<Row>& rows, std::size_t first_figure) {
   std::string text;
   for (const Row& row : rows) {
     for (const std::string& cell : row) text += fmt::format("| {} ", literal(cell));
@@ -80,7 +80,7 @@ std::string verdict_section(const Report& report, const Comparison& comparison,
                                         : fmt::format("{} ({})", each.value, each.note));
   }
   std::string text = fmt::format("## {}\n\n{}\n\n{}", literal(verdict.headline),
-                                 literal(verdict.detail), table(rows, none));
+                                 literal(verdict.detail), markdown_table(rows, none));
   for (const std::string& caution : cautions(report, comparison)) {
     text += fmt::format("> **Warning:** {}\n\n", literal(caution));
   }
@@ -92,7 +92,7 @@ std::string task_section(const Report& report, const Comparison& comparison) {
   constexpr std::size_t most_examples = 20;
   std::string text;
   for (const TaskTable& each : task_tables(report, comparison, most_examples)) {
-    std::string body = table(each.with_titles(), each.first_figure);
+    std::string body = markdown_table(each.with_titles(), each.first_figure);
     for (const std::string& note : each.notes) body += literal(note) + "\n\n";
     text += text.empty() ? fmt::format("### {}\n\n{}", each.title, body) : folded(each.title, body);
   }
@@ -136,7 +136,8 @@ std::string changes_section(const Report& report, const Comparison& comparison) 
   for (const DiffLine& line : std::span(lines).first(std::min(lines.size(), most_changes))) {
     rows.push_back({line.name, std::string(status_name(line.status)), line.text});
   }
-  const std::string body = table(rows, none) + left_out(lines.size(), most_changes, "change");
+  const std::string body =
+      markdown_table(rows, none) + left_out(lines.size(), most_changes, "change");
   return std::ranges::all_of(lines, is_expected) ? folded(counted(lines.size(), "change"), body)
                                                  : "### Changes\n\n" + body;
 }
@@ -153,7 +154,7 @@ std::string pairs_section(const Comparison& comparison) {
       rows[at + 1].push_back(column.text({comparison, pairs[at]}));
     }
   }
-  return folded("Pairs with the lowest SQNR", table(rows, 1));
+  return folded("Pairs with the lowest SQNR", markdown_table(rows, 1));
 }
 
 std::string candidates_section(const Report& report) {
@@ -163,7 +164,7 @@ std::string candidates_section(const Report& report) {
     row.cells.insert(row.cells.begin(), row.title);
     rows.push_back(std::move(row.cells));
   }
-  return "## All candidates\n\n" + table(rows, 1);
+  return "## All candidates\n\n" + markdown_table(rows, 1);
 }
 
 }  // namespace

@@ -14,11 +14,10 @@ namespace twinlens {
 namespace {
 
 using Number = std::optional<double>;
-using Row = QuantizerRow;
 
 std::string share_text(Number share) { return share ? percent_text(*share) : ""; }
 
-std::string type_text(Row row) {
+std::string type_text(QuantizerRow row) {
   const QuantizerInfo& quantizer = row.info();
   std::string text = dtype_text(quantizer);
   if (quantizer.granularity != Granularity::Unknown) {
@@ -27,40 +26,40 @@ std::string type_text(Row row) {
   return quantizer.is_dynamic ? text + ", dynamic" : text;
 }
 
-std::string levels_text(Row row) {
+std::string levels_text(QuantizerRow row) {
   const std::optional<std::uint64_t>& used = row.figures().levels_used;
   const std::optional<std::uint64_t>& all = row.info().levels;
   return used ? std::to_string(*used) + (all ? " of " + std::to_string(*all) : "") : "";
 }
 
 // Those that were not bypassed follow the others, by their estimates.
-Number negated_gain(Row row) {
+Number negated_gain(QuantizerRow row) {
   constexpr double after_any_gain = 1000;
   const Number gain = gain_of(row.comparison.diagnosis, row.index);
   const Number share = row.effect().estimated_share;
   return gain || !share ? negated(gain) : Number(after_any_gain - *share);
 }
 
-std::string estimate_text(Row row) {
+std::string estimate_text(QuantizerRow row) {
   const Number share = row.effect().estimated_share;
   if (!share) return {};
   return *share < 0.005 ? "under 1%" : fmt::format("about {:.0f}%", 100 * *share);
 }
 
 // All figures in a row are of the output that gains most.
-OutputPlace output_of(Row row) {
+OutputPlace output_of(QuantizerRow row) {
   const std::vector<Gain> gains = gains_of(row.comparison.diagnosis, row.index);
   return gains.empty() ? OutputPlace() : gains[0].place;
 }
 
 template <OutputFigures QuantizerEffect::* Run>
-Number output_db(Row row) {
+Number output_db(QuantizerRow row) {
   const std::optional<Sqnr> sqnr = sqnr_at(row.effect().*Run, output_of(row));
   return sqnr ? Number(sortable_db(*sqnr)) : std::nullopt;
 }
 
 template <OutputFigures QuantizerEffect::* Run>
-std::string output_text(Row row) {
+std::string output_text(QuantizerRow row) {
   const OutputPlace output = output_of(row);
   const std::optional<Sqnr> sqnr = sqnr_at(row.effect().*Run, output);
   if (!sqnr) return {};
@@ -71,57 +70,57 @@ std::string output_text(Row row) {
 }
 
 // The objective's metric with the quantizer's group bypassed.
-Number metric_without(Row row) {
+Number metric_without(QuantizerRow row) {
   const std::vector<Gain> gains = gains_of(row.comparison.diagnosis, row.index);
   return gains.empty() ? std::nullopt : gains[0].metric_without;
 }
 
-std::string metric_without_text(Row row) {
+std::string metric_without_text(QuantizerRow row) {
   const std::optional<MetricKind> kind = row.comparison.diagnosis.origin.objective.metric;
   return kind && metric_without(row) ? metric_value_text(*kind, metric_without(row)) : "";
 }
 
-Number metric_rank(Row row) {
+Number metric_rank(QuantizerRow row) {
   const std::optional<MetricKind> kind = row.comparison.diagnosis.origin.objective.metric;
   return kind && is_higher_better(*kind) ? negated(metric_without(row)) : metric_without(row);
 }
 
-constexpr auto columns = std::to_array<QuantizerColumn>({
+constexpr auto quantizer_column_table = std::to_array<QuantizerColumn>({
     {{"Quantizer", "The layer, and which of its tensors is rounded."},
-     [](Row row) { return std::string(row.name); }},
+     [](QuantizerRow row) { return std::string(row.name); }},
     {{"Type", "The integer type, and which part of the tensor has its own scale."}, type_text},
     {{"Gain",
       "How much the SQNR of an output rises when this quantizer, and those that share its scale, "
       "are bypassed. If the diagnosis goes by a metric of classes or tokens, it is how much the KL "
       "divergence falls."},
-     [](Row row) { return drop_text(gain_of(row.comparison.diagnosis, row.index)); },
+     [](QuantizerRow row) { return drop_text(gain_of(row.comparison.diagnosis, row.index)); },
      negated_gain},
     {{"Finding",
       "The finding that blames this quantizer. With \"no fault found\", bypassing it helps, but it "
       "adds little noise itself, so the gain may be chance."},
-     [](Row row) { return finding_label(row.comparison, row.index); }},
+     [](QuantizerRow row) { return finding_label(row.comparison, row.index); }},
     {{"Estimated share",
       "How much of the outputs' noise comes from this quantizer, as estimated from gradients. It "
       "is not measured, and only chooses which quantizers to bypass."},
      estimate_text,
-     [](Row row) { return negated(row.effect().estimated_share); }},
+     [](QuantizerRow row) { return negated(row.effect().estimated_share); }},
     {{"Own SQNR", "What comes out of the quantizer, compared with what goes in. Higher is better."},
-     [](Row row) { return headline(if_any(row.figures().noise)); },
-     [](Row row) { return sortable_db(if_any(row.figures().noise)); }},
+     [](QuantizerRow row) { return headline(if_any(row.figures().noise)); },
+     [](QuantizerRow row) { return sortable_db(if_any(row.figures().noise)); }},
     {{"Clipped", "The share of values outside the quantizer's range."},
-     [](Row row) { return share_text(row.figures().clipped_share); },
-     [](Row row) { return negated(row.figures().clipped_share); }},
+     [](QuantizerRow row) { return share_text(row.figures().clipped_share); },
+     [](QuantizerRow row) { return negated(row.figures().clipped_share); }},
     {{"Clipping noise",
       "The share of the quantizer's noise that comes from clipping. The rest comes from rounding."},
-     [](Row row) { return share_text(row.figures().clipping_share); },
-     [](Row row) { return negated(row.figures().clipping_share); }},
+     [](QuantizerRow row) { return share_text(row.figures().clipping_share); },
+     [](QuantizerRow row) { return negated(row.figures().clipping_share); }},
     {{"Levels used",
       "How many of the quantizer's integer values occur. Few levels mean coarse rounding."},
      levels_text,
-     [](Row row) { return Number(row.figures().levels_used); }},
+     [](QuantizerRow row) { return Number(row.figures().levels_used); }},
     {{"Output without", "The output's SQNR with only this quantizer bypassed."},
      output_text<&QuantizerEffect::without>,
-     [](Row row) { return negated(output_db<&QuantizerEffect::without>(row)); }},
+     [](QuantizerRow row) { return negated(output_db<&QuantizerEffect::without>(row)); }},
     {{"Metric without",
       "The diagnosis's metric with this quantizer, and those that share its scale, bypassed."},
      metric_without_text,
@@ -130,20 +129,20 @@ constexpr auto columns = std::to_array<QuantizerColumn>({
      output_text<&QuantizerEffect::alone>,
      output_db<&QuantizerEffect::alone>},
     {{"Scale", "The step between two neighbouring levels."},
-     [](Row row) {
+     [](QuantizerRow row) {
        const std::optional<Grid>& grid = row.info().grid;
        return grid ? fmt::format("{:.4g}", grid->scale) : "";
      }},
     {{"Zero point", "The level that stands for zero."},
-     [](Row row) {
+     [](QuantizerRow row) {
        const std::optional<Grid>& grid = row.info().grid;
        return grid ? fmt::format("{}", grid->zero_point) : "";
      }},
 });
-static_assert(columns[gain_column].rank == negated_gain);
+static_assert(quantizer_column_table[gain_column].rank == negated_gain);
 
 }  // namespace
 
-std::span<const QuantizerColumn> quantizer_columns() { return columns; }
+std::span<const QuantizerColumn> quantizer_columns() { return quantizer_column_table; }
 
 }  // namespace twinlens

@@ -132,7 +132,7 @@ class IntervalTest : public QObject {
   }
 };
 
-const bool registered = suite<IntervalTest>();
+const bool interval_is_registered = suite<IntervalTest>();
 
 }  // namespace
 }  // namespace twinlens

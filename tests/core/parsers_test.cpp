@@ -54,7 +54,7 @@ class ParsersTest : public QObject {
   }
 };
 
-const bool registered = suite<ParsersTest>();
+const bool parsers_is_registered = suite<ParsersTest>();
 
 }  // namespace
 }  // namespace twinlens

@@ -8,7 +8,7 @@
 namespace twinlens {
 namespace {
 
-Measurement measured(double db) { return {.sqnr = Sqnr{db}, .elements = 1000}; }
+Measurement with_sqnr(double db) { return {.sqnr = Sqnr{db}, .elements = 1000}; }
 
 // A run of "b" against "a" that gave these outputs.
 Report run_with(std::vector<Measurement> outputs) {
@@ -30,7 +30,7 @@ void add_layer(Report& report, const std::string& name, double db, double drop_d
       {.name = name, .kind = QuantizerKind::Weight, .nodes = {node}});
   comparison.structure.pairs.push_back(
       {.name = name, .nodes = {{{node}, {node}}}, .operators = {{node, node}}});
-  comparison.measurements.pairs.push_back({.results = {measured(db)}, .drop_db = drop_db});
+  comparison.measurements.pairs.push_back({.results = {with_sqnr(db)}, .drop_db = drop_db});
 }
 
 Verdict verdict_on(const Report& report) { return verdict_of(report, report.candidates[0]); }
@@ -45,11 +45,11 @@ class VerdictTest : public QObject {
 
  private slots:
   void goes_by_the_worst_output_and_the_bands() {
-    QCOMPARE(health_of({measured(45), measured(9.9)}), Health::Bad);
-    QCOMPARE(health_of({measured(19.9)}), Health::Doubtful);
-    QCOMPARE(health_of({measured(20)}), Health::Fair);
-    QCOMPARE(health_of({measured(30)}), Health::Good);
-    const Report report = run_with({measured(30)});
+    QCOMPARE(health_of({with_sqnr(45), with_sqnr(9.9)}), Health::Bad);
+    QCOMPARE(health_of({with_sqnr(19.9)}), Health::Doubtful);
+    QCOMPARE(health_of({with_sqnr(20)}), Health::Fair);
+    QCOMPARE(health_of({with_sqnr(30)}), Health::Good);
+    const Report report = run_with({with_sqnr(30)});
     QCOMPARE(verdict_on(report).headline, "b is close to a");
     QCOMPARE(verdict_of(report, report.candidates[0], {35, 40}).headline, "b is far from a");
     QCOMPARE(verdict_on(run_with({{.sqnr = Sqnr{.exact = true}}})).headline,
@@ -58,7 +58,7 @@ class VerdictTest : public QObject {
 
   void a_metric_leads_and_never_hides_a_poor_output() {
     const auto with = [](double db, double change, bool within_chance) {
-      Report report = run_with({measured(db)});
+      Report report = run_with({with_sqnr(db)});
       report.candidates[0].measurements.metrics = {{.has_ground_truth = true,
                                                     .reference = 0.9,
                                                     .candidate = 0.9 + change,
@@ -83,15 +83,15 @@ class VerdictTest : public QObject {
   }
 
   void a_good_output_hides_nothing() {
-    Measurement with_bad_part = measured(50);
-    with_bad_part.parts = {measured(50), measured(2)};
+    Measurement with_bad_part = with_sqnr(50);
+    with_bad_part.parts = {with_sqnr(50), with_sqnr(2)};
     QCOMPARE(health_of({with_bad_part}), Health::Bad);
     QCOMPARE(health_of({{.sqnr = Sqnr{50.0}, .mismatched = 1}}), Health::Bad);
-    QCOMPARE(health_of({measured(50), {.sqnr = Sqnr()}}), Health::Bad);
-    QCOMPARE(health_of({measured(50), {.agreement = 0.5}}), Health::Doubtful);
-    QCOMPARE(health_of({measured(50), {.problem = Problem()}}), Health::Doubtful);
+    QCOMPARE(health_of({with_sqnr(50), {.sqnr = Sqnr()}}), Health::Bad);
+    QCOMPARE(health_of({with_sqnr(50), {.agreement = 0.5}}), Health::Doubtful);
+    QCOMPARE(health_of({with_sqnr(50), {.problem = Problem()}}), Health::Doubtful);
     QCOMPARE(health_of({}), Health::Doubtful);
-    Report partial = run_with({measured(50)});
+    Report partial = run_with({with_sqnr(50)});
     partial.partial = true;
     QCOMPARE(verdict_on(partial).health, Health::Doubtful);
     const Verdict flipped = verdict_on(run_with({{.sqnr = Sqnr{50.0}, .top1_agreement = 0.75}}));
@@ -109,14 +109,14 @@ class VerdictTest : public QObject {
   }
 
   void points_to_one_place_or_to_none() {
-    Report report = run_with({measured(12)});
+    Report report = run_with({with_sqnr(12)});
     add_layer(report, "first", 40, 0);
     add_layer(report, "second", 15, 25);
     QCOMPARE(verdict_on(report).detail, "The SQNR drops most at second: by 25.0 dB, to 15.0 dB.");
     QCOMPARE(verdict_on(report).next, NextStep::Diagnose);
 
     Report healthy = report;
-    healthy.candidates[0].measurements.outputs = {measured(35)};
+    healthy.candidates[0].measurements.outputs = {with_sqnr(35)};
     QVERIFY(!verdict_on(healthy).pair && !verdict_on(healthy).finding);
 
     report.candidates[0].diagnosis.findings = {
@@ -128,14 +128,14 @@ class VerdictTest : public QObject {
   }
 
   void the_size_of_the_file_is_not_passed_off_as_a_what_ifs() {
-    Report report = run_with({measured(40)});
+    Report report = run_with({with_sqnr(40)});
     report.candidates[0].structure.changes = {KeepInFloat{"fc"}};
     QCOMPARE(verdict_on(report).figures.back().note, "without the what-if");
   }
 
   void markdown_shows_text_as_it_is() {
     const std::array notes{NamedNote{"_a_b_|", "[x](y) @team\n<b>`"}};
-    QVERIFY(report_markdown(run_with({measured(40)}), {}, notes)
+    QVERIFY(report_markdown(run_with({with_sqnr(40)}), {}, notes)
                 .ends_with("- On **\\_a_b\\_\\|**: \\[x\\](y) @&#8288;team \\<b\\>\\`\n"));
   }
 };

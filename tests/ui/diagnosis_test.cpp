@@ -291,7 +291,7 @@ class DiagnosisTest : public QObject {
   }
 };
 
-const bool registered = suite<DiagnosisTest>();
+const bool diagnosis_is_registered = suite<DiagnosisTest>();
 
 }  // namespace
 }  // namespace twinlens

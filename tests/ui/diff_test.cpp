@@ -176,7 +176,7 @@ class DiffTest : public QObject {
   }
 };
 
-const bool registered = suite<DiffTest>();
+const bool diff_is_registered = suite<DiffTest>();
 
 }  // namespace
 }  // namespace twinlens

@@ -49,7 +49,7 @@ class MetricsTest : public QObject {
     Driver user("labelled");
     choose_labels(user);
     const auto count = static_cast<int>(expected("labelled/changed"));
-    user.follow("details", QString("%1 changed answers").arg(count));
+    user.follow("figures", QString("%1 changed answers").arg(count));
     auto* table = user.find<QTableView>("examples");
     QCOMPARE(table->model()->rowCount(), count);
     QCOMPARE(user.find<QTableView>("classes")->model()->rowCount(), 8);
@@ -113,7 +113,7 @@ class MetricsTest : public QObject {
   }
 };
 
-const bool registered = suite<MetricsTest>();
+const bool metrics_is_registered = suite<MetricsTest>();
 
 }  // namespace
 }  // namespace twinlens

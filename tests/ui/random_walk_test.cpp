@@ -109,7 +109,7 @@ class RandomWalkTest : public QObject {
   }
 };
 
-const bool registered = suite<RandomWalkTest>();
+const bool random_walk_is_registered = suite<RandomWalkTest>();
 
 }  // namespace
 }  // namespace twinlens
