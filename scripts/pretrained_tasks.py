@@ -28,6 +28,12 @@ class LanguageModel(torch.nn.Module):
         return self.model(input_ids=input_ids, use_cache=False).logits
 
 
+class Quantizer(xnnpack.XNNPACKQuantizer):
+    def transform_for_annotation(self, model: torch.fx.GraphModule) -> torch.fx.GraphModule:
+        """The usual step turns the integers that build the attention mask into floats."""
+        return model
+
+
 def save(model: torch.nn.Module, example: tuple[torch.Tensor, ...], path: Path) -> None:
     torch.export.save(torch.export.export(model, example), path)
 
@@ -50,7 +56,7 @@ def sst2(folder: Path, sentences: Path) -> None:
     model = TextClassifier(name).eval()
     configuration = xnnpack.get_symmetric_quantization_config(is_per_channel=True)
     graph = torch.export.export(copy.deepcopy(model), batches[0]).module()
-    prepared = prepare_pt2e(graph, xnnpack.XNNPACKQuantizer().set_global(configuration))
+    prepared = prepare_pt2e(graph, Quantizer().set_global(configuration))
     for batch in batches[:8]:
         prepared(*batch)
     for file_name, each in (("float.pt2", model), ("int8.pt2", convert_pt2e(prepared))):

@@ -17,6 +17,7 @@
 #include <map>
 #include <numeric>
 
+#include <ATen/ops/tensor.h>
 #include "core/base/error.h"
 
 namespace twinlens {
@@ -36,6 +37,19 @@ struct Call {
 
   at::Tensor operator[](std::size_t index) const {
     return index < operands.size() ? operands[index].toTensor() : at::Tensor();
+  }
+
+  // One of an arithmetic operator's two terms. A small constant is no operand, but a literal.
+  at::Tensor term(std::size_t index) const {
+    const NamedArgument& named = node.arguments.at(index);
+    if (!named.is_descriptive) return (*this)[node.arguments[0].is_descriptive ? 0 : index];
+    const auto* list = named.argument.get<Argument::List>();
+    std::vector<double> numbers;
+    for (const Argument& item : list != nullptr ? *list : Argument::List{named.argument}) {
+      numbers.push_back(item.number().value_or(0));
+    }
+    const at::Tensor literal = at::tensor(numbers, (*this)[0].options());
+    return list != nullptr ? literal : literal[0];
   }
 
   double number(std::string_view name, double otherwise) const {
@@ -105,8 +119,10 @@ Stack moved(const Call& call) {
   Stack results = call.plain();
   for (std::size_t at = 0; at < results.size() && count > 0; ++at) {
     const at::Tensor place = places[at].toTensor().to(at::kLong);
-    results[at] =
-        at::where(place.gt(0), all.take(place.sub(1).clamp_min(0)), results[at].toTensor());
+    const at::Tensor exact = results[at].toTensor();
+    const at::Tensor taken = all.take(place.sub(1).clamp(0, count - 1));
+    // A constant that the operator fills in may look like an index.
+    results[at] = at::where(place.gt(0).logical_and(taken.eq(exact)), taken, exact);
   }
   return results;
 }
@@ -244,11 +260,12 @@ using Rule = at::Tensor (*)(const Call&);
 
 const std::map<std::string_view, Rule>& rules() {
   static const std::map<std::string_view, Rule> table{
-      {"Add", [](const Call& call) { return call[0].add(call[1]); }},
-      {"Sub", [](const Call& call) { return call[0].sub(call[1]); }},
-      {"Mul", [](const Call& call) { return call[0].mul(call[1]); }},
-      {"Div", [](const Call& call) { return call[0].div(call[1]); }},
-      {"Pow", [](const Call& call) { return call[0].pow(call[1]).to(call[0].scalar_type()); }},
+      {"Add", [](const Call& call) { return call.term(0).add(call.term(1)); }},
+      {"Sub", [](const Call& call) { return call.term(0).sub(call.term(1)); }},
+      {"Mul", [](const Call& call) { return call.term(0).mul(call.term(1)); }},
+      {"Div", [](const Call& call) { return call.term(0).div(call.term(1)); }},
+      {"Pow",
+       [](const Call& call) { return call.term(0).pow(call.term(1)).to(call[0].scalar_type()); }},
       {"MatMul", [](const Call& call) { return call[0].matmul(call[1]); }},
       {"Relu", [](const Call& call) { return call[0].relu(); }},
       {"Erf", [](const Call& call) { return call[0].erf(); }},

@@ -26,14 +26,15 @@ constexpr std::size_t max_samples = 10'000'000;
 struct BatchSize {
   std::int64_t most = 0;  // 0 if there is no limit, or no batch axis.
   bool is_fixed = false;
+  std::int64_t least = 0;
 };
 
 BatchSize batch_size(const Model& model) {
   const std::optional<Dim> axis = batch_axis(model.graph);
   if (!axis) return {};
   const auto range = model.size_ranges.find(axis->symbol);
-  return {range != model.size_ranges.end() ? range->second.high.value_or(0) : axis->size,
-          axis->is_fixed()};
+  if (range == model.size_ranges.end()) return {axis->size, axis->is_fixed()};
+  return {range->second.high.value_or(0), axis->is_fixed(), range->second.low};
 }
 
 std::vector<std::size_t> numbers_from(std::int64_t first, const Sample& sample) {
@@ -137,14 +138,18 @@ void SampleSet::add_record(std::size_t file, std::size_t index, const Record& re
 // the rows of later records.
 void SampleSet::add_rows(Part part) {
   const std::int64_t rows = part.examples;
-  const auto [most, is_fixed] = batch_size(model_);
+  const auto [most, is_fixed, least] = batch_size(model_);
   if (most <= 0 || rows == most || (rows < most && !is_fixed)) {
     add_sample({part});
     return;
   }
   require_room(rows / most);
   for (; part.first < rows && !is_full(); part.first += part.rows) {
-    part.rows = part.examples = std::min(rows - part.first, most - gathered_rows_);
+    const std::int64_t left = rows - part.first;
+    part.rows = std::min(left, most - gathered_rows_);
+    // The last batch must not be smaller than the model allows.
+    if (left > most && left >= 2 * least) part.rows = std::min(part.rows, left - least);
+    part.examples = part.rows;
     gathered_.push_back(part);
     part.first_example += part.rows;
     gathered_rows_ += part.rows;

@@ -104,9 +104,13 @@ def test_symbolic_arithmetic_and_ranges(twinlens):
     model = Function(forward, layer=nn.Linear(16, 4))
     samples = [(torch.randn(rows, 16),) for rows in (5, 3, 9)]
     shapes = (({0: torch.export.Dim("rows", min=3, max=9)},),)
-    twinlens.agrees(model, recipes.noisy(model), samples, dynamic_shapes=shapes)
-    recipes.save_samples([(torch.randn(10, 16),)], twinlens.folder / "long")
-    assert "at most 9" in twinlens.refusal("reference.pt2", "candidate.pt2", "--inputs", "long")
+    twinlens.agrees(model, candidate := recipes.noisy(model), samples, dynamic_shapes=shapes)
+    files = "reference.pt2", "candidate.pt2", "--inputs", "x.pt"
+    torch.save(torch.randn(2, 16), twinlens.folder / "x.pt")
+    assert "at least 3" in twinlens.refusal(*files)
+    torch.save(long := torch.randn(10, 16), twinlens.folder / "x.pt")
+    expected = truth.output_sqnrs(model, candidate, [(long[:7],), (long[7:],)])
+    assert decibels(twinlens.report(*files)["candidates"][0]["outputs"][0]) == near(expected[0])
 
 
 def test_every_element_type(twinlens):

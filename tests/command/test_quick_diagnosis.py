@@ -54,7 +54,7 @@ def test_an_estimate_never_stands_in_for_a_measurement(twinlens):
 
 
 @pytest.mark.parametrize(
-    "kind", ["resolution", "outlier_channels", "per_tensor_weights", "scale_mismatch", "shared"]
+    "kind", ["resolution", "outlier_channels", "per_tensor_weights", "scale_mismatch", "several"]
 )
 def test_planted_faults(twinlens, kind):
     model, samples = networks.residual(), networks.pictures(4)
@@ -63,6 +63,17 @@ def test_planted_faults(twinlens, kind):
     files = recipes.save_pair(fault.reference, fault.reference, samples, twinlens.folder)
     torch.export.save(fault.candidate, files[1])
     assert both_ways(twinlens, *files)["findings"]
+
+
+def test_a_fault_that_four_quantizers_share(twinlens):
+    model, samples = networks.perceptron(16, *[32] * 15, 64), networks.rows(count=4)
+    for layer in model[::2]:
+        torch.nn.init.kaiming_normal_(layer.weight)
+    candidate = recipes.pt2e(model, samples)
+    for index in (2, 5, 8, 11):
+        candidate = faults.edited(candidate, index, lambda q: faults.rescale(q, 12))
+    result = both_ways(twinlens, *recipes.save_pair(model, candidate, samples, twinlens.folder))
+    assert result["findings"][0]["cause"] == "shared"
 
 
 def test_a_healthy_model_gets_no_finding(twinlens, quantized):
@@ -107,7 +118,7 @@ def with_a_clipping_quantizer(path):
 @pytest.mark.parametrize("name", ["residual", "mobile", "bert", "bert 14", "llama", "encoder"])
 def test_gradients_through_onnx_operators(twinlens, in_onnx, name):
     net = in_onnx(name)
-    layers = {"op_types_to_quantize": ["Conv", "MatMul", "Gemm"], "per_channel": True}
+    layers = {"op_types_to_quantize": ["Conv", "MatMul", "Gemm"]}
     path = with_a_clipping_quantizer(onnx_files.static(net.path, net.samples, **layers))
     result = both_ways(twinlens, net.path, path, "--inputs", net.inputs)
     assert result["screened_by"] == "gradients"
@@ -118,10 +129,8 @@ def test_gradients_through_onnx_operators(twinlens, in_onnx, name):
 def test_an_operator_without_a_gradient_is_screened_by_halves(twinlens, in_onnx):
     net = in_onnx("encoder")
     fused = onnx_files.fused_by_the_optimiser(net.path, num_heads=2, hidden_size=32)
-    options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
-    path = onnx_files.static(
-        fused, net.samples, op_types_to_quantize=["MatMul"], extra_options=options
-    )
+    unsigned = {"activation_type": onnx_files.ortq.QuantType.QUInt8}
+    path = onnx_files.static(net.path, net.samples, op_types_to_quantize=["MatMul"], **unsigned)
     result = both_ways(twinlens, fused, with_a_clipping_quantizer(path), "--inputs", net.inputs)
     assert result["screened_by"] == "halves"
     assert result["findings"]

@@ -100,7 +100,7 @@ def test_parts_that_do_not_belong_together(twinlens, labelled):
     (twinlens.folder / "cut.json").write_text(text[: len(text) // 2])
     assert "cut.json" in refusal(first, "cut.json")
     part = json.loads(text)
-    del part["sums"][0]["pairs"][0]
+    del part["sums"][0]["results"][0]
     (twinlens.folder / "short.json").write_text(json.dumps(part))
     assert "short.json: is a damaged part" in refusal(first, "short.json")
     twinlens.run("compare", *files, "--json", "whole.json")

@@ -167,7 +167,7 @@ constexpr const char* small_report_json = R"json({
       "structure": {"models": ["000000000000000a", "000000000000000b"],
                     "matching": "0000000000000000", "changes": "0000000000000000"},
       "diagnosis": {"objective": {}}},
-    "verdict": {"health": "bad", "headline": "With the what-if, b.pt2 loses 25 points of top-5 accuracy, which is within chance",
+    "verdict": {"health": "bad", "headline": "With the what-if, b.pt2 loses 25.0 points of top-5 accuracy, which is within chance",
                 "detail": "Hypothetical figures: requantize stem:output with 4 bits over 0 to 6."},
     "metrics": [{"name": "top5_accuracy", "output": 0, "reference": 0.75, "candidate": 0.5, "change": -0.25,
                  "interval": [-0.75, 0.25], "examples": 4, "has_ground_truth": true, "within_chance": true,
