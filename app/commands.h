@@ -60,6 +60,7 @@ struct Outcome {
   std::optional<double> fail_under;
   std::vector<std::string> max_drops;
   bool all = false;
+  bool needs_recipe = false;  // A recipe that falls short of its target fails the run.
 };
 
 struct CompareCommand {
@@ -74,6 +75,17 @@ struct MergeCommand {
   std::size_t threads = 0;
   Outcome outcome;
 };
+
+struct RepairCommand {
+  Files files;
+  std::filesystem::path output;
+  std::filesystem::path json;
+  std::optional<double> max_megabytes;
+  std::vector<std::string> kinds;
+};
+
+// The words that --allow takes, for the help.
+std::string repair_kind_names();
 
 struct DiffCommand {
   Files files;
@@ -115,6 +127,7 @@ struct WindowCommand {
 
 int execute(const CompareCommand& command);
 int execute(const MergeCommand& command);
+int execute(const RepairCommand& command);
 int execute(const DiffCommand& command);
 int execute(const ExportCommand& command);
 int execute(const InspectCommand& command);

@@ -59,8 +59,9 @@ void check_recipes(const Outcome& outcome, std::size_t candidates, bool has_targ
 std::vector<MetricLimit> limits_of(const Outcome& outcome) {
   std::vector<MetricLimit> limits;
   limits.reserve(outcome.max_drops.size());
-  for (const std::string& text : outcome.max_drops)
+  for (const std::string& text : outcome.max_drops) {
     limits.push_back(parse_limit("--max-drop", text));
+  }
   return limits;
 }
 
@@ -72,15 +73,18 @@ int deliver(const Report& report, const Outcome& outcome) {
   if (!outcome.json.empty()) write_result(outcome.json, report_json(report));
   if (!outcome.csv.empty()) write_result(outcome.csv, pairs_csv(report));
   for (const std::filesystem::path& path : outcome.recipes) {
-    if (const std::optional<Recipe>& recipe = report.candidates[0].diagnosis.recipe)
+    if (const std::optional<Recipe>& recipe = report.candidates[0].diagnosis.recipe) {
       write_recipe(*recipe, path);
+    }
   }
   if (std::ranges::none_of(outputs_of(outcome), is_standard_output)) {
     print_result(comparison_text(report, outcome.all ? none : rows_at_first));
   }
   for (const std::string& failure : failures) print_message(failure);
   if (report.partial) return RanInPart;
-  return failures.empty() ? Done : BelowThreshold;
+  const bool falls_short =
+      outcome.needs_recipe && !report.candidates[0].diagnosis.recipe.value_or(Recipe()).reached;
+  return failures.empty() && !falls_short ? Done : BelowThreshold;
 }
 
 Shard parse_shard(const std::string& text) {
@@ -110,8 +114,9 @@ int execute(const CompareCommand& command) {
   }
   RunOptions options = files.run_options();
   check_recipes(outcome, files.models.size() - 1, options.has_target());
-  for (const MetricLimit& limit : limits_of(outcome))
+  for (const MetricLimit& limit : limits_of(outcome)) {
     require_metric(options.samples.metrics, limit.metric);
+  }
   const Progress progress = console_progress();
   if (!command.shard.empty()) {
     const Shard shard = parse_shard(command.shard);

@@ -267,6 +267,48 @@ void describe(CLI::App& app, MergeCommand& command) {
   add_threads(app, command.threads);
 }
 
+void describe(CLI::App& app, RepairCommand& command) {
+  Files& files = command.files;
+  add_models(app, files);
+  app.get_option("models")->expected(2)->description(
+      "The reference, and then the quantized candidate");
+  app.add_option("-o,--output", command.output,
+                 "The .pt2 or .onnx file to write, or a recipe as .py or .json")
+      ->required()
+      ->type_name("FILE")
+      ->check(a_path());
+  add_json(app, command.json);
+  CLI::Option* target =
+      app.add_option("--target", files.options.target_db,
+                     "The output SQNR to reach; with no target, it aims for 30 dB")
+          ->type_name("DB")
+          ->check(finite_number());
+  CLI::Option* drop =
+      app.add_option("--max-drop", files.target_drop,
+                     "The most by which this metric may stay worse, as in accuracy=0.01")
+          ->type_name("METRIC=AMOUNT")
+          ->excludes(target);
+  app.add_option("--max-size", command.max_megabytes,
+                 "The most that the weights may take; with no target, a tenth more than now")
+      ->type_name("MB")
+      ->check(at_least(0));
+  app.add_option("--objective", files.objective, "Judge the steps by this metric, and not by SQNR")
+      ->type_name("METRIC[:OUTPUT]")
+      ->excludes(drop);
+  app.add_option("--allow", command.kinds, "Only these of: " + repair_kind_names())
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("KIND,...");
+  app.add_option("--sweep-samples", files.options.sweep_limit,
+                 "Choose by at most this many samples, and fit to twice as many; 16 by default")
+      ->type_name("N")
+      ->check(at_least(2));
+  add_reading(app, files);
+  add_samples(app, files.options);
+  add_metrics(app, files);
+  app.remove_option(app.get_option("--only-example"));
+}
+
 void describe(CLI::App& app, DiffCommand& command) {
   add_models(app, command.files);
   add_json(app, command.json);
@@ -362,13 +404,15 @@ int dispatch(int count, const char* const* arguments) {
   app.set_version_flag("--version", "Twinlens " TWINLENS_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
-      "Exit codes: 0 done, 1 past --fail-under or --max-drop, or a difference found, 2 bad usage "
+      "Exit codes: 0 done, 1 past --fail-under or --max-drop, short of a repair's target, or a "
+      "difference found, 2 bad usage "
       "or a bad file, "
       "3 ran only in part.");
 
   WindowCommand window;
   CompareCommand compare;
   MergeCommand merge;
+  RepairCommand repair;
   DiffCommand diff;
   ExportCommand picture;
   InspectCommand inspect;
@@ -381,6 +425,7 @@ int dispatch(int count, const char* const* arguments) {
   };
   describe(app, window);
   add("compare", "Run the models, and list where they differ", compare);
+  add("repair", "Write a better quantized file", repair);
   add("diff", "List what changed in structure and weights; runs no samples", diff);
   add("export", "Write a picture, a table, an HTML or Markdown report, or MLIR", picture);
   add("inspect", "Describe one model", inspect);

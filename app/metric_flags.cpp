@@ -33,8 +33,9 @@ bool is_on(const Metric& metric, const std::string& output, const Structure& str
 
 std::string metric_names() {
   std::vector<std::string_view> names;
-  for (const MetricKind kind : magic_enum::enum_values<MetricKind>())
+  for (const MetricKind kind : magic_enum::enum_values<MetricKind>()) {
     names.push_back(enum_name(kind));
+  }
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
@@ -82,13 +83,16 @@ std::vector<std::string> shortfalls(const Comparison& comparison, const MetricLi
   bool is_measured = false;
   for (const Metric& metric : comparison.measurements.metrics) {
     if (metric.kind != limit.metric.kind ||
-        !is_on(metric, limit.metric.output, comparison.structure))
+        !is_on(metric, limit.metric.output, comparison.structure)) {
       continue;
+    }
     is_measured = true;
-    if (metric.kind == MetricKind::Psnr && !metric.has_ground_truth)
+    if (metric.kind == MetricKind::Psnr && !metric.has_ground_truth) {
       fail("{}", no_drop_text(metric));
-    if (!passes(metric, limit.max_drop))
+    }
+    if (!passes(metric, limit.max_drop)) {
       lines.push_back(metric_shortfall_text(comparison, metric, limit.max_drop));
+    }
   }
   if (!is_measured) {
     lines.push_back(fmt::format("{}: its {} was not measured, so the gate fails.",

@@ -24,6 +24,10 @@ core_library(match PUBLIC twinlens_ops)
 core_library(mlir PUBLIC twinlens_ops PRIVATE twinlens_runtime)
 core_library(results PUBLIC twinlens_graph)
 core_library(analysis PUBLIC twinlens_match twinlens_results PRIVATE twinlens_runtime LibTorch)
+core_library(rewrite PUBLIC twinlens_ops twinlens_results
+             PRIVATE twinlens_onnx twinlens_runtime LibTorch PkgConfig::Zip nlohmann_json::nlohmann_json
+                     ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+core_library(fitting PUBLIC twinlens_analysis PRIVATE twinlens_rewrite twinlens_runtime LibTorch)
 core_library(diagnose PUBLIC twinlens_results)
 core_library(repair PUBLIC twinlens_diagnose)
 core_library(view PUBLIC twinlens_base)
@@ -35,11 +39,12 @@ core_library(diagram PUBLIC twinlens_layout twinlens_view twinlens_text twinlens
 core_library(engine PUBLIC twinlens_report
              PRIVATE twinlens_samples twinlens_torchscript twinlens_prepare twinlens_analysis
                      twinlens_repair twinlens_text twinlens_mlir twinlens_runtime twinlens_onnx
+                     twinlens_fitting
                      nlohmann_json::nlohmann_json)
 
 set(light view text mlir diagnose repair report engine)
 list(TRANSFORM light PREPEND twinlens_)
-optimise_lightly(${light})
+optimise_lightly(${light} twinlens_rewrite)
 
 # Parsing the libraries' headers would be half the time that a file takes to compile.
 set(common_headers <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <mutex>
@@ -57,7 +62,7 @@ endforeach()
 target_precompile_headers(twinlens_runtime PRIVATE ${common_headers})
 target_precompile_headers(twinlens_prepare PRIVATE ${common_headers} <ATen/core/Tensor.h>
                           <ATen/core/ivalue.h>)
-foreach(name IN ITEMS torchscript samples analysis)
+foreach(name IN ITEMS torchscript samples analysis fitting)
   target_precompile_headers(twinlens_${name} REUSE_FROM twinlens_prepare)
 endforeach()
 

@@ -26,7 +26,7 @@ create_environment() {
   mkdir -p "$cache"
   # The tool writes a temporary file beside the list, so it gets a copy outside the checkout.
   cp "$2" "$1.yml"
-  "$tool" env create --yes --prefix "$1" --file "$1.yml"
+  "$tool" env create --yes --prefix "$1" --file "$1.yml" || exit
   rm "$1.yml"
   touch "$1/.complete"
 }

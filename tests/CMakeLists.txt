@@ -21,7 +21,8 @@ target_link_libraries(twinlens_tests PRIVATE twinlens_window twinlens_analysis t
 target_compile_definitions(twinlens_tests PRIVATE FIXTURES="${fixtures}"
                            SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 target_compile_options(twinlens_tests PRIVATE -O0)
-target_precompile_headers(twinlens_tests PRIVATE <QTest> <QtWidgets> <ranges> <stop_token>)
+target_precompile_headers(twinlens_tests PRIVATE <QTest> <QtWidgets> <ranges> <stop_token>
+                          <fmt/format.h>)
 set_target_properties(twinlens_tests PROPERTIES AUTOMOC ON
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(twinlens_tests example)

@@ -20,12 +20,19 @@ dependencies:
   - nncf=3
   - pytest
   - pytest-xdist
+  # For the Python package
+  - hatchling
+  - tqdm
+  - pandas
+  - ipykernel
+  - nbclient
   - pip
   - pip:
       - torchao==0.18.*
       - onnx
       - onnxruntime
       - onnxscript
+      - ray
       - torch-mlir
       - iree-base-compiler==3.*
       - iree-base-runtime==3.*

@@ -244,8 +244,9 @@ void CandidateRun::finish(const std::vector<at::Tensor>& reference, const Paddin
 
 CandidateSums CandidateRun::sums() const {
   CandidateSums sums{.task = task_, .seen_types = seen_types_};
-  for (const ComparedValue& compared : compared_)
+  for (const ComparedValue& compared : compared_) {
     sums.results.push_back(compared.statistics.sums());
+  }
   for (const LocalError& local : locals_) sums.locals.push_back(local.statistics.sums());
   for (const OutputStatistics& output : outputs_) sums.outputs.push_back(output.sums());
   for (const QuantizerStatistics& each : quantizers_) sums.quantizers.push_back(each.sums());

@@ -75,8 +75,9 @@ struct GradientScreen::State {
         candidate(models[Candidate]->graph(),
                   Interpreter(models[Candidate]->model, progress, decoded_weight_budget / 2)) {
     for (const auto& [pair, site] : sites) {
-      for (const Side side : both_sides)
+      for (const Side side : both_sides) {
         pair_giving[side][matching.pairs[pair].results[0][side]] = pair;
+      }
       if (site.subgraph) candidate.watch({Purpose::Local, pair}, site.subgraph->entries());
       if (site.result.quantizers.empty()) continue;
       const Quantizer& quantizer = models[Candidate]->quantizers[site.result.quantizers[0]];
@@ -87,8 +88,9 @@ struct GradientScreen::State {
 
   std::unordered_set<ValueId> tracked_values() const {
     std::unordered_set<ValueId> values;
-    for (const auto& [pair, site] : sites)
+    for (const auto& [pair, site] : sites) {
       values.insert(matching.pairs[pair].results[0][Reference]);
+    }
     return values;
   }
 

@@ -108,8 +108,9 @@ std::optional<MetricSums> prediction_sums(MetricKind kind, const Predictions& pr
 std::optional<MetricSums> error_sums(MetricKind kind, const TaskOutput& output,
                                      const at::Tensor& targets, const at::Tensor& padded) {
   const at::Tensor& reference = output.values[Reference];
-  if (targets.defined() && targets.squeeze().sizes() != reference.squeeze().sizes())
+  if (targets.defined() && targets.squeeze().sizes() != reference.squeeze().sizes()) {
     return std::nullopt;
+  }
   const at::Tensor wanted =
       (targets.defined() ? targets.reshape(reference.sizes()) : reference).to(at::kDouble);
   const at::Tensor counted = wanted.isfinite().logical_and(real_elements(reference, padded));

@@ -91,8 +91,9 @@ void OutputStatistics::merge(const OutputSums& other) {
   whole_.merge(other.whole);
   merge_each(pieces_, other.parts);
   if (!other.has_channels) channel_place_.reset();
-  if (!other.by_channel.empty())
+  if (!other.by_channel.empty()) {
     add_channel_sums(matrix_of(other.by_channel, 2), other.channel_axis);
+  }
 }
 
 std::optional<ChannelFigure> OutputStatistics::worst_channel() const {

@@ -66,8 +66,9 @@ class SampleScorer {
     tokens_ = input_named(sample.reference, sample.inputs, name);
     const auto* first =
         sample.inputs.empty() ? nullptr : std::get_if<StoredTensor>(sample.inputs.data());
-    if (!tokens_.defined() && first != nullptr && first->sparse_parts.empty())
+    if (!tokens_.defined() && first != nullptr && first->sparse_parts.empty()) {
       tokens_ = view_of(*first);
+    }
     for (std::size_t at = 0; at < outputs[Reference].size(); ++at) {
       add_output(at, at < outputs[Candidate].size() ? outputs[Candidate][at] : at::Tensor(),
                  at < known.size() ? known[at] : std::nullopt);
@@ -126,8 +127,9 @@ class SampleScorer {
   }
 
   std::optional<Predictions> predictions_for(MetricKind kind, TaskOutput& output, bool is_asked) {
-    if (kind == Top1Agreement || kind == KlDivergence)
+    if (kind == Top1Agreement || kind == KlDivergence) {
       return unlabelled_predictions(output, padded_);
+    }
     std::optional<Predictions> predictions;
     if (kind == Perplexity || (labels_are_inputs() && output.is_logits)) {
       predictions = next_token_predictions(output, tokens_, padded_);
@@ -190,8 +192,9 @@ class SampleScorer {
 
   void add_chosen(const MetricChoice& choice) {
     for (TaskOutput& output : outputs_) {
-      if ((choice.output.empty() || is_named(output, choice.output)) && add(choice.kind, output))
+      if ((choice.output.empty() || is_named(output, choice.output)) && add(choice.kind, output)) {
         return;
+      }
     }
     refuse(fmt::format("The metric {}{} needs {}. {} {}", enum_name(choice.kind),
                        choice.output.empty() ? "" : " of output " + choice.output,
@@ -222,8 +225,9 @@ class SampleScorer {
       if (predictions->classes >= fewest_classes_for_top5) keep(Top5Accuracy, *predictions, output);
       return keep(MacroF1, *predictions, output);
     }
-    if (is_picture(output.values[Reference]))
+    if (is_picture(output.values[Reference])) {
       keep(error_sums(Psnr, output, labels_, padded_), output);
+    }
     return add(MeanAbsoluteError, output);
   }
 

@@ -127,6 +127,7 @@ struct Sweep::State {
   std::vector<OutputStatistics> outputs;
   std::map<std::size_t, std::shared_ptr<Expected>> kept;  // By sample.
   std::size_t kept_bytes = 0;
+  std::optional<Interpreter> other;
   GraphEditor::Replacements base;
   std::vector<Variant> variants;  // By their first changed node.
 };
@@ -185,6 +186,21 @@ SweepSums Sweep::run(const Sides<Sample>& sample, const Examples& examples, std:
                   : state.compare(*expected, candidate.finish(), scored);
   if (is_unchanged) expected->unchanged = sums.base;
   return sums;
+}
+
+void Sweep::set_other(const Model* model) {
+  state_->other.reset();
+  if (model != nullptr) state_->other.emplace(*model, state_->progress, decoded_weight_budget);
+}
+
+SweepSums::Outputs Sweep::run_other(const Sides<Sample>& sample, const Examples& examples,
+                                    std::size_t index) {
+  State& state = *state_;
+  if (!state.other) return {};
+  const std::shared_ptr<Expected> expected = state.expect(sample[Reference], index);
+  state.other->start(sample[Candidate], index);
+  return state.compare(*expected, state.other->finish(),
+                       {state.model, sample[Reference], examples});
 }
 
 void check_changes(const ChangeSet& changes, const Models& models, const Matching& matching) {

@@ -32,6 +32,12 @@ class Sweep {
   SweepSums run(const Sides<Sample>& sample, const Examples& examples, std::size_t index,
                 const std::function<void(double)>& advanced);
 
+  // Makes `model`, which takes and returns what the candidate does, the one that `run_other` runs.
+  // It must live until this is called again. Null frees its decoded weights.
+  void set_other(const Model* model);
+  SweepSums::Outputs run_other(const Sides<Sample>& sample, const Examples& examples,
+                               std::size_t index);
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -1,7 +1,7 @@
 // Exceptions for problems that a user can cause and fix, such as a bad file or flag.
 #pragma once
 
-#include <fmt/base.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string>

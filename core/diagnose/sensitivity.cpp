@@ -82,8 +82,9 @@ std::optional<Gain> gain_at(const OutputFigures& baseline, const OutputFigures& 
   const std::optional<double> before = baseline[place.output].kl_divergence;
   const std::optional<double> after = changed[place.output].kl_divergence;
   constexpr double least_divergence = 1e-14;
-  if (before && after)
+  if (before && after) {
     gain.db = 10 * std::log10((*before + least_divergence) / (*after + least_divergence));
+  }
   return gain;
 }
 

@@ -32,8 +32,9 @@ Set by_noise(const Comparison& comparison) {
 // What bypassing the quantizer gains at this place, or is estimated to if no run has shown it.
 double likely_gain(const Diagnosis& diagnosis, std::size_t quantizer, const OutputPlace& place) {
   const std::vector<Gain> gains = gains_of(diagnosis, quantizer);
-  if (const auto found = std::ranges::find(gains, place, &Gain::place); found != gains.end())
+  if (const auto found = std::ranges::find(gains, place, &Gain::place); found != gains.end()) {
     return found->db;
+  }
   const double share = diagnosis.sensitivity.of_quantizer(quantizer).estimated_share.value_or(0);
   return -10 * std::log10(1 - std::min(share, 0.5));
 }
@@ -74,8 +75,9 @@ std::vector<Ladder> ladders_for(const Comparison& comparison, const OutputPlace&
   Ladder noisiest{by_noise(comparison)};
   Ladder costliest = noisiest;
   std::vector<double> gains(comparison.model().quantizers.size());
-  for (const std::size_t at : costliest.order)
+  for (const std::size_t at : costliest.order) {
     gains[at] = likely_gain(comparison.diagnosis, at, place);
+  }
   std::ranges::stable_sort(costliest.order, std::greater(),
                            [&](std::size_t at) { return gains[at]; });
   const auto count_below = [&](double db) {
@@ -120,8 +122,9 @@ std::optional<Finding> blame_shared_fault(const Comparison& comparison, const Ou
         .db;
   };
   double enough = is_low ? least_gain_db : 2 * least_gain_db;
-  for (Ladder& ladder : ladders)
+  for (Ladder& ladder : ladders) {
     enough = std::max(enough, measure(ladder, *ladder.sizes.rbegin()) - least_gain_db);
+  }
   // A larger set gains more, so the smallest that gains enough is found by halving.
   const Ladder* best = nullptr;
   std::size_t size = none;

@@ -159,8 +159,9 @@ bool is_undecided(std::span<const std::vector<double>> gains) {
     // A few samples may agree by luck, so their spread is not trusted to be small.
     const double least_error = 0.5 / std::sqrt(static_cast<double>(own.size() - 1));
     if (std::abs(own[0] - least_gain_db) <
-        errors_apart * std::max(standard_error(own), least_error))
+        errors_apart * std::max(standard_error(own), least_error)) {
       return true;
+    }
     for (const std::vector<double>& other : gains) {
       if (other[0] < least_gain_db || other[0] >= own[0]) continue;
       std::vector<double> lead(own.size());

@@ -15,28 +15,23 @@ namespace twinlens {
 CandidateSweeps::CandidateSweeps(const Study::State& study, const SampleSet& set,
                                  const RunOptions& options, std::size_t candidate,
                                  const Objective& objective, const Progress& progress)
-    : study_(study),
-      set_(set),
-      options_(options),
+    : run_{study, set, options, progress},
       candidate_(candidate),
-      progress_(progress),
       sweep_(study.sides(candidate), study.matchings[candidate], sweep_scoring(options, objective),
              progress) {}
 
-void CandidateSweeps::on_each(
-    Samples samples, const std::string& stage,
-    const std::function<void(const StudySample&, std::size_t, const std::function<void(double)>&)>&
-        work) const {
+void for_each_sample(const SampleRun& run, Samples samples, const std::string& stage,
+                     const SampleWork& work) {
   for (std::size_t at = 0; at < samples.size(); ++at) {
-    if (options_.is_interrupted && options_.is_interrupted()) throw Interrupted();
+    if (run.options.is_interrupted && run.options.is_interrupted()) throw Interrupted();
     const std::string text = fmt::format("{}, sample {} of {}", stage, at + 1, samples.size());
     const auto advanced = [&](double share) {
-      progress_.report(text,
-                       (static_cast<double>(at) + share) / static_cast<double>(samples.size()));
+      run.progress.report(text,
+                          (static_cast<double>(at) + share) / static_cast<double>(samples.size()));
     };
     advanced(0);
-    study_.on_sample(set_, samples[at],
-                     [&](const StudySample& sample) { work(sample, samples[at], advanced); });
+    run.study.on_sample(run.set, samples[at],
+                        [&](const StudySample& sample) { work(sample, samples[at], advanced); });
   }
 }
 
@@ -45,13 +40,28 @@ SweepSums CandidateSweeps::run(
     Samples samples, const std::function<void(const SweepSums&, const SweepSums&)>& after_each) {
   sweep_.set_variants(base, variants);
   SweepSums total;
-  on_each(samples, stage, [&](const StudySample& sample, std::size_t index, const auto& advanced) {
-    const SweepSums own = sweep_.run({sample.inputs[0], sample.inputs[candidate_ + 1]},
-                                     sample.examples, index, advanced);
-    total.merge(own);
-    if (after_each) after_each(total, own);
-  });
+  for_each_sample(run_, samples, stage,
+                  [&](const StudySample& sample, std::size_t index, const auto& advanced) {
+                    const SweepSums own =
+                        sweep_.run({sample.inputs[0], sample.inputs[candidate_ + 1]},
+                                   sample.examples, index, advanced);
+                    total.merge(own);
+                    if (after_each) after_each(total, own);
+                  });
   return total;
+}
+
+void CandidateSweeps::run_instead(const Model& model, const std::string& stage, Samples samples,
+                                  const std::function<bool(const SweepSums::Outputs&)>& goes_on) {
+  sweep_.set_other(&model);
+  bool is_wanted = true;
+  for_each_sample(
+      run_, samples, stage, [&](const StudySample& sample, std::size_t index, const auto&) {
+        is_wanted =
+            is_wanted && goes_on(sweep_.run_other({sample.inputs[0], sample.inputs[candidate_ + 1]},
+                                                  sample.examples, index));
+      });
+  sweep_.set_other(nullptr);
 }
 
 std::optional<std::vector<std::optional<double>>> CandidateSweeps::screen(
@@ -61,15 +71,15 @@ std::optional<std::vector<std::optional<double>>> CandidateSweeps::screen(
   for (std::size_t at = 0; at < own_noise.size(); ++at) {
     own_noise[at] = std::pow(10, -std::clamp(own_db(comparison, at), -limit_db, limit_db) / 10);
   }
-  const ScreenGoal goal = screen_goal(comparison, probe, options_.samples.ignore_padding);
+  const ScreenGoal goal = screen_goal(comparison, probe, run_.options.samples.ignore_padding);
   if (goal.places.empty()) return std::nullopt;
-  GradientScreen screen(study_.sides(candidate_), study_.matchings[candidate_], goal, own_noise,
-                        progress_);
+  GradientScreen screen(run_.study.sides(candidate_), run_.study.matchings[candidate_], goal,
+                        own_noise, run_.progress);
   try {
-    on_each(samples, "Screening by gradients",
-            [&](const StudySample& sample, std::size_t index, const auto&) {
-              screen.add({sample.inputs[0], sample.inputs[candidate_ + 1]}, index);
-            });
+    for_each_sample(run_, samples, "Screening by gradients",
+                    [&](const StudySample& sample, std::size_t index, const auto&) {
+                      screen.add({sample.inputs[0], sample.inputs[candidate_ + 1]}, index);
+                    });
   } catch (const Error&) {
     return std::nullopt;  // Any other trouble with these samples shows in the runs that follow.
   }
@@ -91,8 +101,9 @@ ScreenGoal screen_goal(const Comparison& comparison, Probe probe, bool ignore_pa
     const OutputFigure& figure = baseline[output];
     goal.by_divergence |= figure.kl_divergence.has_value();
     if (figure.parts.empty()) add({output}, figure);
-    for (std::size_t part = 0; part < figure.parts.size(); ++part)
+    for (std::size_t part = 0; part < figure.parts.size(); ++part) {
       add({output, part}, figure.parts[part]);
+    }
   }
   return goal;
 }

@@ -15,6 +15,22 @@ using Samples = std::span<const std::size_t>;
 // Unwinds a diagnosis between two samples, when the user has asked for what is finished.
 class Interrupted : public Cancelled {};
 
+// Where samples come from, and who watches their run.
+struct SampleRun {
+  const Study::State& study;
+  const SampleSet& set;
+  const RunOptions& options;
+  const Progress& progress;
+};
+
+// Is given a sample, its index, and a function to tell the share of the sample that is done.
+using SampleWork =
+    std::function<void(const StudySample&, std::size_t, const std::function<void(double)>&)>;
+
+// Does the work on each sample in turn, and reports `stage` as it goes. Throws Interrupted.
+void for_each_sample(const SampleRun& run, Samples samples, const std::string& stage,
+                     const SampleWork& work);
+
 // All arguments of the constructor must outlive this.
 class CandidateSweeps {
  public:
@@ -30,16 +46,14 @@ class CandidateSweeps {
   std::optional<std::vector<std::optional<double>>> screen(const Comparison& comparison,
                                                            Probe probe, Samples samples) const;
 
- private:
-  void on_each(Samples samples, const std::string& stage,
-               const std::function<void(const StudySample&, std::size_t,
-                                        const std::function<void(double)>&)>& work) const;
+  // Runs another model in the candidate's place, for as long as `goes_on` says so of each sample's
+  // sums.
+  void run_instead(const Model& model, const std::string& stage, Samples samples,
+                   const std::function<bool(const SweepSums::Outputs&)>& goes_on);
 
-  const Study::State& study_;
-  const SampleSet& set_;
-  const RunOptions& options_;
+ private:
+  SampleRun run_;
   std::size_t candidate_;
-  const Progress& progress_;
   Sweep sweep_;
 };
 

@@ -127,17 +127,20 @@ class DiagnosisRun {
     Recipe::Point start = point_of(unchanged);
     start.weight_bytes = comparison_.model().weight_bytes;
     std::optional<RecipeMetric> metric;
-    if (objective_.metric)
+    if (objective_.metric) {
       metric = {*objective_.metric, reference_metric(unchanged), options_.target_drop};
+    }
     const std::vector<LayerStep> steps = steps_to_choose_from();
     Recipe recipe = search_recipe(steps, start, options_.target_db.value_or(0), measure, metric);
     recipe.samples = swept_.size();
     describe_rest(recipe, steps, study_.sides(candidate_), study_.matchings[candidate_],
                   comparison_.structure);
-    if (!recipe.empty())
+    if (!recipe.empty()) {
       recipe.too_few_values = too_few_values(report_, comparison_, swept_.size());
-    if (swept_.size() < covered_.samples.size())
+    }
+    if (swept_.size() < covered_.samples.size()) {
       recipe.check = check(recipe_changes(recipe, steps));
+    }
     comparison_.diagnosis.recipe = std::move(recipe);
   }
 
@@ -155,8 +158,9 @@ class DiagnosisRun {
     const Models models = study_.sides(candidate_);
     const Matching& matching = study_.matchings[candidate_];
     std::vector<LayerStep> steps = float_layers(models, matching, comparison_.structure);
-    if (!includes(options_.depth, Depth::Sensitivity))
+    if (!includes(options_.depth, Depth::Sensitivity)) {
       add_raising_steps(steps, models, matching, comparison_.structure);
+    }
     if (is_worth_ranking(steps) && !comparison_.model().quantizers.empty()) {
       const auto shares = sweeps_.screen(
           comparison_, Probe::Random, swept_.first(std::min(swept_.size(), most_screened_samples)));
@@ -249,8 +253,10 @@ void diagnose(const Study::State& study, const SampleSet& set, const Covered& co
   const bool may_saturate = study.sides(candidate)[Candidate]->model.uses_quantized_engine &&
                             report.quantized_engine != "qnnpack";
   const std::size_t swept = swept_samples(covered.samples, options).size();
-  if (!options.changes.empty() || swept == 0 || (!finds && !options.has_target() && !may_saturate))
+  if (!options.changes.empty() || swept == 0 ||
+      (!finds && !options.has_target() && !may_saturate)) {
     return;
+  }
   DiagnosisRun run(study, set, covered, options, candidate, report, progress);
   try {
     if (may_saturate && !report.partial) {
@@ -261,8 +267,9 @@ void diagnose(const Study::State& study, const SampleSet& set, const Covered& co
     run.show_interim();
     if (finds) run.find();
     if (options.target_db ||
-        (options.target_drop && report.candidates[candidate].diagnosis.origin.objective.metric))
+        (options.target_drop && report.candidates[candidate].diagnosis.origin.objective.metric)) {
       run.search();
+    }
   } catch (const Interrupted&) {
     const Comparison& comparison = report.candidates[candidate];
     report.partial = true;

@@ -129,8 +129,9 @@ void add_raising_steps(std::vector<LayerStep>& steps, const Models& models,
   std::map<std::size_t, std::size_t> narrow_weights;  // By pair.
   for (std::size_t at = 0; at < model.quantizers.size(); ++at) {
     const QuantizerInfo& quantizer = model.quantizers[at];
-    if (quantizer.is_weight() && quantizer.bits().value_or(8) < 8)
+    if (quantizer.is_weight() && quantizer.bits().value_or(8) < 8) {
       narrow_weights[pair_of[quantizer.nodes[0]]] = at;
+    }
   }
   for (LayerStep step : std::vector(steps)) {
     for (const std::size_t pair : step.pairs) {
@@ -163,8 +164,9 @@ void add_estimates(std::vector<LayerStep>& steps, std::span<const std::optional<
       step.estimated_share =
           step.estimated_share.value_or(0) + ((1 - left_at_8_bits) * shares[at].value_or(0));
     }
-    for (const std::size_t pair : step.raised.empty() ? step.pairs : std::set<std::size_t>())
+    for (const std::size_t pair : step.raised.empty() ? step.pairs : std::set<std::size_t>()) {
       step_of[pair] = &step;
+    }
   }
   std::multimap<std::size_t, std::size_t> readers;
   for (std::size_t id = 0; id < model.nodes.size(); ++id) {
@@ -176,13 +178,15 @@ void add_estimates(std::vector<LayerStep>& steps, std::span<const std::optional<
     for (const std::size_t node :
          quantizer.has_own_nodes() ? quantizer.nodes : std::vector<std::size_t>()) {
       for (auto [reader, end] = readers.equal_range(node); reader != end; ++reader) {
-        if (model.nodes[reader->second].kind == NodeKind::Operator)
+        if (model.nodes[reader->second].kind == NodeKind::Operator) {
           pairs.insert(pair_of[reader->second]);
+        }
       }
     }
     std::erase_if(pairs, [&](std::size_t pair) { return !step_of.contains(pair); });
-    if (pairs.empty() && step_of.contains(pair_of[quantizer.nodes[0]]))
+    if (pairs.empty() && step_of.contains(pair_of[quantizer.nodes[0]])) {
       pairs = {pair_of[quantizer.nodes[0]]};
+    }
     for (const std::size_t pair : pairs) {
       std::optional<double>& share = step_of.at(pair)->estimated_share;
       share = share.value_or(0) + (shares[at].value_or(0) / static_cast<double>(pairs.size()));

@@ -230,8 +230,9 @@ Report StudyRun::finish(const Covered& covered, Hash samples) {
     bool runs_whole = true;
     for (const PreparedModel* model : study_.sides(at)) {
       runs_whole &= model->unrunnable.empty();
-      if (model->model.uses_quantized_engine)
+      if (model->model.uses_quantized_engine) {
         report_.quantized_engine = origin.quantized_engine = engine_;
+      }
     }
     report_.partial |= !runs_whole;
     if (study_.is_alone()) {

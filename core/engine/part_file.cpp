@@ -127,8 +127,9 @@ Part read_part(const ReadJson& json) {
   part.study.rules = json.value("rules", "");
   part.options.samples.path = json.value("inputs", "");
   part.options.samples.labels = json.value("labels", "");
-  for (const ReadJson& change : json.at("hypothesis"))
+  for (const ReadJson& change : json.at("hypothesis")) {
     part.options.changes.push_back(read_change(change));
+  }
   require(part.shard.index < part.shard.count && part.models.size() > 1 &&
               part.origins.size() + 1 == part.models.size(),
           "it names no share of a comparison");

@@ -16,8 +16,9 @@ namespace fs = std::filesystem;
 
 std::vector<std::size_t> samples_of(Shard shard, std::size_t all) {
   std::vector<std::size_t> indices;
-  for (std::size_t index = shard.index; index < all; index += std::min(shard.count, all))
+  for (std::size_t index = shard.index; index < all; index += std::min(shard.count, all)) {
     indices.push_back(index);
+  }
   return indices;
 }
 
@@ -30,8 +31,9 @@ Hash hash_of_files(const SampleSet& set, Samples indices, const Progress& progre
 std::vector<StructureOrigin> origins_of(const Study::State& study, const Progress& progress) {
   std::vector<StructureOrigin> origins;
   origins.reserve(study.matchings.size());
-  for (std::size_t at = 0; at < study.matchings.size(); ++at)
+  for (std::size_t at = 0; at < study.matchings.size(); ++at) {
     origins.push_back(study.origin(at, progress));
+  }
   return origins;
 }
 
@@ -80,8 +82,9 @@ class Merge {
     try {
       run_.lockstep().merge(part.sums);
       covered_.sweeps.resize(std::max(covered_.sweeps.size(), part.sweeps.size()));
-      for (std::size_t at = 0; at < part.sweeps.size(); ++at)
+      for (std::size_t at = 0; at < part.sweeps.size(); ++at) {
         covered_.sweeps[at].merge(part.sweeps[at]);
+      }
     } catch (const Damaged& damage) {
       fail("{}: is a damaged part: {}. Run its shard again.", path.string(), damage.what());
     }
@@ -96,8 +99,9 @@ class Merge {
     for (std::size_t at = 0; at < first_.shard.count && missing.size() < most_named; ++at) {
       if (!paths_.contains(at)) missing.push_back(at);
     }
-    if (covered_.samples.empty())
+    if (covered_.samples.empty()) {
       fail("{}: ran no sample. Give the other parts too.", first_path_.string());
+    }
     if (!missing.empty()) {
       run_.report().partial = true;
       run_.report().warnings.push_back(

@@ -94,6 +94,8 @@ class Study {
   struct State;
 
  private:
+  friend class Repairer;
+
   explicit Study(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const State> state_;

@@ -34,8 +34,9 @@ std::vector<std::string> warnings_for(const TaskSums& sums, const std::vector<Me
   for (const MetricSums& each : sums.metrics) {
     const bool is_measured = std::ranges::count(metrics, each.kind, &Metric::kind) > 0;
     const bool is_wanted = each.has_ground_truth || !report.source.metrics.chosen.empty();
-    if (!is_measured && is_wanted && sums.problem.empty())
+    if (!is_measured && is_wanted && sums.problem.empty()) {
       warnings.push_back(missing_text(each, sums));
+    }
     if (each.has_ground_truth && each.classes > 0 && !report.class_names.empty() &&
         each.classes != std::ssize(report.class_names)) {
       warnings.push_back(
@@ -75,8 +76,9 @@ Objective resolved_objective(const RunOptions& options, const Comparison& compar
   if (!objective.metric) return objective;
   for (const Metric& metric : comparison.measurements.metrics) {
     if (metric.kind != objective.metric ||
-        objective.output.value_or(metric.output) != metric.output)
+        objective.output.value_or(metric.output) != metric.output) {
       continue;
+    }
     if (options.target_drop && !metric.reference) fail("{}", no_drop_text(metric));
     return {metric.output, metric.kind};
   }
@@ -100,8 +102,9 @@ void complete_task(const TaskSums& sums, const SampleSet& set, std::size_t candi
     }
   }
   for (std::string& warning : warnings_for(sums, measurements.metrics, report)) {
-    if (std::ranges::count(report.warnings, warning) == 0)
+    if (std::ranges::count(report.warnings, warning) == 0) {
       report.warnings.push_back(std::move(warning));
+    }
   }
 }
 

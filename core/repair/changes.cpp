@@ -121,8 +121,9 @@ std::vector<Change> changes_of(const Recipe& recipe) {
   std::vector<Change> changes;
   changes.reserve(recipe.float_modules.size());
   for (const std::string& module : recipe.float_modules) changes.emplace_back(KeepInFloat{module});
-  for (const std::string& name : recipe.eight_bit_quantizers)
+  for (const std::string& name : recipe.eight_bit_quantizers) {
     changes.emplace_back(Requantize{name, 8});
+  }
   return changes;
 }
 

@@ -37,8 +37,9 @@ ChangeSet changes_for(const Choice& choice, const std::vector<LayerStep>& steps)
   for (const std::size_t at : without_outdone(choice, steps)) {
     const LayerStep& step = steps[at];
     if (step.raised.empty()) changes.float_pairs.insert(step.pairs.begin(), step.pairs.end());
-    for (const std::size_t quantizer : step.raised)
+    for (const std::size_t quantizer : step.raised) {
       changes.quantizers[quantizer].bits = raised_bits;
+    }
   }
   return changes;
 }
@@ -204,8 +205,9 @@ class Search {
     const std::vector<Recipe::Point> outputs = measure_(changes(chosen_), variants);
     const double now = noise_at(recipe_.result);
     std::vector<double> removed(steps_.size());
-    for (std::size_t at = 0; at < rest.size(); ++at)
+    for (std::size_t at = 0; at < rest.size(); ++at) {
       removed[rest[at]] = now - noise_at(outputs[at]);
+    }
     std::ranges::stable_sort(rest, std::greater(), [&](std::size_t at) {
       return removed[at] / cost_of(steps_[at], steps_[at].extra_bytes);
     });
@@ -223,8 +225,9 @@ class Search {
   // Takes these steps one after another, until the target is reached.
   void add(const Choice& more) {
     std::vector<ChangeSet> variants;
-    for (auto end = more.begin(); end != more.end();)
+    for (auto end = more.begin(); end != more.end();) {
       variants.push_back(changes({more.begin(), ++end}));
+    }
     const std::vector<Recipe::Point> outputs = measure_(changes(chosen_), variants);
     for (std::size_t at = 0; at < more.size() && !reaches(recipe_.result); ++at) {
       Choice choice = chosen_;

@@ -3,6 +3,7 @@
 
 #include "core/report/json_values.h"
 #include "core/results/diagnosis.h"
+#include "core/results/repair.h"
 
 namespace twinlens {
 
@@ -85,6 +86,26 @@ void fields(auto& io, Is<Recipe> auto& x) {
   io.list("eight_bit_modules", x.eight_bit_modules)
       .list("eight_bit_quantizers", x.eight_bit_quantizers);
   io.list("eight_bit_nodes", x.eight_bit_nodes).list("ranking", x.ranking);
+}
+
+void fields(auto& io, Is<RepairStep> auto& x) {
+  io("kind", x.kind)("nodes", x.nodes)("places", x.places)("gain_db", x.gain_db)("bytes", x.bytes);
+}
+
+void fields(auto& io, Is<RepairCheck> auto& x) {
+  io("samples", x.samples)("before", x.before)("after", x.after);
+  io.list("metrics_before", x.metrics_before).list("metrics_after", x.metrics_after);
+}
+
+void fields(auto& io, Is<UnusedKind> auto& x) { io("kind", x.kind)("reason", x.reason); }
+
+void fields(auto& io, Is<Repair> auto& x) {
+  io("path", x.path)("reached", x.reached)("check", x.check)("steps", x.steps)("curve", x.curve);
+  io("target_db", x.target_db)("metric", x.metric)("max_bytes", x.max_bytes);
+  io("fitting_samples", x.fitting_samples)("choosing_samples", x.choosing_samples);
+  io.list("unused_kinds", x.unused_kinds)
+      .flag("interrupted", x.was_interrupted)
+      .flag("undone", x.was_undone);
 }
 
 }  // namespace twinlens

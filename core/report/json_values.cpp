@@ -96,4 +96,6 @@ void read_setting(const ReadJson& json, SettingValue& value, int depth) {
 
 void read_special(const ReadJson& json, SettingValue& value) { read_setting(json, value, 0); }
 
+WrittenJson special_json(RepairKind kind) { return hyphenated_name(kind); }
+
 }  // namespace twinlens

@@ -14,6 +14,7 @@
 #include "core/base/hash.h"
 #include "core/graph/quantization.h"
 #include "core/graph/setting.h"
+#include "core/results/repair.h"
 
 namespace twinlens {
 
@@ -55,6 +56,7 @@ double read_any_number(const ReadJson& json);
 WrittenJson special_json(Hash hash);
 WrittenJson special_json(DType dtype);
 WrittenJson special_json(QuantizerKind kind);
+WrittenJson special_json(RepairKind kind);
 WrittenJson special_json(const Dim& dim);
 WrittenJson special_json(const SettingValue& value);
 void read_special(const ReadJson& json, Hash& hash);

@@ -293,8 +293,9 @@ Finding read_finding(const ReadJson& json, const Structure& structure,
   for (const std::size_t member : finding.members) candidate.require_quantizer(member);
   if (json.contains("fix")) {
     Fix& fix = finding.fix.emplace(Fix{.output = read_as<Sqnr>(json["fix"].at("output"))});
-    for (const ReadJson& change : json["fix"].at("changes"))
+    for (const ReadJson& change : json["fix"].at("changes")) {
       fix.changes.push_back(read_change(change));
+    }
     require(!fix.changes.empty(), "a fix changes nothing");
   }
   std::visit(
@@ -360,6 +361,7 @@ void read_comparison(const ReadJson& json, const Readers& readers, bool was_run,
     measurements.modules.push_back(read_module(module));
   }
   comparison.diagnosis = read_diagnosis(json, structure, *readers[Candidate]);
+  FieldReader{json}("repair", comparison.repair);
   if (json.contains("origin")) {
     FieldReader{json["origin"]}("structure", structure.origin)("measurements", measurements.origin)(
         "diagnosis", comparison.diagnosis.origin);

@@ -5,6 +5,7 @@
 #include "core/results/quantizer_names.h"
 #include "core/text/difference_text.h"
 #include "core/text/finding_text.h"
+#include "core/text/repair_text.h"
 #include "core/text/verdict.h"
 #include "core/text/wording.h"
 
@@ -297,6 +298,10 @@ void put_comparison(WrittenJson& json, const ModelInfo& reference, const Compari
                           [&](const Finding& finding) { return finding_json(finding, structure); });
   json["modules"] = each(measurements.modules, module_json);
   if (diagnosis.recipe) json["recipe"] = recipe_object(*diagnosis.recipe);
+  if (comparison.repair) {
+    json["repair"] = FieldWriter::json_of(*comparison.repair);
+    json["repair"]["headline"] = repair_headline(*comparison.repair);
+  }
   put_outputs(json, "swept_output", "swept_outputs", diagnosis.sensitivity.baseline, structure);
   json["hypothesis"] = each(structure.changes, change_json);
   FieldWriter{json["origin"]}("structure", structure.origin)("measurements", measurements.origin)(

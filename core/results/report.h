@@ -9,6 +9,7 @@
 #include "core/base/sample_source.h"
 #include "core/results/diagnosis.h"
 #include "core/results/measurements.h"
+#include "core/results/repair.h"
 #include "core/results/structure.h"
 
 namespace twinlens {
@@ -18,6 +19,7 @@ struct Comparison {
   Structure structure;
   Measurements measurements;
   Diagnosis diagnosis;
+  std::optional<Repair> repair;  // Only in the report of a repair.
 
   // Short forms of what most readers need from the structure.
   const ModelInfo& model() const { return structure.model; }

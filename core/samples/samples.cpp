@@ -109,8 +109,9 @@ void SampleSet::add_file(const fs::path& path) {
         warnings_.push_back(fmt::format("{}: {}", path.string(), warning));
       }
     }
-    for (std::size_t at = 0; at < records->items.size(); ++at)
+    for (std::size_t at = 0; at < records->items.size(); ++at) {
       add_record(file, at, records->items[at]);
+    }
   }
   files_[file].examples = examples_ - files_[file].first_example;
 }

@@ -224,7 +224,7 @@ std::string whole_model_message(const Finding& finding, const WholeModelEvidence
         evidence.without_any
             ? fmt::format(
                   "Quantization does not explain why {} has only {}: with every quantizer "
-                  "bypassed, it has {}.",
+                  "bypassed, it is {}.",
                   output, now, sqnr_text(*evidence.without_any))
             : fmt::format(
                   "The candidate has no quantizer, so it computes something else: {} has only {}.",
@@ -242,7 +242,7 @@ std::string whole_model_message(const Finding& finding, const WholeModelEvidence
                     sqnr_text(*evidence.without_weights), sqnr_text(*evidence.without_activations));
   } else if (evidence.without_any) {
     text +=
-        fmt::format(" With every quantizer bypassed, it has {}.", sqnr_text(*evidence.without_any));
+        fmt::format(" With every quantizer bypassed, it is {}.", sqnr_text(*evidence.without_any));
   }
   return evidence.dtype
              ? text + fmt::format(" The candidate computes in {}.", dtype_name(*evidence.dtype))

@@ -59,8 +59,9 @@ std::string worst_output_note(const Report& report, const Comparison& comparison
 KeyFigure metric_figure(const Metric& metric) {
   const std::string interval = metric_interval_text(metric);
   std::string note = interval.empty() ? "on " + counted(metric.examples, "example") : interval;
-  if (metric.has_ground_truth && metric.change)
+  if (metric.has_ground_truth && metric.change) {
     note = fmt::format("{} ({})", metric_change_text(metric), note);
+  }
   return {metric_name(metric.kind), metric_values_text(metric), note};
 }
 
@@ -69,8 +70,9 @@ void add_metric_rows(const Report& report, std::vector<CandidateRow>& rows) {
   for (std::size_t at = 0; at < report.candidates.size(); ++at) {
     const Comparison& comparison = report.candidates[at];
     for (const Metric& metric : comparison.measurements.metrics) {
-      if (metric.kind == MetricKind::Top1Agreement || metric.kind == MetricKind::KlDivergence)
+      if (metric.kind == MetricKind::Top1Agreement || metric.kind == MetricKind::KlDivergence) {
         continue;
+      }
       const std::string title = metric_title(metric, comparison.structure);
       auto row = std::ranges::find(rows, title, &CandidateRow::title);
       if (row == rows.end()) {
@@ -169,8 +171,9 @@ std::vector<KeyFigure> key_figures(const Report& report, const Comparison& compa
                        headline(worst), worst_output_note(report, comparison, *worst)});
   }
   if (leading == nullptr && !report.example) {
-    if (std::optional<KeyFigure> other = label_free_figure(comparison.measurements))
+    if (std::optional<KeyFigure> other = label_free_figure(comparison.measurements)) {
       figures.push_back(std::move(*other));
+    }
   }
   figures.push_back(size_figure(report.reference, comparison.model()));
   if (comparison.is_what_if()) figures.back().note = "without the what-if";

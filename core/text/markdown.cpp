@@ -11,6 +11,7 @@
 #include "core/text/key_figures.h"
 #include "core/text/pair_table.h"
 #include "core/text/recipe_text.h"
+#include "core/text/repair_text.h"
 #include "core/text/task_tables.h"
 #include "core/text/wording.h"
 
@@ -99,6 +100,14 @@ std::string task_section(const Report& report, const Comparison& comparison) {
   return text;
 }
 
+std::string repair_section(const Comparison& comparison) {
+  if (!comparison.repair) return {};
+  std::string text =
+      fmt::format("### Repair\n\n**{}.**", literal(repair_headline(*comparison.repair)));
+  for (const std::string& note : repair_notes(*comparison.repair)) text += ' ' + literal(note);
+  return text + "\n\n";
+}
+
 std::string findings_section(const Comparison& comparison) {
   const Diagnosis& diagnosis = comparison.diagnosis;
   if (diagnosis.findings.empty() && !diagnosis.recipe) return {};
@@ -174,6 +183,7 @@ std::string report_markdown(const Report& report, const Bands& bands,
   std::string text = report.candidates.empty() ? verdict_section(report, report.alone, bands) : "";
   for (const Comparison& comparison : report.candidates) {
     text += verdict_section(report, comparison, bands);
+    text += repair_section(comparison);
     text += task_section(report, comparison);
     text += findings_section(comparison);
     text += changes_section(report, comparison);

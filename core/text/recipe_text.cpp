@@ -50,8 +50,9 @@ std::string action_text(const Recipe& recipe) {
       fmt::format("raise {} to 8 bits", counted(recipe.eight_bit_modules.size(), "layer"));
   const std::string leave =
       fmt::format("leave {} in float", counted(recipe.float_modules.size(), "layer"));
-  if (recipe.eight_bit_modules.empty() || recipe.float_modules.empty())
+  if (recipe.eight_bit_modules.empty() || recipe.float_modules.empty()) {
     return recipe.float_modules.empty() ? raise : leave;
+  }
   return raise + " and " + leave;
 }
 
@@ -63,8 +64,9 @@ std::string reliability_text(const Recipe& recipe) {
     return " That is on the samples that chose it, so check it on others." +
            (recipe.too_few_values ? ' ' + chance_text(recipe.too_few_values) : "");
   }
-  if (recipe.metric && recipe.metric->max_drop)
+  if (recipe.metric && recipe.metric->max_drop) {
     return metric_check_text(recipe, *recipe.metric, *recipe.check);
+  }
   const Sqnr& before = recipe.check->before;
   const Sqnr& after = recipe.check->after;
   const std::string change = is_empty

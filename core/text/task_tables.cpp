@@ -50,8 +50,9 @@ TaskTable metrics_table(const Comparison& comparison) {
          metric.is_exact ? "exact" : metric_value_text(metric.kind, metric.candidate),
          has_both ? metric_change_text(metric) : "", metric_interval_text(metric),
          std::to_string(metric.examples)});
-    if (std::string note = metric_chance_text(metric); !note.empty())
+    if (std::string note = metric_chance_text(metric); !note.empty()) {
       table.notes.push_back(std::move(note));
+    }
   }
   return table;
 }
@@ -86,11 +87,13 @@ TaskTable changed_answers_table(const Report& report, const Answers& answers,
         table.rows.emplace_back(std::vector{stored_text(changed), std::to_string(changed.example),
                                             class_text(report, changed.answers[Reference]),
                                             class_text(report, changed.answers[Candidate])});
-    if (has_labels)
+    if (has_labels) {
       row.insert(row.end(), {class_text(report, changed.label), outcome_text(changed)});
+    }
   }
-  if (table.rows.size() < answers.changed)
+  if (table.rows.size() < answers.changed) {
     table.title += fmt::format("; the first {}", table.rows.size());
+  }
   return table;
 }
 

@@ -17,6 +17,7 @@
 #include "core/text/pair_table.h"
 #include "core/text/quantizer_table.h"
 #include "core/text/recipe_text.h"
+#include "core/text/repair_text.h"
 #include "core/text/task_tables.h"
 #include "core/text/verdict.h"
 #include "core/text/wording.h"
@@ -120,9 +121,11 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
 std::string next_step_text(const Verdict& verdict) {
   switch (verdict.next) {
     case NextStep::Diagnose:
-      return "Add --sensitivity to find the cause.";
+      return "Add --diagnose to find the cause.";
     case NextStep::TryFix:
       return fmt::format("Finding {} gives a measured fix.", verdict.finding.value_or(0) + 1);
+    case NextStep::Repair:
+      return "Run `twinlens repair` to write a better file.";
     case NextStep::FindRecipe:
       return "Add --target DB to search for layers to leave in float.";
     case NextStep::TryRecipe:
@@ -145,14 +148,20 @@ std::string verdict_text(const Verdict& verdict) {
                      next.empty() ? "" : " ", next, table(rows, none));
 }
 
+std::string titled_table(const TaskTable& each) {
+  std::string text =
+      fmt::format("\n  {}\n{}", each.title, table(each.with_titles(), each.first_figure));
+  for (const std::string& note : each.notes) text += fmt::format("  {}\n", note);
+  return text;
+}
+
 std::string task_tables_text(const Report& report, const Comparison& comparison,
                              std::size_t most_rows) {
   constexpr std::size_t most_examples = 5;
   std::string text;
   for (const TaskTable& each :
        task_tables(report, comparison, most_rows == none ? none : most_examples)) {
-    text += fmt::format("\n  {}\n{}", each.title, table(each.with_titles(), each.first_figure));
-    for (const std::string& note : each.notes) text += fmt::format("  {}\n", note);
+    text += titled_table(each);
   }
   return text;
 }
@@ -225,8 +234,9 @@ std::string diagnosis_text(const Report& report, const Comparison& comparison) {
     for (const Recipe::Point& point : recipe->curve) {
       rows.push_back({std::to_string(point.layers), megabytes_text(point.weight_bytes),
                       sqnr_text(point.output)});
-      if (recipe->metric)
+      if (recipe->metric) {
         rows.back().push_back(metric_value_text(recipe->metric->kind, point.metric));
+      }
     }
     if (recipe->metric) rows[0].emplace_back(metric_name(recipe->metric->kind).title);
     text += '\n' + table(rows, 0);
@@ -279,6 +289,12 @@ std::string comparison_text(const Report& report, std::size_t most_rows) {
             quantizers_text(comparison, most_rows);
   }
   return report.candidates.size() > 1 ? text + side_by_side_text(report, most_rows) : text;
+}
+
+std::string repair_text(const Repair& repair) {
+  std::string text = printable(repair_headline(repair)) + ".\n";
+  for (const std::string& note : repair_notes(repair)) text += note + '\n';
+  return text + titled_table(steps_table(repair));
 }
 
 std::string diff_text(const Report& report) {

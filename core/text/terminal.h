@@ -17,4 +17,7 @@ std::string diff_text(const Report& report);
 // What `inspect` prints: a model's inputs, outputs and operators.
 std::string model_text(const ModelInfo& model);
 
+// What a repair wrote, and its steps.
+std::string repair_text(const Repair& repair);
+
 }  // namespace twinlens

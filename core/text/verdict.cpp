@@ -286,8 +286,9 @@ class VerdictBuilder {
   std::string basis() const {
     std::string text = fmt::format("Measured on {}.", samples_text(report_));
     if (const Metric* metric = leading_metric(report_, comparison_)) {
-      if (std::string chance = metric_chance_text(*metric); !chance.empty())
+      if (std::string chance = metric_chance_text(*metric); !chance.empty()) {
         text = std::move(chance);
+      }
     }
     if (!output_cautions(structure_).empty()) {
       return text + " Check that both models return the same things in the same order.";
@@ -313,8 +314,9 @@ class VerdictBuilder {
     if (!is_diagnosed()) {
       return verdict_.health == Health::Good ? NextStep::Export : NextStep::Diagnose;
     }
-    return is_poor() && has_quantizers && !diagnosis.recipe ? NextStep::FindRecipe
-                                                            : NextStep::Export;
+    if (!is_poor() || !has_quantizers || diagnosis.recipe) return NextStep::Export;
+    return structure_.model.format.starts_with("TorchScript") ? NextStep::FindRecipe
+                                                              : NextStep::Repair;
   }
 
   const Report& report_;

@@ -30,6 +30,7 @@ enum class NextStep : std::uint8_t {
   Run,
   Diagnose,
   TryFix,  // Of the first finding.
+  Repair,
   FindRecipe,
   TryRecipe,
   ShowChanges,

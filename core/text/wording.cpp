@@ -98,8 +98,9 @@ std::string caveat(const Measurement& measurement) {
         " left out");
   }
   if (measurement.masked > 0) add(counted(measurement.masked, "masked element") + " left out");
-  if (measurement.includes_padding)
+  if (measurement.includes_padding) {
     add("includes padding, whose place in this tensor is not known");
+  }
   return text;
 }
 
@@ -225,8 +226,9 @@ std::string source_text(const SampleSource& source) {
 
 std::string samples_text(const Report& report) {
   if (report.samples == 0) return "not run";
-  if (report.example)
+  if (report.example) {
     return fmt::format("example {} of {}", *report.example, source_text(report.source));
+  }
   if (report.source.is_example()) return source_text(report.source);
   if (report.source.random_count > 0) {
     return fmt::format("{} (seed {})", counted(report.samples, "random sample"),

@@ -1,5 +1,8 @@
 """Pretrained models, each with a few real samples."""
 
+import re
+from pydoc_data.topics import topics
+
 import torch
 import transformers
 from sklearn.datasets import load_sample_images
@@ -47,6 +50,37 @@ def on_text(name, kind=transformers.AutoModel):
     model.config.use_cache = False
     ids = [tokenizer(text, return_tensors="pt")["input_ids"] for text in SENTENCES]
     return FirstOutput(model), [(each[:, :20].clone(),) for each in ids]
+
+
+def manual_sentences(name, count, length=24):
+    """Sentences of Python's manual in a fixed random order, each cut to the same length."""
+    text = " ".join(" ".join(dict.fromkeys(topics.values())).split())
+    sentences = list(dict.fromkeys(re.findall(r"[A-Z][a-zA-Z ,’-]{90,300}\.", text)))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    rows = tokenizer(sentences, truncation=True, max_length=length)["input_ids"]
+    rows = torch.tensor([row for row in rows if len(row) == length])
+    return rows[torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))][:count]
+
+
+def manual_stretches(name, count, length=128):
+    """Stretches of Python's manual that do not overlap, in a fixed random order, as samples."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    texts = (torch.tensor(tokenizer(t)["input_ids"]) for t in dict.fromkeys(topics.values()))
+    rows = [row for ids in texts for row in ids.split(length)[:2] if len(row) == length]
+    order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
+    return [(rows[at][None].clone(),) for at in order[:count]]
+
+
+def crops(count, size=224):
+    """Random crops of scikit-learn's two photographs."""
+    draw = torch.Generator().manual_seed(0)
+    photographs = [torch.tensor(each).permute(2, 0, 1) for each in load_sample_images().images]
+    samples = []
+    for at in range(count):
+        top, left = (torch.randint(n - size, (), generator=draw) for n in (427, 640))
+        pixels = photographs[at % 2][None, :, top : top + size, left : left + size]
+        samples.append(((pixels / 255 - 0.45).div(0.225).contiguous(),))
+    return samples
 
 
 def on_sound(name):

@@ -50,8 +50,15 @@ TRIES_FOR_EACH = 4
 def diagnosis(reference, candidate, samples, folder):
     torch.export.save(candidate, folder / "candidate.pt2")
     inputs = recipes.save_samples(samples, folder / "inputs")
-    flags = ["--inputs", inputs, "--sensitivity", "--sweep-samples", 2]
-    return program.report(reference, folder / "candidate.pt2", *flags)["candidates"][0]
+    words = reference, folder / "candidate.pt2", "--inputs", inputs, "--sweep-samples", 2
+    quick, full = (
+        program.report(*words, flag)["candidates"][0] for flag in ("--diagnose", "--sensitivity")
+    )
+    return quick | {"agrees": first_finding(quick) == first_finding(full)}
+
+
+def first_finding(result):
+    return [(each["cause"], set(each["nodes"])) for each in result["findings"][:1]]
 
 
 def judge(result, causes):
@@ -69,6 +76,7 @@ def judge(result, causes):
         "faults": 1,
         "place": bool(named),
         "place and cause": is_shared or any(causes[n] == first["cause"] != "shared" for n in named),
+        "as --sensitivity": result["agrees"],
         "lowest SQNR": not causes.keys().isdisjoint(lowest["candidate"]["nodes"]),
         "largest drop": not causes.keys().isdisjoint(steepest["candidate"]["nodes"]),
     }
@@ -90,7 +98,7 @@ def measure(name, folder, wanted=None):
                 path = recipes.save_model(fault.reference, samples[0], folder / "edited.pt2")
             result = diagnosis(path, fault.candidate, samples, folder)
             verdict = judge(result, fault.causes)
-            missed = [] if verdict["place and cause"] else [fault.causes, *result["findings"][:2]]
+            missed = [] if verdict["place and cause"] and result["agrees"] else [fault.causes, *result["findings"][:2]]
             print(name, kind, json.dumps(missed), file=sys.stderr)
             yield kind, verdict
 

@@ -60,8 +60,9 @@ class IntervalTest : public QObject {
   void as_many_examples_as_it_names_settle_a_change() {
     Random random(static_cast<unsigned>(QTest::currentTestFunction()[0]));
     MetricSums sums{.has_ground_truth = true};
-    for (int at = 0; at < 200; ++at)
+    for (int at = 0; at < 200; ++at) {
       sums.moments.add(at < 180 ? 1 : 0, at >= 6 && at < 182 ? 1 : 0, 1);
+    }
     const Metric metric = estimate_metric(sums);
     QVERIFY(metric.within_chance == true);
     const auto needed = static_cast<int>(metric.examples_to_settle.value_or(0));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "ui/paint/captions.h"
+#include "ui/window/dialogs/repair_dialog.h"
 #include "ui/window/panels/finding_card.h"
 #include "ui/window/panels/page_view.h"
 
@@ -33,7 +34,11 @@ Driver::Driver() {
 Driver::Driver(const std::string& name, bool run) : Driver() { open(fixture_pair(name, run)); }
 
 void Driver::settle() {
-  if (!QTest::qWaitFor([this] { return !window.is_busy(); }, 60'000)) {
+  const auto is_idle = [this] {
+    const auto* repair = dynamic_cast<RepairDialog*>(window.findChild<QDialog*>("repair"));
+    return !window.is_busy() && (repair == nullptr || !repair->jobs().is_busy());
+  };
+  if (!QTest::qWaitFor(is_idle, 60'000)) {
     qFatal("The window stays busy");
   }
   QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);

@@ -2,6 +2,7 @@
 #include "core/text/finding_text.h"
 #include "core/text/key_figures.h"
 #include "core/text/recipe_text.h"
+#include "core/text/repair_text.h"
 #include "core/text/task_tables.h"
 #include "core/text/wording.h"
 #include "ui/export/html_parts.h"
@@ -107,6 +108,12 @@ QString html_findings(const Scene& scene) {
   QString cards;
   for (std::size_t at = 0; at < diagnosis.findings.size(); ++at) cards += finding_card(scene, at);
   if (!cards.isEmpty()) html += "<div class=\"cards\">" + cards + "</div>";
+  if (const std::optional<Repair>& repair = comparison.repair) {
+    html += "<h3>Repair</h3>" + paragraph("", repair_headline(*repair) + '.');
+    for (const std::string& note : repair_notes(*repair)) html += paragraph("muted", note);
+    const auto curve = repair_chart(*repair, repair->steps.size(), scene.theme());
+    if (curve) html += inline_svg(chart_picture(scene, curve));
+  }
   if (!diagnosis.recipe) return html;
   html += "<h3>Recipe</h3>" + paragraph("", recipe_summary(*diagnosis.recipe)) + "<ul>";
   for (const std::string& module : recipe_layers(*diagnosis.recipe)) {

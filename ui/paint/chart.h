@@ -39,6 +39,12 @@ class Chart {
   virtual QString readout(double x) const = 0;
   // The block that a click at `x` selects, if the chart shows blocks.
   virtual std::optional<std::size_t> block_at(double /*x*/) const { return std::nullopt; }
+  // The index of the point that is drawn nearest to `position`, if the chart is a curve of points
+  // and is painted whole into `bounds`.
+  virtual std::optional<std::size_t> point_near(const QRectF& /*bounds*/,
+                                                QPointF /*position*/) const {
+    return std::nullopt;
+  }
   // Paints the chart with its axes into `bounds`.
   virtual void paint(QPainter& painter, TextPainter& text_painter, const QRectF& bounds,
                      const ChartState& state) const = 0;
@@ -66,5 +72,10 @@ std::vector<std::size_t> quantizers_with_channels(const Outline& outline, std::s
 // The output's SQNR against the size of the weights, as the recipe keeps more layers in float; null
 // if there is no such curve.
 std::shared_ptr<const Chart> recipe_chart(const Scene& scene);
+
+// The same for a repair, with a circle around the point after so many steps; null before its first
+// point.
+std::shared_ptr<const Chart> repair_chart(const Repair& repair, std::size_t steps,
+                                          const Theme& theme);
 
 }  // namespace twinlens

@@ -17,7 +17,9 @@ double megabytes(const Recipe::Point& point) {
 // Draws the recipe search's curve and its target, and circles the chosen point.
 class RecipeChart : public Chart {
  public:
-  RecipeChart(Recipe recipe, const Theme& theme) : recipe_(std::move(recipe)), theme_(theme) {}
+  // `noun` names what its points count.
+  RecipeChart(Recipe recipe, const Theme& theme, const char* noun = "layer")
+      : recipe_(std::move(recipe)), theme_(theme), noun_(noun) {}
 
   QString title() const override {
     return plain(figure_title()) + " against the size of the weights";
@@ -33,19 +35,19 @@ class RecipeChart : public Chart {
 
   QString readout(double x) const override { return label(nearest(x)); }
 
+  std::optional<std::size_t> point_near(const QRectF& bounds, QPointF position) const override {
+    const Plot plot(bounds, extent(), heights());
+    const auto nearest =
+        std::ranges::min_element(recipe_.curve, {}, [&](const Recipe::Point& point) {
+          return QLineF(place_of(point, plot), position).length();
+        });
+    return nearest - recipe_.curve.begin();
+  }
+
   void paint(QPainter& painter, TextPainter& text_painter, const QRectF& bounds,
              const ChartState& state) const override {
     const double goal = target_height();
-    std::vector<Recipe::Point> points = recipe_.curve;
-    if (const std::optional<Recipe::Point> point = held_out()) points.push_back(*point);
-    Range heights{goal, goal};
-    for (const Recipe::Point& point : points) {
-      const double height = std::isfinite(height_of(point)) ? height_of(point) : goal;
-      heights = {std::min(heights.low, height), std::max(heights.high, height)};
-    }
-    const double margin =
-        recipe_.targets_metric() ? std::max({heights.span() / 20, std::abs(goal) / 1000, 1e-9}) : 1;
-    const Plot plot(bounds, state.shown, {heights.low - (2 * margin), heights.high + (3 * margin)});
+    const Plot plot(bounds, state.shown, heights());
     plot.paint_axes(painter, text_painter, theme_, round_ticks(state.shown, plot.area.width() / 60),
                     "weights (MB)", round_ticks(plot.ys, plot.area.height() / 20), axis_title());
     const double target = plot.y_of(goal);
@@ -53,10 +55,7 @@ class RecipeChart : public Chart {
     painter.drawLine(QPointF(plot.area.left(), target), QPointF(plot.area.right(), target));
     text_painter.draw(painter, QRectF(plot.area.left() + 4, target - 15, 100, 14), "target",
                       TextStyle::Small, theme_.muted);
-    const auto place = [&](const Recipe::Point& point) {
-      return QPointF(plot.x_of(megabytes(point)),
-                     plot.y_of(std::clamp(height_of(point), plot.ys.low, plot.ys.high)));
-    };
+    const auto place = [&](const Recipe::Point& point) { return place_of(point, plot); };
     painter.save();
     painter.setClipRect(plot.area.adjusted(0, -6, 0, 6));
     QPolygonF line;
@@ -78,6 +77,25 @@ class RecipeChart : public Chart {
   }
 
  private:
+  Range heights() const {
+    const double goal = target_height();
+    std::vector<Recipe::Point> points = recipe_.curve;
+    if (const std::optional<Recipe::Point> point = held_out()) points.push_back(*point);
+    Range all{goal, goal};
+    for (const Recipe::Point& point : points) {
+      const double height = std::isfinite(height_of(point)) ? height_of(point) : goal;
+      all = {std::min(all.low, height), std::max(all.high, height)};
+    }
+    const double margin =
+        recipe_.targets_metric() ? std::max({all.span() / 20, std::abs(goal) / 1000, 1e-9}) : 1;
+    return {all.low - (2 * margin), all.high + (3 * margin)};
+  }
+
+  QPointF place_of(const Recipe::Point& point, const Plot& plot) const {
+    return {plot.x_of(megabytes(point)),
+            plot.y_of(std::clamp(height_of(point), plot.ys.low, plot.ys.high))};
+  }
+
   // The chart shows the figure that the target is set in. Shares are drawn in per cent.
   RecipeMetric metric() const { return recipe_.metric.value_or(RecipeMetric()); }
   double metric_scale() const { return is_share(metric().kind) ? 100 : 1; }
@@ -138,12 +156,13 @@ class RecipeChart : public Chart {
   }
 
   QString label(const Recipe::Point& point) const {
-    return plain(counted(point.layers, "layer") + " changed: " + value_text(point) + ", " +
+    return plain(counted(point.layers, noun_) + " changed: " + value_text(point) + ", " +
                  megabytes_text(point.weight_bytes));
   }
 
   Recipe recipe_;
   const Theme& theme_;
+  const char* noun_;
 };
 
 }  // namespace
@@ -152,6 +171,16 @@ std::shared_ptr<const Chart> recipe_chart(const Scene& scene) {
   const std::optional<Recipe>& recipe = scene.outline().comparison().diagnosis.recipe;
   return recipe && !recipe->curve.empty() ? std::make_shared<RecipeChart>(*recipe, scene.theme())
                                           : nullptr;
+}
+
+std::shared_ptr<const Chart> repair_chart(const Repair& repair, std::size_t steps,
+                                          const Theme& theme) {
+  if (steps >= repair.curve.size()) return nullptr;
+  Recipe curve{.target_db = repair.target_db.value_or(usual_repair_aim_db),
+               .result = repair.curve[steps],
+               .curve = repair.curve,
+               .metric = repair.metric};
+  return std::make_shared<RecipeChart>(std::move(curve), theme, "quantizer");
 }
 
 }  // namespace twinlens

@@ -114,8 +114,9 @@ double TextPainter::draw(QPainter& painter, const QRectF& box, const QString& te
   } else {  // SVG and PDF get real text, which can be searched, instead of outlines.
     QFont typeface = cached_font(style);
     // A browser finds missing glyphs itself. Qt would split the text wherever its font lacks one.
-    if (painter.paintEngine()->type() == QPaintEngine::SVG)
+    if (painter.paintEngine()->type() == QPaintEngine::SVG) {
       typeface.setStyleStrategy(QFont::NoFontMerging);
+    }
     painter.setFont(typeface);
     painter.drawText(corner + QPointF(0, line.ascent), line.text);
   }

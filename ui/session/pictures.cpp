@@ -79,8 +79,9 @@ QImage upright(const QImage& image, std::size_t orientation) {
 QImage decode_image(std::string_view bytes) {
   const char* format = picture_format(bytes);
   if (format == nullptr) fail<Damaged>("it is no picture");
-  if (is_cut_short(bytes, format))
+  if (is_cut_short(bytes, format)) {
     fail<Damaged>("it is cut short, so part of the picture is missing");
+  }
   QBuffer buffer;
   buffer.setData(bytes.data(), static_cast<qsizetype>(bytes.size()));
   // The format is named, so that no plug-in for another format parses the file.

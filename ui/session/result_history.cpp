@@ -32,8 +32,9 @@ ResultHistory::ResultHistory(Session& session, OpenModels& models, BackgroundJob
 }
 
 void ResultHistory::show(const Entry& entry) {
-  if (!entry.report->has_what_if() && !entry.report->example)
+  if (!entry.report->has_what_if() && !entry.report->example) {
     free_in_background(std::exchange(baseline_, entry.report));
+  }
   session_.update(entry.report);
   models_.set_study(entry.study, entry.report->pairings);
 }

@@ -59,8 +59,9 @@ void WhatIfs::show_all_examples() {
 
 bool WhatIfs::return_to_baseline(const QString& label) {
   const std::shared_ptr<const Report>& baseline = history_.baseline();
-  if (!baseline || baseline->samples == 0 || baseline->pairings != models_.setup().study.pairings)
+  if (!baseline || baseline->samples == 0 || baseline->pairings != models_.setup().study.pairings) {
     return false;
+  }
   jobs_.models.cancel();
   history_.push(label, {models_.study(), baseline});
   return true;

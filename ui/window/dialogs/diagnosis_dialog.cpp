@@ -60,8 +60,9 @@ class DiagnosisDialog : public FormDialog {
       if (!metric.reference) continue;
       metrics_.push_back(metric);
       objective_->addItem(plain(metric_title(metric, comparison.structure)));
-      if (&metric == leading_metric(report, comparison))
+      if (&metric == leading_metric(report, comparison)) {
         objective_->setCurrentIndex(objective_->count() - 1);
+      }
     }
     form().setRowVisible(objective_, !metrics_.empty());
   }
@@ -93,8 +94,9 @@ class DiagnosisDialog : public FormDialog {
     if (whole_->isChecked()) options.modules = {module_};
     if (const Metric* judged = metric()) {
       options.objective = {judged->output, judged->kind};
-      if (searches_->isChecked())
+      if (searches_->isChecked()) {
         options.target_drop = drop_->value() / (is_share(judged->kind) ? 100 : 1);
+      }
     } else if (searches_->isChecked()) {
       options.target_db = target_->value();
     }

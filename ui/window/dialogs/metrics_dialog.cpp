@@ -81,8 +81,9 @@ class MetricsDialog : public FormDialog {
     samples.metrics = {.ignored_label = static_cast<std::int64_t>(ignored_->value())};
     const int output = output_->currentIndex() - 1;
     for (const auto& [kind, box] : kinds_) {
-      if (box->isChecked())
+      if (box->isChecked()) {
         samples.metrics.chosen.push_back({kind, output < 0 ? "" : std::to_string(output)});
+      }
     }
     return samples;
   }

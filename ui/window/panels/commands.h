@@ -103,6 +103,7 @@ class Commands : public QObject {
   QAction* const requantize = add("What If: Other Bits or &Range…");
   QAction* const keep_in_float = add("What If: &Keep in Float", "Ctrl+K");
   QAction* const end_what_if = add("&End the What-If");
+  QAction* const repair = add("Rep&air…", "Ctrl+Shift+D");
   QAction* const find_recipe = add("&Search for a Recipe…");
   QAction* const try_recipe = add("Tr&y the Recipe");
   QAction* const export_recipe_python = add("Export the Recipe as &Python…");

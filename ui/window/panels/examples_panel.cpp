@@ -21,8 +21,9 @@ Rows rows_from(const TaskTable& source,
     Rows::Column& column =
         rows.columns.emplace_back(plain(table->columns[at].title), plain(table->columns[at].help),
                                   [table, at](std::size_t row) { return table->rows[row][at]; });
-    if (at >= table->first_figure)
+    if (at >= table->first_figure) {
       column.rank = [rank, at](std::size_t row) { return rank(row, at); };
+    }
   }
   return rows;
 }
@@ -91,9 +92,10 @@ ExamplesPanel::ExamplesPanel(Workspace& workspace)
 Rows ExamplesPanel::example_rows(const Outline& outline) {
   const Report& report = *outline.report;
   const std::optional<Answers>& answers = outline.comparison().measurements.answers;
-  if (!answers)
+  if (!answers) {
     return {.placeholder =
                 "Run a model that chooses classes or tokens to see which answers change."};
+  }
   const std::vector<ChangedExample>& listed = answers->changed_examples;
   Rows rows = rows_from(changed_answers_table(report, *answers, none), [&listed](
                                                                            std::size_t row,

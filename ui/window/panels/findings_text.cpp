@@ -2,6 +2,7 @@
 #include "core/diagnose/sample_size.h"
 #include "core/text/finding_text.h"
 #include "core/text/recipe_text.h"
+#include "core/text/repair_text.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/panels/item_text.h"
@@ -79,6 +80,10 @@ QString findings_page(const Scene& scene) {
         chance_text(too_few_values(*outline.report, comparison, diagnosis.sensitivity.samples));
     page.paragraph(page.muted(escaped(basis)) +
                    (chance.empty() ? "" : ' ' + page.marked(escaped(chance))));
+  }
+  if (comparison.repair) {
+    page.paragraph("<b>" + escaped(repair_headline(*comparison.repair)) + ".</b>");
+    for (const std::string& note : repair_notes(*comparison.repair)) page.paragraph(escaped(note));
   }
   if (diagnosis.recipe) add_recipe(page, *diagnosis.recipe);
   return page.finish();

@@ -22,6 +22,8 @@ std::pair<const char*, QAction*> button_for(NextStep step, const Commands& comma
       return {"Find the cause…", commands.diagnose};
     case NextStep::TryFix:
       return {"Try the fix", commands.try_fix};
+    case NextStep::Repair:
+      return {"Repair…", commands.repair};
     case NextStep::FindRecipe:
       return {"Search for a recipe…", commands.find_recipe};
     case NextStep::TryRecipe:

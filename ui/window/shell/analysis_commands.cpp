@@ -3,6 +3,7 @@
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
 #include "ui/window/dialogs/questions.h"
+#include "ui/window/dialogs/repair_dialog.h"
 #include "ui/window/dialogs/tensor_dialog.h"
 #include "ui/window/shell/command_handlers.h"
 
@@ -51,6 +52,7 @@ void CommandHandlers::connect_analysis_commands() {
                         command == commands_.find_recipe, workspace_.analysis);
     });
   }
+  on(commands_.repair, [this] { (new RepairDialog(&window_, workspace_))->open(); });
   on(commands_.try_fix, [this, &what_ifs] {
     what_ifs.try_fix(
         first_fix(workspace_.session.scene().outline().comparison().diagnosis).value_or(0));

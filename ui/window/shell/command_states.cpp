@@ -45,6 +45,7 @@ void update_analysis_commands(const Commands& commands, const Workspace& workspa
           commands.show_findings, commands.show_changes, commands.compare_weights,
           commands.fold_unchanged, commands.choose_metrics},
          has_candidate);
+  commands.repair->setEnabled(has_candidate && !comparison.model().quantizers.empty());
   commands.unpair->setEnabled(pair != nullptr);
   commands.show_tensors->setEnabled(pair != nullptr && !pair->results.empty() &&
                                     outline.report->samples > 0);

@@ -80,7 +80,7 @@ MenuBar::MenuBar(const Commands& commands, const Workspace& workspace, DockedPan
                                     commands.show_changes, commands.show_tensors},
                                    {commands.try_fix, commands.bypass, commands.requantize,
                                     commands.keep_in_float, commands.end_what_if},
-                                   {commands.find_recipe, commands.try_recipe,
+                                   {commands.repair, commands.find_recipe, commands.try_recipe,
                                     commands.export_recipe_python, commands.export_recipe_json}});
   addMenu("&Help")->addActions({commands.open_example, commands.show_keys, commands.about});
 }

@@ -26,6 +26,7 @@ ToolBar::ToolBar(Workspace& workspace, const Commands& commands, const QMenuBar&
   add_button(commands.choose_samples, "samples", "Samples");
   add_button(commands.run, "run", "Run");
   add_button(commands.diagnose, "diagnose", "Diagnose");
+  add_button(commands.repair, "repair", "Repair");
   add_button(commands.export_file, "export", "Export");
   addSeparator();
   add_button(commands.back, "back");

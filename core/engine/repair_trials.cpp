@@ -1,0 +1,131 @@
+#include "core/engine/repair_trials.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/diagnose/objective.h"
+#include "core/engine/model_info.h"
+#include "core/formats/pt2_archive.h"
+#include "core/graph/outputs.h"
+#include "core/onnx/onnx_file.h"
+#include "core/prepare/prepare.h"
+#include "core/runtime/onnx_kernels.h"
+
+namespace twinlens {
+namespace {
+
+constexpr double unmeasurable = std::numeric_limits<double>::infinity();
+
+Model read_from_memory(std::string content, const Model& original) {
+  const Bytes bytes = Bytes::holding(std::move(content));
+  if (original.is_onnx) return read_onnx(bytes, original.path, infer_onnx_types);
+  ZipArchive archive(bytes);
+  return read_pt2(archive, find_pt2_folder(archive).value_or(""));
+}
+
+}  // namespace
+
+double TrialScore::total() const { return std::reduce(noise.begin(), noise.end()); }
+
+bool TrialScore::beats(const TrialScore& other) const {
+  constexpr double least_share = 0.005;
+  const double gain = other.total() - total();
+  if (std::isinf(other.total())) return std::isfinite(total());
+  // A gain that comes from one sample alone is one standard error, so that is the least to ask for.
+  const auto count = static_cast<double>(noise.size());
+  double squares = 0;
+  for (std::size_t at = 0; at < noise.size(); ++at) {
+    squares += std::pow(other.noise[at] - noise[at] - (gain / count), 2);
+  }
+  return gain > least_share * other.total() && gain * gain * (count - 1) >= 0.99 * squares * count;
+}
+
+RepairTrials::RepairTrials(const Study::State& study, const SampleSet& set,
+                           const RunOptions& options, const Comparison& comparison, Samples samples,
+                           const Progress& progress)
+    : study_(study),
+      samples_(samples),
+      progress_(progress),
+      objective_(comparison.diagnosis.origin.objective),
+      judged_(judged_outputs(objective_, comparison.measurements.outputs)),
+      sweeps_(study, set, options, 0, objective_, progress) {
+  std::vector<SweepSums::Outputs> each;
+  Comparison swept = comparison;
+  swept.diagnosis.sensitivity.baseline = output_figures(
+      sweeps_
+          .run({}, {}, "Measuring the candidate", samples,
+               [&](const SweepSums&, const SweepSums& own) { each.push_back(own.base); })
+          .base);
+  goal_ = screen_goal(swept, Probe::Random, options.samples.ignore_padding);
+  for (const std::size_t output : judged_) {
+    const OutputFigure& figure = swept.diagnosis.sensitivity.baseline.at(output);
+    const auto add = [&](const OutputPlace& place, double signal) {
+      places_.push_back({place, signal > 0 ? 1 / signal : 1});
+    };
+    if (figure.parts.empty()) add({output}, figure.signal);
+    for (std::size_t part = 0; part < figure.parts.size(); ++part) {
+      add({output, part}, figure.parts[part].signal);
+    }
+  }
+  baseline_ = score_of(each, comparison.model().weight_bytes);
+}
+
+double RepairTrials::noise_in(const SweepSums::Outputs& sums) const {
+  const OutputFigures figures = output_figures(sums);
+  double noise = 0;
+  for (const auto& [place, weight] : places_) {
+    if (!sqnr_at(figures, place)) return unmeasurable;
+    const OutputFigure& whole = figures[place.output];
+    noise += goal_.by_divergence ? whole.kl_divergence.value_or(unmeasurable)
+                                 : weight * (place.part ? whole.parts[*place.part] : whole).noise;
+  }
+  return noise;
+}
+
+TrialScore RepairTrials::score_of(const std::vector<SweepSums::Outputs>& samples,
+                                  std::uint64_t bytes) const {
+  TrialScore score;
+  SweepSums::Outputs total = samples.at(0);
+  for (const SweepSums::Outputs& each : samples) {
+    if (!score.noise.empty()) total.merge(each);
+    score.noise.push_back(noise_in(each));
+  }
+  const OutputFigures figures = output_figures(total);
+  score.point = {.weight_bytes = bytes, .output = worst_judged(figures, judged_)};
+  if (const std::vector<Metric> metrics = metrics_of(total.task);
+      objective_.metric && !metrics.empty()) {
+    score.point.metric = metrics[0].candidate;
+    score.point.kl_divergence = figures.at(objective_.output.value_or(0)).kl_divergence;
+    score.reference_metric = metrics[0].reference;
+  }
+  return score;
+}
+
+std::optional<TrialScore> RepairTrials::score(std::string file, const TrialScore& to_beat,
+                                              std::uint64_t max_bytes, const std::string& stage) {
+  constexpr std::size_t samples_for_a_first_look = 4;
+  constexpr double hopeless_ratio = 1.1;
+  const auto [reference, candidate] = study_.sides(0);
+  std::vector<SweepSums::Outputs> each;
+  try {
+    PreparedModel trial = prepare(read_from_memory(std::move(file), candidate->model), study_.rules,
+                                  {progress_.stop});
+    align_outputs(reference->graph(), trial.model.graph);
+    std::vector<std::string> warnings;
+    const std::uint64_t bytes = describe_model(trial, warnings).info.weight_bytes;
+    if (bytes > max_bytes) return std::nullopt;
+    double lead = 0;
+    sweeps_.run_instead(trial.model, stage, samples_, [&](const SweepSums::Outputs& own) {
+      lead += (hopeless_ratio * to_beat.noise[each.size()]) - noise_in(own);
+      each.push_back(own);
+      return each.size() < samples_for_a_first_look || lead > 0;
+    });
+    if (each.size() < samples_.size()) return std::nullopt;
+    return score_of(each, bytes);
+  } catch (const Error&) {
+    study_.require_unchanged();
+    return std::nullopt;  // The runtime has no kernel for the changed form.
+  }
+}
+
+}  // namespace twinlens

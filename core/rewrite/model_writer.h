@@ -1,0 +1,34 @@
+// Writes a changed copy of a candidate's own file, and keeps all that the changes do not touch.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/ops/prepared_model.h"
+#include "core/rewrite/model_edits.h"
+
+namespace twinlens {
+
+// The writer for one candidate, which must outlive it.
+class ModelWriter {
+ public:
+  ModelWriter() = default;
+  ModelWriter(const ModelWriter&) = delete;
+  ModelWriter& operator=(const ModelWriter&) = delete;
+  virtual ~ModelWriter() = default;
+
+  // Whether this activation's quantizer can be changed in the file.
+  virtual bool can_change(const Quantizer& quantizer) const = 0;
+  // Whether a multiplication may stand before the quantizer, without breaking a fused kernel.
+  virtual bool can_scale_before(const Quantizer& quantizer) const = 0;
+  // The format of the weight that this quantizer rounds, if that can be changed in the file.
+  virtual std::optional<WeightFormat> format_of(const Quantizer& weight) const = 0;
+  // The content of the changed file.
+  virtual std::string write(const ModelEdits& edits) const = 0;
+};
+
+// These throw Error, naming the file, if it cannot be written at all.
+std::unique_ptr<ModelWriter> pt2_writer(const PreparedModel& candidate);
+std::unique_ptr<ModelWriter> onnx_writer(const PreparedModel& candidate);
+
+}  // namespace twinlens

@@ -1,0 +1,56 @@
+// Repairing a candidate in the window.
+#include <QtWidgets>
+
+#include "core/results/ranking.h"
+#include "tests/ui/driver.h"
+
+namespace twinlens {
+namespace {
+
+class RepairTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void init() { QSettings().clear(); }
+
+  void the_saved_file_opens_as_another_candidate() {
+    Driver user("labelled");
+    user.press("Ctrl+Shift+D");
+    QTest::keyClick(user.find<QComboBox>("repair_aim"), Qt::Key_Down);
+    user.find<QDoubleSpinBox>("repair_target")->setValue(70);
+    user.press_button("Start");
+    auto* steps = user.find<QTreeWidget>("repair_steps");
+    QVERIFY(steps->topLevelItemCount() > 2);
+    QCOMPARE(steps->topLevelItem(1)->text(0), "New ranges");
+    QCOMPARE(steps->currentIndex().row(), steps->topLevelItemCount() - 1);
+
+    auto* curve = user.find<QWidget>("repair_curve");
+    QTest::mouseClick(curve, Qt::LeftButton, {}, curve->rect().bottomLeft());
+    QCOMPARE(steps->currentIndex().row(), 0);
+    user.click_row(steps, 1);
+    user.press_button("Save");
+    user.choose_file(user.scratch("fixed.pt2"));
+    QVERIFY2(user.find<QLabel>("repair_status")->text().startsWith("fixed.pt2 takes the output"),
+             qPrintable(user.find<QLabel>("repair_status")->text()));
+    user.press_button("Close");
+    QCOMPARE(user.outline().report->candidates.size(), 2);
+    QVERIFY(user.verdict_text().startsWith("fixed.pt2"));
+    const double db = sortable_db(worst_output(user.outline().comparison())).value_or(0);
+    QVERIFY(db > expected("labelled/output") + 15);
+    QVERIFY(db < 60);  // The later steps were left out.
+  }
+
+  void too_few_samples_are_named() {
+    Driver user("clipped");
+    user.trigger(&Commands::repair);
+    user.press_button("Start");
+    QVERIFY(user.find<QLabel>("repair_status")->text().contains("needs at least 8"));
+  }
+};
+
+const bool repair_is_registered = suite<RepairTest>();
+
+}  // namespace
+}  // namespace twinlens
+
+#include "repair_test.moc"
