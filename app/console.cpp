@@ -6,9 +6,12 @@
 #include <chrono>
 #include <iostream>
 
+#include <QString>
+#include <QtEnvironmentVariables>
 #include <utility>
 #include "core/base/atomic_file.h"
 #include "core/base/error.h"
+#include "core/base/number_text.h"
 #include "core/base/printable.h"
 
 namespace twinlens {
@@ -36,10 +39,13 @@ Progress rewritten_line() {
 }
 
 Progress logged_lines() {
-  return {.listener = [last = Clock::now(), has_begun = false](const std::string& stage,
-                                                               double fraction) mutable {
+  const std::chrono::duration<double> pause(
+      parse_number<double>(qEnvironmentVariable("TWINLENS_PROGRESS_SECONDS").toStdString())
+          .value_or(5));
+  return {.listener = [pause, last = Clock::now(), has_begun = false](const std::string& stage,
+                                                                      double fraction) mutable {
     const bool begins = fraction >= 0 && !std::exchange(has_begun, true);
-    if (!begins && Clock::now() - last < std::chrono::seconds(5)) return;
+    if (!begins && Clock::now() - last < pause) return;
     last = Clock::now();
     std::cerr << "progress: " + stage_text(stage, fraction) + '\n';
   }};

@@ -1,4 +1,5 @@
 install(DIRECTORY example DESTINATION share/twinlens PATTERN "*.py" EXCLUDE)
+install(FILES fonts.conf DESTINATION share/twinlens)
 install(FILES twinlens.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
 install(FILES icons/twinlens.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
 install(FILES twinlens.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -14,7 +14,6 @@ namespace twinlens {
 namespace {
 
 constexpr double usual_growth = 1.1;
-constexpr double margin_db = 0.5;  // The check is made on other samples.
 constexpr double gain_for_another_round_db = 1;
 
 bool is_costly(RepairKind kind) { return kind == RepairKind::Bits || kind == RepairKind::Float; }
@@ -60,11 +59,18 @@ class RepairSearch {
     return repair_.target_db || (repair_.metric && repair_.metric->max_drop);
   }
 
+  // The check is made on other samples, so the target must hold with their noise too.
+  double margin_db() const {
+    constexpr double standard_errors = 3;
+    const double share = score_.uncertainty() / score_.total();
+    return std::isfinite(share) ? 10 * std::log10(1 + (standard_errors * share)) : 0;
+  }
+
   bool reaches_target() const {
     const RecipeMetric metric = repair_.metric.value_or(RecipeMetric());
     if (!metric.max_drop) {
       return sortable_db(score_.point.output) >=
-             repair_.target_db.value_or(usual_repair_aim_db) + margin_db;
+             repair_.target_db.value_or(usual_repair_aim_db) + margin_db();
     }
     const std::optional<double> value = score_.point.metric;
     return value && metric.reference &&

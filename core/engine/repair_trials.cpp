@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <algorithm>
 #include "core/diagnose/objective.h"
 #include "core/engine/model_info.h"
 #include "core/formats/pt2_archive.h"
@@ -27,17 +28,21 @@ Model read_from_memory(std::string content, const Model& original) {
 
 double TrialScore::total() const { return std::reduce(noise.begin(), noise.end()); }
 
-bool TrialScore::beats(const TrialScore& other) const {
-  constexpr double least_share = 0.005;
-  const double gain = other.total() - total();
-  if (std::isinf(other.total())) return std::isfinite(total());
-  // A gain that comes from one sample alone is one standard error, so that is the least to ask for.
+double TrialScore::uncertainty() const {
   const auto count = static_cast<double>(noise.size());
+  const double mean = total() / count;
   double squares = 0;
-  for (std::size_t at = 0; at < noise.size(); ++at) {
-    squares += std::pow(other.noise[at] - noise[at] - (gain / count), 2);
-  }
-  return gain > least_share * other.total() && gain * gain * (count - 1) >= 0.99 * squares * count;
+  for (const double each : noise) squares += (each - mean) * (each - mean);
+  return std::sqrt(squares * count / (count - 1));
+}
+
+bool TrialScore::beats(const TrialScore& other) const {
+  constexpr double least_share = 0.01;
+  if (std::isinf(other.total())) return std::isfinite(total());
+  TrialScore gains = other;
+  std::ranges::transform(other.noise, noise, gains.noise.begin(), std::minus());
+  // A gain that comes from one sample alone is one standard error, so that is the least to ask for.
+  return gains.total() > least_share * other.total() && gains.total() >= 0.99 * gains.uncertainty();
 }
 
 RepairTrials::RepairTrials(const Study::State& study, const SampleSet& set,

@@ -14,6 +14,8 @@ struct TrialScore {
   std::vector<double> noise;
 
   double total() const;
+  // The standard error of that total.
+  double uncertainty() const;
   // Whether it has less noise than `other` in more than a lucky sample or two.
   bool beats(const TrialScore& other) const;
 };

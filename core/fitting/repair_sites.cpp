@@ -93,11 +93,12 @@ void RepairSites::add_layer(std::size_t index, const SubgraphPair& pair) {
   const Graph& reference = models[Reference]->graph();
   const Node& node = reference.nodes[pair.operators[0][Reference]];
   const std::optional<WeightOperand> operand = main_weight(reference, node);
+  const auto is_layer = [&](NodeId reader) { return graph_.nodes[reader].role == Role::Operator; };
   if (pair.operators[0][Candidate] != layer || !operand || operand->is_packed ||
       operand->transposed_groups > 1 || pair.metatype == Metatype::Recurrent ||
       pair.scalers != Sides<NodeId>{none, none} || pair.unfolded_side == Candidate ||
       pair.joined_layers[Reference].size() > 1 || pair.joined_layers[Candidate].size() > 1 ||
-      readers_[quantizer(index).outputs[0]].size() > 1 ||
+      std::ranges::count_if(readers_[quantizer(index).outputs[0]], is_layer) > 1 ||
       first_activation(reference, node) == none) {
     return;
   }
@@ -156,7 +157,10 @@ void RepairSites::add_activation(std::size_t index, ValueId reference, const Sub
 }
 
 NodeId RepairSites::sole_producer(const Quantizer& quantizer) const {
-  const auto computes = [&](NodeId reader) { return graph_.nodes[reader].role != Role::Assertion; };
+  const auto computes = [&](NodeId reader) {
+    const Node& node = graph_.nodes[reader];
+    return node.role != Role::Assertion && node.info.trait != Trait::ChoosesScale;
+  };
   for (ValueId id = quantizer.input; graph_.values[id].producer != none;) {
     if (std::ranges::count_if(readers_[id], computes) != 1 ||
         std::ranges::count(graph_.outputs, id) > 0) {

@@ -11,6 +11,7 @@ build:
     - cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=$PREFIX -DTWINLENS_TESTS=OFF
     - cmake --build build --parallel $CPU_COUNT
     - cmake --install build
+    - $PYTHON -m pip install --no-deps --no-build-isolation .
 
 requirements:
   build:
@@ -35,10 +36,15 @@ requirements:
     - icu
     - tomlplusplus
     - libgl-devel
+    - python 3.13.*
+    - pip
+    - hatchling
   run:
     - onnxruntime-cpp 1.24.* *cpu
     - libonnx 1.22.*
     - fonts-conda-ecosystem
+    - python
+    - tqdm
     - tomlplusplus
 
 tests:
@@ -46,9 +52,10 @@ tests:
       - cd $PREFIX/share/twinlens/example
       - twinlens compare float.pt2 int8.pt2 --inputs inputs --fail-under 10
       - twinlens export float.pt2 int8.pt2 --inputs inputs --output $(mktemp -d)/picture.png
+      - python -c "import twinlens; assert twinlens.compare('float.pt2', 'int8.pt2', inputs='inputs', fail_under=10).passed"
 
 about:
-  summary: See where a PyTorch model and its quantized or edited copies differ
+  summary: See where a model and its quantized copies differ, and repair them
   license: MIT
   license_file:
     - LICENSE

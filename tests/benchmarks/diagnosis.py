@@ -89,9 +89,14 @@ def raising(folder):
     ranking = json.loads(report.read_text())["candidates"][0]["recipe"]["ranking"]
     ranked = [each["module"] for each in ranking if each.get("bits") == 8]
     expected = torch.cat([model(*sample)[0] for sample in text[4:]]).log_softmax(-1)
-    for title, names in (("chosen", ranked), ("random", random.sample(sorted(layers), len(layers)))):
+    for title, names in (
+        ("chosen", ranked),
+        ("random", random.sample(sorted(layers), len(layers))),
+    ):
         candidate = in_four_bits(model, first_quarter(names, layers))
-        print(f"KL on other text, with a {title} quarter: {divergence(expected, candidate, text[4:])}")
+        print(
+            f"KL on other text, with a {title} quarter: {divergence(expected, candidate, text[4:])}"
+        )
 
 
 def scaling(folder):
@@ -105,10 +110,12 @@ def scaling(folder):
         (result,) = program.report(*files)["candidates"]
         target = ["--target", result["outputs"][0]["sqnr_db"] + 10]
         times = [
-            min(program.cost("compare", *files, "--diagnose", *flags)[0] for _ in range(2)) - start_up
+            min(program.cost("compare", *files, "--diagnose", *flags)[0] for _ in range(2))
+            - start_up
             for flags in ([], target)
         ]
-        print(f"{len(result['quantizers'])} quantizers: {times[0]:.2f} s, with a target {times[1]:.2f} s")
+        count = len(result["quantizers"])
+        print(f"{count} quantizers: {times[0]:.2f} s, with a target {times[1]:.2f} s")
 
 
 def large(folder):

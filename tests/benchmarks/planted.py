@@ -98,7 +98,11 @@ def measure(name, folder, wanted=None):
                 path = recipes.save_model(fault.reference, samples[0], folder / "edited.pt2")
             result = diagnosis(path, fault.candidate, samples, folder)
             verdict = judge(result, fault.causes)
-            missed = [] if verdict["place and cause"] and result["agrees"] else [fault.causes, *result["findings"][:2]]
+            missed = (
+                []
+                if verdict["place and cause"] and result["agrees"]
+                else [fault.causes, *result["findings"][:2]]
+            )
             print(name, kind, json.dumps(missed), file=sys.stderr)
             yield kind, verdict
 

@@ -1,6 +1,6 @@
 """Repairs pretrained models, and measures each file in PyTorch or ONNX Runtime on other data.
 
-    cd tests && python -m benchmarks.repair FOLDER [MODEL...]
+cd tests && python -m benchmarks.repair FOLDER [MODEL...]
 """
 
 import json
@@ -69,7 +69,7 @@ def distilbert(folder):
     model, _ = hub.on_text(SST2, transformers.AutoModelForSequenceClassification)
     samples, fresh = sentences(model, 4)
     candidate = schemes.xnnpack(model, samples[:8], without_scalar_tensors)
-    in_pytorch(model, candidate, samples, fresh, folder, 1.05, "--target", 24)
+    in_pytorch(model, candidate, samples, fresh, folder, 1.05)
 
 
 @torch.no_grad()
@@ -79,13 +79,16 @@ def smollm2(folder):
     files = recipes.save_pair(model, candidate, text[:24], folder)
     quarter = sum(m.weight.numel() for m in diagnosis.block_layers(model).values()) / 4
     size = "--max-size", weight_megabytes(files[1]) + quarter / 2e6
-    repair(files, folder / "fixed.pt2", *size, "--objective", "perplexity", "--allow", "rounding,bits")
+    repair(
+        files, folder / "fixed.pt2", *size, "--objective", "perplexity", "--allow", "rounding,bits"
+    )
     loss = torch.nn.functional.cross_entropy
     exact, before, after = (
         torch.stack([loss(each(ids)[0, :-1], ids[0, 1:]) for (ids,) in text[24:]]).mean().exp()
         for each in (model, candidate, torch.export.load(folder / "fixed.pt2").module())
     )
-    print(f"  perplexity {exact:.2f}, {before:.2f}, {after:.2f}: {(before - after) / (before - exact):.0%}")
+    share = (before - after) / (before - exact)
+    print(f"  perplexity {exact:.2f}, {before:.2f} and {after:.2f}: {share:.0%} is back")
 
 
 def deployed_seconds(path, samples):
@@ -150,7 +153,9 @@ def against_peers(model, samples, fresh, folder, **options):
     files = source, candidate, "--inputs", recipes.save_samples(samples, folder / "inputs")
     for name, flags in (("8 bits", ("--allow", EIGHT_BITS)), ("all kinds", ())):
         path = folder / f"{name}.onnx"
-        row(f"Twinlens, {name}", lambda path=path, flags=flags: repair(files, path, *flags) and path)
+        row(
+            f"Twinlens, {name}", lambda path=path, flags=flags: repair(files, path, *flags) and path
+        )
     row("NNCF", lambda: by_nncf(source, samples, bool(options)))
 
 

@@ -40,7 +40,7 @@ def kinds_in(repair):
 
 
 def repaired(twinlens, model, candidate, samples, *flags, code=0, **options):
-    """Holds the promised figures against PyTorch's, and returns the repair and the file's module."""
+    """Holds the promised figures against PyTorch's. Returns the repair and the file's module."""
     files = recipes.save_pair(model, model, samples, twinlens.folder, **options)
     if not isinstance(candidate, torch.export.ExportedProgram):
         candidate = torch.export.export(candidate, samples[0], **options)
@@ -57,7 +57,9 @@ def repaired(twinlens, model, candidate, samples, *flags, code=0, **options):
 
 
 def layer_input_types(fixed):
-    layers = [n for n in fixed.graph.nodes if n.target in (aten.linear.default, aten.conv2d.default)]
+    layers = [
+        n for n in fixed.graph.nodes if n.target in (aten.linear.default, aten.conv2d.default)
+    ]
     return [n.args[0].args[0].meta["val"].dtype for n in layers]
 
 
@@ -116,9 +118,9 @@ def test_a_scale_for_each_output_channel(twinlens, spoil, kind):
 @pytest.mark.parametrize("is_dynamic", [False, True])
 def test_smoothing(twinlens, folds, is_dynamic):
     model, samples, fresh = perceptron(), correlated(), correlated()
+    model[0].bias.data[5] = 1
     goal = sqnr(model, recipes.pt2e(model, samples, is_dynamic=is_dynamic), fresh)
     if folds:
-        model[0].bias.data[5] = 1
         for tensor in (model[0].weight.data[5], model[0].bias.data[5]):
             tensor *= 200
         model[2].weight.data[:, 5] /= 200
@@ -127,12 +129,14 @@ def test_smoothing(twinlens, folds, is_dynamic):
     candidate = recipes.pt2e(model, samples, is_dynamic=is_dynamic)
     _, fixed = repaired(twinlens, model, candidate, samples, "--allow", "smoothing")
     assert sqnr(model, fixed, fresh) > goal - 3 > sqnr(model, candidate, fresh) + 6
-    assert not folds or "_repair_" not in "".join(fixed.state_dict())
+    after_relu = fixed.graph.find_nodes(op="call_function", target=aten.relu.default)[0].users
+    assert aten.mul.Tensor not in {node.target for node in after_relu}
 
 
 def test_split(twinlens):
     model, samples = networks.detector(), networks.pictures(COUNT)
-    candidate = schemes.xnnpack(model, samples)
+    graph = torch.export.export(model, samples[0]).module()
+    candidate = faults.with_min_max_quantizer(graph, aten.cat.default, samples)
     files = recipes.save_pair(model, candidate, samples, twinlens.folder)
     twinlens.run("repair", *files, "-o", "fixed.pt2", "--allow", "split")
     fixed = torch.export.load(twinlens.folder / "fixed.pt2").module()
@@ -237,12 +241,17 @@ def four_bit_qdq(path, _):
     return onnx_files.four_bit(path, quant_format=onnx_files.ortq.QuantFormat.QDQ)
 
 
+def products_in_qdq(path, samples):
+    extra = {"OpTypesToExcludeOutputQuantization": ["MatMul"]}
+    return onnx_files.static(path, samples, op_types_to_quantize=["MatMul"], extra_options=extra)
+
+
 ONNX_FORMS = {
     "dynamic": lambda path, _: onnx_files.dynamic(path),
     "4-bit": lambda path, _: onnx_files.four_bit(path),
     "4-bit symmetric": lambda path, _: onnx_files.four_bit(path, is_symmetric=True),
     "4-bit QDQ": four_bit_qdq,
-    "QDQ": lambda path, samples: onnx_files.static(path, samples),
+    "QDQ": products_in_qdq,
 }
 
 
@@ -327,11 +336,14 @@ def test_ctrl_c_keeps_the_best_so_far(twinlens):
     model, samples = networks.residual(), [(torch.randn(2, 3, 96, 96),) for _ in range(COUNT)]
     files = recipes.save_pair(model, recipes.pt2e(model, samples), samples, twinlens.folder)
     words = [PROGRAM, "repair", *files, "-o", "fixed.pt2", "--target", "99", "--json", "r.json"]
-    with subprocess.Popen(words, cwd=twinlens.folder, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stderr.readline().startswith("progress: ")
+    watched = {"stderr": subprocess.PIPE, "text": True, "env": {"TWINLENS_PROGRESS_SECONDS": "0"}}
+    with subprocess.Popen(words, cwd=twinlens.folder, **watched) as process:
+        assert any(line.startswith("progress: Trying more bits") for line in process.stderr)
         process.send_signal(signal.SIGINT)
-        assert process.wait() == 3
+        process.communicate()
+    assert process.returncode == 3
     repair = json.loads((twinlens.folder / "r.json").read_text())["candidates"][0]["repair"]
     assert repair["interrupted"]
+    assert repair["steps"]
     fixed = torch.export.load(twinlens.folder / "fixed.pt2").module()
     assert decibels(repair["check"]["after"]) == near(sqnr(model, fixed, samples[CHECKED]), 0.5)

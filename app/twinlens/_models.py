@@ -1,0 +1,156 @@
+"""Saves each kind of model in the way that suits it. PyTorch is used only for its own objects."""
+
+import contextlib
+import copy
+import itertools
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from twinlens._errors import SaveError
+from twinlens._samples import Call, SavedSamples, arrays_in, map_arrays
+
+
+def is_path(model: Any) -> bool:
+    return isinstance(model, str | os.PathLike)
+
+
+def is_live(model: Any) -> bool:
+    """Whether it is a module that must be called in order to be saved."""
+    torch = sys.modules.get("torch")
+    return (
+        torch is not None
+        and isinstance(model, torch.nn.Module)
+        and not isinstance(model, torch.jit.ScriptModule)
+    )
+
+
+def needs_tracing(model: Any) -> bool:
+    """FX and eager modes pack their weights in a form that torch.export cannot save."""
+    return is_live(model) and any(
+        type(each).__module__.startswith("torch.ao.nn.") and ".quantized" in type(each).__module__
+        for each in model.modules()
+    )
+
+
+@contextlib.contextmanager
+def for_inference(model: Any) -> Iterator[None]:
+    """Evaluation mode, and no key-value cache, which is an object and no tensor."""
+    # A module from torch.export refuses eval(), so the flags are set one by one.
+    settings = [(module, "training") for module in model.modules()]
+    configs = (getattr(module, "config", None) for module in model.modules())
+    settings += [(each, "use_cache") for each in configs if getattr(each, "use_cache", False)]
+    earlier = [getattr(*setting) for setting in settings]
+    try:
+        for owner, name in settings:
+            setattr(owner, name, False)
+        yield
+    finally:
+        for (owner, name), value in zip(settings, earlier, strict=True):
+            setattr(owner, name, value)
+
+
+def example_for(model: Any, first: Call, samples: SavedSamples) -> tuple[Call, Any]:
+    """A call on the model's device, and the axes in which the samples differ."""
+    import torch
+
+    stored = list(itertools.chain(model.parameters(), model.buffers()))
+    device = stored[0].device if stored else "cpu"
+    real = next((each.dtype for each in model.parameters() if each.is_floating_point()), None)
+    dynamic, positions = torch.export.ShapesCollection(), itertools.count()
+
+    def adapted(array: Any) -> Any:
+        tensor = torch.as_tensor(array).detach().to(device, copy=True)
+        if tensor.is_floating_point() and real is not None:
+            tensor = tensor.to(real)
+        sizes = zip(*samples.shapes[next(positions)], strict=False)
+        varying = [axis for axis, seen in enumerate(sizes) if len(set(seen)) > 1]
+        for axis in varying:
+            if tensor.shape[axis] == 1:  # An export takes a size of 1 for a fixed one.
+                tensor = torch.cat([tensor, tensor], axis)
+        if varying:
+            dynamic[tensor] = dict.fromkeys(varying, torch.export.Dim.AUTO)
+        return tensor
+
+    args, kwargs = map_arrays(adapted, (first.args, first.kwargs))
+    return Call(args, kwargs), dynamic if len(dynamic) > 0 else None
+
+
+def trace(model: Any, call: Call, path: Path) -> None:
+    import torch
+
+    inputs = {"example_kwarg_inputs": call.kwargs} if call.kwargs else {"example_inputs": call.args}
+    with torch.no_grad():
+        traced = torch.jit.trace(copy.deepcopy(model), strict=False, check_trace=False, **inputs)
+    torch.jit.save(traced, path)
+
+
+def save_live(model: Any, stem: Path, samples: SavedSamples) -> Path:
+    import torch
+
+    title = f"The {stem.name}, a {type(model).__name__},"
+    if samples.first is None:
+        raise SaveError(
+            f"{title} must be called to be saved. Give inputs=, as tensors and no path."
+        )
+    call, dynamic = example_for(model, samples.first, samples)
+    traces = needs_tracing(model)
+    path = stem.with_suffix(".pt" if traces else ".pt2")
+    with for_inference(model), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            if traces:
+                trace(model, call, path)
+            else:
+                program = torch.export.export(
+                    model, call.args, call.kwargs, dynamic_shapes=dynamic, strict=False
+                )
+                torch.export.save(program, path)
+        except Exception as error:
+            shapes = [tuple(each.shape) for each in arrays_in((call.args, call.kwargs))]
+            raise SaveError(
+                f"{title} cannot be saved: {str(error).strip().splitlines()[0]}\n"
+                f"{remedy_for(error, shapes)}"
+            ) from error
+    return path
+
+
+def remedy_for(error: Exception, shapes: list[tuple[int, ...]]) -> str:
+    if "DataDependent" in type(error).__name__ or "data-dependent" in str(error):
+        return (
+            "Its Python code branches on a tensor's values. Use torch.cond or torch.where there, "
+            "or compare the submodule that has no such branch."
+        )
+    if "not a known type" in str(error) or "pytree" in str(error):
+        return "It takes or returns an object that is no tensor. Wrap it in a module that does not."
+    return (
+        f"Check that it runs on inputs of the shapes {shapes}. Otherwise, export it yourself, with "
+        "torch.export.export or to ONNX, and give that instead."
+    )
+
+
+def save_model(model: Any, stem: Path, samples: SavedSamples) -> Path:
+    """Returns the model's file, which is at `stem` with a suffix unless it was a path already."""
+    torch = sys.modules.get("torch")
+    if is_path(model):
+        return Path(model).absolute()
+    if is_live(model):
+        return save_live(model, stem, samples)
+    if torch is not None and isinstance(model, torch.export.ExportedProgram):
+        torch.export.save(model, path := stem.with_suffix(".pt2"))
+    elif torch is not None and isinstance(model, torch.jit.ScriptModule):
+        with for_inference(model):
+            torch.jit.save(model, path := stem.with_suffix(".pt"))
+    elif hasattr(model, "SerializeToString"):
+        (path := stem.with_suffix(".onnx")).write_bytes(model.SerializeToString())
+    elif hasattr(model, "model_proto"):
+        model.save(path := stem.with_suffix(".onnx"))
+    else:
+        raise SaveError(
+            f"The {stem.name} is a {type(model).__name__}. Give a torch.nn.Module, an exported "
+            "program, an ONNX model, or the path of a .pt2, .onnx or TorchScript file."
+        )
+    return path
