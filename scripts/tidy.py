@@ -42,6 +42,22 @@ def files_in(compiled: Path) -> list[Path]:
     return [file for file in files if not file.is_relative_to(ROOT / "build")]
 
 
+@functools.cache
+def header_folders_of(compiler: str) -> list[str]:
+    """The libraries are in GCC's environment, not in clang's. GCC's intrinsics are left out."""
+    done = subprocess.run(
+        [compiler, "-E", "-v", "-xc++", os.devnull], capture_output=True, text=True
+    )
+    listed = done.stderr.split("<...> search starts here:")[1].split("End of search")[0].split()
+    standard = [f"-isystem{folder}" for folder in listed if "/c++" in folder]
+    others = [
+        f"-idirafter{folder}"
+        for folder in listed
+        if "/c++" not in folder and not re.search(r"/\d[\d.]*/include(-fixed)?$", folder)
+    ]
+    return ["-nostdlibinc", *standard, *others]
+
+
 def flags_of(command: str) -> list[str]:
     """Without GCC's precompiled header, which clang cannot read."""
     command = re.sub(
@@ -50,15 +66,7 @@ def flags_of(command: str) -> list[str]:
         command,
     )
     compiler, *flags = shlex.split(command)
-    # The libraries and the standard library are in the compiler's environment, not in clang's.
-    prefix = Path(compiler).parents[1]
-    (sysroot,) = prefix.glob("*-conda-linux-gnu/sysroot")
-    return [
-        *flags,
-        f"--gcc-toolchain={prefix}",
-        f"--sysroot={sysroot}",
-        f"-idirafter{prefix}/include",
-    ]
+    return [*flags, *header_folders_of(compiler)]
 
 
 @dataclass(frozen=True)

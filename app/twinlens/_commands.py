@@ -107,7 +107,7 @@ def repair(
     progress: bool = True,
     **options: Any,
 ) -> Report:
-    """Writes a better quantized file to `output`. Other keywords are the flags of `twinlens repair`."""
+    """Writes a better quantized file to `output`. Other keywords are `twinlens repair`'s flags."""
     with new_job(folder, progress) as (job, listener):
         job.save([reference, candidate], inputs, tokenizer, options | {"output": os.fspath(output)})
         return report_of(job, ["repair", *job.models, *flags_of(job.options)], listener)

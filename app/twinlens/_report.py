@@ -14,7 +14,7 @@ from twinlens._program import Outcome, find_program, flags_of, run_program
 
 
 class Report:
-    """What `compare`, `diff` or `repair` found. docs/report.md describes the keys of `to_dict()`."""
+    """What `compare`, `diff` or `repair` found. docs/report.md lists the keys of `to_dict()`."""
 
     def __init__(self, job: Job, path: Path, outcome: Outcome) -> None:
         self._job, self._path, self._outcome = job, path, outcome
@@ -25,7 +25,7 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        """False past a gate, short of a repair's target, for a difference, and for a partial run."""
+        """False past a gate, short of a repair's target, for a difference or for a partial run."""
         return self._outcome.code == 0
 
     @property

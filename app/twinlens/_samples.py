@@ -54,7 +54,7 @@ def arrays_in(value: Any) -> list[Any]:
 
 
 def ends_with_labels(items: tuple[Any, ...], forward: inspect.Signature | None) -> bool:
-    """A value beyond the model's arguments is a label. So is one for each row, unless it is needed."""
+    """Labels come after the model's arguments, or have one axis and are not needed as one."""
     if len(items) < 2 or forward is None:
         return False
     kinds = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -141,7 +141,7 @@ def save_call(call: Call, stem: Path) -> None:
 def save_samples(
     inputs: Any, folder: Path, forward: inspect.Signature | None, tokenizer: Any, limit: int | None
 ) -> SavedSamples:
-    """`forward` is the signature of a live model, if there is one. One batch counts as a list of it."""
+    """`forward` is the signature of a live model, if any. `inputs` may be a single batch."""
     is_one_call = isinstance(inputs, tuple) and all(map(is_array, inputs))
     if is_array(inputs) or isinstance(inputs, Mapping) or is_one_call:
         inputs = [inputs]
@@ -154,7 +154,7 @@ def save_samples(
         arrays = arrays_in((call.args, call.kwargs))
         if not arrays:
             raise SaveError(
-                f"Item {saved.count} of the inputs is a {type(item).__name__} with no tensor in it. "
+                f"Item {saved.count} of the inputs is a {type(item).__name__}, with no tensor. "
                 "Give tensors or arrays, or texts together with tokenizer=."
             )
         for at, array in enumerate(arrays):

@@ -18,7 +18,8 @@ def assert_close(reference: Any, candidate: Any, *, inputs: Any = None, **option
     __tracebackhide__ = True
     if options.get("fail_under") is None and not options.get("max_drop"):
         options["fail_under"] = USUAL_LEAST_DB
-    report = compare(reference, candidate, inputs=inputs, **{"progress": False} | options)
+    options.setdefault("progress", False)
+    report = compare(reference, candidate, inputs=inputs, **options)
     if report.passed:
         return report
     job = report._job

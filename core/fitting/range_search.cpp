@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 
 namespace twinlens {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::size_t bin_count = std::size_t{1} << (32 - dropped_bits);
 constexpr double least_weight = 0.1;
 // Clipped values all err in one direction, so their errors add up more than rounding errors do.
 constexpr double clipping_penalty = 3;
-constexpr double room_for_other_samples = 1.05;
+constexpr double room_for_other_samples = 1.1;
 constexpr double least_mask = 50;
 constexpr double room_for_a_mask =
     10;  // A score that is so much lower gets no weight in a softmax.
@@ -42,11 +43,8 @@ GridFamily GridFamily::widened() const {
 
 void ImportanceHistogram::add(std::span<const float> values, std::span<const float> gradients) {
   weights_.resize(bin_count);
-  double total = 0;
-#pragma omp simd reduction(+ : total)
-  for (std::size_t at = 0; at < gradients.size(); ++at)
-    total +=
-        gradients[at] * gradients[at];  // NOLINT(modernize-loop-convert): OpenMP needs the index.
+  const double total =
+      std::transform_reduce(gradients.begin(), gradients.end(), gradients.begin(), 0.0);
   const double floor = least_weight * total / static_cast<double>(gradients.size());
   for (std::size_t at = 0; at < values.size(); ++at) {
     const float square = gradients[at] * gradients[at];

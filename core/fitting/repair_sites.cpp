@@ -93,7 +93,9 @@ void RepairSites::add_layer(std::size_t index, const SubgraphPair& pair) {
   const Graph& reference = models[Reference]->graph();
   const Node& node = reference.nodes[pair.operators[0][Reference]];
   const std::optional<WeightOperand> operand = main_weight(reference, node);
-  const auto is_layer = [&](NodeId reader) { return graph_.nodes[reader].role == Role::Operator; };
+  const auto is_layer = [&](NodeId reader) {
+    return main_weight(graph_, graph_.nodes[reader]).has_value();
+  };
   if (pair.operators[0][Candidate] != layer || !operand || operand->is_packed ||
       operand->transposed_groups > 1 || pair.metatype == Metatype::Recurrent ||
       pair.scalers != Sides<NodeId>{none, none} || pair.unfolded_side == Candidate ||

@@ -54,7 +54,7 @@ class Smoothing {
 
  private:
   Grid grid_with(const at::Tensor& factors) const {
-    constexpr double room = 1.05;
+    constexpr double room = 1.25;  // Other samples may reach further.
     return site_.family.covering({room * survey_.least.mul(factors).min().item().toDouble(),
                                   room * survey_.most.mul(factors).max().item().toDouble()});
   }

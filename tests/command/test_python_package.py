@@ -174,7 +174,11 @@ def test_errors(clipped, tmp_path, monkeypatch):
 
 def test_ctrl_c_stops_the_program_and_leaves_no_file(quantized, tmp_path):
     models = ", ".join(f'"{each}"' for each in quantized[:2])
-    code = f"import twinlens; twinlens.compare({models}, random=10**7, folder='.')"
+    code = f"""
+import signal, twinlens
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
+twinlens.compare({models}, random=10**5, folder=".")
+"""
     with subprocess.Popen([sys.executable, "-B", "-c", code], cwd=tmp_path) as process:
         wait_until(lambda: programs_in(tmp_path))
         time.sleep(0.2)
