@@ -55,7 +55,7 @@ def header_folders_of(compiler: str) -> list[str]:
         for folder in listed
         if "/c++" not in folder and not re.search(r"/\d[\d.]*/include(-fixed)?$", folder)
     ]
-    return ["-nostdlibinc", *standard, *others]
+    return ["--no-default-config", "-nostdlibinc", *standard, *others]
 
 
 def flags_of(command: str) -> list[str]:
@@ -93,7 +93,7 @@ def precompile(sources: list[Source], header: Path) -> list[str]:
         return []
     header.write_text("".join(f"#include {name}\n" for name in common))
     output = str(header.with_suffix(".pch"))
-    command = ["clang++", *sources[0].flags, "-fpch-instantiate-templates"]
+    command = ["clang", "-c", *sources[0].flags, "-fpch-instantiate-templates"]
     command += ["-xc++-header", str(header), "-o", output]
     subprocess.run(command, cwd=ROOT / "build", check=True)
     return ["-include-pch", output]

@@ -115,7 +115,7 @@ std::optional<MetricSums> error_sums(MetricKind kind, const TaskOutput& output,
       (targets.defined() ? targets.reshape(reference.sizes()) : reference).to(at::kDouble);
   const at::Tensor counted = wanted.isfinite().logical_and(real_elements(reference, padded));
   const auto errors = [&](Side side) {
-    at::Tensor error = output.values[side].to(at::kDouble).sub(wanted);
+    const at::Tensor error = output.values[side].to(at::kDouble).sub(wanted);
     return kind == MetricKind::Psnr ? error.square_() : error.abs_();
   };
   MetricSums sums{.kind = kind,

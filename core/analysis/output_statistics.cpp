@@ -52,7 +52,7 @@ std::optional<ScoredLogits> OutputStatistics::add(const at::Tensor& reference,
     add_channels(reals(reference), reals(candidate));
   }
   if (!scores_logits_ || !can_score_logits(reference, candidate)) return std::nullopt;
-  const ScoredLogits scored = score_logits(reference, candidate);
+  ScoredLogits scored = score_logits(reference, candidate);
   whole_.add_logits(scored, padding);
   return scored;
 }

@@ -86,9 +86,9 @@ double ReferenceGradients::backward(const std::vector<at::Tensor>& candidate) {
         padded.defined()) {
       probe.masked_fill_(padded, 0);
     }
-    if (place.part) {
+    if (const std::size_t part = place.part.value_or(none); part != none) {
       for (at::Tensor* tensor : {&ours, &theirs, &probe}) {
-        *tensor = parts_[place.output].piece(*tensor, *place.part);
+        *tensor = parts_[place.output].piece(*tensor, part);
       }
       if (!ours.defined()) continue;
     }

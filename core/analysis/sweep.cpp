@@ -40,11 +40,11 @@ std::optional<CountedSums> counted_sums(const Measurement& measurement) {
 }  // namespace
 
 struct Sweep::State {
-  State(const Models& both, const Matching& pairs, Scoring how, const Progress& watch)
+  State(const Models& both, const Matching& pairs, Scoring how, Progress watch)
       : models(both),
         matching(pairs),
         scoring(std::move(how)),
-        progress(watch),
+        progress(std::move(watch)),
         reference(model, progress, decoded_weight_budget / 2),
         unchanged(models[Candidate]->model, progress, decoded_weight_budget) {
     const std::size_t count =
@@ -197,10 +197,10 @@ SweepSums::Outputs Sweep::run_other(const Sides<Sample>& sample, const Examples&
                                     std::size_t index) {
   State& state = *state_;
   if (!state.other) return {};
+  Interpreter& other = *state.other;
   const std::shared_ptr<Expected> expected = state.expect(sample[Reference], index);
-  state.other->start(sample[Candidate], index);
-  return state.compare(*expected, state.other->finish(),
-                       {state.model, sample[Reference], examples});
+  other.start(sample[Candidate], index);
+  return state.compare(*expected, other.finish(), {state.model, sample[Reference], examples});
 }
 
 void check_changes(const ChangeSet& changes, const Models& models, const Matching& matching) {

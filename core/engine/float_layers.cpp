@@ -88,6 +88,22 @@ std::vector<std::string> nodes_to_exclude(const std::set<std::size_t>& float_pai
   return names;
 }
 
+// The pairs of the operators that read a quantizer's own nodes.
+std::set<std::size_t> pairs_reading(const QuantizerInfo& quantizer, const ModelInfo& model,
+                                    const std::multimap<std::size_t, std::size_t>& readers,
+                                    const std::vector<std::size_t>& pair_of) {
+  std::set<std::size_t> pairs;
+  if (!quantizer.has_own_nodes()) return pairs;
+  for (const std::size_t node : quantizer.nodes) {
+    for (auto [reader, end] = readers.equal_range(node); reader != end; ++reader) {
+      if (model.nodes[reader->second].kind == NodeKind::Operator) {
+        pairs.insert(pair_of[reader->second]);
+      }
+    }
+  }
+  return pairs;
+}
+
 }  // namespace
 
 std::vector<LayerStep> float_layers(const Models& models, const Matching& matching,
@@ -174,15 +190,7 @@ void add_estimates(std::vector<LayerStep>& steps, std::span<const std::optional<
   }
   for (std::size_t at = 0; at < shares.size(); ++at) {
     const QuantizerInfo& quantizer = model.quantizers[at];
-    std::set<std::size_t> pairs;
-    for (const std::size_t node :
-         quantizer.has_own_nodes() ? quantizer.nodes : std::vector<std::size_t>()) {
-      for (auto [reader, end] = readers.equal_range(node); reader != end; ++reader) {
-        if (model.nodes[reader->second].kind == NodeKind::Operator) {
-          pairs.insert(pair_of[reader->second]);
-        }
-      }
-    }
+    std::set<std::size_t> pairs = pairs_reading(quantizer, model, readers, pair_of);
     std::erase_if(pairs, [&](std::size_t pair) { return !step_of.contains(pair); });
     if (pairs.empty() && step_of.contains(pair_of[quantizer.nodes[0]])) {
       pairs = {pair_of[quantizer.nodes[0]]};

@@ -177,7 +177,8 @@ class SavedValueBuilder {
     if (is_new) array = numpy_array(pickle_, call);
     if (!array) return no_array;
     count_copy(array->sizes.size() * sizeof(std::int64_t));
-    if (is_new && (array_bytes_ += array->storage.view.size()) > pickle_bytes_.view.size()) {
+    if (is_new) array_bytes_ += array->storage.view.size();
+    if (is_new && array_bytes_ > pickle_bytes_.view.size()) {
       count_copy(array->storage.view.size());
     }
     return array;

@@ -21,6 +21,18 @@ bool is_linear_layer(const PreparedModel& model, NodeId id) {
          model.encodings.contains(id);
 }
 
+std::unordered_map<ValueId, Grid> grids_by_value(const PreparedModel& prepared) {
+  std::unordered_map<ValueId, Grid> grids;
+  for (const Quantizer& quantizer : prepared.quantizers) {
+    if (!quantizer.grid || is_stored(quantizer.kind)) continue;
+    if (quantizer.input != none || !quantizer.outputs.empty()) {
+      grids.emplace(quantizer.input != none ? quantizer.input : quantizer.outputs[0],
+                    *quantizer.grid);
+    }
+  }
+  return grids;
+}
+
 }  // namespace
 
 MatchGraph::MatchGraph(const PreparedModel& prepared)
@@ -54,13 +66,7 @@ MatchGraph::MatchGraph(const PreparedModel& prepared)
   link_readers();
   std::vector<bool> varies(graph.values.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) trace_sources(id, varies);
-  for (const Quantizer& quantizer : prepared.quantizers) {
-    if (!quantizer.grid || is_stored(quantizer.kind)) continue;
-    if (quantizer.input != none || !quantizer.outputs.empty()) {
-      grids_.emplace(quantizer.input != none ? quantizer.input : quantizer.outputs[0],
-                     *quantizer.grid);
-    }
-  }
+  grids_ = grids_by_value(prepared);
 }
 
 // `varies` marks the values that depend on the sample's values, and gains this node's results.
@@ -143,9 +149,9 @@ void MatchGraph::merge(const std::vector<Composite>& composites) {
     std::ranges::sort(whole.members);
     for (const NodeId id : whole.members) head_of[id] = composite.head;
     for (const NodeId id : composite.members) {
-      for (const Port& input : nodes[id].inputs) {
-        if (head_of[input.node] != composite.head) whole.inputs.push_back(input);
-      }
+      std::ranges::copy_if(
+          nodes[id].inputs, std::back_inserter(whole.inputs),
+          [&](const Port& input) { return head_of[input.node] != composite.head; });
       nodes[id] = {};
     }
     nodes[composite.head] = std::move(whole);

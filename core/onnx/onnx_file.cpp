@@ -44,9 +44,9 @@ StoredTensors take_initializers(onnx::GraphProto& graph, TensorReader& reader) {
     stored.emplace(tensor.name(), reader.take(tensor));
   }
   auto& inputs = *graph.mutable_input();
-  inputs.erase(std::remove_if(inputs.begin(), inputs.end(),
-                              [&](const auto& input) { return stored.contains(input.name()); }),
-               inputs.end());
+  const auto weights = std::ranges::remove_if(
+      inputs, [&](const auto& input) { return stored.contains(input.name()); });
+  inputs.erase(weights.begin(), weights.end());
   for (const onnx::TensorProto& tensor : graph.initializer()) {
     const OnnxTensor& content = stored.at(tensor.name());
     if (content.tensor.storage.view.size() <= largest_inlined_bytes) {

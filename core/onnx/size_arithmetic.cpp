@@ -32,6 +32,20 @@ std::vector<Source> sources_of(const Graph& graph) {
   return sources;
 }
 
+void mark_data_operands(const Node& node, Source source, const std::vector<Source>& sources,
+                        std::vector<bool>& is_data) {
+  for (const NamedArgument& named : node.arguments) {
+    std::vector<ValueId> values;
+    named.argument.collect_values(values);
+    for (const ValueId id : values) {
+      const bool is_size = node.is_size_arithmetic
+                               ? sources[id] == Source::Sizes
+                               : takes_sizes(named) && source != Source::Constants;
+      if (!is_size) is_data[id] = true;
+    }
+  }
+}
+
 // Marks the nodes whose results end up only as sizes. A weight's decoding keeps its own.
 void mark_by_use(Graph& graph, const std::vector<Source>& sources) {
   std::vector<bool> is_data(graph.values.size());
@@ -43,16 +57,7 @@ void mark_by_use(Graph& graph, const std::vector<Source>& sources) {
         (node.onnx && source != Source::Sample &&
          std::ranges::none_of(node.results, [&](ValueId id) { return is_data[id]; }));
     if (node.is_size_arithmetic && node.info.metatype != Metatype::Shape) continue;
-    for (const NamedArgument& named : node.arguments) {
-      std::vector<ValueId> values;
-      named.argument.collect_values(values);
-      for (const ValueId id : values) {
-        const bool is_size = node.is_size_arithmetic
-                                 ? sources[id] == Source::Sizes
-                                 : takes_sizes(named) && source != Source::Constants;
-        if (!is_size) is_data[id] = true;
-      }
-    }
+    mark_data_operands(node, source, sources, is_data);
     for (const Region* region : graph.regions_of(node)) {
       if (region->guard != none) is_data[region->guard] = true;
     }

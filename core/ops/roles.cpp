@@ -98,11 +98,11 @@ void find_weight_decoding(Graph& graph) {
       continue;
     }
     node.role = Role::WeightDecoding;
+    const bool gives_a_weight =
+        std::ranges::any_of(node.results, [&](ValueId id) { return uses[id].as_weight; });
     for (const ValueId operand : operands) {
       uses[operand].as_data |= node.onnx && !gives_only_weights;
-    }
-    if (std::ranges::any_of(node.results, [&](ValueId id) { return uses[id].as_weight; })) {
-      for (const ValueId operand : operands) uses[operand].as_weight = true;
+      uses[operand].as_weight |= gives_a_weight;
     }
   }
 }

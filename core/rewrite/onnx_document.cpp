@@ -36,7 +36,7 @@ void require_one_file(std::uintmax_t bytes, const std::string& name) {
 
 template <typename Item>
 void erase_items(google::protobuf::RepeatedPtrField<Item>& items, const auto& is_unwanted) {
-  items.erase(std::remove_if(items.begin(), items.end(), is_unwanted), items.end());
+  items.erase(std::ranges::remove_if(items, is_unwanted).begin(), items.end());
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ std::string owner_of(const std::string& key) { return key.substr(0, key.rfind('.
 
 Pt2Document::Pt2Document(const std::string& path) {
   const Bytes file = map_file(path);
-  ZipArchive archive(file);
+  const ZipArchive archive(file);
   root_ = find_pt2_folder(archive).value_or("");
   if (!archive.contains(root_ + program_entry) || !archive.contains(root_ + weights_entry)) {
     fail(

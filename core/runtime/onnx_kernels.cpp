@@ -24,7 +24,7 @@ bool is_floating(const c10::IValue& value) {
 
 // An operand of the float form. Levels that the file gives as plain integers are dequantized here.
 at::Tensor real_operand(const Node& node, const std::string& name, const TensorLookup& lookup) {
-  const at::Tensor tensor = lookup(node.operand(name));
+  at::Tensor tensor = lookup(node.operand(name));
   if (!tensor.defined()) fail("one of its inputs is no tensor");
   if (tensor.is_quantized()) return tensor.dequantize();
   const ValueId scale = node.operand(name + "_scale");
@@ -154,15 +154,16 @@ std::unordered_map<NodeId, std::string> bind_onnx_kernels(Graph& graph) {
       sessions = std::make_shared<OnnxSessions>(call.model.bytes, false, true);
     }
     std::vector<bool> is_named;
+    is_named.reserve(node.results.size());
     for (const ValueId result : node.results) {
       is_named.push_back(!graph.values[result].name.empty());
     }
     Kernel kernel{.run = [sessions, is_named](const Node& own, const ValueLookup& lookup) {
       return run_node(own, *sessions, lookup, is_named);
     }};
-    if (call.float_form) {
-      kernel.call = [in_float = sessions_of(call.float_form->model, false),
-                     inputs = call.float_form->model.inputs, is_named](Stack& stack) {
+    if (const FloatForm* form = call.float_form ? &*call.float_form : nullptr) {
+      kernel.call = [in_float = sessions_of(form->model, false), inputs = form->model.inputs,
+                     is_named](Stack& stack) {
         stack = in_result_order(in_float->run(inputs, stack), is_named);
       };
     }

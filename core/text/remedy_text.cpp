@@ -146,8 +146,7 @@ std::string finding_advice(const Finding& finding, const Structure& structure) {
                          ? "Try float16, which has more digits, or float32."
                          : "Run the model in float32.";
             }
-            return "Use more bits throughout, search for layers to leave in float with --target, "
-                   "or train with quantization.";
+            return "Repair the file, use more bits throughout, or train with quantization.";
           },
           [](const SizeEvidence&) -> std::string {
             return "If size matters, use a quantizer that covers this kind of layer.";

@@ -14,7 +14,7 @@ import onnxruntime as ort
 import torch
 import transformers
 
-from benchmarks import diagnosis, hub, program
+from benchmarks import diagnosis, efficientnet, hub, program
 from fixtures import onnx_files, recipes, schemes, truth
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -165,13 +165,13 @@ def minilm_onnx(folder):
     against_peers(model, *sentences(model, 3), folder, op_types_to_quantize=["MatMul", "Gemm"])
 
 
-def mobilenet_onnx(folder):
-    model, _ = hub.on_pictures("timm/mobilenetv3_small_100.lamb_in1k")
+def efficientnet_onnx(folder):
+    model = efficientnet.Builder().network()
     pictures = hub.crops(32, 160)
     against_peers(model, pictures[:24], pictures[24:], folder)
 
 
-MODELS = {f.__name__: f for f in (minilm, distilbert, smollm2, minilm_onnx, mobilenet_onnx)}
+MODELS = {f.__name__: f for f in (minilm, distilbert, smollm2, minilm_onnx, efficientnet_onnx)}
 
 if __name__ == "__main__":
     for name in sys.argv[2:] or MODELS:

@@ -29,7 +29,7 @@ class RecipeChart : public Chart {
 
   Range extent() const override {
     const auto [low, high] = std::ranges::minmax(recipe_.curve | std::views::transform(megabytes));
-    const double margin = std::max({(high - low) * 0.06, high * 0.002, 1e-6});
+    const double margin = std::max({(high - low) * 0.06, high * 0.02, 1e-6});
     return {low - margin, high + margin};
   }
 

@@ -67,7 +67,7 @@ class DiagnosisDialog : public FormDialog {
     form().setRowVisible(objective_, !metrics_.empty());
   }
 
-  const Metric* metric() const {
+  const Metric* chosen_metric() const {
     const int index = objective_->currentIndex();
     return index > 0 ? &metrics_[static_cast<std::size_t>(index) - 1] : nullptr;
   }
@@ -78,7 +78,7 @@ class DiagnosisDialog : public FormDialog {
 
   // The drop starts at half a point for a share, and otherwise at a quarter of the present drop.
   void show_target() {
-    const Metric* chosen = metric();
+    const Metric* chosen = chosen_metric();
     form().setRowVisible(target_, chosen == nullptr);
     form().setRowVisible(drop_, chosen != nullptr);
     if (chosen == nullptr) return;
@@ -92,7 +92,7 @@ class DiagnosisDialog : public FormDialog {
     RunOptions options{.depth = choice_in<Depth>(*depth_),
                        .sweep_limit = static_cast<std::size_t>(limit_->value())};
     if (whole_->isChecked()) options.modules = {module_};
-    if (const Metric* judged = metric()) {
+    if (const Metric* judged = chosen_metric()) {
       options.objective = {judged->output, judged->kind};
       if (searches_->isChecked()) {
         options.target_drop = drop_->value() / (is_share(judged->kind) ? 100 : 1);

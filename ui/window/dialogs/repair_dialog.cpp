@@ -5,6 +5,7 @@
 #include <QFormLayout>
 #include <QHeaderView>
 
+#include <magic_enum/magic_enum.hpp>
 #include "core/text/metric_text.h"
 #include "core/text/repair_text.h"
 #include "core/text/wording.h"
@@ -74,7 +75,7 @@ RepairDialog::RepairDialog(QWidget* parent, Workspace& workspace)
 
 QLayout* RepairDialog::make_choices() {
   const Comparison& comparison = workspace_.session.scene().outline().comparison();
-  aim_->addItems({"As good as it gets, up to 30 dB", "An output SQNR of at least"});
+  aim_->addItems({"Every step that is free, and others until 30 dB", "An output SQNR of at least"});
   for (const Metric& metric : comparison.measurements.metrics) {
     if (!metric.reference) continue;
     metrics_.push_back(metric);

@@ -72,7 +72,7 @@ ExamplesPanel::ExamplesPanel(Workspace& workspace)
   splitter->setSizes({600, 400});
   splitter->setChildrenCollapsible(false);
   setWidget(splitter);
-  for (RowsView* table : {examples, classes}) {
+  for (const RowsView* table : {examples, classes}) {
     connect(this, &QDockWidget::visibilityChanged, table, &RowsView::set_on_show);
   }
   connect(&thumbnails_, &Thumbnails::loaded, examples,

@@ -21,7 +21,6 @@ class SearchBox : public QWidget {
  public:
   SearchBox(Selection& selection, const Commands& commands, const QMenuBar& menus);
 
- protected:
   bool eventFilter(QObject* watched, QEvent* event) override;
 
  private:

@@ -16,7 +16,7 @@ constexpr int milliseconds_for_a_message = 8000;
 
 // A button for each panel of the drawer, shown while that panel has something to show.
 void add_drawer_buttons(QStatusBar& bar, const Workspace& workspace, DockedPanels& panels) {
-  for (Panel* panel : panels.drawer()) {
+  for (const Panel* panel : panels.drawer()) {
     auto* button = new QToolButton;
     button->setObjectName("open " + panel->objectName());
     button->setDefaultAction(panel->toggleViewAction());
