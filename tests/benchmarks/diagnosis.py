@@ -15,9 +15,8 @@ from pathlib import Path
 
 import torch
 import torchao.quantization as ao
-import transformers
 
-from benchmarks import hub, planted, program
+from benchmarks import hub, planted, program, scale
 from fixtures import faults, networks, recipes
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -119,15 +118,8 @@ def scaling(folder):
 
 
 def large(folder):
-    """A Llama of 1.1 billion random parameters in bfloat16, and its int8 form."""
-    sizes = {"hidden_size": 2048, "intermediate_size": 5632, "num_hidden_layers": 22}
-    config = transformers.LlamaConfig(**sizes, num_key_value_heads=4, use_cache=False)
-    model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
-    model, samples = networks.OnTokens(model), [(torch.randint(32000, (1, 16)),) for _ in range(2)]
-    paths = folder / "reference.pt2", folder / "candidate.pt2"
-    torch.export.save(torch.export.export(model, samples[0]), paths[0])
-    ao.quantize_(model, ao.Int8WeightOnlyConfig())
-    torch.export.save(torch.export.export(model, samples[0]), paths[1])
+    paths, samples = (folder / "reference.pt2", folder / "candidate.pt2"), networks.tokens(2)
+    scale.save_billion(*paths)
     inputs = recipes.save_samples(samples, folder / "inputs")
     seconds, _, megabytes = program.cost("compare", *paths, "--inputs", inputs, "--diagnose")
     print(f"1.1 billion parameters: {seconds:.0f} s, {megabytes:.0f} MB beyond the mapped files")

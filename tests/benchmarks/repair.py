@@ -101,6 +101,15 @@ def deployed_seconds(path, samples):
     return min(times)
 
 
+def by_nncf_alone(source, samples, is_transformer):
+    import nncf
+
+    kind = nncf.ModelType.TRANSFORMER if is_transformer else None
+    data = nncf.Dataset(onnx_files.feeds(source, samples))
+    onnx.save(nncf.quantize(onnx.load(source), data, model_type=kind), source.with_name("q.onnx"))
+    return source.with_name("q.onnx")
+
+
 def by_nncf(source, samples, is_transformer):
     """Its accuracy control, which is asked for 30 dB as a repair is."""
     import nncf
@@ -156,7 +165,8 @@ def against_peers(model, samples, fresh, folder, **options):
         row(
             f"Twinlens, {name}", lambda path=path, flags=flags: repair(files, path, *flags) and path
         )
-    row("NNCF", lambda: by_nncf(source, samples, bool(options)))
+    row("NNCF", lambda: by_nncf_alone(source, samples, bool(options)))
+    row("NNCF with accuracy control", lambda: by_nncf(source, samples, bool(options)))
 
 
 def minilm_onnx(folder):

@@ -53,19 +53,19 @@ def in_window(*arguments):
     return figures | {"first_picture_ms": round(figures["first_picture_ms"] - started)}
 
 
-def main(folder):
+def main(folder, names):
     folder.mkdir(parents=True, exist_ok=True)
     print("example", in_window())
-    for name in (*MODELS, "billion"):
+    for name in names or (*MODELS, "billion"):
         files = [folder / f"{name}_{side}.pt2" for side in ("reference", "candidate")]
         if not files[1].exists():
             save(name, *files) if name in MODELS else save_billion(*files)
         print(name, in_window(*files), flush=True)
         subprocess.run([CORE, *files], check=True)
     seconds, _, megabytes = program.cost("compare", *files)
-    print(f"billion: compared in {seconds:.1f} s, with {megabytes:.0f} MB beyond the mapped files")
+    print(f"{name}: compared in {seconds:.1f} s, with {megabytes:.0f} MB beyond the mapped files")
 
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])
