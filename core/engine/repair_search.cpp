@@ -134,10 +134,15 @@ class RepairSearch {
     const std::vector<Proposal> proposals =
         reaches_target() ? std::vector<Proposal>() : ranked_proposals(kind);
     std::span rest(proposals);
-    for (int step = 1; !rest.empty() && !reaches_target(); ++step) {
-      const std::size_t count = step == most_steps ? rest.size() : count_for(rest, 0.5);
-      try_or_split(kind, rest.first(count), step <= 2 ? 1 : 0);
-      rest = rest.subspan(count);
+    // A gain that is too small to tell from chance may show together with the next ones.
+    std::size_t waiting = 0;
+    for (int step = 1; waiting < rest.size() && !reaches_target(); ++step) {
+      const std::size_t count =
+          step == most_steps ? rest.size() : waiting + count_for(rest.subspan(waiting), 0.5);
+      const std::size_t steps = plans_.size();
+      try_or_split(kind, rest.first(count), 0);
+      waiting = plans_.size() == steps ? count : 0;
+      if (waiting == 0) rest = rest.subspan(count);
     }
     return gain_since(before);
   }

@@ -54,7 +54,9 @@ def diagnosis(reference, candidate, samples, folder):
     quick, full = (
         program.report(*words, flag)["candidates"][0] for flag in ("--diagnose", "--sensitivity")
     )
-    return quick | {"agrees": first_finding(quick) == first_finding(full)}
+    if not (agrees := first_finding(quick) == first_finding(full)):
+        print("differs:", first_finding(quick), first_finding(full), file=sys.stderr)
+    return quick | {"agrees": agrees}
 
 
 def first_finding(result):
@@ -98,11 +100,7 @@ def measure(name, folder, wanted=None):
                 path = recipes.save_model(fault.reference, samples[0], folder / "edited.pt2")
             result = diagnosis(path, fault.candidate, samples, folder)
             verdict = judge(result, fault.causes)
-            missed = (
-                []
-                if verdict["place and cause"] and result["agrees"]
-                else [fault.causes, *result["findings"][:2]]
-            )
+            missed = [] if verdict["place and cause"] else [fault.causes, *result["findings"][:2]]
             print(name, kind, json.dumps(missed), file=sys.stderr)
             yield kind, verdict
 

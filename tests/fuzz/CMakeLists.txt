@@ -1,5 +1,6 @@
 add_library(twinlens_parsers STATIC parsers.cpp json_mutation.cpp)
-target_link_libraries(twinlens_parsers PUBLIC twinlens_onnx twinlens_match twinlens_diagram)
+target_link_libraries(twinlens_parsers PUBLIC twinlens_onnx twinlens_match twinlens_diagram
+                      twinlens_report)
 target_compile_definitions(twinlens_parsers PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
 add_library(twinlens_fuzzer OBJECT fuzzer.cpp)
