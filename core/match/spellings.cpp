@@ -4,10 +4,10 @@
 #include <array>
 #include <map>
 
+#include <limits>
 #include "core/base/split.h"
 #include "core/graph/onnx_call.h"
 #include "core/match/grouping.h"
-#include <limits>
 
 namespace twinlens {
 namespace {
@@ -367,7 +367,9 @@ class Speller {
              node.info.canonical == "aten::chunk";
     });
     if (ours != theirs) {
-      apply([&](const MatchGraph& graph, NodeId id) { return slices_at(graph, id, crosses_formats_); });
+      apply([&](const MatchGraph& graph, NodeId id) {
+        return slices_at(graph, id, crosses_formats_);
+      });
     }
     return true;
   }

@@ -85,7 +85,9 @@ void GraphReader::describe_levels(Draft& draft, const OnnxOperator* known) {
 // Levels that a graph returns, or casts in order to compute with them, stay plain integers.
 void GraphReader::mark_as_levels(Draft& draft, Result result) {
   const auto [begin, end] = readers_.equal_range(draft.proto.output(0));
-  const auto casts = [](const auto& reader) { return reader.second->op_type().starts_with("Cast"); };
+  const auto casts = [](const auto& reader) {
+    return reader.second->op_type().starts_with("Cast");
+  };
   const auto is_returned = [&](const std::string& name) { return outputs_.contains(name); };
   if (std::ranges::any_of(draft.proto.output(), is_returned) || std::any_of(begin, end, casts) ||
       !is_byte(dtype_of(graph_.values[draft.node.results[0]]))) {

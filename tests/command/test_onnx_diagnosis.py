@@ -1,5 +1,6 @@
 """What-ifs, findings and recipes on ONNX files, held against files that are edited to match."""
 
+import dataclasses
 import runpy
 
 import numpy as np
@@ -84,6 +85,11 @@ QUANTIZERS = {
 def test_the_real_quantizer_gives_what_a_recipe_promises(twinlens, in_onnx, quantizer):
     network, quantize = QUANTIZERS[quantizer]
     net = in_onnx(network)
+    if network.startswith("bert"):
+        # Three samples give 36 logits, whose SQNR swings by a decibel from one grid to another.
+        samples = networks.tokens(32)
+        inputs = recipes.save_samples(samples, twinlens.folder / "inputs")
+        net = dataclasses.replace(net, samples=samples, inputs=inputs)
     path = quantize(net, name="before.onnx")
     target = sqnr(net, path) + 5
     arguments = ("--inputs", net.inputs, "--target", target, "--recipe", "recipe.py")
