@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <utility>
 #include "core/base/printable.h"
 #include "core/results/quantizer_names.h"
 #include "core/results/ranking.h"

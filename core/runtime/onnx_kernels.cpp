@@ -161,7 +161,7 @@ std::unordered_map<NodeId, std::string> bind_onnx_kernels(Graph& graph) {
     Kernel kernel{.run = [sessions, is_named](const Node& own, const ValueLookup& lookup) {
       return run_node(own, *sessions, lookup, is_named);
     }};
-    if (const FloatForm* form = call.float_form ? &*call.float_form : nullptr) {
+    if (const std::optional<FloatForm>& form = call.float_form) {
       kernel.call = [in_float = sessions_of(form->model, false), inputs = form->model.inputs,
                      is_named](Stack& stack) {
         stack = in_result_order(in_float->run(inputs, stack), is_named);
