@@ -29,5 +29,6 @@ def cost(*arguments):
             for key, size in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
                 peaks[key] = max(peaks[key], int(size) / 1000)
             time.sleep(0.02)
-    assert process.returncode in (0, 1)
+    falls_short = arguments[0] == "repair" and process.returncode == 1
+    assert process.returncode == 0 or falls_short
     return time.perf_counter() - start, *peaks.values()
