@@ -398,16 +398,13 @@ void describe(CLI::App& app, InspectCommand& command) {
 int dispatch(int count, const char* const* arguments) {
   CLI::App app(
       "Twinlens shows a PyTorch or ONNX model beside its quantized or edited copies, and where "
-      "they "
-      "differ.",
+      "they differ.",
       "twinlens");
   app.set_version_flag("--version", "Twinlens " TWINLENS_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
       "Exit codes: 0 done, 1 past --fail-under or --max-drop, short of a repair's target, or a "
-      "difference found, 2 bad usage "
-      "or a bad file, "
-      "3 ran only in part.");
+      "difference found, 2 bad usage or a bad file, 3 ran only in part.");
 
   WindowCommand window;
   CompareCommand compare;

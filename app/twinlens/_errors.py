@@ -9,6 +9,10 @@ class ProgramNotFoundError(TwinlensError):
     """The `twinlens` program is not installed, or not where it is looked for."""
 
 
+class ProgramKilledError(TwinlensError):
+    """A signal stopped the program, so another run may succeed."""
+
+
 class SaveError(TwinlensError):
     """A model or a sample could not be saved for the program."""
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from twinlens._errors import ProgramNotFoundError, TwinlensError
+from twinlens._errors import ProgramKilledError, ProgramNotFoundError, TwinlensError
 
 PROGRESS = re.compile(r"progress: (.*?)(?: \((\d+)%\))?$")
 RESULT_CODES = (0, 1, 3)
@@ -95,5 +95,6 @@ def run_program(arguments: Sequence[str], listener: Listener | None = None) -> O
             f"The program was stopped by signal {-code}; it may have run out of memory."
         )
     if code not in RESULT_CODES:
-        raise TwinlensError("\n".join(messages).removeprefix("twinlens: "))
+        kind = ProgramKilledError if code < 0 else TwinlensError
+        raise kind("\n".join(messages).removeprefix("twinlens: "))
     return Outcome(code, text, messages)

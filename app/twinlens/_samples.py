@@ -67,17 +67,21 @@ def ends_with_labels(items: tuple[Any, ...], forward: inspect.Signature | None) 
     return is_flat or (len(items) > len(positional) and not takes_any)
 
 
+def labels_in(item: Mapping[str, Any]) -> Any:
+    return next((item[key] for key in LABEL_KEYS if key in item), None)
+
+
 def call_of_mapping(item: Mapping[str, Any], forward: inspect.Signature | None) -> Call:
-    labels = next((item[key] for key in LABEL_KEYS if key in item), None)
+    labels = labels_in(item)
     kwargs = {key: value for key, value in item.items() if key not in LABEL_KEYS}
+    arrays = {key: value for key, value in kwargs.items() if is_array(value)}
     if forward is None:
-        return Call((), {key: value for key, value in kwargs.items() if is_array(value)}, labels)
+        return Call((), arrays, labels)
     if known := {key: value for key, value in kwargs.items() if key in forward.parameters}:
         return Call((), known, labels)
     if any(each.kind is each.VAR_KEYWORD for each in forward.parameters.values()):
-        return Call((), {key: value for key, value in kwargs.items() if is_array(value)}, labels)
-    arrays = [value for value in kwargs.values() if is_array(value)]
-    return Call((arrays[0] if len(arrays) == 1 else kwargs,), {}, labels)
+        return Call((), arrays, labels)
+    return Call(tuple(arrays.values()) if len(arrays) == 1 else (kwargs,), {}, labels)
 
 
 def call_of(item: Any, forward: inspect.Signature | None) -> Call:
@@ -101,7 +105,7 @@ def tokenized(items: Iterable[Any], tokenizer: Any, for_torch: bool) -> Iterator
         for item in items:
             if isinstance(item, Mapping):
                 text = next(item[key] for key in ("text", "sentence") if key in item)
-                item = (text, next((item[key] for key in LABEL_KEYS if key in item), None))
+                item = (text, labels_in(item))
             is_pair = not isinstance(item, str) and not isinstance(item[-1], str)
             texts, labels = item if is_pair else (item, None)
             if isinstance(texts, str):

@@ -7,7 +7,7 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any
 
-from twinlens._errors import TwinlensError
+from twinlens._errors import ProgramKilledError, TwinlensError
 from twinlens._program import Listener, run_program
 
 USUAL_SHARDS = 8
@@ -57,6 +57,10 @@ def usual_shard_count(executor: Any, samples: int) -> int:
     return min(count, samples or count)
 
 
+def is_refusal(error: Exception) -> bool:
+    return isinstance(error, TwinlensError) and not isinstance(error, ProgramKilledError)
+
+
 def finished_parts(
     executor: Any, arguments: Sequence[str], count: int
 ) -> Generator[tuple[int, str], None, None]:
@@ -76,8 +80,7 @@ def finished_parts(
                 try:
                     part = running.pop(index).result()
                 except Exception as error:
-                    is_refusal = isinstance(error, TwinlensError) and "by signal" not in str(error)
-                    if is_refusal or tries[index] == TRIES:
+                    if is_refusal(error) or tries[index] == TRIES:
                         raise
                     tries[index] += 1
                     running[index] = submit(index)

@@ -10,7 +10,7 @@ namespace twinlens {
 // What a repair may do, and what it is to reach.
 struct RepairOptions {
   // Its samples, candidate, objective, targets, threads and interruption count. Its `sweep_limit`
-  // is the most samples to fit to, and the most to choose by.
+  // is the most samples to choose by; twice as many are fitted to.
   RunOptions run;
   std::optional<std::uint64_t> max_bytes;  // Of the weights.
   std::set<RepairKind> kinds;              // Empty for all.

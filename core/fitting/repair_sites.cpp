@@ -118,8 +118,7 @@ void RepairSites::add_layer(std::size_t index, const SubgraphPair& pair) {
                                      first_activation(reference, node)};
   if (pair.metatype == Metatype::Convolution && operand->transposed_groups == 0) {
     site.axis = 1;
-    const Argument* groups = node.argument("groups");
-    site.groups = static_cast<std::int64_t>(groups != nullptr ? groups->number().value_or(1) : 1);
+    site.groups = static_cast<std::int64_t>(node.number("groups", 1));
   } else if ((pair.metatype == Metatype::Linear || pair.metatype == Metatype::Matmul) &&
              ours.dim() == 2) {
     site.axis = -1;

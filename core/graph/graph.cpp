@@ -24,6 +24,11 @@ const Argument* Node::argument(std::string_view argument_name) const {
   return found == arguments.end() ? nullptr : &found->argument;
 }
 
+double Node::number(std::string_view argument_name, double otherwise) const {
+  const Argument* given = argument(argument_name);
+  return given != nullptr ? given->number().value_or(otherwise) : otherwise;
+}
+
 ValueId Node::operand(std::string_view argument_name) const {
   const Argument* found = argument(argument_name);
   return found == nullptr ? none : found->value();
@@ -132,6 +137,10 @@ void Graph::add_output(ValueId value, std::string name, bool is_number) {
   output_slots.insert(
       output_slots.begin() + place,
       {std::move(name), static_cast<std::size_t>(is_number ? place - tensors : place), is_number});
+}
+
+const Node* Graph::producer_of(ValueId value) const {
+  return value == none || values[value].producer == none ? nullptr : &nodes[values[value].producer];
 }
 
 std::size_t Graph::count_tensor_outputs() const {

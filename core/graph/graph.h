@@ -159,6 +159,8 @@ struct Node {
 
   // The argument with this name, or null if there is none.
   const Argument* argument(std::string_view argument_name) const;
+  // The number passed as the named argument, or `otherwise` if there is none.
+  double number(std::string_view argument_name, double otherwise) const;
   // The value passed as the named argument; `none` if the argument is missing, a literal or a list.
   ValueId operand(std::string_view argument_name) const;
   // Every value that the arguments refer to, in order and with repeats.
@@ -247,6 +249,9 @@ struct Graph {
   ValueId add_input(Value value);
   // Adds an output after the others of its kind.
   void add_output(ValueId value, std::string name = {}, bool is_number = false);
+
+  // The node that gives the value; null for a stored value, and for `none`.
+  const Node* producer_of(ValueId value) const;
 
   // How many of the outputs are tensors.
   std::size_t count_tensor_outputs() const;

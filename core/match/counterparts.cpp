@@ -9,10 +9,9 @@ namespace {
 // The factor that a node multiplies its one tensor by; 1 for any other node.
 double factor_of(const Node& node) {
   const bool is_product = node.op == "com.microsoft::FusedMatMul";
-  const Argument* factor = node.argument(is_product ? "alpha" : "other");
   const bool scales =
       is_product || node.info.canonical == "aten::mul" || node.info.canonical == "aten::div";
-  return scales && factor != nullptr ? factor->number().value_or(1) : 1;
+  return scales ? node.number(is_product ? "alpha" : "other", 1) : 1;
 }
 
 }  // namespace

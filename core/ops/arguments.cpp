@@ -256,10 +256,8 @@ std::optional<WeightOperand> main_weight(const Graph& graph, const Node& node) {
     const bool transposed =
         node.op.find("::conv_transpose") != std::string::npos || is_set(node, "transposed");
     if (transposed && rank > 1) {
-      const Argument* groups = node.argument("groups");
       weight.channel_axis = 1;
-      weight.transposed_groups =
-          static_cast<std::int64_t>(groups != nullptr ? groups->number().value_or(1) : 1);
+      weight.transposed_groups = static_cast<std::int64_t>(node.number("groups", 1));
     }
     return weight;
   }

@@ -9,16 +9,11 @@ namespace {
 // Quantizers spell the rounding before a product, and the scaling after it, in fewer operators.
 constexpr std::size_t most_steps_to_scale = 32;
 
-const Node* producer_of(const Graph& graph, ValueId id) {
-  const NodeId producer = graph.values[id].producer;
-  return producer == none ? nullptr : &graph.nodes[producer];
-}
-
 // The value before any casts and reshapes.
 ValueId before_moves(const Graph& graph, ValueId id) {
-  for (const Node* node = producer_of(graph, id);
+  for (const Node* node = graph.producer_of(id);
        node != nullptr && node->info.only_moves_data() && !node->operands().empty();
-       node = producer_of(graph, id)) {
+       node = graph.producer_of(id)) {
     id = node->operands()[0];
   }
   return id;
@@ -30,7 +25,7 @@ void add_factors(const Graph& graph, ValueId id, std::vector<ValueId>& factors) 
   for (std::size_t steps = 0; !open.empty() && steps < most_steps_to_scale; ++steps) {
     const ValueId factor = before_moves(graph, open.back());
     open.pop_back();
-    const Node* node = producer_of(graph, factor);
+    const Node* node = graph.producer_of(factor);
     if (node != nullptr && node->info.canonical == "aten::mul") {
       std::ranges::copy(node->operands(), std::back_inserter(open));
     } else {
@@ -76,7 +71,7 @@ std::set<ValueId> values_behind(const Graph& graph, ValueId input) {
   std::set<ValueId> seen{input};
   std::vector<ValueId> queue{input};
   for (std::size_t at = 0; at < queue.size() && at < most_steps_to_scale; ++at) {
-    const Node* node = producer_of(graph, queue[at]);
+    const Node* node = graph.producer_of(queue[at]);
     if (node == nullptr ||
         (!node->info.only_moves_data() && node->info.metatype != Metatype::Quantize &&
          node->info.metatype != Metatype::Arithmetic)) {

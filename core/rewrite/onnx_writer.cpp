@@ -18,17 +18,16 @@ using Types = onnx::TensorProto;
 constexpr std::int64_t first_opset_with_axes = 13;
 constexpr std::int64_t first_opset_with_16_bits = 21;
 
-std::int64_t integer_in(const Node& node, std::string_view name) {
-  const Argument* argument = node.argument(name);
-  return static_cast<std::int64_t>(argument != nullptr ? argument->number().value_or(0) : 0);
+std::int64_t integer_in(const Node& node, std::string_view name, double otherwise = 0) {
+  return static_cast<std::int64_t>(node.number(name, otherwise));
 }
 
 bool is_dequantize(const Node& node) { return node.op.ends_with("::DequantizeLinear"); }
 
 // Where a layer's weight is stored.
 struct StoredWeight {
-  const Node* decoder =
-      nullptr;  // A DequantizeLinear, or what the reader made for an integer operator.
+  // A DequantizeLinear, or what the reader made for an integer operator.
+  const Node* decoder = nullptr;
   ValueId levels = none;
   ValueId scale = none;
   ValueId zero_point = none;
@@ -50,9 +49,9 @@ class OnnxWriter : public ModelWriter {
 
   // ONNX Runtime runs these in integers only if their result is quantized at once.
   bool can_scale_before(const Quantizer& quantizer) const override {
-    const NodeId producer = graph_.values[quantizer.input].producer;
-    if (producer == none || quantizer.is_dynamic) return true;
-    const Metatype type = graph_.nodes[producer].info.metatype;
+    const Node* producer = graph_.producer_of(quantizer.input);
+    if (producer == nullptr || quantizer.is_dynamic) return true;
+    const Metatype type = producer->info.metatype;
     return type != Metatype::Convolution && type != Metatype::Linear && type != Metatype::Matmul &&
            type != Metatype::Pooling && type != Metatype::Arithmetic;
   }
@@ -103,12 +102,6 @@ class OnnxWriter : public ModelWriter {
   }
   at::Tensor tensor_of(ValueId id) const { return view_of(candidate_.model.state.at(id)); }
 
-  const Node* producer_of(ValueId id) const {
-    return id == none || graph_.values[id].producer == none
-               ? nullptr
-               : &graph_.nodes[graph_.values[id].producer];
-  }
-
   // The only node that reads this one's result, if it is that operator.
   const Node* only_reader(const Node* node, std::string_view op) const {
     if (node == nullptr || readers_[node->results[0]].size() != 1) return nullptr;
@@ -118,7 +111,7 @@ class OnnxWriter : public ModelWriter {
 
   // The multiplication that turns a MatMulInteger's sums into real values.
   const Node* rescaling_of(const Node& layer) const {
-    const Node* input = producer_of(layer.operand("input"));
+    const Node* input = graph_.producer_of(layer.operand("input"));
     return layer.op == "onnx::MatMulInteger" && input != nullptr &&
                    input->op == "onnx::DynamicQuantizeLinear"
                ? only_reader(only_reader(&layer, "onnx::Cast"), "onnx::Mul")
@@ -128,7 +121,7 @@ class OnnxWriter : public ModelWriter {
   StoredWeight weight_of(NodeId layer) const {
     const WeightOperand operand =
         main_weight(graph_, graph_.nodes[layer]).value_or(WeightOperand());
-    const Node* decoder = producer_of(operand.value);
+    const Node* decoder = graph_.producer_of(operand.value);
     if (decoder == nullptr ||
         (!is_dequantize(*decoder) && decoder->op != "twinlens::dequantize_axis" &&
          decoder->op != "twinlens::dequantize_blocks")) {
@@ -139,7 +132,7 @@ class OnnxWriter : public ModelWriter {
   }
 
   std::optional<WeightFormat> block_format(const Node& layer, const StoredWeight& stored) const {
-    const std::int64_t bits = layer.argument("bits") != nullptr ? integer_in(layer, "bits") : 4;
+    const std::int64_t bits = integer_in(layer, "bits", 4);
     WeightFormat format{0, bits == 4 ? 15.0 : 255.0};
     format.group = integer_in(layer, "block_size");
     if ((bits != 4 && bits != 8) || format.group <= 0 ||
@@ -308,7 +301,7 @@ class OnnxWriter : public ModelWriter {
   // The scale of a layer's integer sums, which an int32 bias must have. Undefined where the layer
   // does not compute in integers.
   at::Tensor scale_of_sums(NodeId id, const NewQuantizer* input, const NewWeight* weight) const {
-    const Node* source = producer_of(graph_.nodes[id].operand("input"));
+    const Node* source = graph_.producer_of(graph_.nodes[id].operand("input"));
     const ValueId weight_scale = weight_of(id).scale;
     if (source == nullptr || !is_dequantize(*source) || !is_initializer(source->operand("scale")) ||
         !is_initializer(weight_scale) || (input != nullptr && input->is_removed) ||
@@ -327,7 +320,7 @@ class OnnxWriter : public ModelWriter {
                   const NewQuantizer* input, Interpreter& constants) const {
     const Node& layer = graph_.nodes[id];
     const ValueId old = layer.operand("bias");
-    const Node* decoder = producer_of(old);
+    const Node* decoder = graph_.producer_of(old);
     const bool has_levels = decoder != nullptr && is_dequantize(*decoder) &&
                             type_of(decoder->operands()[0]) == Types::INT32;
     const NewWeight* weight = edits.weights.contains(id) ? &edits.weights.at(id) : nullptr;

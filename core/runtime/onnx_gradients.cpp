@@ -10,6 +10,7 @@
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/convolution.h>
 #include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/where.h>
 #include <c10/core/GradMode.h>
 
@@ -17,7 +18,6 @@
 #include <map>
 #include <numeric>
 
-#include <ATen/ops/tensor.h>
 #include "core/base/error.h"
 
 namespace twinlens {
@@ -52,19 +52,15 @@ struct Call {
     return list != nullptr ? literal : literal[0];
   }
 
-  double number(std::string_view name, double otherwise) const {
-    const Argument* argument = node.argument(name);
-    return argument != nullptr ? argument->number().value_or(otherwise) : otherwise;
-  }
-
   // A list, where one number stands for `count` equal ones.
   Sizes sizes(std::string_view name, std::int64_t count, double otherwise) const {
     const Argument* argument = node.argument(name);
     const auto* list = argument != nullptr ? argument->get<Argument::List>() : nullptr;
     Sizes sizes(list != nullptr ? list->size() : static_cast<std::size_t>(count));
     for (std::size_t at = 0; at < sizes.size(); ++at) {
-      sizes[at] = static_cast<std::int64_t>(
-          list != nullptr ? (*list)[at].number().value_or(otherwise) : number(name, otherwise));
+      sizes[at] =
+          static_cast<std::int64_t>(list != nullptr ? (*list)[at].number().value_or(otherwise)
+                                                    : node.number(name, otherwise));
     }
     return sizes;
   }
@@ -151,7 +147,8 @@ at::Tensor convolution(const Call& call) {
     padding.assign(stride.size(), 0);
   }
   return at::convolution(x, call[1], call[2], stride, padding, dilation, false,
-                         Sizes(stride.size()), static_cast<std::int64_t>(call.number("groups", 1)));
+                         Sizes(stride.size()),
+                         static_cast<std::int64_t>(call.node.number("groups", 1)));
 }
 
 at::Tensor transposed_convolution(const Call& call) {
@@ -160,15 +157,15 @@ at::Tensor transposed_convolution(const Call& call) {
       at::convolution(call[0], call[1], call[2], call.sizes("stride", axes, 1),
                       call.sizes("padding", axes, 0), call.sizes("dilation", axes, 1), true,
                       call.sizes("output_padding", axes, 0),
-                      static_cast<std::int64_t>(call.number("groups", 1))),
+                      static_cast<std::int64_t>(call.node.number("groups", 1))),
       call.result());
 }
 
 at::Tensor gemm(const Call& call) {
-  const at::Tensor product = (call.number("transA", 0) != 0 ? call[0].t() : call[0])
-                                 .mm(call.number("transB", 0) != 0 ? call[1].t() : call[1])
-                                 .mul(call.number("alpha", 1));
-  return call[2].defined() ? product.add(call[2], call.number("beta", 1)) : product;
+  const at::Tensor product = (call.node.number("transA", 0) != 0 ? call[0].t() : call[0])
+                                 .mm(call.node.number("transB", 0) != 0 ? call[1].t() : call[1])
+                                 .mul(call.node.number("alpha", 1));
+  return call[2].defined() ? product.add(call[2], call.node.number("beta", 1)) : product;
 }
 
 // Averages over the areas of the result, which is near enough for a ranking.
@@ -207,14 +204,15 @@ at::Tensor normalisation(const Call& call) {
   const bool by_instance = call.node.op == "onnx::InstanceNormalization";
   const bool is_centred = by_instance || call.node.op == "onnx::LayerNormalization";
   const Sizes axes =
-      axes_from(by_instance ? 2 : static_cast<std::int64_t>(call.number("dim", -1)), call[0]);
+      axes_from(by_instance ? 2 : static_cast<std::int64_t>(call.node.number("dim", -1)), call[0]);
   const at::Tensor x = is_centred ? call[0].sub(call[0].mean(axes, true)) : call[0];
-  const at::Tensor unit = x.mul(x.square().mean(axes, true).add(call.number("eps", 1e-5)).rsqrt());
+  const at::Tensor unit =
+      x.mul(x.square().mean(axes, true).add(call.node.number("eps", 1e-5)).rsqrt());
   return with_gradient_of(unit.mul(by_instance ? per_channel(call[1], x) : call[1]), call.result());
 }
 
 at::Tensor batch_norm(const Call& call) {
-  const at::Tensor gains = call[1].mul(call[4].add(call.number("eps", 1e-5)).rsqrt());
+  const at::Tensor gains = call[1].mul(call[4].add(call.node.number("eps", 1e-5)).rsqrt());
   return with_gradient_of(call[0].mul(per_channel(gains, call[0])), call.result());
 }
 
@@ -235,7 +233,7 @@ at::Tensor reduction(const Call& call) {
 }
 
 at::Tensor softmax(const Call& call) {
-  const auto axis = static_cast<std::int64_t>(call.number("dim", -1));
+  const auto axis = static_cast<std::int64_t>(call.node.number("dim", -1));
   return with_gradient_of(
       call.node.op == "onnx::Softmax" ? call[0].softmax(axis) : call[0].log_softmax(axis),
       call.result());

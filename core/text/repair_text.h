@@ -11,7 +11,7 @@ namespace twinlens {
 // What a kind does, to follow "Trying": "new ranges".
 std::string kind_phrase(RepairKind kind);
 
-// How the written file does: "fixed.pt2 has 41.2 dB, where the candidate has 10.2 dB".
+// How the written file does: "fixed.pt2 takes the output from 10.2 dB to 41.2 dB".
 std::string repair_headline(const Repair& repair);
 
 // The sentences that follow the headline: the metrics, the size, the targets and the samples.

@@ -6,6 +6,7 @@
 #include "core/text/key_figures.h"
 #include "core/text/metric_text.h"
 #include "ui/paint/text.h"
+#include "ui/window/dialogs/drop_field.h"
 #include "ui/window/dialogs/form_dialog.h"
 #include "ui/window/dialogs/questions.h"
 
@@ -23,8 +24,8 @@ class DiagnosisDialog : public FormDialog {
                         ? "This ends the what-if, and diagnoses the unchanged candidate. "
                         : "") +
             "Each choice includes those above it. The last two rerun the model for every "
-            "quantizer, which "
-            "takes long and gives the same findings. A recipe is checked on the samples beyond the "
+            "quantizer, which takes long and seldom changes the findings. A recipe is checked on "
+            "the samples beyond the "
             "limit.");
     add("&Measure:", "depth_of_diagnosis", depth_);
     add_choice(*depth_, "The error that each pair makes itself", Depth::Local);
@@ -76,16 +77,11 @@ class DiagnosisDialog : public FormDialog {
     for (QWidget* field : {target_, drop_}) field->setEnabled(searches_->isChecked());
   }
 
-  // The drop starts at half a point for a share, and otherwise at a quarter of the present drop.
   void show_target() {
     const Metric* chosen = chosen_metric();
     form().setRowVisible(target_, chosen == nullptr);
     form().setRowVisible(drop_, chosen != nullptr);
-    if (chosen == nullptr) return;
-    const bool in_points = is_share(chosen->kind);
-    drop_->setDecimals(in_points ? 2 : 5);
-    drop_->setSuffix(in_points ? " points" : "");
-    drop_->setValue(in_points ? 0.5 : std::abs(chosen->change.value_or(0)) / 4);
+    if (chosen != nullptr) show_drop(*drop_, *chosen);
   }
 
   RunOptions chosen() const {
@@ -94,9 +90,7 @@ class DiagnosisDialog : public FormDialog {
     if (whole_->isChecked()) options.modules = {module_};
     if (const Metric* judged = chosen_metric()) {
       options.objective = {judged->output, judged->kind};
-      if (searches_->isChecked()) {
-        options.target_drop = drop_->value() / (is_share(judged->kind) ? 100 : 1);
-      }
+      if (searches_->isChecked()) options.target_drop = drop_in(*drop_, *judged);
     } else if (searches_->isChecked()) {
       options.target_db = target_->value();
     }

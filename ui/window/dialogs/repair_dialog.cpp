@@ -10,6 +10,7 @@
 #include "core/text/repair_text.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
+#include "ui/window/dialogs/drop_field.h"
 #include "ui/window/dialogs/repair_curve.h"
 
 namespace twinlens {
@@ -22,8 +23,7 @@ constexpr int first_metric_aim = 2;
 
 constexpr const char* introduction =
     "A repair writes a better quantized file, and leaves the candidate as it is. It fits changes "
-    "to "
-    "some samples, keeps those that help on others, and checks the saved file on the rest.";
+    "to some samples, keeps those that help on others, and checks the saved file on the rest.";
 
 }  // namespace
 
@@ -70,7 +70,7 @@ RepairDialog::RepairDialog(QWidget* parent, Workspace& workspace)
     bar_->setValue(static_cast<int>(100 * fraction));
   });
   show_target();
-  show_state();
+  show_repair({});
 }
 
 QLayout* RepairDialog::make_choices() {
@@ -81,6 +81,7 @@ QLayout* RepairDialog::make_choices() {
     metrics_.push_back(metric);
     aim_->addItem(plain(metric_title(metric, comparison.structure) + " worse by at most"));
   }
+  target_->setRange(0, 1e9);
   size_->setRange(0, 1e7);
   size_->setSuffix(" MB");
   size_->setSpecialValueText("Automatic");
@@ -121,34 +122,29 @@ QLayout* RepairDialog::make_buttons() {
 }
 
 void RepairDialog::show_target() {
-  const int aim = aim_->currentIndex();
-  target_->setVisible(aim != best_aim);
-  const Metric* metric = aim >= first_metric_aim
-                             ? &metrics_[static_cast<std::size_t>(aim - first_metric_aim)]
-                             : nullptr;
-  target_->setRange(0, 1e9);
-  if (metric == nullptr) {
-    target_->setDecimals(1);
-    target_->setSuffix(" dB");
-    target_->setValue(30);
+  target_->setVisible(aim_->currentIndex() != best_aim);
+  if (const Metric* metric = chosen_metric()) {
+    show_drop(*target_, *metric);
     return;
   }
-  const bool in_points = is_share(metric->kind);
-  target_->setDecimals(in_points ? 2 : 5);
-  target_->setSuffix(in_points ? " points" : "");
-  target_->setValue(in_points ? 0.5 : std::abs(metric->change.value_or(0)) / 4);
+  target_->setDecimals(1);
+  target_->setSuffix(" dB");
+  target_->setValue(usual_repair_aim_db);
+}
+
+const Metric* RepairDialog::chosen_metric() const {
+  const int index = aim_->currentIndex() - first_metric_aim;
+  return index < 0 ? nullptr : &metrics_[static_cast<std::size_t>(index)];
 }
 
 RepairOptions RepairDialog::chosen() const {
   RepairOptions options{{.samples = workspace_.models.samples(),
                          .candidate = candidate_,
                          .threads = workspace_.models.setup().options.threads}};
-  const int aim = aim_->currentIndex();
-  if (aim == sqnr_aim) options.run.target_db = target_->value();
-  if (aim >= first_metric_aim) {
-    const Metric& metric = metrics_[static_cast<std::size_t>(aim - first_metric_aim)];
-    options.run.objective = {metric.output, metric.kind};
-    options.run.target_drop = target_->value() / (is_share(metric.kind) ? 100 : 1);
+  if (aim_->currentIndex() == sqnr_aim) options.run.target_db = target_->value();
+  if (const Metric* metric = chosen_metric()) {
+    options.run.objective = {metric->output, metric->kind};
+    options.run.target_drop = drop_in(*target_, *metric);
   }
   if (size_->value() > 0) options.max_bytes = static_cast<std::uint64_t>(size_->value() * 1e6);
   for (const RepairKind kind : magic_enum::enum_values<RepairKind>()) options.kinds.insert(kind);
@@ -232,7 +228,6 @@ void RepairDialog::show_state() {
   for (QWidget* part : std::initializer_list<QWidget*>{curve_, steps_}) {
     part->setEnabled(!repair_.curve.empty());
   }
-  if (steps_->columnCount() == 1) show_repair({});
 }
 
 void RepairDialog::ask_where_to_save() {

@@ -28,6 +28,7 @@ class RepairDialog : public QDialog {
   QLayout* make_choices();
   QLayout* make_buttons();
   void show_target();
+  const Metric* chosen_metric() const;
   RepairOptions chosen() const;
   void start_or_stop();
   void show_repair(const Repair& repair);
@@ -53,8 +54,8 @@ class RepairDialog : public QDialog {
   QProgressBar* bar_ = new QProgressBar;
   QPushButton* start_ = new QPushButton;
   QPushButton* save_ = new QPushButton("Sa&ve…");
-  JobRunner jobs_{
-      nullptr};  // It comes last, so that a job stops before anything else is destroyed.
+  // It comes last, so that a job stops before anything else is destroyed.
+  JobRunner jobs_{nullptr};
 };
 
 }  // namespace twinlens
