@@ -1,4 +1,5 @@
-// Seeded random actions, many of them in the middle of a job. TWINLENS_WALK says how many.
+// Seeded random actions, many of them in the middle of a job. TWINLENS_WALK says how many, and
+// TWINLENS_SEED which.
 #include <QtWidgets>
 
 #include "tests/ui/driver.h"
@@ -79,7 +80,7 @@ class Walker {
   }
 
   Driver& user_;
-  QRandomGenerator random_{1};
+  QRandomGenerator random_{static_cast<quint32>(qEnvironmentVariableIntValue("TWINLENS_SEED")) + 1};
 };
 
 class RandomWalkTest : public QObject {

@@ -168,9 +168,9 @@ void RowsView::keyPressEvent(QKeyEvent* event) {
 
 void RowsView::follow_session() {
   is_stale_ = !is_on_show_;
+  widths_.clear();  // Setting the rows may resize the view, which then fits its columns.
   rows_->set_rows(is_stale_ ? Rows() : make_rows_(session_.scene().outline()));
   const Rows& rows = rows_->rows();
-  widths_.clear();
   verticalHeader()->setDefaultSectionSize(std::max(fontMetrics().height() + 2, rows.picture_side) +
                                           4);
   if (rows.columns.empty()) return;
