@@ -41,7 +41,15 @@ struct Files {
   std::string objective;
   std::string target_drop;
 
+  // Each adds a candidate, with the graph of the last model.
+  std::vector<std::filesystem::path> recorded;
+  std::string runtime;
+  std::vector<std::string> simulated;
+
   bool runs() const;
+  std::vector<Deployment> deployments() const;
+  // The models' paths, with the last one again for each deployment.
+  std::vector<std::filesystem::path> paths() const;
   // Loads the libraries too.
   StudyOptions study_options() const;
   RunOptions run_options() const;
@@ -67,6 +75,7 @@ struct CompareCommand {
   Files files;
   Outcome outcome;
   std::string shard;  // "K/N"
+  std::filesystem::path reproducer;
 };
 
 struct MergeCommand {

@@ -9,6 +9,7 @@
 #include "core/base/output_path.h"
 #include "core/diagnose/objective.h"
 #include "core/engine/study.h"
+#include "core/text/deployment_text.h"
 #include "core/text/output_text.h"
 #include "core/text/pair_table.h"
 #include "core/text/terminal.h"
@@ -52,7 +53,8 @@ void check_recipes(const Outcome& outcome, std::size_t candidates, bool has_targ
     if (candidates > 1 || (path.extension() != ".json" && path.extension() != ".py")) {
       fail("{}: a recipe is a .json or a .py file, for one candidate.", path.string());
     }
-    if (!has_target) fail("--recipe requires --target or --target-drop. Add one of them.");
+    if (!has_target)
+      fail("--recipe requires --target, --target-drop or --simulate. Add one of them.");
   }
 }
 
@@ -87,6 +89,18 @@ int deliver(const Report& report, const Outcome& outcome) {
   return failures.empty() && !falls_short ? Done : BelowThreshold;
 }
 
+void write_reproducer(const Study& study, const Report& report, const std::filesystem::path& folder,
+                      const Progress& progress) {
+  for (std::size_t at = 0; at < report.candidates.size(); ++at) {
+    if (const std::optional<std::size_t> finding = first_reproducible(report.candidates[at])) {
+      study.write_reproducer(folder, report, at, *finding, progress);
+      print_message("Wrote the reproducer to " + folder.string());
+      return;
+    }
+  }
+  print_message("No stretch is to blame, so no reproducer was written.");
+}
+
 Shard parse_shard(const std::string& text) {
   const std::size_t slash = text.find('/');
   const auto index = parse_number<std::size_t>(text.substr(0, slash));
@@ -103,6 +117,19 @@ Shard parse_shard(const std::string& text) {
 int execute(const CompareCommand& command) {
   const Files& files = command.files;
   const Outcome& outcome = command.outcome;
+  const std::vector<std::filesystem::path> paths = files.paths();
+  if (paths.size() < 2) {
+    fail(
+        "{}: there is nothing to compare it with. Name a candidate after it, or add --recorded, "
+        "--runtime or --simulate.",
+        paths[0].string());
+  }
+  if (!command.reproducer.empty()) {
+    if (files.recorded.empty() && files.runtime.empty()) {
+      fail("--reproducer requires --recorded or --runtime. Add one of them.");
+    }
+    check_reproducer_folder(command.reproducer);
+  }
   const std::vector<std::filesystem::path> outputs = outputs_of(outcome);
   files.check_outputs(outputs);
   if (!files.pairs.empty()) {
@@ -113,7 +140,7 @@ int execute(const CompareCommand& command) {
     }
   }
   RunOptions options = files.run_options();
-  check_recipes(outcome, files.models.size() - 1, options.has_target());
+  check_recipes(outcome, paths.size() - 1, options.has_target() || !files.simulated.empty());
   for (const MetricLimit& limit : limits_of(outcome)) {
     require_metric(options.samples.metrics, limit.metric);
   }
@@ -126,8 +153,11 @@ int execute(const CompareCommand& command) {
     return Done;
   }
   options.is_interrupted = poll_interrupt;
-  return deliver(Study(files.models, files.study_options(), progress).run(options, progress),
-                 outcome);
+  const Study study(paths, files.study_options(), progress);
+  const Report report = study.run(options, progress);
+  const int code = deliver(report, outcome);
+  if (!command.reproducer.empty()) write_reproducer(study, report, command.reproducer, progress);
+  return code;
 }
 
 int execute(const MergeCommand& command) {

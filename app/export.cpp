@@ -36,7 +36,7 @@ SavedReport results_for(const ExportCommand& command, const Progress& progress) 
     }
     return load_report(files.models[0]);
   }
-  const Study study(files.models, files.study_options(), progress);
+  const Study study(files.paths(), files.study_options(), progress);
   // A reviewer must not be told that a layer is unchanged when its weights were only sampled.
   const bool is_for_review =
       command.review ||
@@ -87,6 +87,11 @@ Scene scene_for(const ExportCommand& command, SavedReport saved, const View& vie
   scene.set_colour_mode(colouring);
   scene.number_notes();
   if (!scene.colouring->mode().applies_to(outline)) {
+    if (colouring == ColourBy::Headroom) {
+      fail(
+          "--colour-by headroom needs a simulated candidate. Add --simulate, and with several "
+          "candidates choose it with --candidate.");
+    }
     fail("--colour-by {} needs figures. Give two models, and {}.", colour_key(colouring),
          colouring == ColourBy::Local ? "add --local" : "samples with --inputs, or add --run");
   }

@@ -38,23 +38,43 @@ void choose_metrics(const Files& files, RunOptions& options) {
 bool Files::runs() const {
   return run || !options.samples.is_example() || options.depth != Depth::Accumulated ||
          run_options().has_target() || !options.modules.empty() || !metrics.empty() ||
-         !objective.empty() || !run_options().changes.empty();
+         !objective.empty() || !run_options().changes.empty() || !deployments().empty();
+}
+
+std::vector<Deployment> Files::deployments() const {
+  using enum Deployment::Kind;
+  std::vector<Deployment> all;
+  all.reserve(recorded.size() + 1 + simulated.size());
+  for (const std::filesystem::path& dump : recorded) all.push_back({Recorded, dump.string()});
+  if (!runtime.empty()) all.push_back({Runtime});
+  for (const std::string& type : simulated) all.push_back({Simulated, {}, dtype_named(type)});
+  return all;
+}
+
+std::vector<std::filesystem::path> Files::paths() const {
+  std::vector<std::filesystem::path> all = models;
+  if (!models.empty()) all.resize(models.size() + deployments().size(), models.back());
+  return all;
 }
 
 StudyOptions Files::study_options() const {
-  if (names.size() > models.size()) {
+  if (names.size() > paths().size()) {
     fail("--name was given {} for {}. Give it once for each model, in their order.",
-         counted(names.size(), "time"), counted(models.size(), "model"));
+         counted(names.size(), "time"), counted(paths().size(), "model"));
   }
   for (const std::filesystem::path& library : libraries) load_operators(library);
-  return {names, rules, pairs.empty() ? std::vector<Pairing>() : load_report(pairs).report.pairings,
-          decode_picture, engine};
+  StudyOptions result{names, rules,
+                      pairs.empty() ? std::vector<Pairing>() : load_report(pairs).report.pairings,
+                      decode_picture, engine};
+  std::size_t position = models.size();
+  for (const Deployment& each : deployments()) result.deployments[position++] = each;
+  return result;
 }
 
 RunOptions Files::run_options() const {
   RunOptions result = options;
   choose_metrics(*this, result);
-  if ((result.has_target() || result.objective.metric) &&
+  if (((result.has_target() && simulated.empty()) || result.objective.metric) &&
       !includes(result.depth, Depth::Findings)) {
     result.depth = Depth::Sensitivity;
   }
@@ -92,6 +112,7 @@ void Files::check_outputs(std::vector<std::filesystem::path> outputs,
   for (std::filesystem::path& path : outputs) {
     if (is_standard_output(path)) path = "/dev/stdout";
     check_not_an_input(path, models);
+    check_not_an_input(path, recorded);
     check_not_an_input(path, std::array{options.samples.path, options.samples.labels, rules});
     check_writable(path, signature);
   }

@@ -188,11 +188,28 @@ void add_diagnosis(CLI::App& app, Files& files) {
   repeated("--range", files.ranges, "QUANTIZER=LOW:HIGH", "What if this quantizer had this range");
 }
 
+void add_deployments(CLI::App& app, Files& files) {
+  app.option_defaults()->group(
+      "Deployed runs, each a further candidate with the last model's graph");
+  app.add_option("--recorded", files.recorded,
+                 "The tensors that a device computed on these samples")
+      ->allow_extra_args(false)
+      ->type_name("PATH")
+      ->check(a_path())
+      ->excludes("--only-example");
+  app.add_option("--runtime", files.runtime, "The ONNX file with the runtime's optimisations on")
+      ->check(CLI::IsMember({"onnxruntime"}));
+  app.add_option("--simulate", files.simulated, "The model with weights and results in this type")
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"float16", "bfloat16"}));
+}
+
 void add_running(CLI::App& app, Files& files) {
   add_reading(app, files);
   add_samples(app, files.options);
   add_metrics(app, files);
   add_diagnosis(app, files);
+  add_deployments(app, files);
 }
 
 void add_run(CLI::App& app, Files& files) {
@@ -231,7 +248,8 @@ void add_outcome(CLI::App& app, Outcome& outcome) {
   app.add_option("--csv", outcome.csv, "Write the table of pairs; - prints it")
       ->type_name("FILE")
       ->check(a_path());
-  app.add_option("--recipe", outcome.recipes, "Write what --target found, as .json or .py")
+  app.add_option("--recipe", outcome.recipes,
+                 "Write what --target or --simulate found, as .json or .py")
       ->allow_extra_args(false)
       ->type_name("FILE")
       ->check(a_path());
@@ -255,6 +273,12 @@ void describe(CLI::App& app, CompareCommand& command) {
       ->excludes("--csv", "--recipe", "--fail-under", "--max-drop");
   add_running(app, command.files);
   app.get_option("--max-drop")->excludes("--only-example");
+  app.add_option("--reproducer", command.reproducer,
+                 "Write the stretch that a device gets wrong, with its inputs and results")
+      ->type_name("FOLDER")
+      ->check(a_path());
+  app.get_option("--shard")->excludes("--recorded", "--runtime", "--simulate", "--reproducer");
+  app.get_option("models")->expected(1, -1);
 }
 
 void describe(CLI::App& app, MergeCommand& command) {

@@ -13,7 +13,7 @@ int execute(const WindowCommand& command) {
   if (command.example) {
     window.workspace().loader.open(bundled_example());
   } else if (!files.models.empty()) {
-    window.workspace().loader.open({.files = files.models,
+    window.workspace().loader.open({.files = files.paths(),
                                     .run = files.runs(),
                                     .options = files.run_options(),
                                     .study = files.study_options()});

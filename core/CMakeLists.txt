@@ -28,6 +28,10 @@ core_library(rewrite PUBLIC twinlens_ops twinlens_results
              PRIVATE twinlens_onnx twinlens_runtime LibTorch PkgConfig::Zip nlohmann_json::nlohmann_json
                      ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 core_library(fitting PUBLIC twinlens_analysis PRIVATE twinlens_rewrite twinlens_runtime LibTorch)
+core_library(device PUBLIC twinlens_analysis
+             PRIVATE twinlens_samples twinlens_onnx twinlens_mlir twinlens_runtime LibTorch
+                     nlohmann_json::nlohmann_json absl::strings onnxruntime::onnxruntime ONNX::onnx
+                     ONNX::onnx_proto protobuf::libprotobuf)
 core_library(diagnose PUBLIC twinlens_results)
 core_library(repair PUBLIC twinlens_diagnose)
 core_library(view PUBLIC twinlens_base)
@@ -39,7 +43,7 @@ core_library(diagram PUBLIC twinlens_layout twinlens_view twinlens_text twinlens
 core_library(engine PUBLIC twinlens_report
              PRIVATE twinlens_samples twinlens_torchscript twinlens_prepare twinlens_analysis
                      twinlens_repair twinlens_text twinlens_mlir twinlens_runtime twinlens_onnx
-                     twinlens_fitting
+                     twinlens_fitting twinlens_device
                      nlohmann_json::nlohmann_json)
 
 set(light view text mlir diagnose repair report engine)
@@ -62,7 +66,7 @@ endforeach()
 target_precompile_headers(twinlens_runtime PRIVATE ${common_headers})
 target_precompile_headers(twinlens_prepare PRIVATE ${common_headers} <ATen/core/Tensor.h>
                           <ATen/core/ivalue.h>)
-foreach(name IN ITEMS torchscript samples analysis fitting)
+foreach(name IN ITEMS torchscript samples analysis fitting device)
   target_precompile_headers(twinlens_${name} REUSE_FROM twinlens_prepare)
 endforeach()
 

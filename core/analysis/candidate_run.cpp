@@ -24,6 +24,8 @@ CandidateRun::CandidateRun(CandidateSetup setup, const PreparedModel& reference,
       reference_(reference_run),
       editor_(models_, *setup_.matching),
       replacements_(editor_.replacements_for(setup_.changes)),
+      is_shown_(setup_.device != nullptr ? shown_values(graph(Candidate), *setup_.device)
+                                         : std::vector(graph(Candidate).values.size(), true)),
       compared_at_(graph(Reference).values.size(), none),
       awaited_(graph(Candidate).values.size(), none) {
   if (own) {
@@ -54,7 +56,9 @@ void CandidateRun::add_compared_values() {
           is_cast_from_float(graph(Reference), ours)) {
         compared_.back().statistics.treat_as_quantities();
       }
-      if (runs(ours, theirs)) {
+      if (!is_shown_[theirs]) {
+        compared_.back().statistics.mark_unmeasurable(Reason::NotRecorded);
+      } else if (runs(ours, theirs)) {
         compared_at_[ours] = awaited_[theirs] = compared_.size() - 1;
       } else {
         compared_.back().statistics.mark_unmeasurable(Reason::Unrunnable);
@@ -68,6 +72,8 @@ void CandidateRun::add_compared_values() {
     if (at < std::min(ours.size(), theirs.size()) && !runs(ours[at], theirs[at])) {
       statistics.mark_unmeasurable(Reason::Unrunnable);
     }
+    if (at < theirs.size() && !is_shown_[theirs[at]])
+      statistics.mark_unmeasurable(Reason::NotRecorded);
   }
 }
 
@@ -173,7 +179,8 @@ void CandidateRun::start(const Sample& sample, std::size_t index) {
   };
   run_->start(
       sample, index,
-      {[this](ValueId value, const at::Tensor& tensor) { produced(value, tensor); }, overwriting});
+      {[this](ValueId value, const at::Tensor& tensor) { produced(value, tensor); }, overwriting,
+       setup_.device != nullptr ? setup_.device->run(sample, index) : nullptr});
 }
 
 void CandidateRun::measure_local(std::size_t index, const at::Tensor& candidate,
@@ -229,7 +236,10 @@ void CandidateRun::compare_with(ValueId value, const at::Tensor& reference,
 
 void CandidateRun::finish(const std::vector<at::Tensor>& reference, const PaddingTracker& padding,
                           const Scoring& scoring, const ScoredSample& sample) {
-  const std::vector<at::Tensor> candidate = run_ ? run_->finish() : reference;
+  std::vector<at::Tensor> candidate = run_ ? run_->finish() : reference;
+  for (std::size_t at = 0; at < candidate.size(); ++at) {
+    if (!is_shown_[graph(Candidate).outputs[at]]) candidate[at].reset();
+  }
   for (const auto& [value, tensor] : waiting_) {
     compared_[awaited_[value]].statistics.mark_unmeasurable(Reason::ControlFlowDiffers);
   }

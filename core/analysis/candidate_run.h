@@ -82,6 +82,7 @@ class CandidateRun {
   GraphEditor editor_;
   GraphEditor::Replacements replacements_;
   std::size_t sample_ = 0;
+  std::vector<bool> is_shown_;  // By value of the candidate: false where a device hides it.
   Sides<TypesByName> seen_types_;
 
   std::vector<ComparedValue> compared_;

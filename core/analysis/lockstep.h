@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/device.h"
 #include "core/analysis/scoring.h"
 #include "core/base/progress.h"
 #include "core/graph/examples.h"
@@ -30,6 +31,7 @@ struct CandidateSetup {
   bool quantizers = false;  // Whether to measure each quantizer. It needs `local`.
   std::vector<Module> modules;
   ChangeSet changes;
+  const Device* device = nullptr;  // If there is one, its tensors take the place of the model's.
 };
 
 // How the stored tensors of one pair compare.

@@ -6,9 +6,14 @@
 
 namespace twinlens {
 
-TensorPair tensors_of(const Sides<ValueId>& values, const Models& models, const Matching& matching,
-                      const ChangeSet& changes, const Sides<Sample>& sample, std::size_t index,
+TensorPair tensors_of(const Sides<ValueId>& values, const PreparedModel& reference_model,
+                      const CandidateSetup& setup, const Sides<Sample>& sample, std::size_t index,
                       const Progress& progress) {
+  const Models models{&reference_model, setup.model};
+  if (setup.device != nullptr &&
+      !shown_values(setup.model->graph(), *setup.device)[values[Candidate]]) {
+    fail("The device does not show this tensor. Choose a pair that has a figure.");
+  }
   static constexpr std::int64_t most_shown_elements = 1 << 26;
   Sides<at::Tensor> tensors;
   const auto keep = [&](Side side) -> Interpreter::Hooks {
@@ -27,12 +32,14 @@ TensorPair tensors_of(const Sides<ValueId>& values, const Models& models, const 
   reference.start(sample[Reference], index, keep(Reference));
   while (!tensors[Reference].defined() && reference.step()) {
   }
-  const GraphEditor editor(models, matching);
-  const GraphEditor::Replacements replacements = editor.replacements_for(changes);
+  const GraphEditor editor(models, *setup.matching);
+  const GraphEditor::Replacements replacements = editor.replacements_for(setup.changes);
   WatchedRun candidate(models[Candidate]->graph(),
                        Interpreter(models[Candidate]->model, progress, 0));
   editor.apply(replacements, candidate, reference);
-  candidate.start(sample[Candidate], index, keep(Candidate));
+  Interpreter::Hooks hooks = keep(Candidate);
+  if (setup.device != nullptr) hooks.revise = setup.device->run(sample[Candidate], index);
+  candidate.start(sample[Candidate], index, hooks);
   while (!tensors[Candidate].defined() && candidate.step()) {
   }
 

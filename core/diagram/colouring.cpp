@@ -9,6 +9,7 @@
 #include <limits>
 #include <numeric>
 #include "core/base/enum_names.h"
+#include "core/text/deployment_text.h"
 #include "core/text/difference_text.h"
 #include "core/text/wording.h"
 
@@ -32,6 +33,7 @@ constexpr auto modes = std::to_array<ColourMode>({
     {ColourBy::MaxError, "Maximum error", figure::max_error.help, Needs::Run},
     {ColourBy::Dtype, "Data type", "The type of each operator's weight, or else of its result."},
     {ColourBy::Change, "Change", figure::change.help},
+    {ColourBy::Headroom, "Headroom", figure::headroom.help, Needs::Simulation},
 });
 
 std::string_view grade_tone(Grade grade) {
@@ -141,6 +143,14 @@ std::pair<Scale, BlockValue> scale_of(const Outline& outline, ColourBy key, cons
       return measurement != nullptr ? measurement->*member : std::nullopt;
     };
   };
+  if (key == ColourBy::Headroom) {
+    return {{{1, 2, 16}, true, "×"}, [&outline](std::size_t block) -> Number {
+              if (outline.pair(block) == nullptr) return std::nullopt;
+              const std::optional<Headroom>& own = outline.pair_figures(block).headroom;
+              if (!own) return std::nullopt;
+              return own->vanishes && !own->overflows() ? 0 : std::min(own->factor(), 1e9);
+            }};
+  }
   if (key == ColourBy::Cosine) return {{{0.9, 0.99, 0.999}, true, ""}, field(&Measurement::cosine)};
   if (key == ColourBy::Mse || key == ColourBy::MaxError) {
     const BlockValue error =
@@ -170,6 +180,12 @@ BlockFigures::Figure measured_figure(std::size_t block, Grade grade, Number valu
   if (grade == Grade::Exact) return {block, tone, "=", "exact"};
   if (grade == Grade::None) return {block, tone, "", "no figure"};
   if (!value || !std::isfinite(*value)) return {block, tone, "!", "no signal, or NaN or infinity"};
+  if (key == ColourBy::Headroom) {
+    if (*value == 0) return {block, tone, "0", "vanishes"};
+    const std::string text = headroom_text({1, *value});
+    return {block, tone, *value >= 0.1 && *value < 1000 ? text.substr(0, text.find("×")) : "",
+            text};
+  }
   if (key == ColourBy::Cosine) {
     const std::string digits = fmt::format("{:.2f}", std::floor(*value * 100) / 100);
     return {block, tone, digits.starts_with('0') ? digits.substr(1) : digits.substr(0, 4),
@@ -211,6 +227,10 @@ bool ColourMode::applies_to(const Outline& outline) const {
   const Report& report = *outline.report;
   if (needs == Needs::Nothing) return true;
   if (needs == Needs::Local) return outline.cache.any_has_local;
+  if (needs == Needs::Simulation) {
+    const std::optional<Deployment>& deployment = outline.comparison().model().deployment;
+    return report.samples > 0 && deployment && !deployment->is_device();
+  }
   return !report.candidates.empty() &&
          (needs == Needs::Weights ? report.weights_compared : report.samples > 0);
 }
@@ -365,6 +385,7 @@ void Colouring::colour_blocks(const Outline& outline, const Bands& bands) {
   } else {
     const auto [scale, value_of] = scale_of(outline, mode_->key, bands);
     legend_ = scale.legend();
+    if (mode_->key == ColourBy::Headroom) legend_[0].label = "overflows or vanishes";
     for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
       block_entries_.push_back(legend_position(grade_of(outline, at, *mode_, scale, value_of)));
     }

@@ -23,8 +23,8 @@ struct ColourMode {
   std::string_view title;  // As menus and the legend show it.
   std::string_view help;   // What the colours mean, for a tooltip.
   // The measurements that a mode is based on: none, a comparison of the weights, a run on samples,
-  // or local SQNRs.
-  enum class Needs : std::uint8_t { Nothing, Weights, Run, Local };
+  // local SQNRs, or a simulated type.
+  enum class Needs : std::uint8_t { Nothing, Weights, Run, Local, Simulation };
   Needs needs = Needs::Nothing;
 
   // Whether the outline's report has the measurements that this mode needs. Without them,

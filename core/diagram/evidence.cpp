@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include <functional>
 #include "core/results/ranking.h"
 
 namespace twinlens {
@@ -105,6 +106,34 @@ Evidence error_bars(const Finding& finding, const Comparison& comparison) {
   return fitted(bars, is_local ? "Error made by each layer" : "Error along the model");
 }
 
+// A bar for each pair that has a height, with the finding's pairs marked.
+Evidence pair_bars(const Finding& finding, const Comparison& comparison, const char* caption,
+                   const std::function<std::optional<double>(const PairMeasurements&)>& height_of) {
+  const auto is_blamed = [&](std::size_t node) {
+    return std::ranges::count(finding.nodes, comparison.model().nodes[node].name) > 0;
+  };
+  std::vector<Evidence::Bar> bars;
+  for (std::size_t at = 0; at < comparison.pairs().size(); ++at) {
+    if (const std::optional<double> height = height_of(comparison.measurements.of_pair(at))) {
+      bars.push_back(
+          {*height, std::ranges::any_of(comparison.pairs()[at].nodes[Candidate], is_blamed)});
+    }
+  }
+  return bars.size() > 1 ? fitted(bars, caption) : Evidence();
+}
+
+std::optional<double> device_error(const PairMeasurements& pair) {
+  constexpr double exact_db = 80;
+  if (!pair.device) return std::nullopt;
+  return exact_db - std::clamp(sortable_db(*pair.device), 0.0, exact_db);
+}
+
+std::optional<double> log_peak(const PairMeasurements& pair) {
+  constexpr double float16_step = 6e-8;
+  if (!pair.headroom) return std::nullopt;
+  return std::log1p(pair.headroom->peak / float16_step);
+}
+
 Evidence size_bars(const SizeEvidence& evidence, const Comparison& comparison) {
   std::vector<Evidence::Bar> bars;
   for (std::size_t at = 0; at < comparison.pairs().size(); ++at) {
@@ -127,6 +156,12 @@ Evidence evidence_of(const Finding& finding, const Comparison& comparison) {
   if (comparison.is_what_if()) return {};
   if (const auto* size = std::get_if<SizeEvidence>(&finding.evidence)) {
     return size_bars(*size, comparison);
+  }
+  if (std::holds_alternative<DeviceEvidence>(finding.evidence)) {
+    return pair_bars(finding, comparison, "Error that the device adds at each layer", device_error);
+  }
+  if (std::holds_alternative<RangeEvidence>(finding.evidence)) {
+    return pair_bars(finding, comparison, "Largest value of each layer (log scale)", log_peak);
   }
   if (finding.quantizer && finding.cause != Cause::Shared) {
     const QuantizerFigures& figures = comparison.measurements.of_quantizer(*finding.quantizer);

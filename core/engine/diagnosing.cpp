@@ -266,6 +266,7 @@ void diagnose(const Study::State& study, const SampleSet& set, const Covered& co
     warn_of_chance(report, candidate, swept);
     run.show_interim();
     if (finds) run.find();
+    if (study.deployment(candidate) != nullptr) return;  // A simulation has its own recipe.
     if (options.target_db ||
         (options.target_drop && report.candidates[candidate].diagnosis.origin.objective.metric)) {
       run.search();

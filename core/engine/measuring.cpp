@@ -102,12 +102,30 @@ bool is_chosen(const RunOptions& options, std::size_t candidate) {
   return options.candidate == none || options.candidate == candidate;
 }
 
+using Devices = std::vector<std::optional<OpenDevice>>;
+
+Devices open_devices(const SampleRun& run) {
+  Devices devices;
+  for (std::size_t at = 0; at < run.study.matchings.size(); ++at)
+    devices.push_back(open_device(run, at));
+  return devices;
+}
+
 std::vector<CandidateSetup> setups_for(const Study::State& study, const Report& report,
-                                       const RunOptions& options) {
+                                       const RunOptions& options, const Devices& devices = {}) {
   std::vector<CandidateSetup> setups;
   for (std::size_t at = 0; at < study.matchings.size(); ++at) {
     CandidateSetup& setup = setups.emplace_back(study.sides(at)[Candidate], &study.matchings[at]);
     if (study.is_alone()) continue;
+    if (at < devices.size() && devices[at]) {
+      if (options.candidate == at && !options.changes.empty()) {
+        fail(
+            "A what-if cannot change what a device computed. Try it on the candidate that is the "
+            "file itself.");
+      }
+      setup.device = &devices[at].value().device;
+      continue;
+    }
     if (is_chosen(options, at)) setup.changes = checked_changes(options.changes, study, report, at);
     setup.local = includes(options.depth, Depth::Local);
     setup.quantizers = includes(options.depth, Depth::Quantizers) && setup.changes.empty();
@@ -134,7 +152,9 @@ void measure_alone(Lockstep& lockstep, Comparison& alone) {
 void measure_candidate(Lockstep& lockstep, std::size_t candidate, const RunOptions& options,
                        Report& report) {
   Comparison& comparison = report.candidates[candidate];
-  if (is_chosen(options, candidate)) comparison.structure.changes = options.changes;
+  if (is_chosen(options, candidate) && !is_device(comparison.model())) {
+    comparison.structure.changes = options.changes;
+  }
   add_weight_comparisons(comparison.structure, lockstep.compare_weights(candidate));
   comparison.measurements = lockstep.measurements(candidate);
   compute_drops(report.reference, comparison);
@@ -192,8 +212,9 @@ StudyRun::StudyRun(const Study::State& study, Report structure, const RunOptions
       engine_(use_quantized_engine(study.options.quantized_engine)),
       set_(study.open(options.samples, progress)),
       report_(std::move(structure)),
-      lockstep_(*study.models[0], setups_for(study, report_, options), scoring_for(options),
-                progress) {
+      devices_(open_devices({study, set_, options, progress})),
+      lockstep_(*study.models[0], setups_for(study, report_, options, devices_),
+                scoring_for(options), progress) {
   if (options.example) set_.keep_example(*options.example);
 }
 
@@ -255,10 +276,28 @@ Report StudyRun::finish(const Covered& covered, Hash samples) {
     const Lockstep finished = std::move(lockstep_);
   }
   for (std::size_t at = 0; at < report_.candidates.size(); ++at) {
-    if (is_chosen(options_, at)) diagnose(study_, set_, covered, options_, at, report_, progress_);
+    if (is_chosen(options_, at) && !devices_[at]) {
+      diagnose(study_, set_, covered, options_, at, report_, progress_);
+    }
+    if (study_.deployment(at) != nullptr) check_deployment(covered.samples, at);
   }
   study_.require_unchanged();
   return std::move(report_);
+}
+
+void StudyRun::check_deployment(Samples samples, std::size_t candidate) {
+  const SampleRun run{study_, set_, options_, progress_};
+  try {
+    if (const std::optional<OpenDevice>& device = devices_[candidate]) {
+      check_device(run, samples, *device, candidate, report_);
+    } else {
+      check_ranges(run, samples, candidate, report_);
+    }
+  } catch (const Interrupted&) {
+    report_.partial = true;
+    report_.warnings.push_back(
+        interrupted_diagnosis_text(report_.candidates[candidate].model().name, 0));
+  }
 }
 
 Report Study::run(const RunOptions& options, const Progress& progress) const {
@@ -283,9 +322,15 @@ TensorPair Study::tensors(const RunOptions& options, const ValueNames& values, s
   const ChangeSet changes = options.changes.empty()
                                 ? ChangeSet()
                                 : checked_changes(options.changes, *state_, structure(), candidate);
+  const std::optional<OpenDevice> device =
+      open_device({*state_, set, options, progress}, candidate);
   TensorPair tensors =
-      tensors_of(result_named(values, state_->sides(candidate), matching), state_->sides(candidate),
-                 matching, changes, {samples[0], samples[candidate + 1]}, sample, progress);
+      tensors_of(result_named(values, state_->sides(candidate), matching), *state_->models[0],
+                 {.model = state_->sides(candidate)[Candidate],
+                  .matching = &matching,
+                  .changes = changes,
+                  .device = device ? &device->device : nullptr},
+                 {samples[0], samples[candidate + 1]}, sample, progress);
   tensors.sample = set.name(sample);
   set.require_unchanged(sample);
   state_->require_unchanged();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/lockstep.h"
+#include "core/engine/deployed_run.h"
 #include "core/engine/diagnosing.h"
 #include "core/engine/thread_scope.h"
 
@@ -26,6 +27,8 @@ class StudyRun {
   Report finish(const Covered& covered, Hash samples);
 
  private:
+  void check_deployment(Samples samples, std::size_t candidate);
+
   const Study::State& study_;
   const RunOptions& options_;
   const Progress& progress_;
@@ -33,6 +36,7 @@ class StudyRun {
   std::string engine_;
   SampleSet set_;
   Report report_;
+  std::vector<std::optional<OpenDevice>> devices_;  // For each candidate.
   Lockstep lockstep_;
 };
 

@@ -58,8 +58,12 @@ SampleSplit split_samples(std::size_t count, std::size_t limit) {
 }
 
 // The study with only this candidate.
-Study::State narrowed(const Study::State& study, std::size_t candidate) {
+Study::State with_only(const Study::State& study, std::size_t candidate) {
   Study::State own = study;
+  if (study.deployment(candidate) != nullptr) {
+    fail("A deployed run cannot be repaired. Choose the candidate that is the file itself.");
+  }
+  own.options.deployments.clear();
   own.models = {study.models[0], study.models.at(candidate + 1)};
   own.matchings = {study.matchings[candidate]};
   own.file_hashes = std::make_shared<Study::State::FileHashes>();
@@ -112,7 +116,7 @@ struct Repairer::State {
   State(const Study& whole, RepairOptions given, const Progress& progress)
       : options(std::move(given)),
         study(std::make_shared<const Study::State>(
-            narrowed(*whole.state_, options.run.candidate == none ? 0 : options.run.candidate))),
+            with_only(*whole.state_, options.run.candidate == none ? 0 : options.run.candidate))),
         pair(*study.state_) {
     options.run.candidate = none;
     pair.require_unchanged();

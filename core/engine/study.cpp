@@ -7,6 +7,7 @@
 #include "core/base/atomic_file.h"
 #include "core/base/error.h"
 #include "core/base/module_path.h"
+#include "core/engine/deployed_run.h"
 #include "core/engine/pair_info.h"
 #include "core/engine/study_state.h"
 #include "core/formats/model_file.h"
@@ -19,6 +20,7 @@
 #include "core/runtime/library.h"
 #include "core/runtime/onnx_kernels.h"
 #include "core/samples/data_file.h"
+#include "core/text/deployment_text.h"
 #include "core/text/recipe_text.h"
 #include "core/torchscript/torchscript.h"
 
@@ -51,16 +53,32 @@ Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Pro
   };
   for (const fs::path& path : paths) state->stamps.emplace(path, stamp_of(path));
   // Two at a time: more would only add to the peak of memory.
-  for (std::size_t at = 0; at < paths.size(); at += 2) {
+  const std::map<std::size_t, Deployment>& deployments = state->options.deployments;
+  for (std::size_t at = 0; at < paths.size(); at = state->models.size()) {
     progress.report("Reading " + paths[at].filename().string());
+    if (deployments.contains(at)) {
+      const std::size_t base = state->first_from(paths[at]);
+      if (base == at)
+        fail("{}: is deployed, but is none of the models. Open it too.", paths[at].string());
+      add(deployed_model(*state->models[base], deployments.at(at)));
+      continue;
+    }
     std::future<PreparedModel> second;
-    if (at + 1 < paths.size()) second = std::async(std::launch::async, read, paths[at + 1]);
+    if (at + 1 < paths.size() && !deployments.contains(at + 1)) {
+      second = std::async(std::launch::async, read, paths[at + 1]);
+    }
     add(read(paths[at]));
     if (second.valid()) add(second.get());
   }
   state->match_all(progress);
   state_ = std::move(state);
   state_->require_unchanged();
+}
+
+void add_deployment(std::vector<fs::path>& paths, StudyOptions& options, std::size_t base,
+                    const Deployment& deployment) {
+  options.deployments[paths.size()] = deployment;
+  paths.push_back(paths.at(base));
 }
 
 Study Study::revised(std::vector<std::string> names, std::vector<Pairing> pairings,
@@ -96,7 +114,16 @@ Report Study::structure() const {
     DescribedModel candidate = candidates[at].get();
     report.candidates.push_back(
         {describe_pairs(state_->matchings[at], state_->sides(at), {&reference, &candidate})});
-    report.candidates.back().structure.model = std::move(candidate.info);
+    ModelInfo& model = report.candidates.back().structure.model = std::move(candidate.info);
+    if (const Deployment* deployment = state_->deployment(at)) {
+      const std::size_t base = state_->first_from(model.path);
+      model.deployment = *deployment;
+      if (model.name.empty()) {
+        model.name = deployed_name(base == 0 ? reference.info : report.candidates[base - 1].model(),
+                                   *deployment);
+      }
+      warnings[at + 1].clear();  // The file has had them.
+    }
   }
   std::ranges::copy(warnings | std::views::join, std::back_inserter(report.warnings));
   report.reference = std::move(reference.info);

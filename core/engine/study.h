@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "core/base/picture_decoder.h"
 #include "core/base/progress.h"
 #include "core/engine/run_options.h"
@@ -23,7 +24,14 @@ struct StudyOptions {
   // The engine that TorchScript's int8 weights are packed for as they are read. Empty for the
   // default.
   std::string quantized_engine;
+  // The candidates that do not run as their files define, by their position among the paths. Each
+  // has the path of an earlier model.
+  std::map<std::size_t, Deployment> deployments;
 };
+
+// Adds a candidate that is the model at `base` among the paths, deployed in this way.
+void add_deployment(std::vector<std::filesystem::path>& paths, StudyOptions& options,
+                    std::size_t base, const Deployment& deployment);
 
 // What a merge needs besides its parts, which hold all other options.
 struct MergeOptions {
@@ -90,6 +98,12 @@ class Study {
   void write_mlir(const std::filesystem::path& path, const MlirOptions& options,
                   const Progress& progress = {}) const;
 
+  // Writes the stretch that a finding on a device blames into a new folder, as a model of its own
+  // with its inputs and results. `report` must be of this study.
+  void write_reproducer(const std::filesystem::path& folder, const Report& report,
+                        std::size_t candidate, std::size_t finding,
+                        const Progress& progress = {}) const;
+
   // What a study holds; only the engine's own files see inside it.
   struct State;
 
@@ -104,6 +118,9 @@ class Study {
 // Gives each candidate of `report` its diagnosis from `earlier`, with the warnings that belong to
 // it, wherever the origins show that it still holds. The candidate `except`, if any, is left alone.
 void keep_diagnoses(const Report& earlier, Report& report, std::size_t except);
+
+// Throws Error unless a reproducer can be written to this folder.
+void check_reproducer_folder(const std::filesystem::path& folder);
 
 // Whether the file holds a report, or samples. Both go by content, not by suffix.
 bool is_report_file(const std::filesystem::path& path);

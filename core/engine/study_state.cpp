@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include "core/analysis/device.h"
+#include "core/base/enum_names.h"
 #include "core/base/error.h"
 #include "core/base/parallel.h"
 #include "core/samples/sample_binding.h"
@@ -48,16 +50,32 @@ void Study::State::match_all(const Progress& progress) {
   }
 }
 
+std::size_t Study::State::first_from(const fs::path& path) const {
+  const auto is_from = [&](const auto& model) { return model->model.path == path; };
+  return static_cast<std::size_t>(std::ranges::find_if(models, is_from) - models.begin());
+}
+
 StructureOrigin Study::State::origin(std::size_t candidate, const Progress& progress) const {
   const std::scoped_lock lock(file_hashes->mutex);
   if (file_hashes->values.empty()) {
     std::vector<Hash> values(models.size());
     for_each_index(models.size(), [&](std::size_t at) {
+      if (const auto found = options.deployments.find(at); found != options.deployments.end()) {
+        const auto& [kind, dump, dtype] = found->second;
+        values[at] = Hash()
+                         .with(enum_name(kind))
+                         .with(dump)
+                         .with(dtype_name(dtype.value_or(DType::Unknown)));
+        return;
+      }
       values[at] = hash_of_file(models[at]->model.path, {progress.stop});
       for (const std::string& file : models[at]->model.data_files) {
         values[at] = values[at].with(hash_of_file(file, {progress.stop}).value);
       }
     });
+    for (const auto& [at, deployment] : options.deployments) {
+      values[at] = values[at].with(values[first_from(models[at]->model.path)].value);
+    }
     require_unchanged();
     file_hashes->values = std::move(values);
   }
@@ -109,6 +127,8 @@ void Study::State::on_sample(const SampleSet& set, std::size_t index,
   const StudySample sample = read(set, index);
   try {
     work(sample);
+  } catch (const DeviceError&) {
+    throw;
   } catch (const ScoringError& error) {
     const std::filesystem::path& labels = set.labels_path();
     fail("{}{}: {}", set.name(index), labels.empty() ? "" : " with " + labels.string(),

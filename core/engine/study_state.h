@@ -44,6 +44,15 @@ struct Study::State {
     return {models[0].get(), models.at(is_alone() ? 0 : candidate + 1).get()};
   }
 
+  // How this candidate is deployed; null if it runs as its file defines.
+  const Deployment* deployment(std::size_t candidate) const {
+    const auto found = options.deployments.find(candidate + 1);
+    return found == options.deployments.end() ? nullptr : &found->second;
+  }
+
+  // The position of the first model that was read from this file.
+  std::size_t first_from(const std::filesystem::path& path) const;
+
   // Matches each candidate with the reference, by the rules and the user's pairings.
   void match_all(const Progress& progress);
 

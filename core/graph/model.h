@@ -67,7 +67,9 @@ struct Model {
   // For each input whose memory layout the file records, its axes from the outermost in memory to
   // the innermost: {0, 2, 3, 1} for channels last. The graph's views may only work on that layout.
   std::map<ValueId, std::vector<std::int64_t>> input_axis_orders;
-  DType float_type = DType::Float32;   // The type for floating-point inputs that declare none.
+  DType float_type = DType::Float32;  // The type for floating-point inputs that declare none.
+  // If it is known, the model is simulated in this 16-bit float type. See runtime/narrowing.h.
+  DType narrow_type = DType::Unknown;
   bool uses_quantized_engine = false;  // The model has weights packed for a quantized engine.
   std::vector<std::string> warnings;   // Shown to the user after the file's name.
   Bytes example_inputs;                // A torch.save of (args, kwargs), or empty.

@@ -117,8 +117,8 @@ void write_resources(const MlirModule& module, const Sink& sink) {
 
 }  // namespace
 
-void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& part,
-                bool weights_as_arguments, const Sink& sink, const Progress& progress) {
+Signature write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& part,
+                     bool weights_as_arguments, const Sink& sink, const Progress& progress) {
   const Graph& graph = model.graph;
   const std::vector<NodeId> nodes = part ? part_of(graph, *part) : whole_model(model);
   Argument::List results;
@@ -163,6 +163,9 @@ void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& pa
 
   sink(comments + "module {\n" + module.functions + "}\n");
   if (!module.resources.empty()) write_resources(module, sink);
+  Signature signature{parameters};
+  for (const Argument& result : results) signature.results.push_back(result.value());
+  return signature;
 }
 
 }  // namespace twinlens::mlir

@@ -14,11 +14,17 @@ class UnsupportedNode : public Error {
   using Error::Error;
 };
 
+// The values that the written function takes and returns, in order.
+struct Signature {
+  std::vector<ValueId> parameters;
+  std::vector<ValueId> results;
+};
+
 // Writes the model to `sink` as an MLIR module. Given `part`, it writes only those nodes and the
 // constants and sizes that they need. With `weights_as_arguments`, weights become parameters of the
 // function instead of embedded data. If a node cannot be expressed, it throws before writing
 // anything.
-void write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& part,
-                bool weights_as_arguments, const Sink& sink, const Progress& progress);
+Signature write_mlir(const Model& model, const std::optional<std::vector<NodeId>>& part,
+                     bool weights_as_arguments, const Sink& sink, const Progress& progress);
 
 }  // namespace twinlens::mlir

@@ -12,6 +12,8 @@ inline const char* tag(const NonFiniteEvidence& /*x*/) { return "non_finite"; }
 inline const char* tag(const SizeEvidence& /*x*/) { return "size"; }
 inline const char* tag(const PrecisionEvidence& /*x*/) { return "precision"; }
 inline const char* tag(const WholeModelEvidence& /*x*/) { return "whole_model"; }
+inline const char* tag(const DeviceEvidence& /*x*/) { return "device"; }
+inline const char* tag(const RangeEvidence& /*x*/) { return "range"; }
 inline const char* tag(const SavedSentences& /*x*/) { return "text"; }
 
 void fields(auto& io, Is<MixedPieces> auto& x) {
@@ -41,6 +43,13 @@ void fields(auto& io, Is<NonFiniteEvidence> auto& x) {
 }
 void fields(auto& io, Is<SizeEvidence> auto& x) {
   io("pair", x.pair)("dtype", x.dtype)("bytes", x.bytes);
+}
+void fields(auto& io, Is<DeviceEvidence> auto& x) {
+  io("stretch", x.stretch)("place", x.place).flag("input", x.is_input);
+  io("level", x.level).list("kernels", x.kernels);
+}
+void fields(auto& io, Is<RangeEvidence> auto& x) {
+  io("pair", x.pair)("headroom", x.headroom)("dtype", x.dtype)("in_weight", x.is_in_weight);
 }
 void fields(auto& io, Is<SavedSentences> auto& x) { io("message", x.message)("remedy", x.remedy); }
 
@@ -77,6 +86,10 @@ void fields(auto& io, Is<RankedLayer> auto& x) {
   io("estimated_share", x.estimated_share);
 }
 
+void fields(auto& io, Is<Float32Nodes> auto& x) {
+  io("dtype", x.dtype)("onnx", x.is_onnx)("nodes", x.nodes)("modules", x.modules);
+}
+
 void fields(auto& io, Is<Recipe> auto& x) {
   io("target_db", x.target_db)("reached", x.reached)("float_modules", x.float_modules);
   io("result", x.result)("curve", x.curve)("samples", x.samples);
@@ -85,7 +98,7 @@ void fields(auto& io, Is<Recipe> auto& x) {
   io("nodes_to_exclude", x.nodes_to_exclude)("metric", x.metric);
   io.list("eight_bit_modules", x.eight_bit_modules)
       .list("eight_bit_quantizers", x.eight_bit_quantizers);
-  io.list("eight_bit_nodes", x.eight_bit_nodes).list("ranking", x.ranking);
+  io.list("eight_bit_nodes", x.eight_bit_nodes).list("ranking", x.ranking)("float32", x.float32);
 }
 
 void fields(auto& io, Is<RepairStep> auto& x) {

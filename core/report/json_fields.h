@@ -3,6 +3,7 @@
 // and the reader themselves.
 #pragma once
 
+#include "core/report/deployment_fields.h"
 #include "core/report/diagnosis_fields.h"
 #include "core/report/measurement_fields.h"
 #include "core/report/structure_fields.h"

@@ -118,6 +118,7 @@ class ModelReader {
     const ReadJson& graph = json.at("graph");
     model.path = json.at("path");
     model.name = text(json, "name");
+    FieldReader{json}("deployment", model.deployment);
     model.format = text(graph, "saved_by");
     model.weight_bytes = graph.value("weight_bytes", std::uint64_t{0});
     for (const ReadJson& entry : graph.at("nodes")) {
@@ -215,6 +216,7 @@ void read_pair(const ReadJson& json, const Readers& readers, Pair& pair,
               .is_doubtful = !text(json, "doubt").empty()};
   FieldReader{json}("matched_by", pair.matched_by)("confidence", pair.confidence)(
       "change", pair.status)("drop_db", measured.drop_db);
+  FieldReader{json}("device", measured.device)("headroom", measured.headroom);
   for (const ReadJson& difference : list(json, "differences")) {
     pair.differences.push_back(read_difference(difference, readers));
   }
@@ -348,7 +350,8 @@ void read_comparison(const ReadJson& json, const Readers& readers, bool was_run,
       structure.output_names.push_back(text(output, "name"));
     }
   }
-  FieldReader{json}("metrics", measurements.metrics)("answers", measurements.answers);
+  FieldReader{json}("metrics", measurements.metrics)("answers", measurements.answers)(
+      "device", measurements.device);
   structure.number_outputs = list(json, "numbers").size();
   FieldReader{json}.list("interface_differences", structure.interface_differences);
   for (const Side side : both_sides) {

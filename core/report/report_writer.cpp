@@ -148,6 +148,7 @@ WrittenJson quantizer_json(const ModelInfo& model, const QuantizerInfo& quantize
 
 void put_model(WrittenJson& json, const ModelInfo& model) {
   put(json, "name", model.name);
+  put(json, "deployment", model.deployment);
   json["quantizers"] = each(model.quantizers, [&](const QuantizerInfo& quantizer) {
     return quantizer_json(model, quantizer);
   });
@@ -221,6 +222,7 @@ WrittenJson pair_json(const Sides<const ModelInfo*>& models, const Pair& pair,
   put_measurement(json, if_any(measured.local), "local", "local_");
   FieldWriter{json}("drop_db", measured.drop_db)("matched_by", pair.matched_by)(
       "confidence", pair.confidence)("doubt", doubt_text(measured))("change", pair.status);
+  FieldWriter{json}("device", measured.device)("headroom", measured.headroom);
   json["differences"] = each(pair.differences, [&](const Difference& difference) {
     return difference_json(difference, pair, models);
   });
@@ -289,7 +291,8 @@ void put_comparison(WrittenJson& json, const ModelInfo& reference, const Compari
   const Diagnosis& diagnosis = comparison.diagnosis;
   const Sides<const ModelInfo*> models{&reference, &structure.model};
   put_output_results(json, comparison);
-  FieldWriter{json}("metrics", measurements.metrics)("answers", measurements.answers);
+  FieldWriter{json}("metrics", measurements.metrics)("answers", measurements.answers)(
+      "device", measurements.device);
   FieldWriter{json}.list("interface_differences", structure.interface_differences);
   FieldWriter{json}("unrelated", structure.unrelated)("rewired_outputs", structure.rewired_outputs)(
       "sensitivity_samples", diagnosis.sensitivity.samples)("screened_by",

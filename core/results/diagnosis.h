@@ -10,6 +10,7 @@
 
 #include "core/graph/types.h"
 #include "core/results/change.h"
+#include "core/results/deployment.h"
 #include "core/results/measurement.h"
 #include "core/results/origin.h"
 
@@ -100,6 +101,8 @@ enum class Cause : std::uint8_t {
   Shared,
   Spread,
   Edited,
+  RuntimeDiffers,
+  Underflow,
 };
 
 // The largest and the smallest piece of a concatenation, by the names of their pairs.
@@ -161,6 +164,33 @@ struct SizeEvidence {
   std::uint64_t bytes = 0;
 };
 
+// The figures for which a stretch of a device's run is blamed.
+struct DeviceEvidence {
+  Stretch stretch;
+  std::string place;      // Its operator, or its first and its last.
+  bool is_input = false;  // The device was given other inputs.
+  // For ONNX Runtime: the lowest level that shows the fault, and the operators that it runs in the
+  // stretch's place. There is no level if the fault was not found by cutting the graph.
+  std::optional<OptimisationLevel> level;
+  std::vector<std::string> kernels;
+};
+
+// The figures for which a pair is blamed for values that a 16-bit float type cannot hold.
+struct RangeEvidence {
+  std::size_t pair = 0;
+  Headroom headroom;
+  DType dtype = DType::Float16;
+  bool is_in_weight = false;
+};
+
+// What a recipe for a 16-bit float type keeps in float32.
+struct Float32Nodes {
+  DType dtype = DType::Float16;  // Of the other nodes.
+  bool is_onnx = false;
+  std::vector<std::string> nodes;
+  std::vector<std::string> modules;  // The outermost of those that call the nodes.
+};
+
 // Stands in for the figures, in a finding from a report that holds only its sentences.
 struct SavedSentences {
   std::string message;
@@ -190,7 +220,7 @@ struct Finding {
   std::optional<double> gain_db;         // What bypassing the quantizer gains at `output`.
   std::optional<std::size_t> output;
   std::variant<QuantizerEvidence, NonFiniteEvidence, SizeEvidence, PrecisionEvidence,
-               WholeModelEvidence, SavedSentences>
+               WholeModelEvidence, DeviceEvidence, RangeEvidence, SavedSentences>
       evidence;
   std::optional<std::size_t> part;   // Of `output`.
   std::vector<std::size_t> members;  // Where a set is to blame: its quantizers, `quantizer` first.
@@ -267,6 +297,7 @@ struct Recipe {
   std::vector<std::string> eight_bit_quantizers;
   std::vector<std::string> eight_bit_nodes;  // For ONNX. They are in `nodes_to_exclude` too.
   std::vector<RankedLayer> ranking;          // By the share for each byte, the best first.
+  std::optional<Float32Nodes> float32;       // For a simulated candidate.
 
   // Whether it changes no layer.
   bool empty() const { return float_modules.empty() && eight_bit_modules.empty(); }

@@ -87,6 +87,7 @@ struct Problem {
     ReferenceFails,    // The reference's subgraph does not run on the candidate's inputs.
     NotSelfContained,  // The module cannot run on its own.
     WeightNotDecoded,  // One side stores its weight in a way that Twinlens cannot read.
+    NotRecorded,       // The device gave no tensor for this value.
     Saved,             // A report gave only the sentence, which is in `saved_text`.
   };
 

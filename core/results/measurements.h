@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/results/change.h"
+#include "core/results/deployment.h"
 #include "core/results/measurement.h"
 #include "core/results/metrics.h"
 #include "core/results/origin.h"
@@ -21,6 +22,9 @@ struct PairMeasurements {
   std::optional<double> drop_db;     // The SQNR of its worst input, minus its own SQNR.
   // Its inputs agree but its results are uncorrelated, so the match may be wrong.
   bool is_doubtful = false;
+  // On a device: its result, compared with the file's on the device's own earlier tensors.
+  std::optional<Sqnr> device;
+  std::optional<Headroom> headroom;  // In a simulated type.
 
   // The first result's measurement, or null if there is none.
   const Measurement* activation() const { return results.empty() ? nullptr : results.data(); }
@@ -81,6 +85,7 @@ struct Measurements {
   std::optional<MeasurementsOrigin> origin;  // Absent in a report that does not record it.
   std::vector<Metric> metrics;               // The most telling first.
   std::optional<Answers> answers;
+  std::optional<DeviceCheck> device;
 
   // These give figures that are all absent, or null, for what was not measured.
   const PairMeasurements& of_pair(std::size_t pair) const;

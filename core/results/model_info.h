@@ -12,6 +12,7 @@
 #include "core/graph/quantization.h"
 #include "core/graph/setting.h"
 #include "core/graph/types.h"
+#include "core/results/deployment.h"
 
 namespace twinlens {
 
@@ -88,8 +89,14 @@ struct ModelInfo {
   std::vector<PortInfo> outputs;  // With no node where the output is a stored tensor.
   std::vector<QuantizerInfo> quantizers;
   std::map<std::string, std::string, std::less<>> module_classes;  // By module path.
-  std::vector<std::size_t> unrunnable;  // The nodes whose operator cannot be run.
+  std::vector<std::size_t> unrunnable;   // The nodes whose operator cannot be run.
+  std::optional<Deployment> deployment;  // Absent if the model runs as its file defines it.
 };
+
+// Whether another program computed the model's results.
+inline bool is_device(const ModelInfo& model) {
+  return model.deployment && model.deployment->is_device();
+}
 
 // "layer1.0/add", or "add" for a node in no module.
 std::string qualified_name(const NodeInfo& node);

@@ -17,6 +17,7 @@
 #include <ranges>
 #include <utility>
 #include "core/ops/arguments.h"
+#include "core/runtime/narrowing.h"
 
 namespace twinlens {
 namespace {
@@ -164,6 +165,7 @@ class Interpreter::Impl {
         store(node, run(id));
       }
       if (anchor_.defined()) anchor_results(node);
+      if (hooks_.revise) revise_results(node);
       notify_produced(node);
     }
     for (const ValueId value : program().instructions[id].last_uses) values_[value] = IValue();
@@ -268,6 +270,19 @@ class Interpreter::Impl {
     }
   }
 
+  void revise_results(const Node& node) {
+    for (const ValueId id : node.results) {
+      if (!values_[id].isTensor() || !values_[id].toTensor().defined()) continue;
+      const at::Tensor computed = values_[id].toTensor();
+      const at::Tensor revised = hooks_.revise(id, computed);
+      if (!revised.defined() || revised.is_same(computed)) continue;
+      // Other values may share the memory of one that is written in place.
+      values_[id] = graph().values[id].is_written && !computed.is_quantized()
+                        ? computed.copy_(revised)
+                        : revised;
+    }
+  }
+
   void notify_produced(const Node& node) {
     for (const ValueId result : node.results) {
       const IValue value = values_[result];
@@ -341,12 +356,18 @@ class Interpreter::Impl {
       const c10::AutoGradMode gradients(anchor_.defined() && c10::GradMode::is_enabled());
       const QuietScope quiet;
       if (!instruction.kernel) return run_control_flow(node);
-      if (instruction.kernel->run) return instruction.kernel->run(node, lookup());
-      notify_writes(node);
-      Stack stack = box_arguments(node, *instruction.kernel, lookup());
-      const AutocastScope autocast(instruction.autocast);
-      instruction.kernel->call(stack);
-      return node.keeps_lists ? stack : flattened(std::move(stack));
+      if (!instruction.kernel->run) notify_writes(node);
+      const auto call = [&](const ValueLookup& operands) {
+        if (instruction.kernel->run) return instruction.kernel->run(node, operands);
+        Stack stack = box_arguments(node, *instruction.kernel, operands);
+        const AutocastScope autocast(instruction.autocast);
+        instruction.kernel->call(stack);
+        return node.keeps_lists ? stack : flattened(std::move(stack));
+      };
+      const DType narrow_type = shared_->model.narrow_type;
+      return narrow_type == DType::Unknown || node.role == Role::ShapeArithmetic
+                 ? call(lookup())
+                 : run_narrowed(node, narrow_type, lookup(), call);
     });
   }
 

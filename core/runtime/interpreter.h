@@ -18,12 +18,15 @@ namespace twinlens {
 // freed after its last use. The model must outlive the interpreter.
 class Interpreter {
  public:
-  // Callbacks that observe a run. Either may be empty.
+  // Callbacks that observe a run. Any may be empty.
   struct Hooks {
     // Called with each tensor as it is produced, including the model's inputs.
     std::function<void(ValueId, const at::Tensor&)> produced;
     // Called with each tensor that an operator is about to change in place.
     std::function<void(const at::Tensor&)> overwriting;
+    // Called with each tensor before `produced`. If it returns a tensor, which must have the same
+    // shape and type, the run goes on with that one.
+    std::function<at::Tensor(ValueId, const at::Tensor&)> revise;
   };
   // Computes a node's results instead of the node's operator. It may call `tensor` to get its
   // operands.

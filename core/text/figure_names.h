@@ -57,6 +57,23 @@ inline constexpr FigureName elements{"Elements",
                                      "How many values the histogram counts, over all samples."};
 inline constexpr FigureName weights{
     "Weights", "The size of the stored tensors that the graph uses, as the file stores them."};
+inline constexpr FigureName device_sqnr{
+    "Device SQNR",
+    "The device's tensor, compared with what the file computes from the device's own earlier "
+    "tensors. It leaves out the error that arrives from before."};
+inline constexpr FigureName tolerated{
+    "Rounding explains",
+    "The lowest device SQNR that rounding explains here, found by running the file with noise."};
+inline constexpr FigureName follows{"Follows the file",
+                                    "Whether the device's tensors are what the file computes from "
+                                    "the device's own earlier tensors, "
+                                    "up to rounding."};
+inline constexpr FigureName peak{
+    "Largest value", "The largest magnitude in the layer's result or weights, in the float model."};
+inline constexpr FigureName headroom{
+    "Headroom",
+    "By how much the layer's values could grow before they overflow the simulated type. Under 1×, "
+    "they overflow already."};
 inline constexpr FigureName change{"Change", "How the candidate differs from the reference here."};
 inline constexpr FigureName gain{
     "Gain",

@@ -7,6 +7,7 @@
 #include "core/base/printable.h"
 #include "core/diagnose/sensitivity.h"
 #include "core/results/quantizer_names.h"
+#include "core/text/deployment_text.h"
 #include "core/text/finding_text.h"
 #include "core/text/metric_text.h"
 #include "core/text/output_text.h"
@@ -132,6 +133,10 @@ const char* cause_title(Cause cause) {
       return "Several quantizers share the error";
     case Cause::Spread:
       return "The error is spread over the model";
+    case Cause::RuntimeDiffers:
+      return "The run departs from the file";
+    case Cause::Underflow:
+      return "Values vanish in 16 bits";
     case Cause::Edited:
       break;
   }
@@ -149,14 +154,26 @@ FindingSummary summary_of(const Finding& finding, const Structure& structure) {
     summary.gain =
         gain_from(finding, structure, evidence.output_with, evidence.output_without, "if bypassed");
   };
+  const auto add_fixed_output = [&] {
+    if (!finding.fix) return;
+    summary.gain = gain_from(finding, structure, {}, {}, "");
+    summary.gain->text = "Output " + sqnr_text(finding.fix->output) + " with the fix";
+  };
   const auto non_finite = [&](const NonFiniteEvidence& evidence) {
     summary.place = structure.pairs.at(evidence.pair).name;
     summary.evidence = fmt::format("Its {} has NaN or infinity on one side only, in {}.",
                                    evidence.is_in_weight ? "weight" : "result",
                                    counted(evidence.elements, "element"));
-    if (!finding.fix) return;
-    summary.gain = gain_from(finding, structure, {}, {}, "");
-    summary.gain->text = "Output " + sqnr_text(finding.fix->output) + " with the fix";
+    add_fixed_output();
+  };
+  const auto out_of_range = [&](const RangeEvidence& evidence) {
+    summary.place = structure.pairs.at(evidence.pair).name;
+    summary.evidence = range_evidence(evidence);
+    add_fixed_output();
+  };
+  const auto device = [&](const DeviceEvidence& evidence) {
+    summary.place = evidence.place;
+    summary.evidence = device_evidence(evidence);
   };
   const auto large = [&](const SizeEvidence& evidence) {
     summary.place = structure.pairs.at(evidence.pair).name;
@@ -177,7 +194,7 @@ FindingSummary summary_of(const Finding& finding, const Structure& structure) {
                                "with no quantizer");
     }
   };
-  std::visit(Overloaded{quantizer, non_finite, large, narrow, whole,
+  std::visit(Overloaded{quantizer, non_finite, large, narrow, whole, out_of_range, device,
                         [&](const SavedSentences& saved) { summary.evidence = saved.message; }},
              finding.evidence);
   return summary;

@@ -11,6 +11,7 @@
 #include "core/diagnose/findings.h"
 #include "core/diagnose/objective.h"
 #include "core/results/quantizer_names.h"
+#include "core/text/deployment_text.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
 
@@ -281,7 +282,14 @@ std::string finding_message(const Finding& finding, const Structure& structure) 
                                     static_cast<double>(structure.model.weight_bytes)),
                        megabytes_text(evidence.bytes));
   };
-  return std::visit(Overloaded{non_finite, narrow, whole, large,
+  const auto device = [&](const DeviceEvidence& evidence) {
+    return device_message(evidence, structure.model);
+  };
+  const auto out_of_range = [&](const RangeEvidence& evidence) {
+    return fmt::format("{} does not fit {}. {}", structure.pairs.at(evidence.pair).name,
+                       dtype_name(evidence.dtype), range_evidence(evidence));
+  };
+  return std::visit(Overloaded{non_finite, narrow, whole, large, device, out_of_range,
                                [&](const QuantizerEvidence& evidence) {
                                  return quantizer_message(finding, evidence, structure);
                                },

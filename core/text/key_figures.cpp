@@ -6,6 +6,7 @@
 
 #include <utility>
 #include "core/base/printable.h"
+#include "core/text/deployment_text.h"
 #include "core/text/metric_text.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
@@ -42,6 +43,23 @@ KeyFigure size_figure(const ModelInfo& reference, const ModelInfo& model) {
       figure::weights,
       before == after ? after : fmt::format("{} → {}", before.substr(0, before.find(' ')), after),
       quantized_layers_text(model)};
+}
+
+std::optional<KeyFigure> deployment_figure(const Comparison& comparison) {
+  const Measurements& measurements = comparison.measurements;
+  if (const std::optional<DeviceCheck>& check = measurements.device) {
+    return KeyFigure{
+        figure::follows,
+        fmt::format("{} of {}", std::ranges::count(check->stretches, true, &Stretch::follows),
+                    check->stretches.size()),
+        check->tensors.empty() ? "outputs" : "recorded tensors"};
+  }
+  const auto largest = std::ranges::max_element(
+      measurements.pairs, {},
+      [](const PairMeasurements& pair) { return pair.headroom.value_or(Headroom()).peak; });
+  if (largest == measurements.pairs.end() || !largest->headroom) return std::nullopt;
+  return KeyFigure{figure::headroom, headroom_text(largest->headroom.value_or(Headroom())),
+                   "of the largest tensor"};
 }
 
 // "worst of 2 outputs", or for a single output how many samples it was measured on.
@@ -174,6 +192,10 @@ std::vector<KeyFigure> key_figures(const Report& report, const Comparison& compa
     if (std::optional<KeyFigure> other = label_free_figure(comparison.measurements)) {
       figures.push_back(std::move(*other));
     }
+  }
+  if (std::optional<KeyFigure> own = deployment_figure(comparison)) {
+    figures.push_back(std::move(*own));
+    return figures;
   }
   figures.push_back(size_figure(report.reference, comparison.model()));
   if (comparison.is_what_if()) figures.back().note = "without the what-if";

@@ -110,6 +110,83 @@ def filter_fn(module, name):
     return isinstance(module, torch.nn.Linear) and not in_attention and name not in FLOAT_MODULES
 )py";
 
+constexpr std::string_view for_autocast = R"py(
+def _widened(values):
+    return tree_map_only(torch.Tensor, lambda x: x.float() if x.dtype == DTYPE else x, values)
+
+
+def with_autocast(exported, device_type="cpu"):
+    """For an exported program: with_autocast(torch.export.load(path))(*inputs)"""
+    module = exported.module()
+    for node in module.graph.nodes:
+        if node.op == "call_function" and node.name in FLOAT32_NODES:
+            node.target = _in_float32(node.target, device_type)
+        elif "_assert_tensor_metadata" in str(node.target):
+            node.update_kwarg("dtype", None)
+    module.recompile()
+    module.forward = torch.autocast(device_type, DTYPE)(module.forward)
+    return module
+
+
+def keep_in_float32(model, device_type="cpu"):
+    """For the live model, which you then run under torch.autocast. It keeps whole modules."""
+    for name in FLOAT32_MODULES:
+        module = model.get_submodule(name)
+        module.forward = _in_float32(module.forward, device_type)
+    return model
+
+
+def _in_float32(function, device_type):
+    def in_float32(*args, **kwargs):
+        with torch.autocast(device_type, enabled=False):
+            return function(*_widened(args), **_widened(kwargs))
+
+    return in_float32
+)py";
+
+constexpr std::string_view for_converter = R"py(
+def convert(model):
+    """Converts an onnx.ModelProto in place. Its inputs and outputs stay in float32."""
+    converter = OnnxModel(model)
+    converter.convert_float_to_float16(
+        use_symbolic_shape_infer=False, node_block_list=NODE_BLOCK_LIST, max_finite_val=65504.0
+    )
+    converter.topological_sort()
+    return converter.model
+)py";
+
+std::string float32_python(const Recipe& recipe, const Float32Nodes& kept) {
+  const std::string summary = python_string(recipe_summary(recipe));
+  if (!kept.is_onnx) {
+    return fmt::format(R"py({}
+
+import torch
+from torch.utils._pytree import tree_map_only
+
+DTYPE = torch.{}
+
+FLOAT32_NODES = {}
+
+# The modules that call those nodes.
+FLOAT32_MODULES = {}
+
+{})py",
+                       summary, dtype_name(kept.dtype), python_list(kept.nodes),
+                       python_list(kept.modules), for_autocast);
+  }
+  if (kept.dtype != DType::Float16) {
+    return fmt::format("{}\n\nNODE_BLOCK_LIST = {}\n", summary, python_list(kept.nodes));
+  }
+  return fmt::format(R"py({}
+
+from onnxruntime.transformers.onnx_model import OnnxModel
+
+NODE_BLOCK_LIST = {}
+
+{})py",
+                     summary, python_list(kept.nodes), for_converter);
+}
+
 std::string eight_bits_in_torch(const Recipe& recipe) {
   if (recipe.eight_bit_modules.empty()) return {};
   return fmt::format(R"py(
@@ -137,6 +214,7 @@ NODES_IN_FLOAT = [name for name in NODES_TO_EXCLUDE if name not in EIGHT_BIT_NOD
 }  // namespace
 
 std::string recipe_python(const Recipe& recipe) {
+  if (recipe.float32) return float32_python(recipe, *recipe.float32);
   if (recipe.nodes_to_exclude) {
     return fmt::format(R"py({}
 

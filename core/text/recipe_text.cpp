@@ -81,9 +81,25 @@ std::string reliability_text(const Recipe& recipe) {
                      counted(recipe.check->samples, "other sample"), change, verdict);
 }
 
+std::string float32_summary(const Recipe& recipe, const Float32Nodes& kept) {
+  const std::string output = sqnr_text(recipe.result.output);
+  const std::string samples = counted(recipe.samples, "sample");
+  if (!recipe.reached) {
+    return fmt::format("No set of nodes in float32 was found that reaches {}. The best gives {}.",
+                       target_text(recipe), output);
+  }
+  if (recipe.empty()) {
+    return fmt::format("No node needs float32: all in {}, the output has {} on {}.",
+                       dtype_name(kept.dtype), output, samples);
+  }
+  return fmt::format("Keep {} in float32, and the rest in {}. The output then has {} on {}.",
+                     counted(kept.nodes.size(), "node"), dtype_name(kept.dtype), output, samples);
+}
+
 }  // namespace
 
 std::string recipe_summary(const Recipe& recipe) {
+  if (recipe.float32) return float32_summary(recipe, *recipe.float32);
   const std::string outcome = fmt::format(
       "{} with {} of weights", figures_text(recipe, recipe.result.output, recipe.result.metric),
       megabytes_text(recipe.result.weight_bytes));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include "core/base/overloaded.h"
 #include "core/base/printable.h"
+#include "core/text/deployment_text.h"
 #include "core/text/finding_text.h"
 #include "core/text/metric_text.h"
 #include "core/text/output_text.h"
@@ -132,6 +133,10 @@ std::string finding_advice(const Finding& finding, const Structure& structure) {
                          "a lower limit, or leave this layer in float."
                        : "Look for a division by zero, or a logarithm or root of a value that "
                          "rounding made zero. In float16, an epsilon below 6e-8 is zero.";
+          },
+          [&](const DeviceEvidence& evidence) { return device_advice(evidence, structure.model); },
+          [](const RangeEvidence&) -> std::string {
+            return "Keep this layer, and the layers that read its result, in float32.";
           },
           [](const PrecisionEvidence&) -> std::string {
             return "Run it in float32, with its weights and buffers, and cast only its result.";

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/base/printable.h"
+#include "core/text/deployment_text.h"
 #include "core/text/metric_text.h"
 #include "core/text/wording.h"
 
@@ -125,7 +126,7 @@ TaskTable classes_table(const Report& report, const Answers& answers, std::size_
 
 std::vector<TaskTable> task_tables(const Report& report, const Comparison& comparison,
                                    std::size_t most_rows) {
-  std::vector<TaskTable> tables{metrics_table(comparison)};
+  std::vector<TaskTable> tables{deployment_table(comparison, most_rows), metrics_table(comparison)};
   if (const std::optional<Answers>& answers = comparison.measurements.answers;
       answers && answers->changed > 0) {
     tables.push_back(changed_answers_table(report, *answers, most_rows));

@@ -28,7 +28,7 @@ TaskTable changed_answers_table(const Report& report, const Answers& answers,
 // A row for each class, up to `most_rows`. Those that lose most come first.
 TaskTable classes_table(const Report& report, const Answers& answers, std::size_t most_rows);
 
-// Those of the three tables that have any row.
+// Those of these tables, and of a deployment's and the metrics', that have any row.
 std::vector<TaskTable> task_tables(const Report& report, const Comparison& comparison,
                                    std::size_t most_rows);
 

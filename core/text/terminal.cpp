@@ -88,6 +88,11 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
   std::vector<Row> caveats;
   std::vector<std::size_t> order =
       most_rows == none ? worst_first(comparison) : worst_pairs(comparison);
+  const std::size_t hidden = std::erase_if(order, [&](std::size_t pair) {
+    const Measurement* result = comparison.measurements.of_pair(pair).activation();
+    return result != nullptr && result->problem &&
+           result->problem->reason == Problem::Reason::NotRecorded;
+  });
   order.resize(std::min(order.size(), most_rows));
   for (const std::size_t index : order) {
     const PairRow source(comparison, index);
@@ -110,7 +115,9 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
     for (Row& row : rows) row.erase(row.begin() + local_column);
   }
   std::string text = table(rows, sqnr_column);
-  if (order.size() < comparison.pairs().size()) {
+  if (hidden > 0) {
+    text += "  The device does not show every pair, so only those with a figure are listed.\n";
+  } else if (order.size() < comparison.pairs().size()) {
     text += fmt::format("  ... and {}; --all lists them.\n",
                         counted(comparison.pairs().size() - order.size(), "more pair"));
   }
@@ -130,6 +137,8 @@ std::string next_step_text(const Verdict& verdict) {
       return "Add --target DB to search for layers to leave in float.";
     case NextStep::TryRecipe:
       return "Add --recipe FILE to save the recipe.";
+    case NextStep::ExportReproducer:
+      return "Add --reproducer FOLDER to write that stretch as a model of its own.";
     case NextStep::ShowChanges:
       return "Run `twinlens diff` to list the changes.";
     default:
@@ -151,7 +160,7 @@ std::string verdict_text(const Verdict& verdict) {
 std::string titled_table(const TaskTable& each) {
   std::string text =
       fmt::format("\n  {}\n{}", each.title, table(each.with_titles(), each.first_figure));
-  for (const std::string& note : each.notes) text += fmt::format("  {}\n", note);
+  for (const std::string& note : each.notes) text += fmt::format("  {}\n", printable(note));
   return text;
 }
 

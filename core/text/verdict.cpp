@@ -7,6 +7,7 @@
 #include <array>
 #include "core/base/printable.h"
 #include "core/diagnose/error_flow.h"
+#include "core/text/deployment_text.h"
 #include "core/text/difference_text.h"
 #include "core/text/finding_summary.h"
 #include "core/text/finding_text.h"
@@ -86,6 +87,7 @@ class VerdictBuilder {
       describe_what_if(unchanged);
     } else {
       judge_outputs();
+      if (comparison_.measurements.device) judge_device();
       point_to_error();
       verdict_.next = next_step();
     }
@@ -177,6 +179,13 @@ class VerdictBuilder {
     }
   }
 
+  // A faulty kernel is worth knowing of, even if these samples' outputs hide it.
+  void judge_device() {
+    if (comparison_.diagnosis.findings.empty() || is_poor()) return;
+    verdict_.health = Health::Doubtful;
+    verdict_.headline += ", but departs from its file";
+  }
+
   // `health` is that of the outputs' SQNR.
   void lead_with_metric(Health health) {
     const Metric* metric = leading_metric(report_, comparison_);
@@ -254,6 +263,11 @@ class VerdictBuilder {
                             ? summary.title + '.'
                             : fmt::format("{} at {}.", summary.title, summary.place);
     }
+    if (!verdict_.finding &&
+        (comparison_.measurements.device || (verdict_.detail.empty() && !is_poor()))) {
+      const std::string summary = deployment_summary(comparison_);
+      verdict_.detail += (verdict_.detail.empty() || summary.empty() ? "" : " ") + summary;
+    }
     if (verdict_.detail.empty() && is_poor()) point_to_pair();
     if (verdict_.detail.empty()) verdict_.detail = basis();
   }
@@ -305,6 +319,9 @@ class VerdictBuilder {
     const Diagnosis& diagnosis = comparison_.diagnosis;
     const Finding* finding = verdict_.finding ? &diagnosis.findings[*verdict_.finding] : nullptr;
     const bool has_quantizers = !structure_.model.quantizers.empty();
+    if (is_device(structure_.model)) {
+      return first_reproducible(comparison_) ? NextStep::ExportReproducer : NextStep::Export;
+    }
     if (finding != nullptr && finding->fix) return NextStep::TryFix;
     if (diagnosis.recipe && !diagnosis.recipe->empty()) return NextStep::TryRecipe;
     if ((finding != nullptr && finding->cause == Cause::Edited) ||
@@ -315,6 +332,7 @@ class VerdictBuilder {
       return verdict_.health == Health::Good ? NextStep::Export : NextStep::Diagnose;
     }
     if (!is_poor() || !has_quantizers || diagnosis.recipe) return NextStep::Export;
+    if (structure_.model.deployment) return NextStep::Export;
     return structure_.model.format.starts_with("TorchScript") ? NextStep::FindRecipe
                                                               : NextStep::Repair;
   }

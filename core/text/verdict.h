@@ -36,6 +36,7 @@ enum class NextStep : std::uint8_t {
   ShowChanges,
   EndWhatIf,
   ShowAllExamples,
+  ExportReproducer,
   Export,
 };
 

@@ -78,6 +78,8 @@ std::string problem_text(const std::optional<Problem>& problem) {
       return "it cannot run on its own";
     case WeightNotDecoded:
       return "one side stores it in a layout that Twinlens cannot decode";
+    case NotRecorded:
+      return "the device does not show this tensor";
     case Saved:
       break;
   }

@@ -45,6 +45,7 @@ enum class ColourBy : std::uint8_t {
   MaxError,
   Dtype,
   Change,
+  Headroom,
 };
 
 // The limits at which an SQNR is coloured as bad, or as doubtful, in dB.

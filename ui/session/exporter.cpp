@@ -67,6 +67,17 @@ void Exporter::export_recipe(const fs::path& path) {
   });
 }
 
+void Exporter::export_reproducer(const fs::path& folder, std::size_t finding) {
+  const Outline& outline = session_.scene().outline();
+  jobs_.exports.start([this, folder, finding, report = outline.report,
+                       candidate = outline.presentation.candidate, study = models_.study(),
+                       request = models_.setup()](const Progress& progress) {
+    (study ? *study : Study(request.files, request.study, progress))
+        .write_reproducer(folder, *report, candidate, finding, progress);
+    return [this, folder] { emit jobs_.announced("Exported " + plain(folder.string())); };
+  });
+}
+
 void Exporter::copy_picture(const ExportOptions& options) {
   jobs_.exports.start([this, options, scene = session_.scene()](const Progress& progress) {
     progress.report("Copying the picture");

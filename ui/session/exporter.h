@@ -22,6 +22,8 @@ class Exporter {
   void export_mlir(const std::filesystem::path& path, const MlirOptions& options);
   // Exports the recipe of the candidate on screen, as Python or JSON by the path's suffix.
   void export_recipe(const std::filesystem::path& path);
+  // Writes the stretch that this finding on the candidate on screen blames into a new folder.
+  void export_reproducer(const std::filesystem::path& folder, std::size_t finding);
   // Puts a picture of the graphs or of a chart on the clipboard.
   void copy_picture(const ExportOptions& options);
 

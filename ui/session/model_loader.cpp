@@ -75,6 +75,14 @@ void ModelLoader::add_candidates(const Paths& files, const fs::path& inputs) {
   }
 }
 
+void ModelLoader::add_deployed(std::size_t base, const Deployment& deployment) {
+  OpenRequest request = models_.request_to_repeat(*session_.report());
+  request.run = true;
+  request.options.samples = models_.samples();
+  add_deployment(request.files, request.study, base, deployment);
+  analysis_.start({.request = request, .rereads = true, .keeps_diagnosis = true});
+}
+
 void ModelLoader::reload() {
   if (models_.files().empty()) return;
   analysis_.start({.request = models_.request_to_repeat(*session_.report()), .rereads = true});

@@ -19,6 +19,9 @@ class ModelLoader {
   // Adds candidates to the open models, or opens the files if nothing is open. With `inputs`, the
   // models are run on those samples.
   void add_candidates(const Paths& files, const std::filesystem::path& inputs = {});
+  // Adds a candidate that is the model at `base` among the files, deployed in this way, and runs
+  // the models.
+  void add_deployed(std::size_t base, const Deployment& deployment);
   // Reads the model files again, and repeats any run.
   void reload();
   // Reads the models again with a file of matching rules, and repeats any run.

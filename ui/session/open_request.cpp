@@ -28,6 +28,14 @@ QString folder_for(const Paths& models) {
                                                  : QFileInfo(models[0]).absolutePath();
 }
 
+Paths without_deployments(const OpenRequest& request) {
+  Paths files;
+  for (std::size_t at = 0; at < request.files.size(); ++at) {
+    if (!request.study.deployments.contains(at)) files.push_back(request.files[at]);
+  }
+  return files;
+}
+
 Paths models_of(const Report& report) {
   Paths paths{report.reference.path};
   for (const Comparison& comparison : report.candidates) {
@@ -39,6 +47,9 @@ Paths models_of(const Report& report) {
 Paths inputs_of(const Report& report) {
   Paths paths = models_of(report);
   paths.insert(paths.end(), {report.source.path, report.source.labels, report.rules});
+  for (const Comparison& comparison : report.candidates) {
+    paths.emplace_back(comparison.model().deployment.value_or(Deployment()).dump);
+  }
   return paths;
 }
 
@@ -59,6 +70,9 @@ void find_files_beside(const std::filesystem::path& saved_as, Report& report) {
   report.reference.path = found(report.reference.path);
   for (Comparison& comparison : report.candidates) {
     comparison.structure.model.path = found(comparison.model().path);
+    if (std::optional<Deployment>& deployment = comparison.structure.model.deployment) {
+      deployment->dump = found(deployment->dump);
+    }
   }
   report.source.path = found(report.source.path);
   report.source.labels = found(report.source.labels);
@@ -75,7 +89,11 @@ void take_setup(const Report& report, OpenRequest& request) {
   if (request.study.rules.empty()) request.study.rules = report.rules;
   request.study.pairings = report.pairings;
   request.study.names = {report.reference.name};
+  request.study.deployments.clear();
   for (const Comparison& comparison : report.candidates) {
+    if (const std::optional<Deployment>& deployment = comparison.model().deployment) {
+      request.study.deployments[request.study.names.size()] = *deployment;
+    }
     request.study.names.push_back(comparison.model().name);
   }
 }

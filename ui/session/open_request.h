@@ -29,6 +29,8 @@ QString request_label(const OpenRequest& request);
 // example is open. Empty if no model is open.
 QString folder_for(const Paths& models);
 
+// The request's files, without those that stand there again for a deployment.
+Paths without_deployments(const OpenRequest& request);
 // The paths of the report's models, with the reference first.
 Paths models_of(const Report& report);
 // The paths of all that the report was made from: its models, samples and rules.

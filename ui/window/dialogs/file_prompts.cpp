@@ -123,9 +123,17 @@ void FilePrompts::ask_mlir(const std::string& part) {
 
 void FilePrompts::ask_recipe(RecipeFormat format) {
   const bool as_python = format == RecipeFormat::Python;
-  ask_target("Export the Recipe", as_python ? "Python for torchao" : "Recipe",
-             as_python ? "py" : "json",
+  ask_target("Export the Recipe", as_python ? "Python" : "Recipe", as_python ? "py" : "json",
              [this](const fs::path& path) { exporter_.export_recipe(path); });
+}
+
+void FilePrompts::ask_reproducer(std::size_t finding) {
+  QFileDialog* dialog = browse(
+      "Name a New Folder for the Reproducer", QFileDialog::AnyFile, {},
+      [this, finding](const Paths& files) { exporter_.export_reproducer(files[0], finding); });
+  dialog->setAcceptMode(QFileDialog::AcceptSave);
+  dialog->selectFile("reproducer");
+  dialog->open();
 }
 
 void FilePrompts::ask_target(const QString& title, const QString& kind, const QString& suffix,

@@ -46,6 +46,8 @@ class FilePrompts : public QObject {
   void ask_mlir(const std::string& part);
   // Asks for a file, and exports the recipe there.
   void ask_recipe(RecipeFormat format);
+  // Asks for a new folder, and writes this finding's reproducer there.
+  void ask_reproducer(std::size_t finding);
 
  private:
   QFileDialog* browse(const QString& title, QFileDialog::FileMode mode, const QString& filter,

@@ -30,6 +30,9 @@ void ask_for_pairing(QWidget* parent, const std::shared_ptr<const Outline>& outl
 // Asks where the labels come from and which metrics to measure, and runs the models.
 void ask_for_metrics(QWidget* parent, const Comparison& comparison, const OpenModels& models,
                      AnalysisRunner& analysis);
+// Asks which model to check as it is deployed, and how. The list starts at the candidate on screen.
+void ask_for_deployment(QWidget* parent, const Outline& outline, const OpenModels& models,
+                        ModelLoader& loader);
 // Asks where the samples come from, how pictures are prepared, and which int8 engine to use.
 void ask_for_samples(QWidget* parent, const Report& report, const OpenModels& models,
                      ModelLoader& loader);

@@ -44,7 +44,8 @@ std::vector<Commands::ColourCommand> Commands::add_colourings() {
   auto* group = new QActionGroup(this);
   for (const ColourMode& mode : colour_modes()) {
     const std::size_t number = added.size() + 1;
-    QAction* action = add(plain(mode.title), QString("Alt+%1").arg(number < 10 ? number : 0));
+    QAction* action =
+        add(plain(mode.title), number > 10 ? QString() : QString("Alt+%1").arg(number % 10));
     group->addAction(action)->setCheckable(true);
     added.push_back({&mode, action});
   }

@@ -108,6 +108,8 @@ class Commands : public QObject {
   QAction* const try_recipe = add("Tr&y the Recipe");
   QAction* const export_recipe_python = add("Export the Recipe as &Python…");
   QAction* const export_recipe_json = add("Export the Recipe as &JSON…");
+  QAction* const check_deployment = add("Check a Deploy&ment…");
+  QAction* const export_reproducer = add("Export a Repr&oducer…");
 
   // Help
   QAction* const open_example = add_always("Open the &Example");

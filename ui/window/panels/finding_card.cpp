@@ -4,6 +4,7 @@
 #include <QMouseEvent>
 #include <QPushButton>
 
+#include "core/text/deployment_text.h"
 #include "core/text/finding_text.h"
 #include "ui/paint/card_marks.h"
 #include "ui/paint/evidence_painter.h"
@@ -127,6 +128,9 @@ QLayout* FindingCard::add_buttons(const Scene& scene, QWidget* explanation) {
   } else if (finding.quantizer && finding.members.size() < 2) {
     add_trial("Try without it", "Run the candidate with this quantizer bypassed.",
               {PageLink::Action::Bypass, *finding.quantizer});
+  } else if (has_reproducer(finding, scene.outline().comparison().model())) {
+    add_trial("Export…", "Write this stretch as a small model, with its inputs and results.",
+              {PageLink::Action::ExportReproducer, index_});
   }
   auto* why = new QPushButton("Why?", this);
   why->setObjectName("explain");

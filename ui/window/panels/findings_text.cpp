@@ -1,5 +1,6 @@
 // The pages about findings and recipes.
 #include "core/diagnose/sample_size.h"
+#include "core/text/deployment_text.h"
 #include "core/text/finding_text.h"
 #include "core/text/recipe_text.h"
 #include "core/text/repair_text.h"
@@ -68,6 +69,12 @@ QString findings_page(const Scene& scene) {
   if (comparison.is_what_if()) {
     if (diagnosis.took_extra_runs()) page.paragraph(page.marked(kept_diagnosis_text));
     page.paragraph(page.action("End the what-if", Action::EndWhatIf));
+  } else if (comparison.model().deployment && outline.report->samples > 0) {
+    page.paragraph(escaped(deployment_summary(comparison)));
+    for (const std::string& note :
+         dump_notes(comparison.measurements.device.value_or(DeviceCheck()))) {
+      page.paragraph(page.muted(escaped(note)));
+    }
   } else if (diagnosis.sensitivity.samples == 0) {
     page.paragraph(
         page.muted("A diagnosis finds the quantizers that harm the output, and says why.") + ' ' +

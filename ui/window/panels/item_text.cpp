@@ -2,6 +2,7 @@
 
 #include <QLocale>
 
+#include "core/text/deployment_text.h"
 #include "core/text/difference_text.h"
 #include "core/text/output_text.h"
 #include "core/text/wording.h"
@@ -58,6 +59,11 @@ void add_pair(RichText& page, const Outline& outline, std::size_t block,
   const Pair& pair = *outline.pair(block);
   const PairMeasurements& figures = outline.pair_figures(block);
   add_main_figure(page, result);
+  if (figures.device) page.tile(figure::device_sqnr, escaped(sqnr_text(*figures.device)));
+  if (figures.headroom) {
+    page.tile(figure::headroom, escaped(headroom_text(*figures.headroom)));
+    page.tile(figure::peak, escaped(error_text(figures.headroom->peak)));
+  }
   page.tile(figure::local_sqnr, page.chip(if_any(figures.local)));
   page.tile(figure::weight_sqnr, page.chip(if_any(pair.weight)));
   add_other_figures(page, result);

@@ -18,6 +18,7 @@ struct PageLink {
     KeepReadersInFloat,  // A quantizer of the candidate.
     TryFix,              // A finding.
     ShowTensors,         // A sample.
+    ExportReproducer,    // A finding.
     EndWhatIf,
     Diagnose,
     ShowChanges,

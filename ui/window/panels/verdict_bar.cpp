@@ -34,6 +34,8 @@ std::pair<const char*, QAction*> button_for(NextStep step, const Commands& comma
       return {"End the what-if", commands.end_what_if};
     case NextStep::ShowAllExamples:
       return {"Show all examples", commands.show_all_examples};
+    case NextStep::ExportReproducer:
+      return {"Export a reproducer…", commands.export_reproducer};
     case NextStep::Export:
       break;
   }

@@ -53,6 +53,10 @@ void CommandHandlers::connect_analysis_commands() {
     });
   }
   on(commands_.repair, [this] { (new RepairDialog(&window_, workspace_))->open(); });
+  on(commands_.check_deployment, [this] {
+    ask_for_deployment(&window_, workspace_.session.scene().outline(), workspace_.models,
+                       workspace_.loader);
+  });
   on(commands_.try_fix, [this, &what_ifs] {
     what_ifs.try_fix(
         first_fix(workspace_.session.scene().outline().comparison().diagnosis).value_or(0));
@@ -90,6 +94,9 @@ void CommandHandlers::follow_link(const PageLink& link) {
       break;
     case ShowTensors:
       show_tensors(link.number);
+      break;
+    case ExportReproducer:
+      prompts_.ask_reproducer(link.number);
       break;
     case ShowRecipe:
       panels_.findings.show_recipe();

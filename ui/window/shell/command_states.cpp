@@ -1,4 +1,5 @@
 #include "ui/window/shell/command_states.h"
+#include "core/text/deployment_text.h"
 #include "core/text/finding_summary.h"
 
 namespace twinlens {
@@ -41,17 +42,23 @@ void update_analysis_commands(const Commands& commands, const Workspace& workspa
   const Comparison& comparison = outline.comparison();
   const bool has_candidate = !outline.is_alone();
   const Pair* pair = has_candidate ? selection.pair() : nullptr;
-  enable({commands.swap_models, commands.pair, commands.diagnose, commands.find_recipe,
-          commands.show_findings, commands.show_changes, commands.compare_weights,
+  const bool can_change = has_candidate && !is_device(comparison.model());
+  enable({commands.diagnose, commands.find_recipe}, can_change);
+  commands.swap_models->setEnabled(has_candidate &&
+                                   workspace.models.setup().study.deployments.empty());
+  commands.export_reproducer->setEnabled(first_reproducible(comparison).has_value());
+  enable({commands.pair, commands.show_findings, commands.show_changes, commands.compare_weights,
           commands.fold_unchanged, commands.choose_metrics},
          has_candidate);
-  commands.repair->setEnabled(has_candidate && !comparison.model().quantizers.empty());
+  commands.repair->setEnabled(has_candidate && !comparison.model().deployment &&
+                              !comparison.model().quantizers.empty());
   commands.unpair->setEnabled(pair != nullptr);
   commands.show_tensors->setEnabled(pair != nullptr && !pair->results.empty() &&
                                     outline.report->samples > 0);
-  enable({commands.bypass, commands.requantize}, selection.quantizer().has_value());
-  commands.keep_in_float->setEnabled(pair != nullptr ||
-                                     (has_candidate && !selection.module_name().empty()));
+  enable({commands.bypass, commands.requantize},
+         !is_device(comparison.model()) && selection.quantizer());
+  commands.keep_in_float->setEnabled(can_change &&
+                                     (pair != nullptr || !selection.module_name().empty()));
   commands.try_fix->setEnabled(first_fix(comparison.diagnosis).has_value());
   commands.ignore_padding->setChecked(workspace.models.samples().ignore_padding);
   commands.show_all_examples->setEnabled(outline.report->example.has_value());

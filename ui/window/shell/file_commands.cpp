@@ -1,6 +1,7 @@
 // The handlers of the commands that open, save and export, and of the Help menu.
 #include <QMessageBox>
 #include <utility>
+#include "core/text/deployment_text.h"
 #include "ui/paint/text.h"
 #include "ui/window/shell/command_handlers.h"
 
@@ -49,6 +50,10 @@ void CommandHandlers::connect_export_commands() {
      [this] { prompts_.ask_mlir(workspace_.selection.pair_or_module_name()); });
   on(commands_.export_recipe_python, [this] { prompts_.ask_recipe(Python); });
   on(commands_.export_recipe_json, [this] { prompts_.ask_recipe(Json); });
+  on(commands_.export_reproducer, [this] {
+    prompts_.ask_reproducer(
+        first_reproducible(workspace_.session.scene().outline().comparison()).value_or(0));
+  });
   for (const ChartView* chart : panels_.charts()) {
     connect(chart, &ChartView::export_wanted, this, [this, chart] {
       prompts_.ask_export(export_choices(),
@@ -80,9 +85,10 @@ void CommandHandlers::swap_models() {
 void CommandHandlers::remember_open_files() {
   const OpenModels& models = workspace_.models;
   if (models.files().empty()) return;
-  preferences_.remember(models.report_path().empty()
-                            ? OpenRequest::of(models.files(), models.samples().path)
-                            : OpenRequest::of({models.report_path()}));
+  preferences_.remember(
+      models.report_path().empty()
+          ? OpenRequest::of(without_deployments(models.setup()), models.samples().path)
+          : OpenRequest::of({models.report_path()}));
   preferences_.store();
 }
 

@@ -81,7 +81,8 @@ MenuBar::MenuBar(const Commands& commands, const Workspace& workspace, DockedPan
                                    {commands.try_fix, commands.bypass, commands.requantize,
                                     commands.keep_in_float, commands.end_what_if},
                                    {commands.repair, commands.find_recipe, commands.try_recipe,
-                                    commands.export_recipe_python, commands.export_recipe_json}});
+                                    commands.export_recipe_python, commands.export_recipe_json},
+                                   {commands.check_deployment, commands.export_reproducer}});
   addMenu("&Help")->addActions({commands.open_example, commands.show_keys, commands.about});
 }
 

@@ -1,0 +1,107 @@
+#include "core/device/tolerance.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/empty_like.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/device/device_tensors.h"
+#include "core/device/dump_names.h"
+#include "core/runtime/tensors.h"
+
+namespace twinlens {
+namespace {
+
+// The spacing of float16's smallest numbers.
+constexpr double float16_step = 6e-8;
+// A near tie may flip any index or boolean, so this share of them may differ.
+constexpr double tolerated_flips = 0.01;
+
+Sqnr ratio_of(double signal, double noise) {
+  if (noise == 0) return {.exact = true};
+  const double db = 10 * std::log10(signal / noise);
+  return std::isfinite(db) ? Sqnr{db} : Sqnr{};
+}
+
+}  // namespace
+
+RoundingNoise::RoundingNoise(const Graph& graph, const Tolerance& tolerance)
+    : graph_(graph), tolerance_(tolerance), generator_(at::detail::createCPUGenerator(1)) {}
+
+at::Tensor RoundingNoise::added_to(ValueId value, const at::Tensor& tensor) {
+  if (!tensor.is_floating_point() || tensor.layout() != at::kStrided || tensor.element_size() < 2 ||
+      !is_recordable(graph_, value)) {
+    return tensor;
+  }
+  const at::Tensor exact = tensor.to(at::kFloat);
+  const double amplitude = tolerance_.relative_error;
+  // Whole numbers, such as a mask's, are exact in any type.
+  return at::empty_like(exact)
+      .uniform_(1 - amplitude, 1 + amplitude, generator_)
+      .masked_fill_(exact.eq(exact.round()), 1)
+      .mul_(exact)
+      .to(tensor.scalar_type());
+}
+
+void StretchSums::add(const at::Tensor& expected, const at::Tensor& device, const at::Tensor& noisy,
+                      const std::optional<Grid>& grid, std::size_t sample) {
+  if (expected.sizes() != device.sizes()) {
+    // Where a shape depends on the values, rounding may change it too.
+    if (noisy.defined() && noisy.sizes() == expected.sizes()) {
+      noise_ = std::numeric_limits<double>::infinity();
+      is_within_one_level_ = false;
+      worst_sample_ = sample;
+    }
+    return;
+  }
+  const at::Tensor ours = real_values(expected, grid);
+  const at::Tensor theirs = real_values(device, grid);
+  const at::Tensor is_left_out = is_ordinary(ours).logical_not_();
+  const bool is_discrete = !grid && !expected.is_floating_point() && !expected.is_quantized();
+  const auto error_of = [&](const at::Tensor& other) {
+    const at::Tensor error = other.sub(ours).masked_fill_(is_left_out, 0).nan_to_num_(0, 0, 0);
+    return is_discrete ? error.sign() : error;
+  };
+  const auto energy = [](const at::Tensor& x) {
+    return std::pow(x.norm(2, at::kDouble).item().toDouble(), 2);
+  };
+  const auto count = static_cast<double>(ours.numel());
+  const at::Tensor error = error_of(theirs);
+  const double noise = energy(error);
+  const double signal = is_discrete ? count : energy(ours.masked_fill(is_left_out, 0));
+  const std::uint64_t mismatched =
+      theirs.isfinite().logical_or_(is_left_out).logical_not_().sum().item().toUInt64();
+
+  double explained = is_discrete ? tolerated_flips * count / tolerance_.margin
+                                 : signal * std::pow(tolerance_.relative_error, 2) / 3;
+  if (tolerance_.has_float16_range) explained += count * float16_step * float16_step / 12;
+  if (noisy.defined() && noisy.sizes() == expected.sizes()) {
+    explained = std::max(explained, energy(error_of(real_values(noisy, grid))));
+  }
+  signal_ += signal;
+  noise_ += noise;
+  tolerated_ += tolerance_.margin * explained;
+  mismatched_ += mismatched;
+  is_within_one_level_ &=
+      grid && (count == 0 || error.abs().max().item().toDouble() < 1.5 * grid->scale);
+  const double excess =
+      mismatched > 0 ? std::numeric_limits<double>::infinity() : noise / explained;
+  if (excess > worst_excess_) {
+    worst_excess_ = excess;
+    worst_sample_ = sample;
+  }
+}
+
+Stretch StretchSums::result(std::string value) const {
+  return {.value = std::move(value),
+          .sqnr = ratio_of(signal_, noise_),
+          .tolerated =
+              ratio_of(signal_, is_within_one_level_ ? std::max(noise_, tolerated_) : tolerated_),
+          .mismatched = mismatched_,
+          .worst_sample = worst_sample_,
+          .follows = mismatched_ == 0 && (noise_ <= tolerated_ || is_within_one_level_)};
+}
+
+}  // namespace twinlens
