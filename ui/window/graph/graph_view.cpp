@@ -161,7 +161,9 @@ void GraphView::fit_pane() {
 }
 
 void GraphView::resizeEvent(QResizeEvent* /*event*/) {
-  const std::optional<Item> led_to = led_to_;
+  // Another panel may resize the graphs before they have heard of a new outline.
+  const std::optional<Item> led_to =
+      led_in_.lock() == scene().diagram.outline ? led_to_ : std::nullopt;
   const bool untouched = untouched_ || led_to;
   fit_pane();
   if (untouched) camera_.reset();
@@ -259,6 +261,7 @@ void GraphView::bring_into_view(Item item) {
       rectangle(placement->area).adjusted(-4, -sizes::wire_label_room, 18, sizes::wire_label_room));
   after_move();
   if (untouched) led_to_ = item;
+  led_in_ = scene().diagram.outline;
 }
 
 void GraphView::wheelEvent(QWheelEvent* event) {

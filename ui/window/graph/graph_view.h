@@ -71,6 +71,7 @@ class GraphView : public QAbstractScrollArea {
   bool setting_bars_ = false;
   bool untouched_ = false;      // The user has not moved the view, so a resize may fit it again.
   std::optional<Item> led_to_;  // The same, but the view has been brought to this item.
+  std::weak_ptr<const Outline> led_in_;  // The outline that `led_to_` belongs to.
 };
 
 }  // namespace twinlens
