@@ -32,6 +32,7 @@ dependencies:
       - onnx
       - onnxruntime
       - onnxscript
+      - polygraphy
       - ray
       - torch-mlir
       - iree-base-compiler==3.*

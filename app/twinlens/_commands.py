@@ -65,6 +65,9 @@ def compare(
     any iterable of batches: tensors, tuples, dicts or a tokenizer's outputs, with or without
     labels. With `tokenizer`, it holds texts.
 
+    `recorded`, `runtime="onnxruntime"` and `simulate="float16"` each add the last model as it is
+    deployed, so one model is enough. `recorded` is a path, or a dict of tensors for each sample.
+
     `executor` is "ray" or a concurrent.futures executor, over which the samples are shared out in
     so many `shards`. Its workers need Twinlens, and must see `folder`, in which the temporary files
     are made. Other keywords are the flags of `twinlens compare`.

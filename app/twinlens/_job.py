@@ -7,12 +7,12 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from twinlens._models import is_live, is_path, needs_tracing, save_model
-from twinlens._samples import SavedSamples, save_samples
+from twinlens._samples import SavedSamples, save_recorded, save_samples
 
 
 @contextlib.contextmanager
@@ -44,6 +44,7 @@ class Job:
             titles[1] = "candidate"
         with random_state_kept():
             self.save_inputs(models, inputs, tokenizer)
+            self.save_dump(options.get("recorded"))
             paths = [
                 save_model(model, self.folder / title, self.samples)
                 for model, title in zip(models, titles, strict=True)
@@ -54,6 +55,13 @@ class Job:
             self.options.setdefault("name", names)
         if any(map(needs_tracing, models)):
             self.options.setdefault("engine", sys.modules["torch"].backends.quantized.engine)
+
+    def save_dump(self, recorded: Any) -> None:
+        if is_path(recorded):
+            self.options["recorded"] = Path(recorded).absolute()
+        elif recorded is not None:
+            runs = [recorded] if isinstance(recorded, Mapping) else recorded
+            self.options["recorded"] = save_recorded(runs, self.folder / "recorded")
 
     def save_inputs(self, models: Sequence[Any], inputs: Any, tokenizer: Any) -> None:
         labels = self.options.get("labels")

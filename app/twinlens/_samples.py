@@ -169,3 +169,16 @@ def save_samples(
     if saved.count == 0:
         raise SaveError("The inputs are empty. An iterator can be used only once, so make it anew.")
     return saved
+
+
+def save_recorded(runs: Iterable[Mapping[str, Any]], folder: Path) -> Path:
+    """Saves what a device computed: for each sample, a dict of arrays or tensors by name."""
+    folder.mkdir()
+    for index, tensors in enumerate(runs):
+        if not isinstance(tensors, Mapping):
+            raise SaveError(
+                f"Item {index} of recorded= is a {type(tensors).__name__}. Give a path, or a dict "
+                "of tensors by name for each sample."
+            )
+        save_call(Call(kwargs=dict(tensors)), folder / f"{index:06}")
+    return folder

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/device/device_tensors.h"
 #include "core/graph/onnx_call.h"
 #include "core/runtime/weights.h"
 
@@ -35,11 +36,12 @@ ValueId levels_behind(const Graph& graph, ValueId value) {
 
 // The input as levels from 0 to 255, with their zero point. ONNX Runtime shifts signed ones.
 std::optional<std::pair<at::Tensor, double>> unsigned_levels(const at::Tensor& input,
+                                                             const std::optional<Grid>& grid,
                                                              const Node& layer) {
-  if (input.is_quantized() && input.qscheme() == at::kPerTensorAffine) {
-    const double shift = input.scalar_type() == at::kQInt8 ? 128 : 0;
-    return std::pair(input.int_repr().to(at::kFloat).add_(shift),
-                     static_cast<double>(input.q_zero_point()) + shift);
+  if (grid && input.element_size() == 1) {
+    const at::Tensor levels = input.is_quantized() ? input.int_repr() : input;
+    return std::pair(levels.to(at::kFloat).sub_(grid->lowest_level),
+                     grid->zero_point - grid->lowest_level);
   }
   if (!input.is_floating_point() || !layer.onnx->rounds_input) return std::nullopt;
   const double low = std::min(input.min().item().toDouble(), 0.0);
@@ -63,8 +65,9 @@ at::Tensor rows_for(const IntegerLayer& layer, at::Tensor levels) {
   return at::stack(taps, 1).flatten(1);
 }
 
-void add_products(IntegerLayer& layer, const Node& node, const at::Tensor& input) {
-  const auto levels = input.numel() > 0 ? unsigned_levels(input, node) : std::nullopt;
+void add_products(IntegerLayer& layer, const Node& node, const at::Tensor& input,
+                  const std::optional<Grid>& grid) {
+  const auto levels = input.numel() > 0 ? unsigned_levels(input, grid, node) : std::nullopt;
   const std::int64_t features = layer.weight.size(1);
   if (!levels || (layer.is_convolution ? input.size(1) < features : input.size(-1) != features)) {
     return;
@@ -107,9 +110,10 @@ std::vector<SaturatingLayer> saturating_layers(const PreparedModel& model,
     layers.emplace(levels_behind(graph, node.operands()[0]),
                    IntegerLayer{quantizer.rounding_node, is_convolution, weight});
   }
+  const ValueGrids grids(model);
   const auto produced = [&](ValueId value, const at::Tensor& tensor) {
     for (auto [layer, end] = layers.equal_range(value); layer != end; ++layer) {
-      add_products(layer->second, graph.nodes[layer->second.node], tensor);
+      add_products(layer->second, graph.nodes[layer->second.node], tensor, grids.of(value, tensor));
     }
   };
   for (std::size_t at = 0; at < samples.size() && !layers.empty(); ++at) {

@@ -72,14 +72,17 @@ class RangeCheck {
   // Layers in float32 are the reference's, so a recipe is only sound for the reference itself.
   void diagnose(Samples samples) {
     std::optional<Fix> fix;
+    bool is_harmless = false;
     std::erase_if(clusters_, [&](const Cluster& each) { return base_ != 0 && !each.is_certain; });
     if (base_ == 0) {
       const Recipe& recipe = comparison_.diagnosis.recipe.emplace(search(samples));
+      is_harmless = recipe.empty() && recipe.reached;
       if (!recipe.empty() && recipe.reached) fix = {changes_of(recipe), recipe.result.output};
     }
-    if (clusters_.empty()) return;
     std::vector<Finding>& findings = comparison_.diagnosis.findings;
-    std::erase_if(findings, [](const Finding& each) {
+    std::erase_if(findings, [&](const Finding& each) {
+      if (clusters_.empty())
+        return is_harmless && std::holds_alternative<NonFiniteEvidence>(each.evidence);
       return !std::holds_alternative<QuantizerEvidence>(each.evidence);
     });
     clusters_.resize(std::min(clusters_.size(), most_range_findings));

@@ -25,7 +25,7 @@ from test_shards import assert_same
 from torch.utils.data import DataLoader, TensorDataset
 
 import twinlens as package
-from fixtures import faults, networks, onnx_files, recipes, schemes, truth
+from fixtures import devices, faults, networks, onnx_files, recipes, schemes, truth
 from fixtures.processes import programs_in, wait_until
 from twinlens.testing import assert_close
 
@@ -111,6 +111,20 @@ def test_exported_programs_onnx_models_and_tables(in_onnx):
     assert output_sqnrs(first(report)) == near(onnx_files.output_sqnrs(*both), 0.1)
     assert len(report.pairs()) == sum(len(c["pairs"]) for c in report.to_dict()["candidates"])
     assert len(report.quantizers()) == len(first(report)["quantizers"]) > 0
+
+
+def test_deployed_runs(in_onnx, tmp_path):
+    network = in_onnx("residual 11")
+    culprit = onnx_files.weighted_nodes(network.path)[1]
+    runs = devices.Device(network.path).run(network.samples, {culprit: devices.saturates})
+    options = {"runtime": "onnxruntime", "simulate": "float16", "reproducer": tmp_path / "out"}
+    report = package.compare(network.path, inputs=network.samples, recorded=iter(runs), **options)
+    assert report.findings().nodes.tolist() == [[culprit]]
+    kinds = [each["deployment"]["kind"] for each in report.to_dict()["candidates"]]
+    assert kinds == ["recorded", "runtime", "simulated"]
+    assert [node.name for node in onnx.load(tmp_path / "out/model.onnx").graph.node] == [culprit]
+    live = package.compare(network.model, inputs=network.samples, simulate="float16")
+    assert live.verdict == "reference in float16 is close to reference."
 
 
 def test_without_pytorch(in_onnx, tmp_path):

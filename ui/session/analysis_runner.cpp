@@ -96,6 +96,12 @@ void AnalysisRunner::show_result(const Task& task, const ResultHistory::Entry& e
   const std::size_t models_before = models_.files().size();
   if (task.request.files.size() > models_before) presentation.candidate = models_before - 1;
 
+  const std::optional<Deployment>& deployment =
+      entry.report->comparison(presentation.candidate).model().deployment;
+  const bool is_new_simulation =
+      deployment && !deployment->is_device() && entry.report->samples > 0 &&
+      (task.request.files.size() > models_before || session_.report()->samples == 0);
+
   if (task.rereads) history_.clear();
   models_.set_setup(task.request);
   // A diagnosis takes long to make, so neither a run nor the next save may destroy it.
@@ -111,6 +117,8 @@ void AnalysisRunner::show_result(const Task& task, const ResultHistory::Entry& e
     }
   }
   session_.present(presentation);
+  // A simulation that has just been added, or run for the first time, shows its headroom.
+  if (is_new_simulation) session_.colour_by(ColourBy::Headroom);
 
   if (task.request.run && is_final) emit ran();
 }
