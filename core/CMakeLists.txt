@@ -55,15 +55,12 @@ set(common_headers <algorithm> <array> <cmath> <filesystem> <functional> <map> <
     <numeric> <optional> <ranges> <set> <span> <stop_token> <string> <unordered_map>
     <unordered_set> <variant> <vector> <fmt/format.h> <fmt/ranges.h> <magic_enum/magic_enum.hpp>)
 target_precompile_headers(twinlens_base PRIVATE ${common_headers})
-foreach(name IN ITEMS graph ops formats onnx match results layout diagram)
+foreach(name IN ITEMS graph ops formats runtime onnx match results layout diagram)
   target_precompile_headers(twinlens_${name} REUSE_FROM twinlens_base)
 endforeach()
-list(POP_FRONT light first)
-target_precompile_headers(${first} PRIVATE ${common_headers})
 foreach(target IN LISTS light)
-  target_precompile_headers(${target} REUSE_FROM ${first})
+  target_precompile_headers(${target} REUSE_FROM twinlens_base)
 endforeach()
-target_precompile_headers(twinlens_runtime PRIVATE ${common_headers})
 target_precompile_headers(twinlens_prepare PRIVATE ${common_headers} <ATen/core/Tensor.h>
                           <ATen/core/ivalue.h>)
 foreach(name IN ITEMS torchscript samples analysis fitting device)
