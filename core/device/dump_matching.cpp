@@ -66,6 +66,10 @@ bool lies_on(const at::Tensor& values, const Grid& grid) {
          levels.sub(levels.round()).abs_().max().item().toDouble() < 0.2;
 }
 
+bool has_nan(const at::Tensor& numbers) {
+  return numbers.is_floating_point() && numbers.isnan().any().is_nonzero();
+}
+
 // Whether a device may fuse this node into the one before it, and keep that one's name.
 bool may_be_fused(const Graph& graph, const Node& node) {
   const auto is_constant = [&](ValueId id) { return graph.values[id].is_constant; };
@@ -220,9 +224,10 @@ class DumpMatcher {
         if (!expected.defined()) expected = sketch_of(real_values(computed, grid));
         const Likeness likeness = likeness_of(expected, real_values(numbers, grid), grid);
         const double score = likeness.score - (is_follower && !is_named ? follower_handicap : 0);
-        // A model's last tensor is worth taking however wrong it is, if its shape gives it away.
+        // A model's last tensor is worth taking however wrong it is, if its size or its NaNs
+        // give it away.
         const bool fits = !search.named.empty() || likeness.is_plausible ||
-                          (is_output && (likeness.is_sure || is_only_one(at)));
+                          (is_output && (likeness.is_sure || is_only_one(at) || has_nan(numbers)));
         const bool is_better =
             search.best.value == none || score > search.score || (likeness.is_sure && !is_sure);
         if (!fits || !is_better) continue;

@@ -20,6 +20,7 @@ from fixtures import devices, onnx_files, recipes
 
 KERNELS = {"Conv", "Gemm", "MatMul", "Add", "Relu", "Softmax", "LayerNormalization", "Gelu", "Erf"}
 FORMS = (devices.as_npz, devices.in_half, devices.as_raw_files, devices.without_names)
+PLAIN_DB = 40  # A fault that takes any dumped tensor below this is counted apart, too.
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 POOLS = {
     "ResNet-50": lambda: hub.crops(64),
@@ -60,11 +61,11 @@ def measure(name, folder, trials):
             for runs in (sound, faulty)
         )
         is_right = found is not None and node.name in found["nodes"]
-        counts.update(
-            right=is_right, accused=accused is not None, misplaced=bool(found) and not is_right
-        )
+        shown = np.min([decibels(sound, faulty, n) for n in devices.thinned(sound, every)[0]])
+        is_plain = not shown >= PLAIN_DB
+        counts.update(right=is_right, accused=bool(accused), misplaced=bool(found) and not is_right)
+        counts.update(plain=is_plain, plain_right=is_plain and is_right)
         if accused or not is_right:
-            shown = min(decibels(sound, faulty, n) for n in devices.thinned(sound, every)[0])
             print(
                 f"  {form.__name__}, every {every}: {fault.__name__} in {node.name} leaves "
                 f"{shown:.0f} dB in the dump; found {found and found['nodes']}; "
@@ -73,12 +74,13 @@ def measure(name, folder, trials):
             )
     print(
         f"| {name} | {counts['right']} of {trials} right | {counts['misplaced']} misplaced "
+        f"| {counts['plain_right']} of {counts['plain']} right below {PLAIN_DB} dB "
         f"| {counts['accused']} of {trials} accused |",
         flush=True,
     )
 
 
-def main(folder, trials="120", *names):
+def main(folder, trials="60", *names):
     for name in names or POOLS:
         measure(name, Path(folder) / name, int(trials))
 

@@ -101,6 +101,16 @@ def test_each_fault_is_found_behind_a_mask(twinlens, in_onnx, fault):
     assert result["verdict"]["health"] in ("bad", "doubtful")
 
 
+def test_nan_in_a_dump_without_names(twinlens, in_onnx):
+    network = in_onnx("llama")
+    device = devices.Device(network.path)
+    culprit = next(node.name for node in device.nodes if node.op_type == "Softmax")
+    runs = device.run(network.samples, {culprit: lambda kernel, x: kernel(x) * np.float32("nan")})
+    runs = [run | {"again": list(run.values())[-1]} for run in runs]
+    result = recorded(twinlens, network, devices.without_names(runs, twinlens.folder / "dump"))
+    assert culprit in result["findings"][0]["nodes"]
+
+
 def test_what_was_not_recorded_has_no_figure(twinlens, in_onnx):
     network = in_onnx("residual 11")
     runs = [dict(list(r.items())[:2]) for r in devices.Device(network.path).run(network.samples)]
