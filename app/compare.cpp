@@ -32,7 +32,7 @@ std::vector<std::string> gate_failures(const Report& report, std::optional<doubl
     if (!fail_under) continue;
     if (comparison.measurements.outputs.empty()) {
       failures.push_back(
-          comparison.model().path +
+          model_label(comparison.model()) +
           ": returns no tensor and no number, so nothing was measured, and the gate fails.");
     }
     for (const std::size_t output : outputs_below(comparison.measurements.outputs, *fail_under)) {

@@ -119,6 +119,11 @@ ExportOptions options_for(const ExportCommand& command, const View& view) {
 
 void export_mlir(const ExportCommand& command) {
   const Files& files = command.files;
+  if (!files.deployments().empty()) {
+    fail(
+        "MLIR holds a model as its file defines it. Leave out --recorded, --runtime and "
+        "--simulate.");
+  }
   if (command.candidate >= files.models.size()) {
     fail("--candidate {} was asked for, but there is no such candidate.", command.candidate);
   }

@@ -10,6 +10,7 @@
 #include "core/base/number_text.h"
 #include "core/base/printable.h"
 #include "core/text/metric_text.h"
+#include "core/text/wording.h"
 
 namespace twinlens {
 namespace {
@@ -96,7 +97,7 @@ std::vector<std::string> shortfalls(const Comparison& comparison, const MetricLi
   }
   if (!is_measured) {
     lines.push_back(fmt::format("{}: its {} was not measured, so the gate fails.",
-                                comparison.model().path, metric_phrase(limit.metric.kind)));
+                                model_label(comparison.model()), metric_phrase(limit.metric.kind)));
   }
   return lines;
 }

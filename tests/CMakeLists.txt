@@ -15,7 +15,8 @@ add_subdirectory(fuzz)
 
 # One program holds every suite, since linking takes longer than most of them run.
 file(GLOB suites CONFIGURE_DEPENDS core/*_test.cpp ui/*_test.cpp)
-add_executable(twinlens_tests suites.cpp ui/driver.cpp ../app/process.cpp ${suites})
+add_executable(twinlens_tests suites.cpp core/text_parser.cpp ui/driver.cpp ../app/process.cpp
+               ${suites})
 target_link_libraries(twinlens_tests PRIVATE twinlens_window twinlens_analysis twinlens_prepare
                       twinlens_parsers Qt6::Test)
 target_compile_definitions(twinlens_tests PRIVATE FIXTURES="${fixtures}"

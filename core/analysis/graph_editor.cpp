@@ -68,11 +68,8 @@ GraphEditor::GraphEditor(const Models& models, const Matching& matching)
     : models_(models),
       matching_(&matching),
       readers_(find_readers(graph())),
-      owner_(graph().nodes.size(), none),
+      owner_(matching.candidate_pairs(graph().nodes.size())),
       kernel_of_(owner_.size()) {
-  for (std::size_t pair = 0; pair < matching.pairs.size(); ++pair) {
-    for (const NodeId id : matching.pairs[pair].nodes[Candidate]) owner_[id] = pair;
-  }
   for (std::size_t at = 0; at < models[Candidate]->quantizers.size(); ++at) {
     const Quantizer& quantizer = models[Candidate]->quantizers[at];
     if (!quantizer.has_own_nodes()) inside_.emplace(owner_[quantizer.rounding_node], at);
@@ -107,10 +104,8 @@ GraphEditor::Substitute& GraphEditor::add_substitute(Replacements& replacements,
       models_[Reference]->graph().nodes[pair.last_operators[Reference]].results;
   results.resize(
       std::min(results.size(), graph().nodes[pair.last_operators[Candidate]].results.size()));
-  const bool writes_elsewhere =
-      std::ranges::any_of(graph().nodes[pair.last_operators[Candidate]].arguments,
-                          &NamedArgument::is_written) &&
-      pair.metatype == Metatype::Indexing;
+  const bool writes_elsewhere = graph().nodes[pair.last_operators[Candidate]].writes_in_place() &&
+                                pair.metatype == Metatype::Indexing;
   // A fused normalisation may also give the sum that it normalises.
   const std::vector<ValueId>& own = graph().nodes[pair.last_operators[Candidate]].results;
   const bool gives_more =

@@ -13,6 +13,12 @@ inline bool is_in_module(std::string_view path, std::string_view module) {
          (path.starts_with(module) && (path.size() == module.size() || path[module.size()] == '.'));
 }
 
+// The module around this one; empty at the top level.
+inline std::string_view parent_module(std::string_view path) {
+  const std::size_t dot = path.rfind('.');
+  return path.substr(0, dot == std::string_view::npos ? 0 : dot);
+}
+
 // Shortens `name` by dropping the leading modules that it shares with `module`. For example, the
 // name "a.bn.bias" relative to the module "a.conv" is "bn.bias".
 inline std::string_view relative_name(std::string_view module, std::string_view name) {

@@ -5,7 +5,7 @@
 #include <ATen/ops/where.h>
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
 #include "core/analysis/tensor_statistics.h"
 #include "core/runtime/tensors.h"
@@ -15,7 +15,8 @@ namespace {
 
 using Sizes = std::vector<std::int64_t>;
 
-constexpr float float_mask_limit = std::numeric_limits<float>::lowest() / 2;
+// Masks are filled with -1e9 or less, or with -10000, which float16 holds as it is.
+constexpr double float_mask_limit = -1e8;
 // ONNX's float16 converters cut a mask's fill value off at this.
 constexpr double device_mask_limit = -1e4;
 
@@ -120,6 +121,10 @@ at::Tensor like_computed(const at::Tensor& real, const at::Tensor& computed,
   return computed.is_quantized() ? at::_make_per_tensor_quantized_tensor(
                                        integers, computed.q_scale(), computed.q_zero_point())
                                  : integers;
+}
+
+double energy(const at::Tensor& real) {
+  return std::pow(real.norm(2, at::kDouble).item().toDouble(), 2);
 }
 
 at::Tensor is_ordinary(const at::Tensor& real) {

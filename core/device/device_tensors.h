@@ -46,6 +46,9 @@ at::Tensor real_values(const at::Tensor& tensor, const std::optional<Grid>& grid
 at::Tensor like_computed(const at::Tensor& real, const at::Tensor& computed,
                          const std::optional<Grid>& grid);
 
+// The sum of squares.
+double energy(const at::Tensor& real);
+
 // Where the real values are numbers to compare: finite, and no attention mask.
 at::Tensor is_ordinary(const at::Tensor& real);
 

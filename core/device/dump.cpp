@@ -70,7 +70,11 @@ void add_file(const fs::path& file, const std::string& name, DumpedSample& sampl
   naming_errors(file.string(), [&] {
     if (is_container(file) || suffix_of(file) == ".npy") {
       const SavedValue value = read_tensors(bytes);
-      add_leaves(value, value.kind == SavedValue::Kind::Dict ? "" : name, sample);
+      const bool repeats_a_name = std::ranges::any_of(value.children, [&](const SavedValue& child) {
+        return std::ranges::count(sample, child.key, &DumpedTensor::name) > 0;
+      });
+      add_leaves(value, value.kind == SavedValue::Kind::Dict && !repeats_a_name ? "" : name,
+                 sample);
     } else {
       sample.push_back({name, {DType::UInt8, {std::ssize(bytes.view)}, {1}, 0, bytes}, true});
     }

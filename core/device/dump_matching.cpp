@@ -42,7 +42,6 @@ Likeness likeness_of(const at::Tensor& expected, const at::Tensor& dumped,
   const at::Tensor a = expected.masked_select(is_compared).to(at::kDouble);
   const at::Tensor b = dumped.masked_select(is_compared).to(at::kDouble);
   if (a.numel() == 0) return {};
-  const auto energy = [](const at::Tensor& x) { return x.square().sum().item().toDouble(); };
   const double db = 10 * std::log10(energy(a) / energy(a.sub(b)));
   const at::Tensor x = a.sub(a.mean());
   const at::Tensor y = b.sub(b.mean());
@@ -64,6 +63,10 @@ bool lies_on(const at::Tensor& values, const Grid& grid) {
   return levels.numel() >= fewest_telling_elements &&
          levels.abs().max().item().toDouble() <= furthest + 0.5 &&
          levels.sub(levels.round()).abs_().max().item().toDouble() < 0.2;
+}
+
+bool holds_integers(const Reading& reading) {
+  return !is_floating(reading.dtype) && !is_quantized_dtype(reading.dtype);
 }
 
 bool has_nan(const at::Tensor& numbers) {
@@ -213,12 +216,17 @@ class DumpMatcher {
       const bool is_follower = std::ranges::count(search.followers, value) > 0;
       if (matches_[at].value != none || (!search.named.empty() && !is_named && !is_follower))
         continue;
-      const std::vector<Reading> readings = readings_of(dumped_[at], computed);
-      if (is_named) matches_[at].misfit = misfit_text(dumped_[at], graph_.values[value], computed);
+      std::vector<Reading> readings = readings_of(dumped_[at], computed);
+      std::erase_if(readings, [&](const Reading& each) {
+        return holds_integers(each) && !grid && computed.is_floating_point();
+      });
+      if (is_named || (is_follower && !readings.empty())) {
+        matches_[at].misfit =
+            readings.empty() ? misfit_text(dumped_[at], graph_.values[value], computed) : "";
+      }
       bool is_sure = false;
       for (const Reading& reading : readings) {
-        const bool is_levels = !is_floating(reading.dtype) && !is_quantized_dtype(reading.dtype);
-        if (is_levels && !grid && computed.is_floating_point()) continue;
+        const bool is_levels = holds_integers(reading);
         const at::Tensor& numbers = sketch(at, reading, computed.sizes());
         if (!is_levels && is_rounded(value, numbers, search)) continue;
         if (!expected.defined()) expected = sketch_of(real_values(computed, grid));

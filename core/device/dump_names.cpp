@@ -55,8 +55,7 @@ DumpNames::DumpNames(const Graph& graph) {
     const Node& node = graph.nodes[graph.values[id].producer];
     add(node.name, id);
     // A module gives the values that leave it.
-    for (std::string path = node.module; !path.empty();
-         path.resize(path.rfind('.') == std::string::npos ? 0 : path.rfind('.'))) {
+    for (std::string path = node.module; !path.empty(); path.resize(parent_module(path).size())) {
       const auto is_outside = [&](NodeId reader) {
         return !is_in_module(graph.nodes[reader].module, path);
       };

@@ -34,14 +34,13 @@ struct RangeSurvey::State {
         tensor.layout() != at::kStrided) {
       return;
     }
-    const at::Tensor values = tensor.masked_fill(is_ordinary(tensor).logical_not_(), 0);
+    const at::Tensor values =
+        tensor.masked_fill(tensor.le(std::numeric_limits<float>::lowest() / 2), 0)
+            .nan_to_num_(0, 0, 0);
     const auto [least, most] = values.aminmax();
     RangeSums& own = sums[value];
     own.least = std::min(own.least, least.item().toDouble());
     own.peak = std::max({own.peak, -least.item().toDouble(), most.item().toDouble()});
-    const auto energy = [](const at::Tensor& x) {
-      return std::pow(x.norm(2, at::kDouble).item().toDouble(), 2);
-    };
     own.signal += energy(values);
     own.noise += energy(values.to(scalar_type(type)).sub(values).nan_to_num_(0, 0, 0));
   }

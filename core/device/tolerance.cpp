@@ -16,6 +16,11 @@ namespace {
 
 // The spacing of float16's smallest numbers.
 constexpr double float16_step = 6e-8;
+// The -10000 of older models is the highest mask, and a softmax makes nothing of -50.
+constexpr double highest_mask = -9e3;
+constexpr double highest_fill = -50;
+// Integer kernels round in other ways, so this share of their levels may be off by one.
+constexpr double tolerated_steps = 1.0 / 3;
 // A near tie may flip any index or boolean, so this share of them may differ.
 constexpr double tolerated_flips = 0.01;
 
@@ -34,6 +39,9 @@ at::Tensor RoundingNoise::added_to(ValueId value, const at::Tensor& tensor) {
   if (!tensor.is_floating_point() || tensor.layout() != at::kStrided || tensor.element_size() < 2 ||
       !is_recordable(graph_, value)) {
     return tensor;
+  }
+  if (graph_.producer_of(value)->info.trait == Trait::Random) {
+    return tensor.flatten().roll(1).reshape(tensor.sizes());  // A device draws other numbers.
   }
   const at::Tensor exact = tensor.to(at::kFloat);
   const double amplitude = tolerance_.relative_error;
@@ -58,21 +66,24 @@ void StretchSums::add(const at::Tensor& expected, const at::Tensor& device, cons
   }
   const at::Tensor ours = real_values(expected, grid);
   const at::Tensor theirs = real_values(device, grid);
-  const at::Tensor is_left_out = is_ordinary(ours).logical_not_();
   const bool is_discrete = !grid && !expected.is_floating_point() && !expected.is_quantized();
+  // Where the file masks a position, the device may have any low number, but no other.
+  const at::Tensor is_masked =
+      ours.le(grid || is_discrete ? -std::numeric_limits<double>::infinity() : highest_mask);
+  const at::Tensor plain = ours.masked_fill(is_masked, 0).nan_to_num_(0, 0, 0);
   const auto error_of = [&](const at::Tensor& other) {
-    const at::Tensor error = other.sub(ours).masked_fill_(is_left_out, 0).nan_to_num_(0, 0, 0);
+    const at::Tensor error = other.sub(highest_fill)
+                                 .clamp_min_(0)
+                                 .where(is_masked, other.sub(plain))
+                                 .nan_to_num_(0, 0, 0);
     return is_discrete ? error.sign() : error;
-  };
-  const auto energy = [](const at::Tensor& x) {
-    return std::pow(x.norm(2, at::kDouble).item().toDouble(), 2);
   };
   const auto count = static_cast<double>(ours.numel());
   const at::Tensor error = error_of(theirs);
   const double noise = energy(error);
-  const double signal = is_discrete ? count : energy(ours.masked_fill(is_left_out, 0));
+  const double signal = is_discrete ? count : energy(plain);
   const std::uint64_t mismatched =
-      theirs.isfinite().logical_or_(is_left_out).logical_not_().sum().item().toUInt64();
+      theirs.isfinite().logical_not_().logical_and_(is_ordinary(ours)).sum().item().toUInt64();
 
   double explained = is_discrete ? tolerated_flips * count / tolerance_.margin
                                  : signal * std::pow(tolerance_.relative_error, 2) / 3;
@@ -86,6 +97,7 @@ void StretchSums::add(const at::Tensor& expected, const at::Tensor& device, cons
   mismatched_ += mismatched;
   is_within_one_level_ &=
       grid && (count == 0 || error.abs().max().item().toDouble() < 1.5 * grid->scale);
+  if (grid) tolerated_by_steps_ += tolerated_steps * count * grid->scale * grid->scale;
   const double excess =
       mismatched > 0 ? std::numeric_limits<double>::infinity() : noise / explained;
   if (excess > worst_excess_) {
@@ -95,13 +107,13 @@ void StretchSums::add(const at::Tensor& expected, const at::Tensor& device, cons
 }
 
 Stretch StretchSums::result(std::string value) const {
+  const double tolerated = std::max(tolerated_, is_within_one_level_ ? tolerated_by_steps_ : 0);
   return {.value = std::move(value),
-          .sqnr = ratio_of(signal_, noise_),
-          .tolerated =
-              ratio_of(signal_, is_within_one_level_ ? std::max(noise_, tolerated_) : tolerated_),
+          .sqnr = mismatched_ > 0 ? Sqnr() : ratio_of(signal_, noise_),
+          .tolerated = ratio_of(signal_, tolerated),
           .mismatched = mismatched_,
           .worst_sample = worst_sample_,
-          .follows = mismatched_ == 0 && (noise_ <= tolerated_ || is_within_one_level_)};
+          .follows = mismatched_ == 0 && noise_ <= tolerated};
 }
 
 }  // namespace twinlens

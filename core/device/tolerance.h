@@ -41,6 +41,7 @@ class StretchSums {
   double signal_ = 0;
   double noise_ = 0;
   double tolerated_ = 0;
+  double tolerated_by_steps_ = 0;
   std::uint64_t mismatched_ = 0;
   bool is_within_one_level_ = true;
   double worst_excess_ = 0;

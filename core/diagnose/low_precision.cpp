@@ -63,7 +63,7 @@ std::optional<DType> narrow_type(const ModelInfo& reference, const Structure& st
 std::vector<std::string> stretches_around(const ModelInfo& reference, const Pair& pair) {
   std::vector<std::string> names{pair.name};
   for (std::string path = reference.nodes[pair.main_node(Reference)].module; !path.empty();
-       path.resize(path.find('.') == std::string::npos ? 0 : path.rfind('.'))) {
+       path.resize(parent_module(path).size())) {
     if (path != pair.name) names.push_back(path);
   }
   return names;

@@ -39,6 +39,11 @@ double likely_gain(const Diagnosis& diagnosis, std::size_t quantizer, const Outp
   return -10 * std::log10(1 - std::min(share, 0.5));
 }
 
+Set by_gain(Set order, const std::vector<double>& gains) {
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return gains[at]; });
+  return order;
+}
+
 // Ever larger sets of the first quantizers of one order, and the gains of those that were run.
 struct Ladder {
   Set order;
@@ -70,16 +75,10 @@ struct Ladder {
 
 // A third of any model's quantizers make much of its noise, so larger sets, and any set in a model
 // whose output is not low, hold only noisy ones.
-std::vector<Ladder> ladders_for(const Comparison& comparison, const OutputPlace& place,
+std::vector<Ladder> ladders_for(const Comparison& comparison, const std::vector<double>& gains,
                                 bool is_low) {
   Ladder noisiest{by_noise(comparison)};
-  Ladder costliest = noisiest;
-  std::vector<double> gains(comparison.model().quantizers.size());
-  for (const std::size_t at : costliest.order) {
-    gains[at] = likely_gain(comparison.diagnosis, at, place);
-  }
-  std::ranges::stable_sort(costliest.order, std::greater(),
-                           [&](std::size_t at) { return gains[at]; });
+  Ladder costliest{by_gain(noisiest.order, gains)};
   const auto count_below = [&](double db) {
     return static_cast<std::size_t>(std::ranges::count_if(
         noisiest.order, [&](std::size_t at) { return own_db(comparison, at) < db; }));
@@ -107,14 +106,12 @@ std::optional<Cause> common_cause(const Comparison& comparison, const Set& set) 
   return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Finding> blame_shared_fault(const Comparison& comparison, const OutputPlace& place,
-                                          const RunTrials& run) {
+std::optional<Finding> smallest_set(const Comparison& comparison, const OutputPlace& place,
+                                    const std::vector<double>& gains, const RunTrials& run) {
   const Diagnosis& diagnosis = comparison.diagnosis;
   const bool is_low =
       sortable_db(sqnr_at(diagnosis.sensitivity.baseline, place).value_or(Sqnr())) < low_output_db;
-  std::vector<Ladder> ladders = ladders_for(comparison, place, is_low);
+  std::vector<Ladder> ladders = ladders_for(comparison, gains, is_low);
   const auto measure = [&](Ladder& ladder, std::size_t size) {
     const OutputFigures outputs = run({bypassing(comparison.model(), ladder.first(size))}).at(0);
     return (ladder.gains[size] =
@@ -145,6 +142,37 @@ std::optional<Finding> blame_shared_fault(const Comparison& comparison, const Ou
   finding.members = set;
   std::get<QuantizerEvidence>(finding.evidence).common_cause = common_cause(comparison, set);
   return finding;
+}
+
+}  // namespace
+
+std::optional<Finding> blame_shared_fault(const Comparison& comparison, const OutputPlace& place,
+                                          const RunTrials& run) {
+  constexpr std::size_t largest_checked_set = 8;
+  const Diagnosis& diagnosis = comparison.diagnosis;
+  std::vector<double> gains(comparison.model().quantizers.size());
+  for (std::size_t at = 0; at < gains.size(); ++at) gains[at] = likely_gain(diagnosis, at, place);
+  std::optional<Finding> finding = smallest_set(comparison, place, gains, run);
+  if (!finding || finding->members.size() > largest_checked_set) return finding;
+  // In a small set, each member counts. So estimates near its edge give way to measured gains.
+  const Set order = by_gain(by_noise(comparison), gains);
+  Set estimated;
+  std::vector<Trial> trials;
+  for (const std::size_t at :
+       std::span(order).first(std::min(order.size(), 2 * finding->members.size()))) {
+    if (gain_of(diagnosis, at)) continue;
+    estimated.push_back(at);
+    trials.push_back(bypassing(comparison.model(), Set{at}));
+  }
+  if (trials.empty()) return finding;
+  const std::vector<OutputFigures> outputs = run(trials);
+  for (std::size_t at = 0; at < estimated.size(); ++at) {
+    gains[estimated[at]] =
+        gain_at(diagnosis.sensitivity.baseline, outputs[at], place).value_or(Gain()).db;
+  }
+  if (by_gain(order, gains) == order) return finding;
+  const std::optional<Finding> better = smallest_set(comparison, place, gains, run);
+  return better ? better : finding;
 }
 
 }  // namespace twinlens

@@ -23,7 +23,7 @@ using RunVariants = std::function<std::vector<OutputFigures>(const std::vector<C
 // The units with the highest estimates are tried alone from the start. Returns all that were.
 std::vector<Unit> find_suspects(const Comparison& comparison, const RunVariants& run);
 
-// The effects with the figures of these units' runs filled in.
+// Writes the figures of these units' runs into their quantizers' effects.
 void record_bypasses(std::span<const Unit> units, std::span<const OutputFigures> outputs,
                      const ModelInfo& model, Sensitivity& sensitivity);
 

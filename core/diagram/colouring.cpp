@@ -228,8 +228,7 @@ bool ColourMode::applies_to(const Outline& outline) const {
   if (needs == Needs::Nothing) return true;
   if (needs == Needs::Local) return outline.cache.any_has_local;
   if (needs == Needs::Simulation) {
-    const std::optional<Deployment>& deployment = outline.comparison().model().deployment;
-    return report.samples > 0 && deployment && !deployment->is_device();
+    return report.samples > 0 && is_simulated(outline.comparison().model());
   }
   return !report.candidates.empty() &&
          (needs == Needs::Weights ? report.weights_compared : report.samples > 0);

@@ -28,7 +28,7 @@ enum class Fold : std::uint8_t { None, MasksAndIndices, Unchanged };
 // The innermost module that contains both module paths; empty for the top level.
 std::string_view common_module(std::string_view a, std::string_view b) {
   while (!is_in_module(b, a)) {
-    a = a.substr(0, a.rfind('.') == std::string_view::npos ? 0 : a.rfind('.'));
+    a = parent_module(a);
   }
   return a;
 }
@@ -217,12 +217,10 @@ class GroupBuilder {
   // A closed group names its only change, or else counts the blocks that have one.
   void describe_changes(Group& group) const {
     const auto blocks = std::span(outline_.blocks).subspan(group.begin, group.end - group.begin);
-    const auto is_changed = [](const Block& block) {
-      return is_edit(block.status) || !block.changes.empty();
-    };
-    const auto count = static_cast<std::size_t>(std::ranges::count_if(blocks, is_changed));
+    const auto count = static_cast<std::size_t>(std::ranges::count_if(blocks, &Block::is_edited));
     if (count == 0) return;
-    const std::vector<std::string>& first = std::ranges::find_if(blocks, is_changed)->changes;
+    const std::vector<std::string>& first =
+        std::ranges::find_if(blocks, &Block::is_edited)->changes;
     group.changes = {count == 1 && first.size() == 1 ? first[0]
                                                      : counted(count, "node") + " changed inside"};
   }

@@ -47,6 +47,9 @@ struct ItemInfo {
   Sides<Stubs> stubs;
   // The lines on the card that say what was edited, such as "dilation 1 → 2".
   std::vector<std::string> changes;
+
+  // Whether the item was edited, and not only quantized or fused.
+  bool is_edited() const { return is_edit(status) || !changes.empty(); }
 };
 
 // The nodes that share one card: a pair, an unmatched node or quantizer, or an auxiliary node

@@ -24,7 +24,7 @@ std::set<std::size_t> blocks_to_show(const Outline& outline, std::set<std::size_
   }
   std::vector<std::size_t> edited;
   for (std::size_t at = 0; at < outline.blocks.size(); ++at) {
-    if (is_edit(outline.blocks[at].status) || !outline.blocks[at].changes.empty()) {
+    if (outline.blocks[at].is_edited()) {
       edited.push_back(at);
     }
   }

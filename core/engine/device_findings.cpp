@@ -135,11 +135,8 @@ void check_device(const SampleRun& run, Samples samples, const OpenDevice& devic
                   });
   const std::vector<std::pair<ValueId, Stretch>> stretches = check.stretches();
   DeviceCheck& result = comparison.measurements.device.emplace(device.check);
-  std::vector<std::size_t> pair_of(model.graph().nodes.size(), none);
-  const std::vector<SubgraphPair>& pairs = run.study.matchings[candidate].pairs;
-  for (std::size_t at = 0; at < pairs.size(); ++at) {
-    for (const NodeId id : pairs[at].nodes[Candidate]) pair_of[id] = at;
-  }
+  const std::vector<std::size_t> pair_of =
+      run.study.matchings[candidate].candidate_pairs(model.graph().nodes.size());
   for (const auto& [value, stretch] : stretches) {
     result.stretches.push_back(stretch);
     const std::size_t pair = pair_of[model.graph().values[value].producer];

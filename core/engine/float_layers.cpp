@@ -14,7 +14,7 @@ namespace {
 
 // "add" for aten::add and aten::add_.
 std::string function_of(const Node& node) {
-  const std::string name = node.op.substr(node.op.rfind(':') + 1);
+  const std::string name = node.bare_op();
   return name.ends_with('_') ? name.substr(0, name.size() - 1) : name;
 }
 

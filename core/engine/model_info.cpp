@@ -13,9 +13,7 @@
 namespace twinlens {
 namespace {
 
-TensorInfo tensor_info(const Value& value) {
-  return {value.is_stored() ? value.stored_name : value.name, value.type};
-}
+TensorInfo tensor_info(const Value& value) { return {state_name(value), value.type}; }
 
 class ModelDescriber {
  public:

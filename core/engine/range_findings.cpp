@@ -46,12 +46,8 @@ class RangeCheck {
         matching_(run.study.matchings[candidate]),
         type_(models_[Candidate]->model.narrow_type),
         base_(run.study.first_from(models_[Candidate]->model.path)),
-        pair_of_(graph_.nodes.size(), none),
-        readers_(find_readers(graph_)) {
-    for (std::size_t at = 0; at < matching_.pairs.size(); ++at) {
-      for (const NodeId id : matching_.pairs[at].nodes[Candidate]) pair_of_[id] = at;
-    }
-  }
+        pair_of_(matching_.candidate_pairs(graph_.nodes.size())),
+        readers_(find_readers(graph_)) {}
 
   void measure(Samples samples) {
     RangeSurvey survey(run_.study.models[base_]->model, type_, run_.progress);

@@ -139,7 +139,7 @@ struct Repairer::State {
     progress.report("Looking for places to repair");
     fitter = std::make_unique<Fitter>(pair.sides(0), pair.matchings[0]);
     report = checked(study, progress);
-    require_measurable(count);
+    require_measurable(count, progress);
   }
 
   Report checked(const Study& models, const Progress& progress) const {
@@ -152,7 +152,7 @@ struct Repairer::State {
     return run.finish(covered, samples);
   }
 
-  void require_measurable(std::size_t count) {
+  void require_measurable(std::size_t count, const Progress& progress) {
     const Comparison& comparison = report.candidates[0];
     if (report.partial || judged_outputs(objective(), comparison.measurements.outputs).empty()) {
       fail(
@@ -165,7 +165,7 @@ struct Repairer::State {
     if (4 * needed > count) fail_for_few_samples(options.run, count, 4 * needed);
     if (needed == split.choosing.size()) return;
     split = split_samples(count, needed);
-    report = checked(study, {});
+    report = checked(study, progress);
   }
 
   const Objective& objective() const { return report.candidates[0].diagnosis.origin.objective; }

@@ -116,17 +116,13 @@ Report Study::structure() const {
         {describe_pairs(state_->matchings[at], state_->sides(at), {&reference, &candidate})});
     ModelInfo& model = report.candidates.back().structure.model = std::move(candidate.info);
     if (const Deployment* deployment = state_->deployment(at)) {
-      const std::size_t base = state_->first_from(model.path);
       model.deployment = *deployment;
-      if (model.name.empty()) {
-        model.name = deployed_name(base == 0 ? reference.info : report.candidates[base - 1].model(),
-                                   *deployment);
-      }
       warnings[at + 1].clear();  // The file has had them.
     }
   }
   std::ranges::copy(warnings | std::views::join, std::back_inserter(report.warnings));
   report.reference = std::move(reference.info);
+  name_deployments(report);
   return report;
 }
 

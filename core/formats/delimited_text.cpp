@@ -55,8 +55,8 @@ std::vector<TextRow> split_at(std::string_view text, std::size_t line, char deli
 std::vector<TextRow> split_table(std::string_view text) {
   // Excel's way to name the delimiter.
   if (text.starts_with("sep=") && text.size() > 4) return split_at(text.substr(5), 1, text[4]);
-  // The delimiter is in the first line and in the last. A title may hold a space, and a number a
-  // decimal comma.
+  // Takes the first delimiter that both the first and the last line hold. Commas and spaces are
+  // tried last, since numbers and titles may hold them.
   std::string_view body = text.substr(0, text.find_last_not_of(" \r\n") + 1);
   while (body.starts_with("# ") || body.find_first_of("\r\n") == 0) {
     body.remove_prefix(std::min(body.find_first_of("\r\n"), body.size() - 1) + 1);

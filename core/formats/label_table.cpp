@@ -32,7 +32,8 @@ std::optional<double> number_in(const std::string& cell) {
   if (text.starts_with('+')) text.erase(0, 1);
   // A comma before three digits may part thousands, so it is not taken as a decimal comma.
   if (const std::size_t comma = text.find(',');
-      comma != std::string::npos && (comma + 4 != text.size() || text[0] == '0')) {
+      comma != std::string::npos &&
+      (comma + 4 != text.size() || text.starts_with('0') || text.starts_with("-0"))) {
     text[comma] = '.';
   }
   const std::optional<double> number = parse_number<double>(text);

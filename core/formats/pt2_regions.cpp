@@ -34,10 +34,8 @@ bool GraphReader::read_control_flow(Json json, Node& node) {
 }
 
 std::string GraphReader::enter_scope(const Node& node, std::string_view arm) {
-  const std::string& outer = node.scope.empty() ? node.module : node.scope;
-  std::string scope =
-      (outer.empty() ? "" : outer + '.') + node.name.substr(node.name.rfind('/') + 1);
-  graph_.module_classes.emplace(scope, node.op.substr(node.op.rfind(':') + 1));
+  std::string scope = control_scope(node.scope, node.module, node.name);
+  graph_.module_classes.emplace(scope, node.bare_op());
   if (arm.empty()) return scope;
   return graph_.module_classes.emplace(scope + '.' + std::string(arm), "subgraph").first->first;
 }

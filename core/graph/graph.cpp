@@ -34,6 +34,18 @@ ValueId Node::operand(std::string_view argument_name) const {
   return found == nullptr ? none : found->value();
 }
 
+bool Node::writes_in_place() const {
+  return std::ranges::any_of(arguments, &NamedArgument::is_written);
+}
+
+std::vector<ValueId> Node::passed_operands() const {
+  std::vector<ValueId> values;
+  for (const NamedArgument& named : arguments) {
+    if (!named.is_descriptive) named.argument.collect_values(values);
+  }
+  return values;
+}
+
 std::vector<ValueId> Node::operands() const {
   std::vector<ValueId> values;
   values.reserve(arguments.size());

@@ -165,7 +165,13 @@ struct Node {
   ValueId operand(std::string_view argument_name) const;
   // Every value that the arguments refer to, in order and with repeats.
   std::vector<ValueId> operands() const;
+  // The same, without those of descriptive arguments.
+  std::vector<ValueId> passed_operands() const;
   bool is_input() const { return op == input_operator; }
+  // Whether the operator changes any of its operands in place.
+  bool writes_in_place() const;
+  // "add_" for "aten::add_".
+  std::string bare_op() const { return op.substr(op.rfind(':') + 1); }
 };
 
 // Sets the node's `op` and `overload` from a Python name. "torch.ops.aten.add.Tensor" gives
@@ -176,6 +182,13 @@ void set_operator(Node& node, std::string_view target);
 // and `outer_module` is the module that contains the region.
 std::string scope_within(const std::string& scope, std::string_view outer_module,
                          std::string_view module);
+
+// The `Node::scope` of a branch or a loop with this name, in the given scope and module.
+inline std::string control_scope(const std::string& scope, const std::string& module,
+                                 const std::string& name) {
+  const std::string& outer = scope.empty() ? module : scope;
+  return (outer.empty() ? "" : outer + '.') + name.substr(name.rfind('/') + 1);
+}
 
 // Whether the node ends a branch, or starts or ends a loop.
 inline bool is_control_flow(const Node& node) {
@@ -208,6 +221,11 @@ const Shape& shape_of(const Value& value);
 // The value's element type. It is Unknown if the value is not a tensor or the file records no type.
 inline DType dtype_of(const Value& value) {
   return value.type ? value.type->dtype : DType::Unknown;
+}
+
+// A stored tensor's key in the state dict, or any other value's name.
+inline const std::string& state_name(const Value& value) {
+  return value.is_stored() ? value.stored_name : value.name;
 }
 
 // Where one of a graph's outputs sits in what `forward` returns.

@@ -60,7 +60,7 @@ enum class Trait : std::uint8_t {
 
 // The operator registry's description of one operator.
 struct OperatorInfo {
-  std::string canonical;  // One name for every spelling: "aten::add" for add, add_ and __iadd__.
+  std::string canonical;  // One name for every spelling: "aten::mul" for mul, mul_ and multiply.
   Metatype metatype = Metatype::Unknown;
   Trait trait = Trait::Plain;
   // For a fused operator, the canonical names of the operators that it applies afterwards, in

@@ -6,7 +6,8 @@
 namespace twinlens {
 
 // Puts the candidate's outputs in the reference's order. Outputs that have the same name on both
-// sides come to the same index, and the others keep their order.
+// sides come to the same index, if the candidate has that many outputs. The others keep their
+// order.
 void align_outputs(const Graph& reference, Graph& candidate);
 
 // Whether the outputs at this index of two aligned graphs are counterparts: they have one name, or

@@ -20,20 +20,15 @@ std::string joined(const Items& items, std::string_view separator, Spell spell) 
 struct ArgumentFormatter {
   const Graph& graph;
 
-  std::string operator()(std::monostate /*none*/) const { return "None"; }
+  template <typename Plain>
+  std::string operator()(const Plain& plain) const {
+    return setting_text(SettingValue{plain});
+  }
   std::string operator()(ValueRef ref) const { return '%' + graph.values.at(ref.id).name; }
-  std::string operator()(bool flag) const { return flag ? "True" : "False"; }
-  std::string operator()(std::int64_t number) const { return std::to_string(number); }
   std::string operator()(double number) const {
     const std::string text = fmt::format("{}", number);
     return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
   }
-  std::string operator()(std::complex<double> z) const {
-    return fmt::format("({}{:+}j)", z.real(), z.imag());
-  }
-  std::string operator()(const std::string& text) const { return '"' + text + '"'; }
-  std::string operator()(DType dtype) const { return std::string(dtype_name(dtype)); }
-  std::string operator()(const Option& option) const { return option.name; }
   std::string operator()(const Argument::List& list) const {
     const auto spell = [&](const Argument& item) { return std::visit(*this, item.content); };
     return '[' + joined(list, ", ", spell) + ']';
@@ -53,10 +48,6 @@ std::string_view declaration_keyword(ValueKind kind) {
   return kind == ValueKind::Result ? "input" : enum_name(kind);
 }
 
-std::string argument_text(const Graph& graph, const Argument& argument) {
-  return std::visit(ArgumentFormatter{graph}, argument.content);
-}
-
 std::string graph_text(const Graph& graph) {
   std::string text;
   for (const Value& value : graph.values) {
@@ -66,7 +57,7 @@ std::string graph_text(const Graph& graph) {
   }
   const auto result = [&](ValueId id) { return declaration(graph.values[id]); };
   const auto argument = [&](const NamedArgument& named) {
-    return named.name + '=' + argument_text(graph, named.argument);
+    return named.name + '=' + std::visit(ArgumentFormatter{graph}, named.argument.content);
   };
   for (const Node& node : graph.nodes) {
     if (node.is_input()) continue;

@@ -16,14 +16,7 @@ namespace twinlens {
 // The word that declares a value of this kind. The only results that are declared are the inputs.
 std::string_view declaration_keyword(ValueKind kind);
 
-// One argument as the text form spells it, such as "%x", "[1, 1]" or "None".
-std::string argument_text(const Graph& graph, const Argument& argument);
-
 // The whole graph in the text form shown above.
 std::string graph_text(const Graph& graph);
-
-// Parses what `graph_text` writes, except for regions and complex numbers. Each node is named after
-// its first result. Throws Error for malformed text.
-Graph parse_graph(std::string_view text);
 
 }  // namespace twinlens

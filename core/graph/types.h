@@ -52,6 +52,9 @@ std::size_t element_size(DType dtype);
 // Whether the type is floating-point, of any width. Unlike in PyTorch, complex types count too.
 bool is_floating(DType dtype);
 
+// Whether the type is int8 or uint8.
+inline bool is_byte(DType dtype) { return dtype == DType::Int8 || dtype == DType::UInt8; }
+
 // Whether the type is complex32, complex64 or complex128.
 bool is_complex(DType dtype);
 
@@ -74,7 +77,7 @@ using Shape = std::vector<Dim>;
 struct TensorType {
   DType dtype = DType::Unknown;
   Shape shape;
-  bool has_shape = true;   // False in TorchScript, which records neither shapes nor element types.
+  bool has_shape = true;   // False in TorchScript, and in ONNX where none is inferred.
   bool is_sparse = false;  // The tensor has the sparse COO layout.
 };
 

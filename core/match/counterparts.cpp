@@ -6,7 +6,7 @@
 namespace twinlens {
 namespace {
 
-// The factor that a node multiplies its one tensor by; 1 for any other node.
+// The number that a node multiplies or divides its one tensor by; 1 for any other node.
 double factor_of(const Node& node) {
   const bool is_product = node.op == "com.microsoft::FusedMatMul";
   const bool scales =
@@ -110,8 +110,8 @@ void Counterparts::absorb_factor(Side side, NodeId head) {
   }
 }
 
-// It also folds a constant factor and a constant summand into the convolution before them, as in a
-// frozen batch norm.
+// ONNX Runtime's optimiser folds a constant factor and a constant summand into the convolution
+// before them, as in a frozen batch norm.
 void Counterparts::absorb_scale_and_shift(Side side, NodeId head) {
   const MatchGraph& other = graph(opposite(side));
   if (graph(side).nodes[head].info.metatype != Metatype::Convolution ||

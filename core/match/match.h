@@ -74,6 +74,15 @@ struct Matching {
   bool unrelated = false;  // The models share no weight, and less than half of their operators.
   // The files spell their work differently throughout, as an ONNX export and its source do.
   bool is_respelled = false;
+
+  // For each of the candidate's `count` nodes, the index of its pair, or `none`.
+  std::vector<std::size_t> candidate_pairs(std::size_t count) const {
+    std::vector<std::size_t> pair_of(count, none);
+    for (std::size_t at = 0; at < pairs.size(); ++at) {
+      for (const NodeId id : pairs[at].nodes[Candidate]) pair_of[id] = at;
+    }
+    return pair_of;
+  }
 };
 
 // The user's decision that two operators are a pair or, with `none` on one side, that the operator

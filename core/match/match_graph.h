@@ -54,11 +54,6 @@ struct Composite {
   std::vector<NodeId> slices;
 };
 
-// A stored tensor's key in the state dict, or an input's name.
-inline const std::string& state_name(const Value& value) {
-  return value.is_stored() ? value.stored_name : value.name;
-}
-
 // The match nodes of one model. The model must outlive it.
 struct MatchGraph {
   // Makes a match node of each input and each operator.

@@ -90,7 +90,7 @@ MlirValue FunctionWriter::scattered(const Node& view, const MlirValue& part) {
   require_definite_view(view);
   if (is_same_tensor(view)) return part;
   const MlirValue base = value(view.arguments[0].argument.value());
-  const std::string name = view.op.substr(view.op.rfind(':') + 1);
+  const std::string name = view.bare_op();
   MlirValues operands{base, part};
   if (name == "transpose" || name == "t") {
     operands = {part};

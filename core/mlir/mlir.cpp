@@ -19,11 +19,7 @@ std::vector<NodeId> with_dependencies(const Graph& graph, std::vector<bool> chos
     const Node& node = graph.nodes[id];
     if (!chosen[id] || node.is_input()) continue;
     nodes.push_back(id);
-    std::vector<ValueId> operands;
-    for (const NamedArgument& named : node.arguments) {
-      if (!named.is_descriptive) named.argument.collect_values(operands);
-    }
-    for (const ValueId operand : operands) {
+    for (const ValueId operand : node.passed_operands()) {
       const NodeId producer = graph.values[operand].producer;
       if (producer != none && wanted(node, operand)) chosen[producer] = true;
     }
@@ -47,7 +43,7 @@ std::vector<NodeId> whole_model(const Model& model) {
   }
   // A write that no output shows still changes an input or a buffer.
   for (NodeId id = 0; id < chosen.size(); ++id) {
-    if (std::ranges::any_of(graph.nodes[id].arguments, &NamedArgument::is_written)) {
+    if (graph.nodes[id].writes_in_place()) {
       chosen[id] = true;
     }
   }
@@ -156,8 +152,7 @@ Signature write_mlir(const Model& model, const std::optional<std::vector<NodeId>
   for (std::size_t at = 0; const ValueId id : parameters) {
     const Value& value = graph.values[id];
     main.add_parameter(id, main.type_of(id), is_changed(id));
-    comments += fmt::format("// %arg{}: {}\n", at++,
-                            string_literal(value.is_stored() ? value.stored_name : value.name));
+    comments += fmt::format("// %arg{}: {}\n", at++, string_literal(state_name(value)));
   }
   main.write("@main", nodes, results);
 

@@ -24,9 +24,8 @@ Argument list_of(const std::vector<ValueId>& values) {
 
 // Gives the node a scope of its own, in which its arms lie.
 void enter_scope(Node& node, Graph& graph) {
-  const std::string outer = node.scope.empty() ? node.module : node.scope;
-  node.scope = (outer.empty() ? "" : outer + '.') + node.name.substr(node.name.rfind('/') + 1);
-  graph.module_classes.emplace(node.scope, node.op.substr(node.op.rfind(':') + 1));
+  node.scope = control_scope(node.scope, node.module, node.name);
+  graph.module_classes.emplace(node.scope, node.bare_op());
 }
 
 ValueId add_initial(Model& model, const std::string& name, DType dtype,
@@ -91,8 +90,7 @@ ValueId GraphReader::add_loop_helper(const Node& loop, std::size_t region, std::
                                      std::optional<TensorType> type) {
   Node node{.arguments = std::move(arguments), .module = loop.module, .region = region};
   set_operator(node, target);
-  node.name = fmt::format("{}/{}_{}", loop.name, node.op.substr(node.op.rfind(':') + 1),
-                          graph_.nodes.size());
+  node.name = fmt::format("{}/{}_{}", loop.name, node.bare_op(), graph_.nodes.size());
   node.scope = loop.scope;
   node.is_size_arithmetic = type && type->has_shape;
   return add_helper(std::move(node), std::move(type));

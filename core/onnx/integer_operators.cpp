@@ -20,8 +20,6 @@ constexpr int float_opset = 19;
 // No exporter puts more nodes between an integer product and its scale.
 constexpr int most_steps = 4;
 
-bool is_byte(DType dtype) { return dtype == DType::UInt8 || dtype == DType::Int8; }
-
 Argument ref(ValueId id) { return id == none ? Argument() : Argument{ValueRef{id}}; }
 
 void add_limits(Node& node, int bits, bool is_signed) {

@@ -8,7 +8,7 @@
 namespace twinlens::from_onnx {
 
 // Adds what can be inferred to each graph's `value_info`. Where inference fails, the types stay
-// unknown. `by_runtime` is asked only for a model with operators from outside the standard.
+// unknown. `by_runtime` is asked only if the ONNX library leaves some results without a type.
 void add_inferred_types(onnx::ModelProto& model, InferOnnxTypes by_runtime);
 
 }  // namespace twinlens::from_onnx

@@ -40,7 +40,8 @@ bool takes_weight(const Graph& graph, const Node& node, const NamedArgument& arg
 
 // Whether a tensor of this type holds a quantizer's levels: integers, or floats of 8 bits.
 bool holds_levels(DType dtype);
-// The number of elements in the value's declared shape; 0 if the value is not a tensor.
+// The number of elements in the value's declared shape; 0 if the value is not a tensor or a size is
+// dynamic, and 1 if no shape is declared.
 std::int64_t element_count(const Value& value);
 
 // A weight as its operator takes it, with what is needed to put its output channels first.

@@ -89,7 +89,7 @@ std::vector<std::vector<NodeId>> trace_mutation(Graph& graph) {
 
   std::vector<std::vector<NodeId>> output_writers(graph.outputs.size());
   for (std::size_t at = 0; at < graph.outputs.size(); ++at) {
-    if (graph.outputs[at] != none) add_writer_of(graph.outputs[at], output_writers[at]);
+    add_writer_of(graph.outputs[at], output_writers[at]);
   }
   return output_writers;
 }

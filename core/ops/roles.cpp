@@ -31,7 +31,7 @@ std::vector<bool> live_nodes(const Graph& graph,
   NodeId last_write = none;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (std::ranges::any_of(node.arguments, &NamedArgument::is_written) && graph.repeats(node)) {
+    if (node.writes_in_place() && graph.repeats(node)) {
       live[last_write = id] = true;
     }
     if (node.op == loop_operator && last_write != none && last_write > graph.start_of(node)) {
@@ -75,7 +75,7 @@ void record_uses(const Graph& graph, const Node& node, bool is_constant, std::ve
 void find_weight_decoding(Graph& graph) {
   std::vector<Uses> uses(graph.values.size());
   for (const ValueId output : graph.outputs) {
-    if (output != none) uses[output].as_data = true;
+    uses[output].as_data = true;
   }
   for (const StateUpdate& update : graph.state_updates) {
     if (update.content != none) uses[update.content].as_data = true;

@@ -99,8 +99,6 @@ class EncodingFinder {
   }
 
  private:
-  static bool is_byte(DType dtype) { return dtype == DType::Int8 || dtype == DType::UInt8; }
-
   void add(Quantizer quantizer, QuantizerKind kind, NodeId layer, ValueId decoded) {
     quantizer.kind = kind;
     quantizer.nodes = {layer};

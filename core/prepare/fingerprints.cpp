@@ -17,7 +17,7 @@ constexpr std::int64_t most_channels = 16;
 constexpr std::int64_t most_columns = 32;
 constexpr std::int64_t large_weight = 1 << 16;
 
-// Up to `most` indices below `size`, evenly spread_indices. The odd step keeps them from falling on
+// Up to `most` indices below `size`, evenly spread. The odd step keeps them from falling on
 // the same place in every kernel, or on the zeros of a sparsity pattern.
 at::Tensor spread_indices(std::int64_t size, std::int64_t most) {
   std::int64_t step = std::max<std::int64_t>(size / most, 1);

@@ -13,9 +13,7 @@ namespace {
 // Runs the operator on copies of its state, and keeps the scale and zero point that it leaves.
 void add_derived(const Graph& graph, const Node& node, Interpreter& interpreter,
                  std::unordered_map<ValueId, double>& derived) {
-  const auto tensor = [&](std::string_view name) {
-    return node.operand(name) == none ? at::Tensor() : interpreter.tensor(node.operand(name));
-  };
+  const auto tensor = [&](std::string_view name) { return interpreter.tensor(node.operand(name)); };
   const auto number = [&](std::string_view name) {
     const Argument* argument = node.argument(name);
     return argument == nullptr ? 0 : interpreter.number(*argument).value_or(0);

@@ -129,6 +129,9 @@ struct Measurement {
   // What the figures were derived from. Absent where nothing was compared, and in a report that
   // holds only ratios.
   std::optional<ErrorSums> sums;
+
+  // Whether only the share of equal elements applies, as for booleans and indices.
+  bool is_discrete() const { return agreement && !sqnr; }
 };
 
 // Derives every figure that the sums allow. The histograms and the worst samples are left empty.

@@ -98,6 +98,9 @@ inline bool is_device(const ModelInfo& model) {
   return model.deployment && model.deployment->is_device();
 }
 
+// Whether the model runs in a simulated 16-bit type.
+inline bool is_simulated(const ModelInfo& model) { return model.deployment && !is_device(model); }
+
 // "layer1.0/add", or "add" for a node in no module.
 std::string qualified_name(const NodeInfo& node);
 

@@ -14,7 +14,7 @@ namespace twinlens {
 
 // What a structure depends on.
 struct StructureOrigin {
-  Sides<Hash> models;  // The two files' bytes.
+  Sides<Hash> models;  // The two files' bytes, and any deployment. A dump counts by its path.
   Hash matching;       // The rules file, and the pairs that the user made.
   Hash changes;        // The what-if; the default for the file as it is.
 

@@ -47,7 +47,7 @@ struct Report {
   std::vector<Comparison> candidates;
   Comparison alone;  // With no candidate: the reference's own subgraphs, and their histograms.
   std::vector<std::string> warnings;
-  bool partial = false;           // An unrunnable operator kept part of a model from running.
+  bool partial = false;           // Not all ran: for an operator, an interruption or a shard.
   bool weights_compared = false;  // In full; otherwise the weights were only sampled.
   std::string quantized_engine;   // Empty unless a model uses int8 kernels.
   std::string rules;              // The path of the rules file, if there is one.

@@ -119,7 +119,7 @@ class Interpreter::Impl {
     std::ranges::fill(values_, IValue());
     const Model& model = shared_->model;
     for (std::size_t at = 0; at < graph().inputs.size(); ++at) {
-      const DType declared = graph().values[graph().inputs[at]].type.value_or(TensorType()).dtype;
+      const DType declared = dtype_of(graph().values[graph().inputs[at]]);
       values_[graph().inputs[at]] = box_leaf(sample.at(at), declared, model.float_type);
     }
     for (const auto& [id, order] : model.input_axis_orders) {
@@ -420,7 +420,7 @@ const std::vector<NodeId>& Interpreter::unrunnable() const { return impl_->progr
 bool Interpreter::can_produce(ValueId value) const { return !impl_->program().blocked[value]; }
 
 at::Tensor Interpreter::tensor(ValueId value) {
-  const IValue result = can_produce(value) ? impl_->fetch(value) : IValue();
+  const IValue result = value != none && can_produce(value) ? impl_->fetch(value) : IValue();
   return result.isTensor() ? result.toTensor() : at::Tensor();
 }
 

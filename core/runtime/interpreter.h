@@ -53,7 +53,7 @@ class Interpreter {
   // Whether a run computes the value, which it does unless the value depends on an unrunnable node.
   bool can_produce(ValueId value) const;
   // The tensor of a constant, or of a value that has been computed and not yet freed. Returns an
-  // undefined tensor for any other value.
+  // undefined tensor for any other value, and for `none`.
   at::Tensor tensor(ValueId value);
   // The argument as a number, if it is a numeric literal, a constant number or a constant tensor
   // with one element.

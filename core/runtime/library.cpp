@@ -12,6 +12,7 @@
 #include <mutex>
 #include <string_view>
 #include "core/base/error.h"
+#include "core/base/printable.h"
 
 namespace twinlens {
 namespace {
@@ -78,9 +79,7 @@ void load_library(const std::filesystem::path& path) {
 std::vector<std::string> quantized_engines() {
   std::vector<std::string> names;
   for (const at::QEngine engine : at::Context::supportedQEngines()) {
-    std::string& name = names.emplace_back(c10::toString(engine));
-    std::ranges::transform(name, name.begin(),
-                           [](unsigned char letter) { return std::tolower(letter); });
+    names.push_back(lower_case(c10::toString(engine)));
   }
   return names;
 }

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 
+#include <set>
 #include "core/ops/arguments.h"
 #include "core/runtime/narrow_model.h"
 #include "core/runtime/tensors.h"
@@ -33,18 +34,20 @@ c10::IValue widened(const c10::IValue& value, DType type) {
   });
 }
 
-}  // namespace
-
-double largest_number(DType type) {
-  return type == DType::Float16 ? static_cast<double>(std::numeric_limits<c10::Half>::max())
-                                : static_cast<double>(std::numeric_limits<c10::BFloat16>::max());
-}
-
+// Rounds a float32 tensor, or each in a list, and leaves anything else alone. An attention mask's
+// fill value becomes the type's lowest number, and not minus infinity.
 c10::IValue narrowed(const c10::IValue& value, DType type) {
   return for_tensors(value, at::kFloat, [&](const at::Tensor& tensor) {
     const at::Tensor is_mask = tensor.le(lowest_float / 2).logical_and_(tensor.ge(lowest_float));
     return tensor.to(scalar_type(type)).masked_fill_(is_mask, -largest_number(type));
   });
+}
+
+}  // namespace
+
+double largest_number(DType type) {
+  return type == DType::Float16 ? static_cast<double>(std::numeric_limits<c10::Half>::max())
+                                : static_cast<double>(std::numeric_limits<c10::BFloat16>::max());
 }
 
 Stack run_narrowed(const Node& node, DType type, const ValueLookup& lookup,
@@ -77,12 +80,19 @@ void narrow(Model& model, DType type) {
   for (Value& value : model.graph.values) {
     if (value.type && value.type->dtype == DType::Float32) value.type->dtype = type;
   }
+  // Sizes are computed in the file's own types.
+  std::set<ValueId> for_sizes;
+  for (const Node& node : model.graph.nodes) {
+    if (node.role != Role::ShapeArithmetic || node.info.metatype == Metatype::Shape) continue;
+    for (const ValueId id : node.operands()) for_sizes.insert(id);
+  }
   // Tied weights stay tied.
   std::map<
       std::tuple<const char*, std::int64_t, std::vector<std::int64_t>, std::vector<std::int64_t>>,
       StoredTensor>
       done;
   for (auto& [id, stored] : model.state) {
+    if (for_sizes.contains(id)) continue;
     if (stored.dtype != DType::Float32 || stored.boxed || !stored.sparse_parts.empty()) continue;
     const auto [known, is_new] =
         done.try_emplace({stored.storage.view.data(), stored.offset, stored.sizes, stored.strides});

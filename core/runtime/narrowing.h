@@ -6,10 +6,6 @@
 
 namespace twinlens {
 
-// Rounds a float32 tensor, or each in a list, and leaves anything else alone. An attention mask's
-// fill value becomes the type's lowest number, and not minus infinity.
-c10::IValue narrowed(const c10::IValue& value, DType type);
-
 // Runs a node on its operands in float32, and rounds its results and what it wrote in place.
 Stack run_narrowed(const Node& node, DType type, const ValueLookup& lookup,
                    const std::function<Stack(const ValueLookup&)>& run);

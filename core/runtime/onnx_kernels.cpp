@@ -113,12 +113,8 @@ Stack run_node(const Node& node, const OnnxSessions& sessions, const ValueLookup
     results.at(0) = encoded_result(node, results[0], tensor);
     return {results.begin(), results.end()};
   }
-  std::vector<ValueId> operands;
-  for (const NamedArgument& named : node.arguments) {
-    if (!named.is_descriptive) named.argument.collect_values(operands);
-  }
   Stack values;
-  for (const ValueId id : operands) values.push_back(lookup(id));
+  for (const ValueId id : node.passed_operands()) values.push_back(lookup(id));
   const c10::IValue first = values.empty() ? c10::IValue() : values[0];
   if (node.info.trait == Trait::Unwraps && is_floating(first)) return {first};
   const auto run = [&](const Stack& given) {

@@ -53,8 +53,7 @@ void block_unfinished_outputs(const Graph& graph, const std::vector<bool>& skipp
   bool write_skipped = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    write_skipped |= skipped[id] && node.role != Role::Dead &&
-                     std::ranges::any_of(node.arguments, &NamedArgument::is_written);
+    write_skipped |= skipped[id] && node.role != Role::Dead && node.writes_in_place();
   }
   for (const ValueId output : graph.outputs) {
     if (write_skipped && graph.values[output].is_written) program.blocked[output] = true;

@@ -79,9 +79,7 @@ at::Tensor packed_weight(const Graph& graph, Interpreter& interpreter, NodeId la
 }
 
 at::Tensor folded_bias(Interpreter& interpreter, const Node& norm, const at::Tensor& bias) {
-  const auto read = [&](std::string_view name) {
-    return norm.operand(name) == none ? at::Tensor() : interpreter.tensor(norm.operand(name));
-  };
+  const auto read = [&](std::string_view name) { return interpreter.tensor(norm.operand(name)); };
   const at::Tensor gains = batch_norm_gains(interpreter, norm);
   const at::Tensor mean = read("running_mean");
   const at::Tensor shift = read("bias");
@@ -106,8 +104,7 @@ at::Tensor scaler_gains(Interpreter& interpreter, const Graph& graph, const Node
 
 at::Tensor batch_norm_gains(Interpreter& interpreter, const Node& norm) {
   const auto read = [&](std::string_view name) {
-    const at::Tensor tensor =
-        norm.operand(name) == none ? at::Tensor() : interpreter.tensor(norm.operand(name));
+    const at::Tensor tensor = interpreter.tensor(norm.operand(name));
     return tensor.defined() ? tensor.to(at::kDouble) : tensor;
   };
   const at::Tensor variance = read("running_var");

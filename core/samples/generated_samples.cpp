@@ -32,7 +32,7 @@ std::int64_t vocabulary_of(const Graph& graph, ValueId input) {
     const ValueId table = node.operand("weight");
     if (node.info.metatype == Metatype::Embedding && indices != none && table != none &&
         holds_ids[indices]) {
-      const Shape shape = graph.values[table].type.value_or(TensorType()).shape;
+      const Shape& shape = shape_of(graph.values[table]);
       if (!shape.empty()) rows = rows == 0 ? shape[0].size : std::min(rows, shape[0].size);
     } else if (node.info.only_moves_data() || node.info.metatype == Metatype::Indexing) {
       const std::vector<ValueId> operands = node.operands();

@@ -23,7 +23,7 @@ bool has_rows_for(const Sample& sample, const Graph& graph);
 // Some of the tensor's rows.
 StoredTensor select_rows(StoredTensor tensor, std::int64_t first, std::int64_t rows);
 
-// The tensor with a new first axis of length 1, and without a first axis of length 1.
+// One adds a first axis of length 1. The other drops the first axis, and keeps its first row.
 StoredTensor with_batch_axis(StoredTensor tensor);
 StoredTensor without_first_axis(StoredTensor tensor);
 

@@ -21,14 +21,6 @@ std::string inputs_of(const Model& model) {
   return fmt::format("{} ({})", counted(model.graph.inputs.size(), "input"), names);
 }
 
-std::string leaf_text(const Leaf& leaf) {
-  if (const auto* flag = std::get_if<bool>(&leaf)) return *flag ? "True" : "False";
-  if (const auto* whole = std::get_if<std::int64_t>(&leaf)) return std::to_string(*whole);
-  if (const auto* real = std::get_if<double>(&leaf)) return fmt::format("{}", *real);
-  if (const auto* text = std::get_if<std::string>(&leaf)) return '"' + *text + '"';
-  return std::holds_alternative<StoredTensor>(leaf) ? "a tensor" : "None";
-}
-
 // The leaf as a setting, under whose equality 2 equals 2.0. Absent for a tensor.
 std::optional<SettingValue> plain_value(const Leaf& leaf) {
   if (const auto* flag = std::get_if<bool>(&leaf)) return SettingValue{*flag};
@@ -37,6 +29,11 @@ std::optional<SettingValue> plain_value(const Leaf& leaf) {
   if (const auto* text = std::get_if<std::string>(&leaf)) return SettingValue{*text};
   if (std::holds_alternative<StoredTensor>(leaf)) return std::nullopt;
   return SettingValue();
+}
+
+std::string leaf_text(const Leaf& leaf) {
+  const std::optional<SettingValue> plain = plain_value(leaf);
+  return plain ? setting_text(*plain) : "a tensor";
 }
 
 // Appends the leaf to the sample. If the export made this input a constant, checks that the leaf

@@ -18,8 +18,8 @@ struct SampleFolder {
   std::vector<std::string> warnings;  // About what was left out.
 };
 
-// Subfolders are read only if the folder itself holds no sample. The file `labels` is no sample.
-// Throws Error if there is none.
+// Subfolders are read only if the folder itself holds no sample. The file `labels` is left out.
+// Throws Error if no sample is found.
 SampleFolder list_samples(const std::filesystem::path& folder, const std::filesystem::path& labels);
 
 }  // namespace twinlens

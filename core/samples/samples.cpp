@@ -90,7 +90,7 @@ SampleSet::SampleSet(const Model& model, SampleSource source, PictureDecoder dec
     }
     end_batches();
     find_labels(folder.labels, folder.classes);
-    if (labels_path_.empty()) class_names_ = std::move(folder.class_names);
+    if (labels_ && labels_path_.empty()) class_names_ = std::move(folder.class_names);
   }
   if (source_.limit > 0) keep_first(source_.limit);
 }

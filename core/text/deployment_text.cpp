@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include <map>
 #include "core/base/printable.h"
 #include "core/text/wording.h"
 
@@ -58,11 +59,16 @@ TaskTable stretches_table(const DeviceCheck& check, std::size_t most_rows) {
 
 }  // namespace
 
-std::string deployed_name(const ModelInfo& file, const Deployment& deployment) {
-  if (deployment.dtype)
-    return fmt::format("{} in {}", model_name(file), dtype_name(*deployment.dtype));
-  return model_name(file) +
-         (deployment.kind == Deployment::Kind::Runtime ? " in ONNX Runtime" : " on the device");
+void name_deployments(Report& report) {
+  std::map<std::string, std::string> names{{report.reference.path, model_name(report.reference)}};
+  for (Comparison& comparison : report.candidates) {
+    ModelInfo& model = comparison.structure.model;
+    const std::string& file = names.emplace(model.path, model_name(model)).first->second;
+    if (!model.deployment || !model.name.empty()) continue;
+    const std::optional<DType>& dtype = model.deployment->dtype;
+    model.name = dtype ? fmt::format("{} in {}", file, dtype_name(*dtype))
+                       : file + (is_runtime(model) ? " in ONNX Runtime" : " on the device");
+  }
 }
 
 std::string headroom_text(const Headroom& headroom) {
@@ -89,6 +95,7 @@ std::string deployment_summary(const Comparison& comparison) {
   const Measurements& measurements = comparison.measurements;
   if (const std::optional<DeviceCheck>& check = measurements.device) {
     const std::size_t count = check->stretches.size();
+    if (count == 0) return "None of its tensors could be checked against the file.";
     const auto differing = std::ranges::count(check->stretches, false, &Stretch::follows);
     if (is_runtime(comparison.model())) {
       return differing > 0 ? "ONNX Runtime differs from the file by more than rounding explains."
@@ -205,13 +212,15 @@ std::string device_advice(const DeviceEvidence& evidence, const ModelInfo& model
                  "the "
                  "device quantizes the model, check it against the quantized file.";
   }
-  if (evidence.level.value_or(OptimisationLevel::Disabled) == OptimisationLevel::Disabled) {
+  if (evidence.level == OptimisationLevel::Disabled) {
+    return "It differs with every optimisation off, so try another release of ONNX Runtime.";
+  }
+  if (!evidence.level) {
     return "Try a lower graph_optimization_level, or another release of ONNX Runtime.";
   }
   return fmt::format(
       "Set graph_optimization_level to {}, or change the model so that these nodes are not fused.",
-      level_name(static_cast<OptimisationLevel>(
-          static_cast<int>(evidence.level.value_or(OptimisationLevel::Basic)) - 1)));
+      level_name(static_cast<OptimisationLevel>(static_cast<int>(*evidence.level) - 1)));
 }
 
 std::string range_evidence(const RangeEvidence& evidence) {

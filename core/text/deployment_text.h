@@ -5,8 +5,9 @@
 
 namespace twinlens {
 
-// "int8.onnx on the device", "int8.onnx in ONNX Runtime" or "float.pt2 in float16".
-std::string deployed_name(const ModelInfo& file, const Deployment& deployment);
+// Names each deployment that has no name after its file: "int8.onnx on the device", "int8.onnx in
+// ONNX Runtime" or "float.pt2 in float16".
+void name_deployments(Report& report);
 
 // By how much the values could grow: "12×" or "0.04×".
 std::string headroom_text(const Headroom& headroom);

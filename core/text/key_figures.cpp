@@ -155,7 +155,7 @@ void add_output_rows(const Report& report, const OutputPlace& place,
       output = *place.part < output->parts.size() ? &output->parts[*place.part] : nullptr;
     }
     sqnrs.measurements.push_back(output);
-    const bool is_discrete = output != nullptr && output->agreement && !output->sqnr;
+    const bool is_discrete = output != nullptr && output->is_discrete();
     sqnrs.cells.push_back(is_discrete ? "" : headline(output));
   }
   rows.push_back(sqnrs);
@@ -185,7 +185,7 @@ std::vector<KeyFigure> key_figures(const Report& report, const Comparison& compa
   const Metric* leading = leading_metric(report, comparison);
   if (leading != nullptr) figures.push_back(metric_figure(*leading));
   if (const Measurement* worst = worst_output(comparison)) {
-    figures.push_back({worst->agreement && !worst->sqnr ? figure::agreement : figure::output_sqnr,
+    figures.push_back({worst->is_discrete() ? figure::agreement : figure::output_sqnr,
                        headline(worst), worst_output_note(report, comparison, *worst)});
   }
   if (leading == nullptr && !report.example) {

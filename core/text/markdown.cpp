@@ -95,7 +95,8 @@ std::string task_section(const Report& report, const Comparison& comparison) {
   for (const TaskTable& each : task_tables(report, comparison, most_examples)) {
     std::string body = markdown_table(each.with_titles(), each.first_figure);
     for (const std::string& note : each.notes) body += literal(note) + "\n\n";
-    text += text.empty() ? fmt::format("### {}\n\n{}", each.title, body) : folded(each.title, body);
+    text += text.empty() || each.is_metrics ? fmt::format("### {}\n\n{}", each.title, body)
+                                            : folded(each.title, body);
   }
   return text;
 }
@@ -125,7 +126,8 @@ std::string findings_section(const Comparison& comparison) {
   if (!diagnosis.recipe) return text;
   text += fmt::format("**Recipe.** {}\n\n", literal(recipe_summary(*diagnosis.recipe)));
   for (const std::string& module : diagnosis.recipe->float_modules) {
-    text += fmt::format("- Leave {} in float.\n", literal(module));
+    text += fmt::format("- Leave {} in {}.\n", literal(module),
+                        diagnosis.recipe->float32 ? "float32" : "float");
   }
   for (const std::string& module : diagnosis.recipe->eight_bit_modules) {
     text += fmt::format("- Raise {} to 8 bits.\n", literal(module));

@@ -152,7 +152,7 @@ std::string finding_metric_text(const Finding& finding) {
 
 std::string metric_shortfall_text(const Comparison& comparison, const Metric& metric,
                                   double max_drop) {
-  const std::string& path = comparison.model().path;
+  const std::string path = model_label(comparison.model());
   if (!metric.change) {
     return fmt::format("{}: its {} is not a finite number, so the gate fails.", path,
                        metric_phrase(metric.kind));

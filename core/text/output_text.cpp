@@ -67,7 +67,7 @@ std::string shortfall_text(const Comparison& comparison, std::size_t output, dou
       &figures == &whole
           ? ""
           : part_label(whole, static_cast<std::size_t>(&figures - whole.parts.data())) + " of ";
-  return fmt::format("{}: {}{} does not reach {} dB: {}", comparison.model().path, part,
+  return fmt::format("{}: {}{} does not reach {} dB: {}", model_label(comparison.model()), part,
                      output_label(comparison.structure, output), threshold_db,
                      why.empty() ? headline(&figures) : why);
 }

@@ -75,10 +75,11 @@ std::string csv_row(const Comparison& comparison, PairRow row, std::size_t resul
   const Measurement figures =
       result < row.figures.results.size() ? row.figures.results[result] : Measurement();
   return fmt::format(
-      "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", csv_text(comparison.model().path),
-      csv_text(pair.name), csv_text(metatype_name(pair.metatype)), status_name(pair.status),
-      csv_text(values[Reference]), csv_text(values[Candidate]), csv_sqnr(&figures),
-      csv_number(row.figures.drop_db), csv_sqnr(if_any(pair.weight)), csv_number(figures.cosine),
+      "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n",
+      csv_text(model_label(comparison.model())), csv_text(pair.name),
+      csv_text(metatype_name(pair.metatype)), status_name(pair.status), csv_text(values[Reference]),
+      csv_text(values[Candidate]), csv_sqnr(&figures), csv_number(row.figures.drop_db),
+      csv_sqnr(if_any(pair.weight)), csv_number(figures.cosine),
       csv_number(figures.mean_squared_error), csv_number(figures.max_error),
       csv_number(figures.agreement), csv_text(caveat(figures)),
       csv_sqnr(result == 0 ? if_any(row.figures.local) : nullptr),

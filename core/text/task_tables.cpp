@@ -132,6 +132,7 @@ std::vector<TaskTable> task_tables(const Report& report, const Comparison& compa
     tables.push_back(changed_answers_table(report, *answers, most_rows));
     tables.push_back(classes_table(report, *answers, most_rows));
   }
+  tables[1].is_metrics = true;
   std::erase_if(tables, [](const TaskTable& table) { return table.rows.empty(); });
   return tables;
 }

@@ -16,6 +16,7 @@ struct TaskTable {
   std::vector<std::vector<std::string>> rows;
   std::size_t first_figure = 1;  // The columns from this one on are aligned to the right.
   std::vector<std::string> notes;
+  bool is_metrics = false;  // A page shows this table open, and folds the others.
 
   // The columns' titles, and then the rows.
   std::vector<std::vector<std::string>> with_titles() const;

@@ -244,6 +244,10 @@ std::string model_name(const ModelInfo& model) {
   return model.name.empty() ? file_name(model.path) : model.name;
 }
 
+std::string model_label(const ModelInfo& model) {
+  return model.deployment ? model_name(model) : model.path;
+}
+
 Sides<std::string> distinct_names(const ModelInfo& reference, const ModelInfo& candidate) {
   if (model_name(reference) == model_name(candidate)) return {reference.path, candidate.path};
   return {model_name(reference), model_name(candidate)};

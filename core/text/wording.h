@@ -89,6 +89,8 @@ std::string samples_text(const Report& report);
 
 // The user's name for the model, or else its file's name.
 std::string model_name(const ModelInfo& model);
+// The model's path or, since a deployment shares that with its file, a deployment's name.
+std::string model_label(const ModelInfo& model);
 // The two models' names, or their whole paths if the names are the same.
 Sides<std::string> distinct_names(const ModelInfo& reference, const ModelInfo& candidate);
 

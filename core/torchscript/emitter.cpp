@@ -103,7 +103,7 @@ Argument Emitter::argument(const PartialValue& partial, const c10::TypePtr& type
 
 std::vector<PartialValue> Emitter::add(Node node, c10::ArrayRef<c10::TypePtr> types,
                                        bool is_size_arithmetic) {
-  if (node.name.empty()) node.name = unique_name(node.op.substr(node.op.rfind(':') + 1));
+  if (node.name.empty()) node.name = unique_name(node.bare_op());
   node.is_size_arithmetic =
       is_size_arithmetic || (!types.empty() && std::ranges::none_of(types, holds_tensors));
   std::vector<PartialValue> results;

@@ -225,7 +225,7 @@ class PartialEvaluator {
               .region = context_.region,
               .scope = context_.scope,
               .keeps_lists = true};
-    node.name = emitter_.unique_name(context_.prefix + node.op.substr(node.op.rfind(':') + 1));
+    node.name = emitter_.unique_name(context_.prefix + node.bare_op());
     const auto python =
         source != nullptr ? source->sourceRange().findSourceRangeThatGenerated() : std::nullopt;
     if (const auto place = python ? python->file_line_col() : std::nullopt) {
@@ -330,9 +330,7 @@ class PartialEvaluator {
   template <typename Work>
   void in_region(Node& control, const std::string& arm, Region region, Work work) {
     const Context outer = context_;
-    const std::string around = outer.scope.empty() ? outer.module : outer.scope;
-    control.scope =
-        (around.empty() ? "" : around + '.') + control.name.substr(control.name.rfind('/') + 1);
+    control.scope = control_scope(outer.scope, outer.module, control.name);
     region.parent = outer.region;
     context_ = {outer.module, control.scope + '.' + arm, control.name + '/',
                 graph().add_region(region)};

@@ -1,5 +1,4 @@
-// Reads TorchScript files: traced, scripted or frozen. TorchScript and quantized tensors are
-// deprecated, so all that needs them stays in this folder.
+// Reads TorchScript files: traced, scripted or frozen.
 #pragma once
 
 #include "core/formats/zip_archive.h"

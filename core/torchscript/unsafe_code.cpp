@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "core/base/error.h"
+#include "core/base/printable.h"
 
 namespace twinlens {
 namespace {
@@ -46,10 +47,7 @@ void check_source(std::string_view code) {
 void reject_unsafe_code(ZipArchive& archive) {
   for (const std::string& name : archive.names()) {
     // LibTorch finds entries whatever their case.
-    std::string lower = name;
-    std::ranges::transform(lower, lower.begin(),
-                           [](unsigned char letter) { return std::tolower(letter); });
-    if (lower.ends_with(".py")) check_source(archive.read(name).view);
+    if (lower_case(name).ends_with(".py")) check_source(archive.read(name).view);
   }
 }
 

@@ -101,6 +101,52 @@ def test_each_fault_is_found_behind_a_mask(twinlens, in_onnx, fault):
     assert result["verdict"]["health"] in ("bad", "doubtful")
 
 
+@pytest.mark.parametrize("fill", [-1e4, -1e9, -np.inf])
+@pytest.mark.parametrize("fault", [None, "ignores the mask", "scales the scores"])
+def test_a_mask_hides_no_fault(twinlens, fill, fault):
+    model, samples = networks.masked_attention(fill), networks.sequences()
+    path = onnx_files.export(model, samples[0], twinlens.folder / "float.onnx")
+    device = devices.Device(path)
+    softmax = next(at for at, node in enumerate(device.nodes) if node.op_type == "Softmax")
+    product, masking = device.nodes[softmax - 2 : softmax]
+    faults = {
+        "ignores the mask": {masking.name: lambda kernel, inputs: inputs[0]},
+        "scales the scores": {product.name: devices.scales_wrongly},
+    }.get(fault, {})
+    names = (masking.output[0], device.nodes[-1].output[0])
+    runs = [{name: run[name] for name in names} for run in device.run(samples, faults)]
+    inputs = recipes.save_samples(samples, twinlens.folder / "inputs")
+    dump = devices.in_half(runs, twinlens.folder / "dump")
+    (result,) = twinlens.report(path, "--inputs", inputs, "--recorded", dump)["candidates"]
+    assert [set(faults) <= set(each["nodes"]) for each in result["findings"]] == [True] * len(
+        faults
+    )
+
+
+@pytest.mark.parametrize("share", [0.2, 1])
+def test_levels_may_be_off_by_one_but_not_all(twinlens, in_onnx, share):
+    network = in_onnx("residual 11")
+    path = onnx_files.static(network.path, network.samples, "device.onnx")
+    device, draw = devices.Device(path), np.random.default_rng(0)
+    first = next(node for node in device.nodes if node.op_type == "QuantizeLinear")
+
+    def shifted(kernel, inputs):
+        levels = kernel(inputs)
+        return levels + ((draw.random(levels.shape) < share) & (levels < 127)).astype(np.int8)
+
+    runs = device.run(network.samples, {first.name: shifted})
+    result = recorded(twinlens, network, devices.as_npz(runs, twinlens.folder / "d"), path=path)
+    assert [f["nodes"] for f in result["findings"]] == ([[first.name]] if share == 1 else [])
+
+
+def test_random_numbers_are_no_fault(twinlens):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+    noisy (float[4,16] x) => (float[4,16] y) { noise = RandomNormalLike(x) y = Add(x, noise) }"""
+    path = onnx_files.from_text(text, twinlens.folder / "model.onnx")
+    (result,) = twinlens.report(path, "--random", 4, "--runtime", "onnxruntime")["candidates"]
+    assert not result["findings"]
+
+
 def test_nan_in_a_dump_without_names(twinlens, in_onnx):
     network = in_onnx("llama")
     device = devices.Device(network.path)

@@ -176,6 +176,24 @@ def test_labels_in_text(twinlens, rows, name):
     check(twinlens, rows, "inputs", "--labels", "y.csv")
 
 
+def test_folders_name_no_classes_where_the_files_hold_labels(twinlens):
+    model, samples, labels = networks.classifier_with_labels(4, 32)
+    files = recipes.save_pair(model, recipes.noisy(model), samples, twinlens.folder)[:2]
+    pairs = [(x, y) for (x,), y in zip(samples, labels.split(8), strict=True)]
+    for name, some in (("train", pairs[:2]), ("val", pairs[2:])):
+        recipes.save_samples(some, twinlens.folder / "data" / name)
+    report = twinlens.report(*files, "--inputs", "data")
+    assert "class_names" not in report and not report["warnings"]
+
+
+def test_negative_targets_with_a_decimal_comma(twinlens):
+    model, samples = networks.perceptron(16, 1), networks.rows(count=1)
+    (twinlens.folder / "y.csv").write_text("".join(f"{k};-0,125\n" for k in range(4)))
+    result = twinlens.compare(model, recipes.noisy(model), samples, "--labels", "y.csv")
+    error = (model(*samples[0]) + 0.125).abs().mean().item()
+    assert result["metrics"][0]["reference"] == pytest.approx(error)
+
+
 def test_labels_beside_the_samples(twinlens, rows):
     folder_of(rows.inputs[0].split(3), twinlens.folder / "inputs")
     torch.save(list(rows.labels.split(3)), twinlens.folder / "inputs/labels.pt")

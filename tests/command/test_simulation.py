@@ -104,7 +104,14 @@ def test_the_recipe_mends_onnxs_converter(twinlens):
         "overflow",
         ["/norm/Mul"],
     )
+    flags = ("--inputs", "inputs", "--runtime", "onnxruntime")
+    assert twinlens.report(plain, *flags)["candidates"][0]["findings"]
     assert not sound["findings"] and output_sqnrs(sound) == near([promised], 4)
+
+
+def test_sizes_that_are_computed_in_floats(twinlens, in_onnx):
+    network = in_onnx("bert 14")
+    assert output_sqnrs(simulated(twinlens, None, network.samples, path=network.path))[0] > 40
 
 
 def test_a_harmless_overflow_stays_in_float16(twinlens):

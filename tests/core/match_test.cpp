@@ -7,9 +7,9 @@
 #include <cmath>
 #include <random>
 
-#include "core/graph/text.h"
 #include "core/ops/arguments.h"
 #include "core/prepare/prepare.h"
+#include "tests/core/text_parser.h"
 #include "tests/suites.h"
 
 namespace twinlens {

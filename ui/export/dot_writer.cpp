@@ -26,7 +26,7 @@ class PaneWriter {
 
   QString write() {
     text_ = QString("  subgraph cluster_%1 {\n    label=%2;\n")
-                .arg(side_name(side_), quoted({plain(outline_.model(side_).path)}));
+                .arg(side_name(side_), quoted({plain(model_label(outline_.model(side_)))}));
     for (const Placement& placement : scene_.drawing().placements) {
       const std::size_t parent = outline_.item_info(placement.item).parent;
       if (scene_.drawing().placement_of_group[parent] == none) write_item(placement.item);

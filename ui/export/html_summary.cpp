@@ -90,9 +90,9 @@ QString html_metrics(const Scene& scene) {
   QString html;
   for (const TaskTable& table :
        task_tables(*scene.outline().report, scene.outline().comparison(), none)) {
-    html += html.isEmpty() ? task_table(table)
-                           : QString("<details><summary>%1</summary>%2</details>")
-                                 .arg(escaped(table.title), task_table(table));
+    html += table.is_metrics ? task_table(table)
+                             : QString("<details><summary>%1</summary>%2</details>")
+                                   .arg(escaped(table.title), task_table(table));
   }
   return html;
 }

@@ -96,10 +96,9 @@ void AnalysisRunner::show_result(const Task& task, const ResultHistory::Entry& e
   const std::size_t models_before = models_.files().size();
   if (task.request.files.size() > models_before) presentation.candidate = models_before - 1;
 
-  const std::optional<Deployment>& deployment =
-      entry.report->comparison(presentation.candidate).model().deployment;
   const bool is_new_simulation =
-      deployment && !deployment->is_device() && entry.report->samples > 0 &&
+      is_simulated(entry.report->comparison(presentation.candidate).model()) &&
+      entry.report->samples > 0 &&
       (task.request.files.size() > models_before || session_.report()->samples == 0);
 
   if (task.rereads) history_.clear();

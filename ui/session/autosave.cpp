@@ -20,14 +20,15 @@ Autosave::Autosave(const Session& session, const OpenModels& models)
 
 void Autosave::discard() {
   delay_.stop();
-  forget_unsaved(models_.files());
+  forget_unsaved(without_deployments(models_.setup()));
 }
 
 void Autosave::write() const {
   if (session_.has_unsaved_edits()) {
-    keep_unsaved(models_.files(), {session_.scene().notes, models_.setup().study.pairings});
+    keep_unsaved(without_deployments(models_.setup()),
+                 {session_.scene().notes, models_.setup().study.pairings});
   } else {
-    forget_unsaved(models_.files());
+    forget_unsaved(without_deployments(models_.setup()));
   }
 }
 

@@ -3,7 +3,7 @@
 namespace twinlens {
 
 void ManualPairs::pair(const std::string& reference_node, const std::string& candidate_node) {
-  const Pairing pairing{session_.presentation().candidate, reference_node, candidate_node};
+  const Pairing pairing{session_.shown_candidate(), reference_node, candidate_node};
   OpenRequest request = models_.request_to_repeat(*session_.report());
   std::erase_if(request.study.pairings, [&](const Pairing& other) {
     return other.candidate == pairing.candidate &&
@@ -15,7 +15,7 @@ void ManualPairs::pair(const std::string& reference_node, const std::string& can
 }
 
 void ManualPairs::unpair(const std::string& reference_node, const std::string& candidate_node) {
-  const std::size_t candidate = session_.presentation().candidate;
+  const std::size_t candidate = session_.shown_candidate();
   OpenRequest request = models_.request_to_repeat(*session_.report());
   std::vector<Pairing>& pairings = request.study.pairings;
   std::erase(pairings, Pairing{candidate, reference_node, candidate_node});

@@ -2,6 +2,7 @@
 
 #include <utility>
 #include "core/base/printable.h"
+#include "core/text/deployment_text.h"
 #include "ui/paint/text.h"
 #include "ui/session/pictures.h"
 #include "ui/session/recovery.h"
@@ -54,7 +55,7 @@ void ModelLoader::open(const OpenRequest& request) {
 // Recovered manual pairs need the models to be matched again, even if no run was requested.
 void ModelLoader::recover_and_run(OpenRequest request) {
   const std::vector<Pairing> pairings = request.study.pairings;
-  if (std::optional<UnsavedWork> work = recover_unsaved(models_.files())) {
+  if (std::optional<UnsavedWork> work = recover_unsaved(without_deployments(models_.setup()))) {
     request.study.pairings = work->pairings;
     session_.add_notes(work->notes);
     emit jobs_.announced("Notes and manual pairs that were never saved have been recovered.");
@@ -101,6 +102,7 @@ void ModelLoader::rename(const std::vector<std::string>& names) {
     for (std::size_t at = 0; at < report->candidates.size(); ++at) {
       report->candidates[at].structure.model.name = names.at(at + 1);
     }
+    name_deployments(*report);
     return [this, names, report] {
       models_.set_names(names);
       history_.show({models_.study(), report});

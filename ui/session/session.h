@@ -25,6 +25,8 @@ class Session : public QObject {
   const Scene& scene() const { return scene_; }
   // The presentation that was last requested. During a layout, the scene still has the old one.
   const Presentation& presentation() const { return presentation_; }
+  // The candidate that the scene shows, which the selection and the commands refer to.
+  std::size_t shown_candidate() const { return scene_.outline().presentation.candidate; }
   // The newest report, or null. During a layout, the scene still has the old one.
   const std::shared_ptr<const Report>& report() const { return report_; }
   // The runner of the background layouts.

@@ -7,7 +7,7 @@ namespace twinlens {
 OpenRequest WhatIfs::repeat_request() const {
   OpenRequest request = models_.request_to_repeat(*session_.report());
   request.run = true;
-  request.options.candidate = session_.presentation().candidate;
+  request.options.candidate = session_.shown_candidate();
   request.options.changes =
       session_.report()->comparison(request.options.candidate).structure.changes;
   return request;
@@ -71,7 +71,7 @@ void WhatIfs::end() {
   const QString label = "End the What-If";
   if (return_to_baseline(label)) return;
   OpenRequest request = models_.request_to_repeat(*session_.report());
-  request.options.candidate = session_.presentation().candidate;
+  request.options.candidate = session_.shown_candidate();
   analysis_.start({.request = request, .keeps_diagnosis = true, .undo_label = label});
 }
 

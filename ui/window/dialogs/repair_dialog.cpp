@@ -30,7 +30,7 @@ constexpr const char* introduction =
 RepairDialog::RepairDialog(QWidget* parent, Workspace& workspace)
     : QDialog(parent),
       workspace_(workspace),
-      candidate_(workspace.session.presentation().candidate),
+      candidate_(workspace.session.shown_candidate()),
       curve_(new RepairCurve([this](std::size_t point) {
         steps_->setCurrentItem(steps_->topLevelItem(static_cast<int>(point)));
       })) {

@@ -16,7 +16,7 @@ namespace {
 // The figures on the item's card, each with its name.
 std::vector<std::pair<FigureName, std::string>> figures_of(const Outline& outline, Item item) {
   const Measurement* result = outline.measurement(outline.output_of(item));
-  const bool is_discrete = result != nullptr && result->agreement && !result->sqnr;
+  const bool is_discrete = result != nullptr && result->is_discrete();
   std::vector<std::pair<FigureName, std::string>> figures{
       {is_discrete ? figure::agreement : figure::sqnr, headline(result)}};
   if (item.is_group) {

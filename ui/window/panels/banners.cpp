@@ -37,7 +37,11 @@ void MessageBanner::show_warnings(const Outline& outline) {
     return;
   }
   if (outline.is_alone() || !outline.model(Candidate).quantizers.empty()) return;
-  if (!outline.model(Reference).quantizers.empty()) {
+  const auto is_deployed = [](const Comparison& each) {
+    return each.model().deployment.has_value();
+  };
+  if (!outline.model(Reference).quantizers.empty() &&
+      std::ranges::none_of(outline.report->candidates, is_deployed)) {
     offer(
         "The reference is quantized and the candidate is not. Error is measured against the "
         "reference.",

@@ -4,7 +4,6 @@
 #include <QListWidget>
 #include <QPointer>
 
-class QMenu;
 class QMenuBar;
 
 namespace twinlens {

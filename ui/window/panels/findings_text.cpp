@@ -75,6 +75,8 @@ QString findings_page(const Scene& scene) {
          dump_notes(comparison.measurements.device.value_or(DeviceCheck()))) {
       page.paragraph(page.muted(escaped(note)));
     }
+  } else if (is_device(comparison.model())) {
+    page.paragraph(page.muted("Run the models to check the device against its file."));
   } else if (diagnosis.sensitivity.samples == 0) {
     page.paragraph(
         page.muted("A diagnosis finds the quantizers that harm the output, and says why.") + ' ' +

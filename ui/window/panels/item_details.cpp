@@ -170,6 +170,7 @@ class Details {
             column.name.help);
       }
     }
+    if (is_device(outline_.model(Candidate))) return;
     page_.row("What if", {(is_bypassed(outline_, index, is_before)
                                ? QString()
                                : page_.action("Bypass", PageLink::Action::Bypass, index) + " · ") +

@@ -14,8 +14,7 @@ namespace twinlens {
 namespace {
 
 void add_main_figure(RichText& page, const Measurement& measurement) {
-  page.tile(measurement.agreement && !measurement.sqnr ? figure::agreement : figure::sqnr,
-            page.chip(&measurement));
+  page.tile(measurement.is_discrete() ? figure::agreement : figure::sqnr, page.chip(&measurement));
 }
 
 void add_other_figures(RichText& page, const Measurement& measurement) {

@@ -101,7 +101,7 @@ void add_changes(RichText& page, const Outline& outline) {
   std::size_t listed = 0;
   for (std::size_t at = 0; at < outline.blocks.size() && listed < most_edits; ++at) {
     const Block& block = outline.blocks[at];
-    if (!is_edit(block.status) && block.changes.empty()) continue;
+    if (!block.is_edited()) continue;
     QStringList lines;
     for (const std::string& change : block.changes) lines << escaped(change);
     if (lines.isEmpty()) lines << escaped(status_name(block.status));

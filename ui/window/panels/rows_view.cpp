@@ -224,8 +224,9 @@ void RowsView::show_selection() {
   const QScopedValueRollback guard(is_syncing_, true);
   const std::optional<Item> item = selection_.item();
   // Several rows may stand for the same block, so the row that was clicked stays selected.
-  if (item && selectionModel()->hasSelection() &&
-      Item{false, rows_->block_at(currentIndex().row())} == item) {
+  // During a drag, a row is selected before it is the current one.
+  const QItemSelection rows = selectionModel()->selection();
+  if (item && !rows.isEmpty() && Item{false, rows_->block_at(rows.front().top())} == item) {
     return;
   }
   int row = rows_->chosen_row();

@@ -3,7 +3,6 @@
 
 #include <QAbstractTableModel>
 #include <QPaintEvent>
-#include <QShowEvent>
 #include <QTableView>
 #include "core/diagram/outline.h"
 #include "ui/session/selection.h"

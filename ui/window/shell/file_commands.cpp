@@ -74,7 +74,7 @@ void CommandHandlers::connect_help_commands() {
 // Opens the models again, with the candidate on screen as the reference.
 void CommandHandlers::swap_models() {
   OpenRequest swapped = workspace_.models.setup();
-  const std::size_t candidate = workspace_.session.presentation().candidate + 1;
+  const std::size_t candidate = workspace_.session.shown_candidate() + 1;
   std::swap(swapped.files[0], swapped.files.at(candidate));
   swapped.study.names.resize(swapped.files.size());
   std::swap(swapped.study.names[0], swapped.study.names[candidate]);
@@ -85,10 +85,12 @@ void CommandHandlers::swap_models() {
 void CommandHandlers::remember_open_files() {
   const OpenModels& models = workspace_.models;
   if (models.files().empty()) return;
-  preferences_.remember(
-      models.report_path().empty()
-          ? OpenRequest::of(without_deployments(models.setup()), models.samples().path)
-          : OpenRequest::of({models.report_path()}));
+  OpenRequest request = OpenRequest::of({models.report_path()});
+  if (models.report_path().empty()) {
+    request = OpenRequest::of(without_deployments(models.setup()), models.samples().path);
+    request.options.samples.labels = models.samples().labels;
+  }
+  preferences_.remember(request);
   preferences_.store();
 }
 

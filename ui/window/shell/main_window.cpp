@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <utility>
 #include "ui/export/titled_pictures.h"
+#include "ui/window/dialogs/form_dialog.h"
+#include "ui/window/dialogs/repair_dialog.h"
 #include "ui/window/dialogs/tensor_dialog.h"
 #include "ui/window/panels/icons.h"
 #include "ui/window/shell/command_states.h"
@@ -42,6 +44,18 @@ MainWindow::MainWindow() {
   follow_workspace(workspace_, this, [this] { update_command_states(commands_, workspace_); });
   connect(&start_page_, &StartPage::chosen, &prompts_, &FilePrompts::open);
   connect(&workspace_.session, &Session::outline_changed, this, &MainWindow::leave_start_page);
+  // An open dialog was filled in for the models, or the candidate, that were shown before.
+  connect(&workspace_.session, &Session::outline_changed, this, [this](const Scene& before) {
+    if (!before.is_empty() &&
+        before.outline().presentation.candidate == workspace_.session.shown_candidate()) {
+      return;
+    }
+    for (QDialog* dialog : findChildren<QDialog*>(Qt::FindDirectChildrenOnly)) {
+      const bool is_stale = dynamic_cast<FormDialog*>(dialog) != nullptr ||
+                            (before.is_empty() && dynamic_cast<RepairDialog*>(dialog) != nullptr);
+      if (is_stale && dialog->isVisible()) dialog->reject();
+    }
+  });
   connect(commands_.reset_layout, &QAction::triggered, &dock_layout_, &DockLayout::reset);
   connect(&workspace_.session, &Session::outline_changed, this, &MainWindow::update_title);
   connect(&workspace_.session, &Session::notes_changed, this, &MainWindow::update_title);

@@ -1,4 +1,4 @@
-#include "core/graph/text.h"
+#include "tests/core/text_parser.h"
 
 #include <fmt/format.h>
 #include <magic_enum/magic_enum.hpp>
