@@ -105,6 +105,10 @@ std::string deployment_summary(const Comparison& comparison) {
       return fmt::format("{} of {} recorded {} not follow from the file.", differing, count,
                          differing == 1 ? "tensors does" : "tensors do");
     }
+    if (!check->unmatched.empty()) {
+      return fmt::format("The file explains {} of the device, but {} matched nothing in it.",
+                         counted(count, "tensor"), check->unmatched.size());
+    }
     return fmt::format("The device computes what the file says, up to rounding, in the {}.",
                        counted(count, "recorded tensor"));
   }

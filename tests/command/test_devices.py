@@ -150,7 +150,7 @@ def test_random_numbers_are_no_fault(twinlens):
 def test_nan_in_a_dump_without_names(twinlens, in_onnx):
     network = in_onnx("llama")
     device = devices.Device(network.path)
-    culprit = next(node.name for node in device.nodes if node.op_type == "Softmax")
+    culprit = next(node.name for node in device.nodes if node.op_type == "Sigmoid")
     runs = device.run(network.samples, {culprit: lambda kernel, x: kernel(x) * np.float32("nan")})
     runs = [run | {"again": list(run.values())[-1]} for run in runs]
     result = recorded(twinlens, network, devices.without_names(runs, twinlens.folder / "dump"))
