@@ -26,10 +26,11 @@ create_environment() {
   mkdir -p "$cache"
   # The tool writes a temporary file beside the list, so it gets a copy outside the checkout.
   cp "$2" "$1.yml"
-  # The downloads and the compiler's locales would take another gigabyte and a half.
+  # The downloads, glibc's locales and GCC's other compilers would take over a gigabyte.
   CONDA_PKGS_DIRS=${CONDA_PKGS_DIRS:-$1.packages} \
     "$tool" env create --yes --prefix "$1" --file "$1.yml" || exit
   rm -rf "$1.yml" "$1.packages" "$1"/*-linux-gnu/sysroot/usr/lib64/locale
+  rm -f "$1"/libexec/gcc/*/*/{cc1obj,cc1objplus,lto1}
   touch "$1/.complete"
 }
 
