@@ -6,7 +6,7 @@ namespace twinlens {
 
 std::vector<bool> shown_values(const Graph& graph, const Device& device) {
   std::vector<bool> is_shown(graph.values.size());
-  for (ValueId id = 0; id < is_shown.size(); ++id) is_shown[id] = graph.values[id].is_constant;
+  for (const ValueId id : graph.outputs) is_shown[id] = graph.values[id].is_constant;
   for (const ValueId id : device.values) is_shown[id] = true;
   for (const Node& node : graph.nodes) {
     const bool adds_nothing = node.info.trait == Trait::Dequantizes ||

@@ -32,7 +32,7 @@ struct Device {
 };
 
 // For each value, whether the device shows it: it has the value, or one that only needs to be
-// dequantized or reshaped. Inputs and constants count too.
+// dequantized or reshaped. Inputs and constant outputs count too.
 std::vector<bool> shown_values(const Graph& graph, const Device& device);
 
 }  // namespace twinlens

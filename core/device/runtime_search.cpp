@@ -48,12 +48,12 @@ class RuntimeSearch {
   }
 
   std::optional<RuntimeFault> find() {
-    NodeRange range{graph_.inputs.size(), graph_.nodes.size()};
+    NodeRange range = first_that_differs();
+    if (!fault_) return std::nullopt;
     for (const OptimisationLevel level : magic_enum::enum_values<OptimisationLevel>()) {
       level_ = level;
       if (differs(range)) break;
     }
-    if (!fault_) return std::nullopt;
     // A shorter stretch has less rounding to hide in, so its end may move again.
     for (NodeRange before; before != range;) {
       before = range;
@@ -67,6 +67,21 @@ class RuntimeSearch {
   }
 
  private:
+  // Tries short stretches that overlap by half, since they have least rounding to hide a fault in,
+  // and then the whole graph.
+  NodeRange first_that_differs() {
+    constexpr std::size_t most_stretches = 48;
+    constexpr std::size_t shortest_step = 8;
+    const std::size_t step = std::max(shortest_step, cuts_.size() / most_stretches);
+    for (std::size_t at = 0; at + step < cuts_.size(); at += step) {
+      const NodeRange range{cuts_[at], cuts_[std::min(at + (2 * step), cuts_.size() - 1)]};
+      if (differs(range)) return range;
+    }
+    const NodeRange whole{graph_.inputs.size(), graph_.nodes.size()};
+    differs(whole);
+    return whole;
+  }
+
   // The cut between `good` and `bad` that is nearest to `good`, and still shows the fault.
   NodeId boundary(NodeId good, NodeId bad, const std::function<bool(NodeId)>& shows) const {
     while (true) {

@@ -1,5 +1,6 @@
-// Finds where ONNX Runtime's optimisations change a model's results: first the lowest level that
-// does, and then the shortest stretch of the graph that still shows it when it is cut out.
+// Finds where ONNX Runtime's optimisations change a model's results: a stretch of the graph that
+// differs when it is cut out, the lowest level at which it does, and then its shortest part that
+// still does.
 #pragma once
 
 #include "core/device/stretch_check.h"
@@ -14,7 +15,7 @@ struct RuntimeFault {
   std::vector<std::string> kernels;  // The operators that ONNX Runtime puts in their place.
 };
 
-// Absent if the model is too large to cut, or does not differ once it is cut.
+// Absent if no stretch differs, of those that can be cut out.
 std::optional<RuntimeFault> find_runtime_fault(const PreparedModel& model, const Sample& sample,
                                                std::size_t index, const Progress& progress);
 

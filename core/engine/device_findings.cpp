@@ -23,25 +23,45 @@ namespace fs = std::filesystem;
 constexpr std::size_t most_blamed_stretches = 5;
 constexpr std::size_t most_saturation_samples = 4;
 
-// The nodes that matter most come first, since the first carries the finding in the graph.
-Finding blame_stretch(const Graph& graph, std::vector<NodeId> nodes, const Stretch& stretch) {
-  const auto rank = [&](NodeId id) {
-    const Node& node = graph.nodes[id];
-    if (node.role == Role::Quantizer) return 2;
-    return node.info.only_moves_data() ? 1 : 0;
-  };
-  const auto name = [&](NodeId id) {
-    const Node& node = graph.nodes[id];
+// "a/b/Add to Mul" for "a/b/Add" and "a/b/Mul".
+std::string place_between(const Node& first, const Node& last) {
+  const auto name = [](const Node& node) {
     return node.onnx && node.name.starts_with('/')
                ? node.name
                : qualified_name({.name = node.name, .module = node.module});
   };
+  const std::string from = name(first);
+  const std::string to = name(last);
+  if (from == to) return from;
+  const std::string shared(to.begin(), std::ranges::mismatch(from, to).in2);
+  return fmt::format("{} to {}", from, to.substr(shared.find_last_of("/.") + 1));
+}
+
+// The nodes that matter most come first, since the first carries the finding in the graph. They are
+// the operators that compute on what earlier stretches gave, and not those that build a mask.
+Finding blame_stretch(const Graph& graph, std::vector<NodeId> nodes, const Stretch& stretch) {
+  std::set<NodeId> on_data;
+  for (const NodeId id : nodes) {
+    const auto is_data = [&](ValueId value) {
+      const NodeId producer = graph.values[value].producer;
+      if (producer == none || std::ranges::binary_search(nodes, producer))
+        return on_data.contains(producer);
+      const Role role = graph.nodes[producer].role;
+      return role == Role::Operator || role == Role::Quantizer;
+    };
+    if (std::ranges::any_of(graph.nodes[id].operands(), is_data)) on_data.insert(id);
+  }
+  const auto rank = [&](NodeId id) {
+    const Node& node = graph.nodes[id];
+    return std::tuple(node.role == Role::Quantizer, !on_data.contains(id),
+                      node.info.only_moves_data());
+  };
   std::ranges::stable_sort(nodes, {}, rank);
-  const NodeId last = *std::prev(std::ranges::upper_bound(nodes, rank(nodes[0]), {}, rank));
+  const Node& last =
+      graph.nodes[*std::prev(std::ranges::upper_bound(nodes, rank(nodes[0]), {}, rank))];
   Finding finding{.cause = Cause::RuntimeDiffers};
-  finding.evidence = DeviceEvidence{
-      stretch, last == nodes[0] ? name(last) : fmt::format("{} to {}", name(nodes[0]), name(last)),
-      graph.nodes[last].is_input()};
+  finding.evidence =
+      DeviceEvidence{stretch, place_between(graph.nodes[nodes[0]], last), last.is_input()};
   for (const NodeId id : nodes) finding.nodes.push_back(graph.nodes[id].name);
   return finding;
 }
@@ -68,17 +88,25 @@ Sample sample_for(const SampleRun& run, std::size_t index, std::size_t candidate
   return run.study.read(run.set, index).inputs[candidate + 1];
 }
 
+// Tipped roundings can make so much of a whole model's difference that a fault hides in it. So an
+// output that follows, but is not close, is looked into as well.
 std::vector<Finding> blame_runtime(const SampleRun& run, std::size_t candidate,
-                                   const std::vector<std::pair<ValueId, Stretch>>& outputs) {
-  const auto differing =
-      std::ranges::find(outputs, false, [](const auto& each) { return each.second.follows; });
-  if (differing == outputs.end()) return {};
-  const auto& [value, stretch] = *differing;
+                                   const std::vector<std::pair<ValueId, Stretch>>& outputs,
+                                   DeviceCheck& check) {
+  constexpr double close_db = 40;
+  if (outputs.empty()) return {};
+  const auto& [value, stretch] = *std::ranges::min_element(outputs, {}, [](const auto& each) {
+    return std::pair(each.second.follows, sortable_db(each.second.sqnr));
+  });
+  if (stretch.follows && sortable_db(stretch.sqnr) >= close_db) return {};
   const PreparedModel& model = *run.study.sides(candidate)[Candidate];
   const std::optional<RuntimeFault> fault = find_runtime_fault(
       model, sample_for(run, stretch.worst_sample, candidate), stretch.worst_sample, run.progress);
-  if (!fault)
+  if (!fault && stretch.follows) return {};
+  if (!fault) {
     return {blame_stretch(model.graph(), {model.graph().values[value].producer}, stretch)};
+  }
+  if (stretch.follows) check.stretches.insert(check.stretches.begin(), fault->stretch);
   Finding finding = blame_stretch(model.graph(), fault->nodes, fault->stretch);
   auto& evidence = std::get<DeviceEvidence>(finding.evidence);
   evidence.level = fault->level;
@@ -144,7 +172,7 @@ void check_device(const SampleRun& run, Samples samples, const OpenDevice& devic
     std::optional<Sqnr>& worst = comparison.measurements.pairs[pair].device;
     if (!worst || sortable_db(stretch.sqnr) < sortable_db(*worst)) worst = stretch.sqnr;
   }
-  comparison.diagnosis.findings = is_runtime ? blame_runtime(run, candidate, stretches)
+  comparison.diagnosis.findings = is_runtime ? blame_runtime(run, candidate, stretches, result)
                                              : blame_dump(model.graph(), device.device, stretches);
   if (is_runtime) {
     std::vector<Sample> first;

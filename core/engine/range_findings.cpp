@@ -22,9 +22,10 @@
 namespace twinlens {
 namespace {
 
-constexpr std::size_t most_range_findings = 8;
+constexpr std::size_t most_range_findings = 5;
 constexpr int most_pruning_runs = 200;
-constexpr double ample_db = 40;
+// More nodes than this, all of which give or read a tensor out of range, are not tried one by one.
+constexpr std::size_t most_tried_singly = 16;
 
 using PairSet = std::set<std::size_t>;
 
@@ -173,7 +174,7 @@ class RangeCheck {
     for (const Cluster& cluster : clusters_) sets.push_back(runnable(cluster.pairs));
     PairSet kept = joined(sets);
     const double in_range = bounded_db(output_with(kept));
-    const double enough = std::max(target, std::min(in_range - least_gain_db, ample_db));
+    const double enough = std::max(target, in_range - least_gain_db);
     const auto suffices = [&](const PairSet& pairs) {
       return bounded_db(output_with(pairs)) >= enough;
     };
@@ -186,7 +187,7 @@ class RangeCheck {
       if (PairSet every = runnable({all.begin(), all.end()}); suffices(every))
         kept = std::move(every);
     }
-    if (suffices(kept)) {
+    if (suffices(kept) && (in_range < target || kept.size() <= most_tried_singly)) {
       sets.clear();
       for (const std::size_t pair : kept) sets.push_back({pair});
       prune(sets, 0, sets.size(), suffices);

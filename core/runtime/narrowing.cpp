@@ -28,9 +28,10 @@ c10::IValue for_tensors(const c10::IValue& value, c10::ScalarType type,
   return tensors;
 }
 
-c10::IValue widened(const c10::IValue& value, DType type) {
+c10::IValue widened(const c10::IValue& value, DType type, bool may_be_mask) {
   return for_tensors(value, scalar_type(type), [&](const at::Tensor& tensor) {
-    return tensor.to(at::kFloat).masked_fill_(tensor.eq(-largest_number(type)), lowest_float);
+    const at::Tensor wide = tensor.to(at::kFloat);
+    return may_be_mask ? wide.masked_fill_(tensor.eq(-largest_number(type)), lowest_float) : wide;
   });
 }
 
@@ -53,13 +54,18 @@ double largest_number(DType type) {
 Stack run_narrowed(const Node& node, DType type, const ValueLookup& lookup,
                    const std::function<Stack(const ValueLookup&)>& run) {
   const std::vector<ValueId> written = written_operands(node);
-  // A view must go on sharing its operand's memory.
+  // A view must go on sharing its operand's memory, and a table is too large to widen for a few
+  // rows.
   const bool is_view =
       written.empty() && std::ranges::any_of(node.arguments, &NamedArgument::is_aliased);
+  const Metatype metatype = node.info.metatype;
+  const bool is_layer = metatype == Metatype::Linear || metatype == Metatype::Convolution;
+  const bool is_lookup = metatype == Metatype::Embedding &&
+                         (node.op == "aten::embedding" || node.op == "onnx::Gather");
   std::map<ValueId, c10::IValue> wide;
   Stack results = run([&](ValueId id) {
-    if (is_view) return lookup(id);
-    if (!wide.contains(id)) wide[id] = widened(lookup(id), type);
+    if (is_view || is_lookup) return lookup(id);
+    if (!wide.contains(id)) wide[id] = widened(lookup(id), type, !is_layer);
     return wide[id];
   });
   for (const ValueId id : written) {

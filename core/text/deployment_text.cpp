@@ -73,10 +73,11 @@ void name_deployments(Report& report) {
 
 std::string headroom_text(const Headroom& headroom) {
   const double factor = headroom.factor();
-  if (factor > 1e6) return "ample";
+  if (factor > 1e6 || !(factor > 0)) return factor > 0 ? "ample" : "none";
   // It is rounded down, so that a tensor that overflows never shows 1×.
-  const double digit = std::pow(10, std::min(std::floor(std::log10(factor)) - 1, 0.0));
-  return fmt::format("{:g}×", std::floor(factor / digit) * digit);
+  const int decimals = std::clamp(1 - static_cast<int>(std::floor(std::log10(factor))), 0, 12);
+  const double unit = std::pow(10, -decimals);
+  return fmt::format("{:.{}f}×", std::floor(factor / unit) * unit, decimals);
 }
 
 std::vector<std::size_t> tightest_pairs(const Measurements& measurements) {

@@ -52,7 +52,7 @@ std::optional<KeyFigure> deployment_figure(const Comparison& comparison) {
         figure::follows,
         fmt::format("{} of {}", std::ranges::count(check->stretches, true, &Stretch::follows),
                     check->stretches.size()),
-        check->tensors.empty() ? "outputs" : "recorded tensors"};
+        check->tensors.empty() ? "checked tensors" : "recorded tensors"};
   }
   const auto largest = std::ranges::max_element(
       measurements.pairs, {},

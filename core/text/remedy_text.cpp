@@ -108,6 +108,9 @@ std::string fix_text(const Finding& finding, const Fix& fix, const Structure& st
                    return is_one ? "this tensor in float" : "these tensors in float";
                  },
                  [&](const KeepInFloat& change) {
+                   if (std::holds_alternative<RangeEvidence>(finding.evidence)) {
+                     return "the recipe's " + counted(fix.changes.size(), "layer") + " in float32";
+                   }
                    return (is_one ? change.module : counted(fix.changes.size(), "layer")) +
                           " in float";
                  }},
