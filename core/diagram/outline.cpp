@@ -21,6 +21,7 @@ std::span<const Measurement> measurements_of(const Outline& outline, std::size_t
 }
 
 void pin_findings(const Outline& outline, OutlineCache& cache) {
+  constexpr std::size_t most_pinned_nodes = 64;
   for (const Finding& finding : outline.comparison().diagnosis.findings) {
     std::size_t block = none;
     if (finding.quantizer) {
@@ -30,6 +31,12 @@ void pin_findings(const Outline& outline, OutlineCache& cache) {
     }
     const std::size_t index = cache.finding_blocks.size();
     cache.finding_pins.emplace(cache.finding_blocks.emplace_back(block), index);
+    if (finding.cause == Cause::RuntimeDiffers && finding.nodes.size() <= most_pinned_nodes) {
+      for (const std::string& node : finding.nodes) {
+        cache.finding_pins.emplace(
+            outline.find_block({outline.presentation.candidate, node}).value_or(none), index);
+      }
+    }
     for (const std::size_t member : finding.members) {
       cache.finding_pins.emplace(outline.block_of_quantizer(Candidate, member), index);
     }

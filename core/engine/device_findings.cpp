@@ -57,11 +57,12 @@ Finding blame_stretch(const Graph& graph, std::vector<NodeId> nodes, const Stret
                       node.info.only_moves_data());
   };
   std::ranges::stable_sort(nodes, {}, rank);
-  const Node& last =
-      graph.nodes[*std::prev(std::ranges::upper_bound(nodes, rank(nodes[0]), {}, rank))];
+  const auto last = std::prev(std::ranges::upper_bound(nodes, rank(nodes[0]), {}, rank));
   Finding finding{.cause = Cause::RuntimeDiffers};
   finding.evidence =
-      DeviceEvidence{stretch, place_between(graph.nodes[nodes[0]], last), last.is_input()};
+      DeviceEvidence{stretch, place_between(graph.nodes[nodes[0]], graph.nodes[*last]),
+                     graph.nodes[*last].is_input()};
+  std::rotate(nodes.begin(), last, last + 1);  // Its result is the one that has a figure.
   for (const NodeId id : nodes) finding.nodes.push_back(graph.nodes[id].name);
   return finding;
 }

@@ -168,6 +168,14 @@ void add_weight_comparisons(Structure& structure, StoredComparison stored) {
   }
 }
 
+void drop_type_differences(Structure& structure) {
+  for (Pair& pair : structure.pairs) {
+    std::erase_if(pair.differences,
+                  [](const Difference& each) { return std::holds_alternative<TypesDiffer>(each); });
+    pair.status = status_of(pair.differences);
+  }
+}
+
 void strip_figures(Measurement& measurement) {
   if (measurement.histogram) measurement.histogram->counts[Candidate].clear();
   measurement = {.elements = measurement.elements,

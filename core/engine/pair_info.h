@@ -18,4 +18,7 @@ void add_weight_comparisons(Structure& structure, StoredComparison stored);
 // Keeps only what applies to a tensor that is compared with nothing: its counts and its histogram.
 void strip_figures(Measurement& measurement);
 
+// For a simulation, in which every tensor has another type, so that saying so tells nothing.
+void drop_type_differences(Structure& structure);
+
 }  // namespace twinlens

@@ -117,6 +117,7 @@ Report Study::structure() const {
     ModelInfo& model = report.candidates.back().structure.model = std::move(candidate.info);
     if (const Deployment* deployment = state_->deployment(at)) {
       model.deployment = *deployment;
+      if (!deployment->is_device()) drop_type_differences(report.candidates.back().structure);
       warnings[at + 1].clear();  // The file has had them.
     }
   }

@@ -130,6 +130,8 @@ struct Measurement {
   // holds only ratios.
   std::optional<ErrorSums> sums;
 
+  // Whether it has no figure because a device gave no tensor for it.
+  bool is_unrecorded() const { return problem && problem->reason == Problem::Reason::NotRecorded; }
   // Whether only the share of equal elements applies, as for booleans and indices.
   bool is_discrete() const { return agreement && !sqnr; }
 };

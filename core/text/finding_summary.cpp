@@ -95,8 +95,6 @@ std::string blamed_place(const Finding& finding, const Structure& structure) {
   return fmt::format("{} and {} more", name, finding.members.size() - 1);
 }
 
-}  // namespace
-
 const char* cause_title(Cause cause) {
   switch (cause) {
     case Cause::OutlierChannels:
@@ -134,7 +132,7 @@ const char* cause_title(Cause cause) {
     case Cause::Spread:
       return "The error is spread over the model";
     case Cause::RuntimeDiffers:
-      return "The run departs from the file";
+      return "A kernel does not follow the file";
     case Cause::Underflow:
       return "Values vanish in 16 bits";
     case Cause::Edited:
@@ -143,8 +141,16 @@ const char* cause_title(Cause cause) {
   return "The models compute different things";
 }
 
+}  // namespace
+
+const char* finding_title(const Finding& finding) {
+  const auto* device = std::get_if<DeviceEvidence>(&finding.evidence);
+  return device != nullptr && device->is_input ? "The device had other inputs"
+                                               : cause_title(finding.cause);
+}
+
 FindingSummary summary_of(const Finding& finding, const Structure& structure) {
-  FindingSummary summary{.title = cause_title(finding.cause),
+  FindingSummary summary{.title = finding_title(finding),
                          .place = blamed_place(finding, structure),
                          .advice = finding_advice(finding, structure),
                          .metric = finding_metric_text(finding)};

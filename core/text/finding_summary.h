@@ -27,7 +27,7 @@ struct FindingSummary {
 };
 
 // The cause in a few words: "Values are clipped".
-const char* cause_title(Cause cause);
+const char* finding_title(const Finding& finding);
 
 // Summarises one of the findings on this structure's candidate.
 FindingSummary summary_of(const Finding& finding, const Structure& structure);

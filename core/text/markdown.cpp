@@ -118,7 +118,7 @@ std::string findings_section(const Comparison& comparison) {
   }
   for (std::size_t at = 0; at < std::min(diagnosis.findings.size(), most_findings); ++at) {
     const Finding& finding = diagnosis.findings[at];
-    text += fmt::format("{}. **{}.** {} {}\n", at + 1, cause_title(finding.cause),
+    text += fmt::format("{}. **{}.** {} {}\n", at + 1, finding_title(finding),
                         literal(finding_message(finding, comparison.structure)),
                         literal(finding_remedy(finding, comparison.structure)));
   }

@@ -90,8 +90,7 @@ std::string pairs_text(const Comparison& comparison, std::size_t most_rows) {
       most_rows == none ? worst_first(comparison) : worst_pairs(comparison);
   const std::size_t hidden = std::erase_if(order, [&](std::size_t pair) {
     const Measurement* result = comparison.measurements.of_pair(pair).activation();
-    return result != nullptr && result->problem &&
-           result->problem->reason == Problem::Reason::NotRecorded;
+    return result != nullptr && result->is_unrecorded();
   });
   order.resize(std::min(order.size(), most_rows));
   for (const std::size_t index : order) {
@@ -229,7 +228,7 @@ std::string diagnosis_text(const Report& report, const Comparison& comparison) {
   }
   if (was_swept && findings.empty()) text += "  " + no_finding_text(comparison) + '\n';
   for (std::size_t at = 0; at < findings.size(); ++at) {
-    text += fmt::format("  {}. {}\n     {}\n     {}\n", at + 1, cause_title(findings[at].cause),
+    text += fmt::format("  {}. {}\n     {}\n     {}\n", at + 1, finding_title(findings[at]),
                         printable(finding_message(findings[at], comparison.structure)),
                         printable(finding_remedy(findings[at], comparison.structure)));
   }

@@ -111,7 +111,8 @@ class VerdictBuilder {
   void judge_alone() {
     const bool has_run = report_.samples > 0;
     verdict_.headline = model_name(report_.reference) + " is open on its own";
-    verdict_.detail = has_run ? "Add a quantized or edited copy to compare it with."
+    verdict_.detail = has_run ? "Add a quantized or edited copy to compare it with, or choose "
+                                "Analyse > Check a Deployment."
                               : "Run it to see its histograms, or add a copy to compare it with.";
     verdict_.next = has_run ? NextStep::AddCandidate : NextStep::Run;
   }
@@ -183,7 +184,7 @@ class VerdictBuilder {
   void judge_device() {
     if (comparison_.diagnosis.findings.empty() || is_poor()) return;
     verdict_.health = Health::Doubtful;
-    verdict_.headline += ", but departs from its file";
+    verdict_.headline += ", but not in every layer";
   }
 
   // `health` is that of the outputs' SQNR.

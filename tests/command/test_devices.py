@@ -164,11 +164,13 @@ def test_what_was_not_recorded_has_no_figure(twinlens, in_onnx):
     arguments = (network.path, "--inputs", network.inputs, "--recorded", dump)
     report = twinlens.report(*arguments, "--fail-under", 10, code=1)
     (result,) = report["candidates"]
-    assert "sqnr_db" not in result["outputs"][0] and not result["metrics"]
+    assert "sqnr_db" not in result["outputs"][0]
+    assert not result["metrics"]
     measured = [pair["candidate"]["value"] for pair in result["pairs"][1:] if "activation" in pair]
     assert measured == list(runs[0])[-1:]  # A convolution and its ReLU are one pair.
     assert result["verdict"]["health"] == "doubtful"
-    assert result["device"]["unmatched"] == ["scratch"] and "scratch" in report["warnings"][0]
+    assert result["device"]["unmatched"] == ["scratch"]
+    assert "scratch" in report["warnings"][0]
 
 
 @pytest.mark.parametrize("form", ["levels", "unsigned raw", "real values"])
@@ -291,7 +293,8 @@ def test_a_bad_dump_is_refused(twinlens, in_onnx, spoil, words):
     runs = spoil(devices.Device(network.path).run(network.samples))
     dump = devices.as_npz(runs, twinlens.folder / "dump")
     message = twinlens.refusal(network.path, "--inputs", network.inputs, "--recorded", dump)
-    assert words in message and str(dump) in message
+    assert words in message
+    assert str(dump) in message
 
 
 def optimised_outputs(path, samples):

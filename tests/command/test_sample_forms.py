@@ -183,7 +183,8 @@ def test_folders_name_no_classes_where_the_files_hold_labels(twinlens):
     for name, some in (("train", pairs[:2]), ("val", pairs[2:])):
         recipes.save_samples(some, twinlens.folder / "data" / name)
     report = twinlens.report(*files, "--inputs", "data")
-    assert "class_names" not in report and not report["warnings"]
+    assert "class_names" not in report
+    assert not report["warnings"]
 
 
 def test_negative_targets_with_a_decimal_comma(twinlens):

@@ -44,7 +44,8 @@ def test_the_output_is_that_of_a_real_conversion(twinlens, make, draw, dtype):
 
     result = simulated(twinlens, model, samples, dtype=dtype)
     assert output_sqnrs(result) == near([sqnr_of(model, converted, samples)], 2)
-    assert not result["findings"] and not result["recipe"]["float32"]["nodes"]
+    assert not result["findings"]
+    assert not result["recipe"]["float32"]["nodes"]
 
 
 def test_headroom_is_the_float_models(twinlens):
@@ -106,7 +107,8 @@ def test_the_recipe_mends_onnxs_converter(twinlens):
     )
     flags = ("--inputs", "inputs", "--runtime", "onnxruntime")
     assert twinlens.report(plain, *flags)["candidates"][0]["findings"]
-    assert not sound["findings"] and output_sqnrs(sound) == near([promised], 4)
+    assert not sound["findings"]
+    assert output_sqnrs(sound) == near([promised], 4)
 
 
 def test_sizes_that_are_computed_in_floats(twinlens, in_onnx):
@@ -118,7 +120,8 @@ def test_a_harmless_overflow_stays_in_float16(twinlens):
     model = Function(lambda m, x: 1 / (1 + (m.fc(x) * 12).exp()), fc=nn.Linear(16, 16))
     result = simulated(twinlens, model, networks.rows(count=12))
     assert max(pair["headroom"]["peak"] for pair in result["pairs"]) > 65504
-    assert not result["findings"] and not result["recipe"]["float32"]["nodes"]
+    assert not result["findings"]
+    assert not result["recipe"]["float32"]["nodes"]
     assert "does not suffer" in result["verdict"]["detail"]
 
 
@@ -127,7 +130,8 @@ def test_a_target_keeps_what_needs_more_digits(twinlens):
     model = Function(lambda m, x: m.last((m.first(x) + 300) - 300), **layers)
     result = simulated(twinlens, model, networks.rows(), "--target", 35, dtype="bfloat16")
     assert output_sqnrs(result)[0] < 20
-    assert result["recipe"]["reached"] and result["recipe"]["float32"]["nodes"] == ["add", "sub"]
+    assert result["recipe"]["reached"]
+    assert result["recipe"]["float32"]["nodes"] == ["add", "sub"]
 
 
 def test_writes_in_place_and_a_weight_out_of_range(twinlens):

@@ -29,7 +29,7 @@ class DeploymentTest : public QObject {
     deploy(user, 3, folder / "dump");
     QVERIFY2(user.verdict_text().startsWith("float.onnx on the device"),
              qPrintable(user.verdict_text()));
-    QVERIFY(user.cards_text().contains("The run departs from the file"));
+    QVERIFY(user.cards_text().contains("A kernel does not follow the file"));
     QVERIFY(user.inspector_text().contains("Device SQNR"));
     QVERIFY(std::abs(sortable_db(worst_output(user.outline().comparison())).value_or(0) -
                      expected("residual/on_device")) < 0.1);

@@ -162,7 +162,7 @@ void PaintContext::box(const QRectF& area, double radius, const QColor& fill,
 
 double PaintContext::sqnr_pill(const QRectF& area, const Measurement* measurement) const {
   const QString label = plain(headline(measurement));
-  if (label.isEmpty()) return 0;
+  if (label.isEmpty() || measurement->is_unrecorded()) return 0;
   const std::string_view tone = sqnr_tone(measurement, scene.bands);
   const double width = shows_text() ? text_painter.width(label, TextStyle::Small) + 12 : 56;
   const QRectF pill(area.right() - width, area.center().y() - 8, width, 16);

@@ -46,7 +46,7 @@ void ask_for_deployment(QWidget* parent, const Outline& outline, const OpenModel
   auto* dump = new QLineEdit;
   dump->setObjectName("dump");
   dump->setAccessibleName("Recorded tensors");
-  dump->setPlaceholderText("A file or a folder for each sample");
+  dump->setPlaceholderText("What the device dumped");
   QWidget* dump_row = dialog->add_path("&Tensors:", dump, folder_for(models.files()), true);
   const auto chosen = [kind, dump] {
     const DeploymentChoice& choice =

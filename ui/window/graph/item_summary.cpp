@@ -65,7 +65,7 @@ QString item_summary(const Scene& scene, Item item) {
   for (const std::size_t finding : outline.findings_on(item)) {
     lines << QString("Finding %1: %2")
                  .arg(finding + 1)
-                 .arg(cause_title(comparison.diagnosis.findings[finding].cause));
+                 .arg(finding_title(comparison.diagnosis.findings[finding]));
   }
   if (!item.is_group) lines << plain(scene.note_on(item.index), true);
   lines.removeAll(QString());

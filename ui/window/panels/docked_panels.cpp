@@ -123,7 +123,7 @@ RecipePanel::RecipePanel(Workspace& workspace)
   connect(&workspace.session, &Session::looks_changed, this,
           [this, &workspace] { show_recipe(workspace.session.scene()); });
   raise_after_run(*this, workspace, [](const Comparison& comparison) {
-    return comparison.diagnosis.recipe.has_value();
+    return comparison.diagnosis.recipe && !comparison.diagnosis.recipe->float32;
   });
 }
 
