@@ -41,8 +41,8 @@ bool is_projection(const MatchGraph& graph, NodeId id) { return is(graph, id, "l
 bool belongs(const MatchGraph& graph, NodeId id, AttentionExtent extent) {
   const MatchNode& node = graph.nodes[id];
   const Metatype type = node.info.metatype;
-  if (!node.follows_weights)
-    return false;  // It follows no weight, so it builds a mask, which several blocks may share.
+  // A node that follows no weight builds a mask, which several blocks may share.
+  if (!node.follows_weights) return false;
   if (is_projection(graph, id)) return extent == AttentionExtent::Projections;
   if (type == Metatype::Convolution || type == Metatype::Embedding) return false;
   const bool scales = (is(graph, id, "mul") || is(graph, id, "div")) && node.inputs.size() == 1 &&

@@ -180,7 +180,7 @@ std::string device_evidence(const DeviceEvidence& evidence) {
     return fmt::format("It gives NaN or infinity in {}, where the file does not.",
                        counted(stretch.mismatched, "element"));
   }
-  return fmt::format("{}, its SQNR against the file is {}. Rounding explains no less than {}.",
+  return fmt::format("{}, its SQNR against the file is {}. Rounding alone would leave at least {}.",
                      evidence.is_input ? "As recorded" : "On the same inputs",
                      sqnr_text(stretch.sqnr), sqnr_text(stretch.tolerated));
 }
