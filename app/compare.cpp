@@ -53,8 +53,9 @@ void check_recipes(const Outcome& outcome, std::size_t candidates, bool has_targ
     if (candidates > 1 || (path.extension() != ".json" && path.extension() != ".py")) {
       fail("{}: a recipe is a .json or a .py file, for one candidate.", path.string());
     }
-    if (!has_target)
+    if (!has_target) {
       fail("--recipe requires --target, --target-drop or --simulate. Add one of them.");
+    }
   }
 }
 

@@ -72,8 +72,9 @@ void CandidateRun::add_compared_values() {
     if (at < std::min(ours.size(), theirs.size()) && !runs(ours[at], theirs[at])) {
       statistics.mark_unmeasurable(Reason::Unrunnable);
     }
-    if (at < theirs.size() && !is_shown_[theirs[at]])
+    if (at < theirs.size() && !is_shown_[theirs[at]]) {
       statistics.mark_unmeasurable(Reason::NotRecorded);
+    }
   }
 }
 

@@ -48,8 +48,9 @@ std::vector<DType> raw_types(std::int64_t bytes, const at::Tensor& computed) {
 ValueGrids::ValueGrids(const PreparedModel& model) {
   for (const Quantizer& quantizer : model.quantizers) {
     if (!quantizer.grid || is_stored(quantizer.kind)) continue;
-    for (const ValueId id : quantizer.outputs) grids_.emplace(id, *quantizer.grid);
-    grids_.emplace(quantizer.rounded, *quantizer.grid);
+    const Grid& grid = *quantizer.grid;
+    for (const ValueId id : quantizer.outputs) grids_.emplace(id, grid);
+    grids_.emplace(quantizer.rounded, grid);
   }
 }
 

@@ -181,8 +181,9 @@ class DumpMatcher {
     std::vector<bool> is_covered(graph_.values.size());
     for (const Node& node : std::views::reverse(graph_.nodes)) {
       const auto counts = [&](ValueId id) { return is_covered[id] || owners_.contains(id); };
-      if (node.role == Role::ShapeArithmetic || std::ranges::none_of(node.results, counts))
+      if (node.role == Role::ShapeArithmetic || std::ranges::none_of(node.results, counts)) {
         continue;
+      }
       for (const ValueId id : node.operands()) is_covered[id] = true;
     }
     return is_covered;
@@ -207,15 +208,54 @@ class DumpMatcher {
            lies_on(numbers, quantizer->second->grid.value_or(Grid()));
   }
 
+  // A value of the model that dumped tensors may hold.
+  struct Offer {
+    ValueId value;
+    at::Tensor computed;
+    std::optional<Grid> grid;
+    at::Tensor sketch;  // Made when it is first needed.
+  };
+
+  // Keeps the reading that is most like the value, if it beats the search's best so far. Returns
+  // whether that one is beyond doubt.
+  bool keep_best(std::size_t at, Offer& offer, const std::vector<Reading>& readings,
+                 double handicap) {
+    Search& search = searches_[at];
+    const bool is_output = std::ranges::count(graph_.outputs, offer.value) > 0;
+    bool is_sure = false;
+    for (const Reading& reading : readings) {
+      const bool is_levels = holds_integers(reading);
+      const at::Tensor& numbers = sketch(at, reading, offer.computed.sizes());
+      if (!is_levels && is_rounded(offer.value, numbers, search)) continue;
+      if (!offer.sketch.defined()) {
+        offer.sketch = sketch_of(real_values(offer.computed, offer.grid));
+      }
+      const Likeness likeness =
+          likeness_of(offer.sketch, real_values(numbers, offer.grid), offer.grid);
+      const double score = likeness.score - handicap;
+      // A model's last tensor is worth taking however wrong it is, if its size or its NaNs
+      // give it away.
+      const bool fits = !search.named.empty() || likeness.is_plausible ||
+                        (is_output && (likeness.is_sure || is_only_one(at) || has_nan(numbers)));
+      const bool is_better =
+          search.best.value == none || score > search.score || (likeness.is_sure && !is_sure);
+      if (!fits || !is_better) continue;
+      search.best = {offer.value, reading, search.named.empty(), is_levels && offer.grid};
+      search.score = score;
+      is_sure = likeness.is_sure;
+    }
+    return is_sure;
+  }
+
   void consider(ValueId value, const at::Tensor& computed, const std::optional<Grid>& grid) {
-    const bool is_output = std::ranges::count(graph_.outputs, value) > 0;
-    at::Tensor expected;
+    Offer offer{value, computed, grid};
     for (std::size_t at = 0; at < searches_.size() && !owners_.contains(value); ++at) {
       Search& search = searches_[at];
       const bool is_named = std::ranges::count(search.named, value) > 0;
       const bool is_follower = std::ranges::count(search.followers, value) > 0;
-      if (matches_[at].value != none || (!search.named.empty() && !is_named && !is_follower))
+      if (matches_[at].value != none || (!search.named.empty() && !is_named && !is_follower)) {
         continue;
+      }
       std::vector<Reading> readings = readings_of(dumped_[at], computed);
       std::erase_if(readings, [&](const Reading& each) {
         return holds_integers(each) && !grid && computed.is_floating_point();
@@ -224,25 +264,8 @@ class DumpMatcher {
         matches_[at].misfit =
             readings.empty() ? misfit_text(dumped_[at], graph_.values[value], computed) : "";
       }
-      bool is_sure = false;
-      for (const Reading& reading : readings) {
-        const bool is_levels = holds_integers(reading);
-        const at::Tensor& numbers = sketch(at, reading, computed.sizes());
-        if (!is_levels && is_rounded(value, numbers, search)) continue;
-        if (!expected.defined()) expected = sketch_of(real_values(computed, grid));
-        const Likeness likeness = likeness_of(expected, real_values(numbers, grid), grid);
-        const double score = likeness.score - (is_follower && !is_named ? follower_handicap : 0);
-        // A model's last tensor is worth taking however wrong it is, if its size or its NaNs
-        // give it away.
-        const bool fits = !search.named.empty() || likeness.is_plausible ||
-                          (is_output && (likeness.is_sure || is_only_one(at) || has_nan(numbers)));
-        const bool is_better =
-            search.best.value == none || score > search.score || (likeness.is_sure && !is_sure);
-        if (!fits || !is_better) continue;
-        search.best = {value, reading, search.named.empty(), is_levels && grid};
-        search.score = score;
-        is_sure = likeness.is_sure;
-      }
+      const double handicap = is_follower && !is_named ? follower_handicap : 0;
+      const bool is_sure = keep_best(at, offer, readings, handicap);
       const bool has_no_choice = search.named.size() == 1 && search.followers.empty();
       if (search.best.value == value && (is_sure || has_no_choice)) settle(at);
     }

@@ -63,8 +63,9 @@ DumpNames::DumpNames(const Graph& graph) {
     }
   }
   for (std::size_t at = 0; at < graph.outputs.size(); ++at) {
-    if (is_recordable(graph, graph.outputs[at]))
+    if (is_recordable(graph, graph.outputs[at])) {
       add(graph.output_slots[at].name, graph.outputs[at]);
+    }
   }
 }
 

@@ -65,8 +65,9 @@ StretchTensors run_stretch(const Model& model, const BlamedStretch& stretch,
                                                        : std::vector<ValueId>()) {
       const Value& value = graph.values[id];
       if (value.is_constant || is_inside(value.producer) || tensors.inputs.contains(id)) continue;
-      if (const at::Tensor tensor = run.tensor(id); tensor.defined())
+      if (const at::Tensor tensor = run.tensor(id); tensor.defined()) {
         tensors.inputs[id] = tensor.clone();
+      }
     }
     run.step();
   }

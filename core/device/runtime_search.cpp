@@ -62,7 +62,7 @@ class RuntimeSearch {
       range.begin =
           boundary(range.end, range.begin, [&](NodeId at) { return differs({at, range.end}); });
     }
-    fault_->kernels = new_operators(model_, optimised_model(model_, level_));
+    if (fault_) fault_->kernels = new_operators(model_, optimised_model(model_, level_));
     return fault_;
   }
 

@@ -1,7 +1,7 @@
 #include "core/device/saturation.h"
 
+#include <ATen/ops/arange.h>
 #include <ATen/ops/linspace.h>
-#include <ATen/ops/stack.h>
 
 #include <algorithm>
 #include <cmath>
@@ -58,11 +58,9 @@ at::Tensor rows_for(const IntegerLayer& layer, at::Tensor levels) {
   const std::int64_t count =
       std::clamp<std::int64_t>(most_products / weight.numel(), 1, levels.size(0));
   const at::Tensor first = at::linspace(0, levels.size(0) - 1, count).to(at::kLong);
-  std::vector<at::Tensor> taps;
-  for (std::int64_t tap = 0; tap < weight.numel() / (weight.size(0) * weight.size(1)); ++tap) {
-    taps.push_back(levels.index_select(0, first.add(tap).remainder_(levels.size(0))));
-  }
-  return at::stack(taps, 1).flatten(1);
+  const at::Tensor taps = at::arange(weight.numel() / (weight.size(0) * weight.size(1)), at::kLong);
+  const at::Tensor rows = first.unsqueeze(1).add(taps).remainder_(levels.size(0));
+  return levels.index_select(0, rows.flatten()).reshape({count, -1});
 }
 
 void add_products(IntegerLayer& layer, const Node& node, const at::Tensor& input,
@@ -124,8 +122,9 @@ std::vector<SaturatingLayer> saturating_layers(const PreparedModel& model,
   std::vector<SaturatingLayer> saturating;
   for (const auto& [input, layer] : layers) {
     const double db = 10 * std::log10(layer.signal / layer.noise);
-    if (std::isfinite(db) && db < eight_bit_db)
+    if (std::isfinite(db) && db < eight_bit_db) {
       saturating.push_back({graph.nodes[layer.node].name, db});
+    }
   }
   std::ranges::sort(saturating, {}, &SaturatingLayer::sqnr_db);
   return saturating;

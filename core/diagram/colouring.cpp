@@ -135,6 +135,14 @@ Scale decades_scale(const Outline& outline, const BlockValue& value_of) {
   return {{top, top / 10, top / 100}, false, ""};
 }
 
+// Zero for a tensor that vanishes.
+Number headroom_of(const Outline& outline, std::size_t block) {
+  if (outline.pair(block) == nullptr) return std::nullopt;
+  const std::optional<Headroom>& own = outline.pair_figures(block).headroom;
+  if (!own) return std::nullopt;
+  return own->vanishes && !own->overflows() ? 0 : std::min(own->factor(), 1e9);
+}
+
 // The scale and the values of a colour mode that shows a measurement.
 std::pair<Scale, BlockValue> scale_of(const Outline& outline, ColourBy key, const Bands& bands) {
   const auto field = [&outline](Number Measurement::* member) -> BlockValue {
@@ -144,12 +152,8 @@ std::pair<Scale, BlockValue> scale_of(const Outline& outline, ColourBy key, cons
     };
   };
   if (key == ColourBy::Headroom) {
-    return {{{1, 2, 16}, true, "×"}, [&outline](std::size_t block) -> Number {
-              if (outline.pair(block) == nullptr) return std::nullopt;
-              const std::optional<Headroom>& own = outline.pair_figures(block).headroom;
-              if (!own) return std::nullopt;
-              return own->vanishes && !own->overflows() ? 0 : std::min(own->factor(), 1e9);
-            }};
+    return {{{1, 2, 16}, true, "×"},
+            [&outline](std::size_t block) { return headroom_of(outline, block); }};
   }
   if (key == ColourBy::Cosine) return {{{0.9, 0.99, 0.999}, true, ""}, field(&Measurement::cosine)};
   if (key == ColourBy::Mse || key == ColourBy::MaxError) {

@@ -30,7 +30,7 @@ std::string place_between(const Node& first, const Node& last) {
                ? node.name
                : qualified_name({.name = node.name, .module = node.module});
   };
-  const std::string from = name(first);
+  std::string from = name(first);
   const std::string to = name(last);
   if (from == to) return from;
   const std::string shared(to.begin(), std::ranges::mismatch(from, to).in2);
@@ -44,8 +44,9 @@ Finding blame_stretch(const Graph& graph, std::vector<NodeId> nodes, const Stret
   for (const NodeId id : nodes) {
     const auto is_data = [&](ValueId value) {
       const NodeId producer = graph.values[value].producer;
-      if (producer == none || std::ranges::binary_search(nodes, producer))
+      if (producer == none || std::ranges::binary_search(nodes, producer)) {
         return on_data.contains(producer);
+      }
       const Role role = graph.nodes[producer].role;
       return role == Role::Operator || role == Role::Quantizer;
     };

@@ -106,8 +106,9 @@ using Devices = std::vector<std::optional<OpenDevice>>;
 
 Devices open_devices(const SampleRun& run) {
   Devices devices;
-  for (std::size_t at = 0; at < run.study.matchings.size(); ++at)
+  for (std::size_t at = 0; at < run.study.matchings.size(); ++at) {
     devices.push_back(open_device(run, at));
+  }
   return devices;
 }
 
@@ -117,13 +118,14 @@ std::vector<CandidateSetup> setups_for(const Study::State& study, const Report& 
   for (std::size_t at = 0; at < study.matchings.size(); ++at) {
     CandidateSetup& setup = setups.emplace_back(study.sides(at)[Candidate], &study.matchings[at]);
     if (study.is_alone()) continue;
-    if (at < devices.size() && devices[at]) {
+    if (const auto* run = at < devices.size() ? &devices[at] : nullptr;
+        run != nullptr && run->has_value()) {
       if (options.candidate == at && !options.changes.empty()) {
         fail(
             "A what-if cannot change what a device computed. Try it on the candidate that is the "
             "file itself.");
       }
-      setup.device = &devices[at].value().device;
+      setup.device = &(*run)->device;
       continue;
     }
     if (is_chosen(options, at)) setup.changes = checked_changes(options.changes, study, report, at);

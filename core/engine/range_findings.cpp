@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
+#include <utility>
 
 #include "core/base/module_path.h"
 #include "core/device/range_survey.h"
@@ -78,8 +80,9 @@ class RangeCheck {
     }
     std::vector<Finding>& findings = comparison_.diagnosis.findings;
     std::erase_if(findings, [&](const Finding& each) {
-      if (clusters_.empty())
+      if (clusters_.empty()) {
         return is_harmless && std::holds_alternative<NonFiniteEvidence>(each.evidence);
+      }
       return !std::holds_alternative<QuantizerEvidence>(each.evidence);
     });
     clusters_.resize(std::min(clusters_.size(), most_range_findings));
@@ -171,6 +174,7 @@ class RangeCheck {
     };
     const double target = run_.options.target_db.value_or(low_output_db);
     std::vector<PairSet> sets;
+    sets.reserve(clusters_.size());
     for (const Cluster& cluster : clusters_) sets.push_back(runnable(cluster.pairs));
     PairSet kept = joined(sets);
     const double in_range = bounded_db(output_with(kept));
@@ -184,8 +188,9 @@ class RangeCheck {
     } else if (!judged.empty()) {
       // The type has too few digits, so any node may be needed.
       const auto all = std::views::iota(std::size_t{0}, matching_.pairs.size());
-      if (PairSet every = runnable({all.begin(), all.end()}); suffices(every))
+      if (PairSet every = runnable({all.begin(), all.end()}); suffices(every)) {
         kept = std::move(every);
+      }
     }
     if (suffices(kept) && (in_range < target || kept.size() <= most_tried_singly)) {
       sets.clear();
@@ -248,8 +253,9 @@ class RangeCheck {
 void check_ranges(const SampleRun& run, Samples samples, std::size_t candidate, Report& report) {
   RangeCheck check(run, candidate, report);
   check.measure(samples);
-  if (!report.candidates[candidate].is_what_if())
+  if (!report.candidates[candidate].is_what_if()) {
     check.diagnose(swept_samples(samples, run.options));
+  }
 }
 
 }  // namespace twinlens

@@ -58,8 +58,9 @@ Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Pro
     progress.report("Reading " + paths[at].filename().string());
     if (deployments.contains(at)) {
       const std::size_t base = state->first_from(paths[at]);
-      if (base == at)
+      if (base == at) {
         fail("{}: is deployed, but is none of the models. Open it too.", paths[at].string());
+      }
       add(deployed_model(*state->models[base], deployments.at(at)));
       continue;
     }

@@ -208,8 +208,9 @@ std::string device_message(const DeviceEvidence& evidence, const ModelInfo& mode
 }
 
 std::string device_advice(const DeviceEvidence& evidence, const ModelInfo& model) {
-  if (evidence.is_input)
+  if (evidence.is_input) {
     return "Check the preprocessing on the device, and the order of the samples.";
+  }
   if (!is_runtime(model)) {
     return evidence.stretch.mismatched > 0
                ? "If the device computes in float16, keep this stretch in float32 there."

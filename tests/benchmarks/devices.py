@@ -38,7 +38,7 @@ def first_finding(path, samples, runs, form, folder):
 def decibels(sound, faulty, name):
     signal = sum(np.square(run[name], dtype=float).sum() for run in sound)
     both = zip(sound, faulty, strict=True)
-    noise = sum(np.square(a[name] - b[name], dtype=float).sum() for a, b in both)
+    noise = sum(np.square(a[name].astype(float) - b[name]).sum() for a, b in both)
     return 10 * np.log10(signal / noise) if noise else np.inf
 
 

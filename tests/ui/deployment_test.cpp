@@ -10,8 +10,9 @@ namespace {
 // `choice` is the position in the dialog's list.
 void deploy(Driver& user, int choice, const std::filesystem::path& dump = {}) {
   user.trigger(&Commands::check_deployment);
-  for (int at = 0; at < choice; ++at)
+  for (int at = 0; at < choice; ++at) {
     QTest::keyClick(user.find<QComboBox>("deployment"), Qt::Key_Down);
+  }
   if (!dump.empty()) QTest::keyClicks(user.find<QLineEdit>("dump"), path_text(dump));
   user.press_button("Run");
 }
