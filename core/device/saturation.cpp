@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "core/device/device_tensors.h"
 #include "core/graph/onnx_call.h"
@@ -32,6 +33,28 @@ ValueId levels_behind(const Graph& graph, ValueId value) {
   const bool decodes = node != nullptr && !node->operands().empty() &&
                        (node->info.trait == Trait::Dequantizes || !node->onnx) && !node->is_input();
   return decodes ? node->operands()[0] : value;
+}
+
+// The weight that multiplies the node's input, by output channel, if it is stored in int8.
+at::Tensor signed_weight(const Graph& graph, const Node& node, Interpreter& run) {
+  const auto levels_of = [&](ValueId value) {
+    at::Tensor stored = run.tensor(levels_behind(graph, value));
+    if (stored.defined() && stored.is_quantized()) stored = stored.int_repr();
+    const bool fits = stored.defined() && stored.scalar_type() == at::kChar && stored.dim() >= 2;
+    return fits ? stored : at::Tensor();
+  };
+  const Metatype type = node.info.metatype;
+  if (type == Metatype::Recurrent && node.onnx->rounds_input) {
+    const at::Tensor gates = levels_of(node.operand("weight"));  // Directions, features, gates.
+    return gates.defined() ? gates.transpose(-2, -1).flatten(0, -2) : gates;
+  }
+  const std::optional<WeightOperand> operand = main_weight(graph, node);
+  if (!operand || operand->transposed_groups > 0 ||
+      (type != Metatype::Convolution && type != Metatype::Linear)) {
+    return {};
+  }
+  const at::Tensor stored = levels_of(operand->value);
+  return stored.defined() ? weight_by_channel(stored, *operand) : stored;
 }
 
 // The input as levels from 0 to 255, with their zero point. ONNX Runtime shifts signed ones.
@@ -90,23 +113,16 @@ std::vector<SaturatingLayer> saturating_layers(const PreparedModel& model,
   const Graph& graph = model.graph();
   Interpreter run(model.model, progress, 0);
   std::multimap<ValueId, IntegerLayer> layers;  // By the levels that they take.
+  std::set<NodeId> seen;
   for (const Quantizer& quantizer : model.quantizers) {
-    const Node& node = graph.nodes[quantizer.rounding_node];
-    const std::optional<WeightOperand> operand = main_weight(graph, node);
-    const bool is_convolution = node.info.metatype == Metatype::Convolution;
-    if (quantizer.kind != QuantizerKind::Weight || !node.onnx || !operand ||
-        operand->transposed_groups > 0 ||
-        (!is_convolution && node.info.metatype != Metatype::Linear)) {
-      continue;
-    }
-    at::Tensor stored = run.tensor(levels_behind(graph, operand->value));
-    if (stored.defined() && stored.is_quantized()) stored = stored.int_repr();
-    if (!stored.defined() || stored.scalar_type() != at::kChar || stored.dim() < 2) continue;
-    const at::Tensor weight = weight_by_channel(stored, *operand);
+    const NodeId id = quantizer.rounding_node;
+    const Node& node = graph.nodes[id];
+    if (quantizer.kind != QuantizerKind::Weight || !node.onnx || !seen.insert(id).second) continue;
+    const at::Tensor weight = signed_weight(graph, node, run);
     // A depthwise convolution has a kernel of its own, which does not saturate.
     if (!weight.defined() || weight.numel() == 0 || weight.size(1) == 1) continue;
     layers.emplace(levels_behind(graph, node.operands()[0]),
-                   IntegerLayer{quantizer.rounding_node, is_convolution, weight});
+                   IntegerLayer{id, node.info.metatype == Metatype::Convolution, weight});
   }
   const ValueGrids grids(model);
   const auto produced = [&](ValueId value, const at::Tensor& tensor) {

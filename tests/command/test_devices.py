@@ -383,6 +383,29 @@ def test_saturation_is_estimated_on_any_cpu(twinlens, quantize):
     assert layer["estimated_sqnr_db"] == near(expected, 0.5)
 
 
+def test_a_saturating_lstm_is_estimated_from_its_input(twinlens, in_onnx):
+    net = in_onnx("recurrent")
+    flags = ("--inputs", net.inputs, "--runtime", "onnxruntime")
+    narrow = onnx_files.dynamic(net.path, "narrow.onnx", reduce_range=True)
+    assert not twinlens.report(narrow, *flags)["warnings"]
+    path = onnx_files.dynamic(net.path, "signed.onnx")
+    graph = onnx.load(path).graph
+    lstm = next(node for node in graph.node if node.op_type == "DynamicQuantizeLSTM")
+    stored = next(each for each in graph.initializer if each.name == lstm.input[1])
+    weight = np.concatenate(onnx.numpy_helper.to_array(stored), axis=1).astype(int)
+    exact, saturated = [], []
+    for (x,) in net.samples:
+        scale = float(x.max() - x.min()) / 255
+        rows = ((x - x.min()) / scale).round().flatten(0, 1).numpy()
+        pairs = (rows[:, :, None] * weight).reshape(len(rows), -1, 2, weight.shape[1]).sum(2)
+        offset = float(x.min()) / scale * weight.sum(0)
+        exact.append(pairs.sum(1) + offset)
+        saturated.append(pairs.clip(-32768, 32767).sum(1) + offset)
+    layers = twinlens.report(path, *flags)["candidates"][0]["device"]["saturating"]
+    (first,) = (layer for layer in layers if layer["node"] == lstm.name)
+    assert first["estimated_sqnr_db"] == near(sqnr(exact, saturated), 0.5)
+
+
 def test_usage_errors(twinlens, quantized):
     reference, candidate, *inputs = quantized
     assert "nothing to compare" in twinlens.refusal(reference, *inputs)

@@ -75,7 +75,13 @@ SPELLINGS = {
         "DynamicQuantizeMatMul MatMulIntegerToFloat",
         20,
     ),
-    "dynamic recurrent": ("recurrent", dynamic, "DynamicQuantizeLSTM", 20),
+    # An LSTM's weights are always signed, so only 7 bits keep them from saturating without VNNI.
+    "dynamic recurrent": (
+        "recurrent",
+        lambda net: onnx_files.dynamic(net.path, reduce_range=True),
+        "DynamicQuantizeLSTM",
+        20,
+    ),
     "dynamic attention": (
         "encoder",
         lambda net: onnx_files.dynamic(optimised(net), extra_options={"DefaultTensorType": 1}),
