@@ -35,6 +35,7 @@ struct Files {
   std::vector<std::string> kept_float;
   std::vector<std::string> bits;
   std::vector<std::string> ranges;
+  std::vector<std::string> smoothed;
 
   // Each "METRIC[:OUTPUT]", and the last with "=AMOUNT".
   std::vector<std::string> metrics;

@@ -1,4 +1,6 @@
 // Turns what the command line said into the engine's options.
+#include <sstream>
+
 #include "app/commands.h"
 #include "app/console.h"
 #include "app/metric_flags.h"
@@ -14,6 +16,24 @@ namespace {
 std::pair<std::string, std::string> split_last(const std::string& text, char separator) {
   const std::size_t at = text.rfind(separator);
   return {text.substr(0, at), at == std::string::npos ? "" : text.substr(at + 1)};
+}
+
+Requantize parse_smoothing(const std::string& text) {
+  const auto [name, value] = split_last(text, '=');
+  Requantize change{name};
+  std::istringstream entries(value + ',');
+  for (std::string entry; std::getline(entries, entry, ',');) {
+    const auto [first, second] = split_last(entry, ':');
+    const std::optional<std::size_t> channel = parse_number<std::size_t>(first);
+    const std::optional<double> divisor = parse_number<double>(second);
+    if (!channel || !divisor) {
+      fail(
+          "--smooth {}: give a quantizer and its channels' divisors, as in --smooth NAME=5:20,9:4.",
+          text);
+    }
+    change.smoothing.push_back({*channel, *divisor});
+  }
+  return change;
 }
 
 // The objective's metric comes first, since a run takes the first of its kind.
@@ -96,6 +116,7 @@ RunOptions Files::run_options() const {
     }
     result.changes.emplace_back(Requantize{name, {}, ValueRange{*low, *high}});
   }
+  for (const std::string& text : smoothed) result.changes.emplace_back(parse_smoothing(text));
   if (!result.changes.empty() &&
       (includes(result.depth, Depth::Quantizers) || result.has_target())) {
     fail(

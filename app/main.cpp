@@ -186,6 +186,8 @@ void add_diagnosis(CLI::App& app, Files& files) {
   repeated("--keep-float", files.kept_float, "MODULE", "What if this module or pair were in float");
   repeated("--bits", files.bits, "QUANTIZER=N", "What if this quantizer had N bits");
   repeated("--range", files.ranges, "QUANTIZER=LOW:HIGH", "What if this quantizer had this range");
+  repeated("--smooth", files.smoothed, "QUANTIZER=CHANNEL:DIVISOR,...",
+           "What if these channels were divided, and the weights that read them multiplied");
 }
 
 void add_deployments(CLI::App& app, Files& files) {

@@ -12,17 +12,15 @@ namespace {
 
 using Rounding = ChangeSet::Rounding;
 
-// The grid that a changed quantizer rounds to; absent if it is bypassed. Zero stays on a level, as
-// in every PyTorch quantizer.
+// The grid that a changed quantizer rounds to; absent if it is bypassed or dynamic.
 std::optional<Grid> grid_for(const Quantizer& quantizer, const Rounding& rounding) {
-  if (rounding.is_bypass()) return std::nullopt;
+  if (!rounding.bits && !rounding.range) {
+    return rounding.smoothing.empty() ? std::nullopt : quantizer.grid;
+  }
   if (!quantizer.grid) fail("it has no single fixed range to change");
   const auto [least, most] =
       rounding.range.value_or(ValueRange{quantizer.grid->low(), quantizer.grid->high()});
-  const double low = std::min(least, 0.0);
-  const double steps = rounding.bits ? std::exp2(*rounding.bits) - 1 : quantizer.levels - 1;
-  const double scale = (std::max(most, 0.0) - low) / steps;
-  return Grid{scale, std::round(-low / scale), 0, steps};
+  return grid_over(least, most, rounding.bits ? std::exp2(*rounding.bits) : quantizer.levels);
 }
 
 // Whether the node's first operand is a quantized tensor that an int8 kernel has made.
@@ -137,8 +135,15 @@ void GraphEditor::change_quantizer(Replacements& replacements, std::size_t index
   const Quantizer& quantizer = models_[Candidate]->quantizers.at(index);
   const Node& node = graph().nodes[quantizer.rounding_node];
   const std::size_t pair = owner_[quantizer.rounding_node];
+  if (!rounding.smoothing.empty() &&
+      (!quantizer.has_own_nodes() || quantizer.granularity != Granularity::Tensor ||
+       quantizer.levels < 2 || gives_quantized_tensor(node))) {
+    fail(
+        "only an activation that has one scale, and is quantized outside a kernel, can be "
+        "smoothed");
+  }
   if (quantizer.has_own_nodes()) {
-    replacements.skipped[index] = grid_for(quantizer, rounding);
+    replacements.skipped[index] = {grid_for(quantizer, rounding), rounding.smoothing};
     replacements.first = std::min(replacements.first, quantizer.nodes[0]);
     if (gives_quantized_tensor(node)) unpacked.insert(quantizer.outputs[0]);
   } else if (quantizer.kind == QuantizerKind::Bias) {
@@ -192,6 +197,37 @@ void GraphEditor::change_weight(Replacements& replacements, const Quantizer& qua
   replacements.weights[layer] = rounding;
   replacements.first = std::min(replacements.first, layer);
   if (has_float_form(node)) replacements.float_runs.try_emplace(layer);
+}
+
+// Rounds anew the weights that take up a quantizer's smoothing.
+void GraphEditor::smooth_readers(Replacements& replacements, const Quantizer& quantizer,
+                                 const SmoothedChannels& smoothing) const {
+  const std::vector<Quantizer>& all = models_[Candidate]->quantizers;
+  for (const ValueId output :
+       quantizer.outputs.empty() ? std::vector{quantizer.rounded} : quantizer.outputs) {
+    if (std::ranges::count(graph().outputs, output) > 0) {
+      fail("it is an output of the model, so no weight can take up its smoothing");
+    }
+    for (const NodeId id : readers_[output]) {
+      const Node& node = graph().nodes[id];
+      if (node.role != Role::Operator || replacements.substitutes.contains(owner_[id])) continue;
+      const Metatype type = node.info.metatype;
+      if ((type != Metatype::Linear && type != Metatype::Matmul && type != Metatype::Convolution) ||
+          !main_weight(graph(), node) || node.operands()[0] != output) {
+        fail("{} reads it, and has no weight to take up its smoothing", node.name);
+      }
+      const auto weight = std::ranges::find_if(all, [&](const Quantizer& each) {
+        return each.kind == QuantizerKind::Weight && each.rounding_node == id;
+      });
+      if (weight == all.end()) continue;
+      if (!replacements.weights.contains(id)) {
+        const double bits = weight->levels < 2 ? 8 : std::ceil(std::log2(weight->levels));
+        change_weight(replacements, *weight, {.bits = static_cast<int>(bits)});
+      }
+      if (!replacements.weights.contains(id)) fail("{} takes no other weights", node.name);
+      replacements.weights[id].smoothing = smoothing;
+    }
+  }
 }
 
 // Follows the values that the changes have turned from quantized tensors into floats. Most
@@ -348,6 +384,10 @@ GraphEditor::Replacements GraphEditor::replacements_for(const ChangeSet& changes
   }
   for (const auto& [index, rounding] : changes.quantizers) {
     change_quantizer(replacements, index, rounding, unpacked);
+  }
+  for (const auto& [index, rounding] : changes.quantizers) {
+    if (rounding.smoothing.empty()) continue;
+    smooth_readers(replacements, models_[Candidate]->quantizers[index], rounding.smoothing);
   }
   follow_unpacked(replacements, std::move(unpacked));
   for (auto& [pair, substitute] : replacements.substitutes) {

@@ -41,10 +41,16 @@ class GraphEditor {
     std::optional<Grid> grid;
   };
 
+  // How a quantizer rounds whose own nodes are skipped. With neither field, it does not.
+  struct Skip {
+    std::optional<Grid>
+        grid;  // Absent too where it is smoothed and takes a range from each sample.
+    SmoothedChannels smoothing;
+  };
+
   // Everything that runs differently under a set of changes.
   struct Replacements {
-    // The quantizers whose nodes are skipped, each with the grid to round to instead, if any.
-    std::map<std::size_t, std::optional<Grid>> skipped;
+    std::map<std::size_t, Skip> skipped;  // By quantizer.
     // The layers that get the reference's weight, and how that weight is rounded.
     std::map<NodeId, ChangeSet::Rounding> weights;
     std::set<NodeId> biases;  // The layers that get the reference's bias.
@@ -84,7 +90,11 @@ class GraphEditor {
   void change_weight(Replacements& replacements, const Quantizer& quantizer,
                      const ChangeSet::Rounding& rounding) const;
   void exclude(Replacements& replacements, std::set<std::size_t>& pairs) const;
-  void skip(std::size_t index, const std::optional<Grid>& grid, WatchedRun& run,
+  void smooth_readers(Replacements& replacements, const Quantizer& quantizer,
+                      const SmoothedChannels& smoothing) const;
+  at::Tensor rounded_instead(const Quantizer& quantizer, const Skip& how,
+                             const at::Tensor& input) const;
+  void skip(std::size_t index, const Skip& how, WatchedRun& run,
             Interpreter::Overrides& overrides) const;
   Interpreter::Override in_float(NodeId id, const FloatRun& run) const;
   Substitute& add_substitute(Replacements& replacements, std::size_t index,

@@ -93,8 +93,23 @@ at::Tensor GraphEditor::activated(const Quantizer& quantizer, const at::Tensor& 
              : input;
 }
 
-// Makes a quantizer's nodes pass its input on, or round it to another grid.
-void GraphEditor::skip(std::size_t index, const std::optional<Grid>& grid, WatchedRun& run,
+// A smoothed tensor is scaled back, as its readers' weights are, so that it can still be compared
+// with the reference's.
+at::Tensor GraphEditor::rounded_instead(const Quantizer& quantizer, const Skip& how,
+                                        const at::Tensor& input) const {
+  if (how.smoothing.empty() || input.numel() == 0) return rounded(input, how.grid);
+  const std::int64_t axis = channel_axis_of(graph(), readers_, quantizer);
+  const at::Tensor rows = dense_values(input).movedim(axis, -1);
+  const at::Tensor divisors = channel_divisors(how.smoothing, rows.size(-1));
+  const at::Tensor smoothed = rows.div(divisors);
+  const Grid grid = how.grid ? *how.grid
+                             : grid_over(smoothed.min().item().toDouble(),
+                                         smoothed.max().item().toDouble(), quantizer.levels);
+  return rounded(smoothed, grid).mul_(divisors).movedim(-1, axis).to(rows.scalar_type());
+}
+
+// Makes a quantizer's nodes pass its input on, or round it in another way.
+void GraphEditor::skip(std::size_t index, const Skip& how, WatchedRun& run,
                        Interpreter::Overrides& overrides) const {
   const Quantizer& quantizer = models_[Candidate]->quantizers[index];
   if (graph().nodes[quantizer.rounding_node].info.metatype != Metatype::Quantize) {
@@ -102,19 +117,21 @@ void GraphEditor::skip(std::size_t index, const std::optional<Grid>& grid, Watch
     const WatchedRun::Key key{Purpose::Skipped, index};
     const Value* output = &graph().values[quantizer.outputs[0]];
     run.watch(key, {{none, quantizer.input, quantizer.input_reader}});
-    overrides.nodes[output->producer] = [output, key, grid, &run](Interpreter&) -> Tensors {
-      return {as_declared(rounded(run.take(key, 1)[0], grid), *output)};
+    overrides.nodes[output->producer] = [this, output, key, &quantizer, &how,
+                                         &run](Interpreter&) -> Tensors {
+      return {as_declared(rounded_instead(quantizer, how, run.take(key, 1)[0]), *output)};
     };
     return;
   }
   for (const NodeId id : quantizer.nodes) {
     if (graph().nodes[id].info.trait == Trait::ChoosesScale) continue;
-    overrides.nodes[id] = [this, id, &quantizer, grid](Interpreter& self) -> Tensors {
+    overrides.nodes[id] = [this, id, &quantizer, &how](Interpreter& self) -> Tensors {
       const Node& node = graph().nodes[id];
       const at::Tensor x = self.tensor(node.operands().at(0));
       if (node.info.trait == Trait::Quantizes) return {x};
       return with_other_results(
-          {as_declared(rounded(activated(quantizer, x), grid), graph().values[node.results[0]])},
+          {as_declared(rounded_instead(quantizer, how, activated(quantizer, x)),
+                       graph().values[node.results[0]])},
           graph(), id, self);
     };
   }
@@ -172,14 +189,14 @@ void GraphEditor::apply_substitute(std::size_t pair, const Substitute& substitut
 void GraphEditor::apply(const Replacements& replacements, WatchedRun& candidate,
                         Interpreter& reference) const {
   Interpreter::Overrides overrides;
-  for (const auto& [index, grid] : replacements.skipped) skip(index, grid, candidate, overrides);
+  for (const auto& [index, how] : replacements.skipped) skip(index, how, candidate, overrides);
   for (const auto& [id, run] : replacements.float_runs) overrides.nodes[id] = in_float(id, run);
   const Sides<Interpreter*> both{&reference, &candidate.interpreter()};
   for (const auto& [layer, rounding] : replacements.weights) {
     overrides
         .constants[main_weight(graph(), graph().nodes[layer]).value_or(WeightOperand()).value] =
-        [this, layer, bits = rounding.bits, both] {
-          return weight_for_candidate(matching_->pairs[owner_[layer]], layer, models_, both, bits);
+        [this, layer, own = rounding, both] {
+          return weight_for_candidate(matching_->pairs[owner_[layer]], layer, models_, both, own);
         };
   }
   for (const NodeId layer : replacements.biases) {

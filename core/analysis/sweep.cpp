@@ -109,7 +109,7 @@ struct Sweep::State {
         variant.start = std::min(variant.start, matching.pairs[pair].last_operators[Candidate]);
       }
     }
-    for (const auto& [quantizer, grid] : all.skipped) {
+    for (const auto& [quantizer, how] : all.skipped) {
       if (base.skipped.contains(quantizer)) continue;
       variant.start = std::min(variant.start, models[Candidate]->quantizers[quantizer].nodes[0]);
     }

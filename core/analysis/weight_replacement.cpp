@@ -1,7 +1,9 @@
 #include "core/analysis/weight_replacement.h"
 
+#include <ATen/ops/ones.h>
 #include <ATen/ops/where.h>
 #include <cmath>
+#include <utility>
 
 #include "core/analysis/weight_comparison.h"
 #include "core/base/error.h"
@@ -21,8 +23,20 @@ at::Tensor rounded_by_channel(const at::Tensor& weight, std::optional<int> bits)
 
 }  // namespace
 
+at::Tensor channel_divisors(const SmoothedChannels& smoothing, std::int64_t count) {
+  at::Tensor divisors = at::ones({count});
+  for (const auto& [channel, divisor] : smoothing) {
+    if (std::cmp_greater_equal(channel, count)) {
+      fail("channel {} cannot be smoothed, since the channels go from 0 to {}", channel, count - 1);
+    }
+    divisors.mutable_data_ptr<float>()[channel] = static_cast<float>(divisor);
+  }
+  return divisors;
+}
+
 at::Tensor weight_for_candidate(const SubgraphPair& pair, NodeId layer, const Models& models,
-                                const Sides<Interpreter*>& interpreters, std::optional<int> bits) {
+                                const Sides<Interpreter*>& interpreters,
+                                const ChangeSet::Rounding& rounding) {
   const Graph& graph = models[Candidate]->graph();
   const WeightOperand operand = main_weight(graph, graph.nodes[layer]).value_or(WeightOperand());
   at::Tensor weight =
@@ -32,8 +46,15 @@ at::Tensor weight_for_candidate(const SubgraphPair& pair, NodeId layer, const Mo
     weight = weight.div(
         input_gains(pair, Candidate, *models[Candidate], *interpreters[Candidate], weight));
   }
-  weight =
-      weight_as_operand(rounded_by_channel(weight, bits), graph.values[operand.value], operand);
+  if (weight.defined() && !rounding.smoothing.empty()) {
+    const auto groups = static_cast<std::int64_t>(graph.nodes[layer].number("groups", 1));
+    const at::Tensor factors =
+        over_inputs(channel_divisors(rounding.smoothing, groups * weight.size(1)), weight, groups);
+    weight = rounded_by_channel(weight.mul(factors), rounding.bits).div(factors);
+  } else {
+    weight = rounded_by_channel(weight, rounding.bits);
+  }
+  weight = weight_as_operand(weight, graph.values[operand.value], operand);
   if (!weight.defined()) fail("the reference's weight does not fit this layer");
   return weight;
 }

@@ -4,13 +4,19 @@
 #include <optional>
 
 #include "core/analysis/reference_subgraph.h"
+#include "core/results/change.h"
 
 namespace twinlens {
 
-// The reference's weight as the candidate's layer takes it: in float or, with `bits`, rounded
-// symmetrically with a scale for each output channel. Throws Error if it does not fit the layer.
+// Each channel's divisor, or 1. Throws Error if a smoothed channel is not among so many.
+at::Tensor channel_divisors(const SmoothedChannels& smoothing, std::int64_t count);
+
+// The reference's weight as the candidate's layer takes it: in float or, with bits, rounded
+// symmetrically with a scale for each output channel. It is rounded as it would be with its input's
+// smoothing taken up, and then scaled back. Throws Error if it does not fit the layer.
 at::Tensor weight_for_candidate(const SubgraphPair& pair, NodeId layer, const Models& models,
-                                const Sides<Interpreter*>& interpreters, std::optional<int> bits);
+                                const Sides<Interpreter*>& interpreters,
+                                const ChangeSet::Rounding& rounding);
 
 // The reference's bias as the candidate's layer takes it. Throws Error if it does not fit the
 // layer.

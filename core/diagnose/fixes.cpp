@@ -83,6 +83,38 @@ class Remedies {
     return trial;
   }
 
+  // Divides the outlier channels down towards the others: wholly with a strength of 1, and with
+  // less only part of the way, which spares the weights that take it up.
+  Trial smoothed(double strength) const {
+    const std::optional<Channels>& channels =
+        comparison_.measurements.of_quantizer(quantizers_[0]).channels;
+    const QuantizerInfo& quantizer = model_.quantizers[quantizers_[0]];
+    if (quantizers_.size() > 1 || !channels || is_stored(quantizer.kind)) return {};
+    std::vector<double> divisors(channels->low.size());
+    const auto peak = [&](std::size_t at) {
+      return std::max(-channels->low[at], channels->high[at]);
+    };
+    for (const std::size_t channel : channels->outliers) divisors[channel / channels->width] = 1;
+    double usual = 0;
+    for (std::size_t at = 0; at < divisors.size(); ++at) {
+      if (divisors[at] == 0) usual = std::max(usual, peak(at));
+    }
+    if (usual == 0) return {};
+    ValueRange range;
+    for (std::size_t at = 0; at < divisors.size(); ++at) {
+      divisors[at] = std::max(std::round(10 * std::pow(peak(at) / usual, strength)) / 10, 1.0);
+      range = {std::min(range.low, channels->low[at] / divisors[at]),
+               std::max(range.high, channels->high[at] / divisors[at])};
+    }
+    Requantize change{quantizer.name};
+    if (quantizer.grid) change.range = in_three_digits(range);
+    for (const std::size_t channel : channels->outliers) {
+      const double divisor = divisors[channel / channels->width];
+      if (divisor > 1) change.smoothing.push_back({channel, divisor});
+    }
+    return change.smoothing.empty() ? Trial() : Trial{change};
+  }
+
   Trial with_more_bits() const {
     Trial trial;
     for (const std::size_t at : quantizers_) {
@@ -157,6 +189,8 @@ std::vector<Trial> fixes_for(const ModelInfo& reference, const Comparison& compa
     case Cause::Clipping:
       return {remedies.recalibrated(false), remedies.with_readers_in_float()};
     case Cause::OutlierChannels:
+      return {remedies.smoothed(1), remedies.smoothed(0.5), remedies.with_more_bits(),
+              remedies.with_readers_in_float()};
     case Cause::Sensitive:
       return {remedies.with_more_bits(), remedies.with_readers_in_float()};
     default:

@@ -280,18 +280,4 @@ ModelEdits RepairSites::folded(ModelEdits plan) {
   return plan;
 }
 
-at::Tensor over_inputs(const at::Tensor& numbers, const at::Tensor& weight, std::int64_t groups) {
-  std::vector<std::int64_t> sizes(static_cast<std::size_t>(weight.dim()), 1);
-  sizes[0] = -1;
-  sizes[1] = weight.size(1);
-  const at::Tensor rows = numbers.reshape({groups, 1, -1});
-  return (groups == 1 ? rows : rows.expand({groups, weight.size(0) / groups, -1})).reshape(sizes);
-}
-
-at::Tensor over_outputs(const at::Tensor& numbers, const at::Tensor& weight) {
-  std::vector<std::int64_t> sizes(static_cast<std::size_t>(weight.dim()), 1);
-  sizes[0] = -1;
-  return numbers.reshape(sizes);
-}
-
 }  // namespace twinlens

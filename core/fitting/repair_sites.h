@@ -8,6 +8,7 @@
 #include "core/match/match.h"
 #include "core/rewrite/model_writer.h"
 #include "core/runtime/interpreter.h"
+#include "core/runtime/weights.h"
 
 namespace twinlens {
 
@@ -82,11 +83,5 @@ class RepairSites {
   Readers readers_ = find_readers(graph_);
   Sides<Interpreter> constants_;
 };
-
-// Shapes a number for each input channel to broadcast over a weight with this many groups.
-at::Tensor over_inputs(const at::Tensor& numbers, const at::Tensor& weight, std::int64_t groups);
-
-// Shapes a number for each output channel to broadcast over a weight.
-at::Tensor over_outputs(const at::Tensor& numbers, const at::Tensor& weight);
 
 }  // namespace twinlens

@@ -1,6 +1,8 @@
 // The plain values that describe a quantizer, shared by the IR and the results.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 namespace twinlens {
@@ -39,6 +41,14 @@ struct Grid {
   double high() const { return (highest_level - zero_point) * scale; }
   bool operator==(const Grid&) const = default;
 };
+
+// The grid of so many levels that covers the range. Zero stays on a level, as in every PyTorch
+// quantizer.
+inline Grid grid_over(double least, double most, double levels) {
+  const double low = std::min(least, 0.0);
+  const double scale = std::max((std::max(most, 0.0) - low) / (levels - 1), 1e-30);
+  return {scale, std::round(-low / scale), 0, levels - 1};
+}
 
 // How a dequantize node's grid differs from the one that its levels were quantized on. With a scale
 // for each channel, these are the largest differences.

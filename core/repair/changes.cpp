@@ -18,6 +18,14 @@ void check_numbers(const Requantize& change) {
                        !std::isfinite(change.range->high - change.range->low))) {
     fail("give the lower end of the range first");
   }
+  for (const auto& [channel, divisor] : change.smoothing) {
+    if (divisor < 1e-6 || divisor > 1e6 || std::isnan(divisor)) {
+      fail("give channel {} a divisor from 0.000001 to 1000000", channel);
+    }
+    if (std::ranges::count(change.smoothing, channel, &SmoothedChannel::channel) > 1) {
+      fail("give channel {} only one divisor", channel);
+    }
+  }
 }
 
 // The quantizer that has this name, of its node or after its layer, and the others in its group.
@@ -78,6 +86,7 @@ void resolve_change(const Change& change, const Report& report, std::size_t cand
       ChangeSet::Rounding& rounding = changes.quantizers[at];
       if (wanted.bits) rounding.bits = wanted.bits;
       if (wanted.range) rounding.range = wanted.range;
+      if (!wanted.smoothing.empty()) rounding.smoothing = wanted.smoothing;
     }
   };
   const auto keep_in_float = [&](const KeepInFloat& kept) {
@@ -112,6 +121,7 @@ void add_change(std::vector<Change>& changes, Change change) {
   if (auto* later = std::get_if<Requantize>(&change); later != nullptr && earlier != nullptr) {
     if (!later->bits) later->bits = earlier->bits;
     if (!later->range) later->range = earlier->range;
+    if (later->smoothing.empty()) later->smoothing = earlier->smoothing;
   }
   std::erase_if(changes, is_overridden);
   changes.push_back(std::move(change));

@@ -25,8 +25,8 @@ void resolve_change(const Change& change, const Report& report, std::size_t cand
 // The changes under which the candidate's figures were measured.
 ChangeSet changes_in(const Report& report, std::size_t candidate);
 
-// Appends a change to a what-if, and removes the earlier changes that it overrides. New bits keep
-// an earlier new range, and a new range keeps earlier new bits.
+// Appends a change to a what-if, and removes the earlier changes that it overrides. New bits, a
+// new range and smoothing each keep the other two.
 void add_change(std::vector<Change>& changes, Change change);
 
 // The changes that a recipe makes.

@@ -12,6 +12,9 @@ inline const char* tag(const Requantize& /*x*/) { return "requantize"; }
 inline const char* tag(const KeepInFloat& /*x*/) { return "float"; }
 
 void fields(auto& io, Is<ValueRange> auto& x) { io("low", x.low)("high", x.high); }
+void fields(auto& io, Is<SmoothedChannel> auto& x) {
+  io("channel", x.channel)("divisor", x.divisor);
+}
 void fields(auto& io, Is<BypassQuantizer> auto& x) { io("target", x.quantizer); }
 void fields(auto& io, Is<Requantize> auto& x) { io("target", x.quantizer)("bits", x.bits); }
 void fields(auto& io, Is<KeepInFloat> auto& x) { io("target", x.module); }
@@ -21,6 +24,9 @@ inline WrittenJson change_json(const Change& change) {
   FieldWriter::put_variant(json, "action", change);
   const auto* requantize = std::get_if<Requantize>(&change);
   if (requantize != nullptr && requantize->range) FieldWriter::put(json, *requantize->range);
+  if (requantize != nullptr && !requantize->smoothing.empty()) {
+    json["smoothing"] = FieldWriter::json_of(requantize->smoothing);
+  }
   return json;
 }
 
@@ -29,6 +35,9 @@ inline Change read_change(const ReadJson& json) {
   FieldReader::read_variant(json, "action", change);
   auto* requantize = std::get_if<Requantize>(&change);
   if (requantize != nullptr && json.contains("low")) requantize->range = read_as<ValueRange>(json);
+  if (requantize != nullptr && json.contains("smoothing")) {
+    requantize->smoothing = read_as<SmoothedChannels>(json.at("smoothing"));
+  }
   return change;
 }
 

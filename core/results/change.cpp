@@ -18,6 +18,9 @@ Hash hash_of(std::span<const Change> changes) {
     if (const auto* requantize = std::get_if<Requantize>(&change)) {
       const auto [low, high] = requantize->range.value_or(ValueRange());
       hash = hash.with(requantize->bits.value_or(0)).with(low).with(high);
+      for (const auto& [channel, divisor] : requantize->smoothing) {
+        hash = hash.with(channel).with(divisor);
+      }
     }
   }
   return hash;

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "core/base/hash.h"
 
@@ -29,11 +30,22 @@ struct BypassQuantizer {
   bool operator==(const BypassQuantizer&) const = default;
 };
 
-// Gives a quantizer, and the others in its group, another bit width, another range, or both.
+// A channel that is divided before its quantizer. The weights that read it are multiplied.
+struct SmoothedChannel {
+  std::size_t channel = 0;
+  double divisor = 1;
+
+  bool operator==(const SmoothedChannel&) const = default;
+};
+
+using SmoothedChannels = std::vector<SmoothedChannel>;
+
+// Gives a quantizer, and the others in its group, another bit width, another range, or smoothing.
 struct Requantize {
   std::string quantizer;
   std::optional<int> bits;
-  std::optional<ValueRange> range;
+  std::optional<ValueRange> range;  // Of the values after any smoothing.
+  SmoothedChannels smoothing;
 
   bool operator==(const Requantize&) const = default;
 };
@@ -56,12 +68,13 @@ Hash hash_of(std::span<const Change> changes);
 
 // A list of changes whose names have been looked up, in the form that a run takes.
 struct ChangeSet {
-  // How a quantizer rounds after the change. With neither field, it does not round at all.
+  // How a quantizer rounds after the change. With no field set, it does not round at all.
   struct Rounding {
     std::optional<int> bits;
     std::optional<ValueRange> range;
+    SmoothedChannels smoothing;
 
-    bool is_bypass() const { return !bits && !range; }
+    bool is_bypass() const { return !bits && !range && smoothing.empty(); }
   };
 
   std::map<std::size_t, Rounding> quantizers;  // By index into the candidate's quantizers.

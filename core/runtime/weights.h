@@ -40,4 +40,10 @@ at::Tensor batch_norm_gains(Interpreter& interpreter, const Node& norm);
 // node's first constant operand, flattened and in float64. Undefined if the node has none.
 at::Tensor scaler_gains(Interpreter& interpreter, const Graph& graph, const Node& scaler);
 
+// Shapes a number for each input channel to broadcast over a weight with this many groups.
+at::Tensor over_inputs(const at::Tensor& numbers, const at::Tensor& weight, std::int64_t groups);
+
+// Shapes a number for each output channel to broadcast over a weight.
+at::Tensor over_outputs(const at::Tensor& numbers, const at::Tensor& weight);
+
 }  // namespace twinlens

@@ -84,6 +84,9 @@ std::string fix_text(const Finding& finding, const Fix& fix, const Structure& st
   const bool is_one = fix.changes.size() == 1;
   const auto requantized = [&](const Requantize& change) -> std::string {
     if (finding.cause == Cause::ScaleMismatch) return "one grid on both sides";
+    if (!change.smoothing.empty()) {
+      return counted(change.smoothing.size(), "channel") + " smoothed into the next weights";
+    }
     const bool is_uniform = std::ranges::all_of(fix.changes, [&](const Change& each) {
       const auto* other = std::get_if<Requantize>(&each);
       return other != nullptr && other->bits == change.bits;

@@ -1,6 +1,7 @@
 #include "core/text/wording.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -171,10 +172,13 @@ std::string quantizer_text(const QuantizerInfo& quantizer, int digits) {
 
 std::string rounding_text(const ChangeSet::Rounding& rounding) {
   if (rounding.is_bypass()) return "bypassed";
-  std::string bits = rounding.bits ? fmt::format("{} bits", *rounding.bits) : "";
-  if (!rounding.range) return bits;
-  return fmt::format("{}{}{:.3g} to {:.3g}", bits, bits.empty() ? "" : ", ", rounding.range->low,
-                     rounding.range->high);
+  std::vector<std::string> parts;
+  if (!rounding.smoothing.empty()) parts.emplace_back("smoothed");
+  if (rounding.bits) parts.push_back(fmt::format("{} bits", *rounding.bits));
+  if (const std::optional<ValueRange>& range = rounding.range) {
+    parts.push_back(fmt::format("{:.3g} to {:.3g}", range->low, range->high));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 std::string changes_text(std::span<const Change> changes) {
@@ -186,6 +190,9 @@ std::string changes_text(std::span<const Change> changes) {
         if (change.bits) text += fmt::format(" with {} bits", *change.bits);
         if (const std::optional<ValueRange>& range = change.range) {
           text += fmt::format(" over {:.4g} to {:.4g}", range->low, range->high);
+        }
+        if (!change.smoothing.empty()) {
+          text += fmt::format(" with {} smoothed", counted(change.smoothing.size(), "channel"));
         }
         return text;
       }};
