@@ -262,13 +262,16 @@ class NeighbourMatcher {
         options = node(other, widely_read).readers;
       }
     }
+    // A concatenation is a reader of each of its inputs, and is scored only once.
+    std::ranges::sort(options);
+    options.erase(std::ranges::unique(options).begin(), options.end());
     Choice best;
     for (const NodeId option : options) {
       const double value = side == Reference ? score(id, option) : score(option, id);
       if (value > best.score) {
         best = {option, value};
-      } else if (value > 0 && value == best.score && option != best.node) {
-        best = {std::min(option, best.node), value, true};
+      } else if (value > 0 && value == best.score) {
+        best.tied = true;
       }
     }
     return best;

@@ -1,6 +1,6 @@
 #include "core/prepare/fingerprints.h"
 
-#include <ATen/ops/arange.h>
+#include <ATen/ops/empty.h>
 
 #include <c10/util/accumulate.h>
 #include <algorithm>
@@ -23,7 +23,11 @@ at::Tensor spread_indices(std::int64_t size, std::int64_t most) {
   std::int64_t step = std::max<std::int64_t>(size / most, 1);
   if (step % 2 == 0) --step;
   if (step % 3 == 0) step -= 2;
-  return at::arange(std::min(size, most), at::kLong).mul(step);
+  // This runs for every layer, and takes a tenth of the time of `arange`.
+  at::Tensor indices = at::empty({std::min(size, most)}, at::kLong);
+  auto* each = indices.mutable_data_ptr<std::int64_t>();
+  for (std::int64_t at = 0; at < indices.numel(); ++at) each[at] = at * step;
+  return indices;
 }
 
 std::vector<float> floats(const at::Tensor& tensor) {

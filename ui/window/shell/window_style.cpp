@@ -1,5 +1,6 @@
 #include "ui/window/shell/window_style.h"
 
+#include <QDockWidget>
 #include <QPainter>
 #include <QProxyStyle>
 #include <QStyleOption>
@@ -96,6 +97,8 @@ class WindowStyle : public QProxyStyle {
   // Qt's own arrows are black even in the dark theme.
   QIcon standardIcon(StandardPixmap which, const QStyleOption* option,
                      const QWidget* widget) const override {
+    // No panel shows its title bar's buttons, whose icons are slow to load.
+    if (qobject_cast<const QDockWidget*>(widget) != nullptr) return {};
     if (which == SP_ArrowBack) return icon("back");
     if (which == SP_ArrowForward) return icon("forward");
     return which == SP_FileDialogToParent ? icon("up")
