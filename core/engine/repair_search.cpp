@@ -43,6 +43,11 @@ class RepairSearch {
         score_(setup.trials.baseline()) {}
 
   void run() {
+    if (allows(RepairKind::Float) && !reaches_target()) {
+      // Such rounding can drown all else, so that no other step would show a gain.
+      try_or_split(RepairKind::Float, setup_.fitter.propose_free_float(plans_.back(), setup_.basis),
+                   0);
+    }
     // Activations' errors can hide the weights', and the reverse, so a gain is worth another round.
     const bool repeats = setup_.fitter.has_activations();
     if (try_cheap_kinds() >= gain_for_another_round_db && repeats && !reaches_target()) {
@@ -56,6 +61,8 @@ class RepairSearch {
   }
 
  private:
+  bool allows(RepairKind kind) const { return std::ranges::count(setup_.kinds, kind) > 0; }
+
   bool has_target() const {
     return repair_.target_db || (repair_.metric && repair_.metric->max_drop);
   }
@@ -92,7 +99,7 @@ class RepairSearch {
 
   // The proposals that fit into the size that is left, the most worthwhile first.
   std::vector<Proposal> ranked_proposals(RepairKind kind) const {
-    if (std::ranges::count(setup_.kinds, kind) == 0) return {};
+    if (!allows(kind)) return {};
     std::vector<Proposal> proposals = setup_.fitter.propose(kind, plans_.back(), setup_.basis);
     // A wider activation adds no byte, but it costs time.
     const double least_cost = static_cast<double>(repair_.curve[0].weight_bytes) / 1000;

@@ -41,8 +41,15 @@ bool TrialScore::beats(const TrialScore& other) const {
   if (std::isinf(other.total())) return std::isfinite(total());
   TrialScore gains = other;
   std::ranges::transform(other.noise, noise, gains.noise.begin(), std::minus());
+  if (gains.total() <= least_share * other.total()) return false;
   // A gain that comes from one sample alone is one standard error, so that is the least to ask for.
-  return gains.total() > least_share * other.total() && gains.total() >= 0.99 * gains.uncertainty();
+  if (gains.total() >= 0.99 * gains.uncertainty()) return true;
+  // A few borderline samples make most of a classifier's noise, and their spread can hide a gain
+  // that most samples share. In dB, each sample counts the same.
+  std::ranges::transform(other.noise, noise, gains.noise.begin(), [](double before, double after) {
+    return before > 0 && after > 0 ? std::log(before / after) : 0;
+  });
+  return gains.total() > 1.5 * gains.uncertainty();
 }
 
 RepairTrials::RepairTrials(const Study::State& study, const SampleSet& set,

@@ -148,7 +148,28 @@ void propose_wide_activations(const ProposalBasis& basis, Proposals& proposals) 
         basis, unit,
         family.widened().covering({room_in_16_bits * range.low, room_in_16_bits * range.high}),
         edits);
+    // A corrected bias made up for the errors of the narrow activation.
+    for (const std::size_t index : unit) {
+      for (const NodeId layer : basis.sites.activations.at(index).layers) {
+        if (basis.plan.biases.contains(layer))
+          edits.biases[layer] = basis.sites.reference_bias(layer);
+      }
+    }
     proposals.push_back(proposal_of(measured_effects(basis, unit), 0, unit, std::move(edits)));
+  }
+}
+
+void propose_sparing(const ProposalBasis& basis, Proposals& proposals) {
+  for (const auto& [index, site] : basis.sites.activations) {
+    NewQuantizer state = basis.sites.state_of(index, basis.plan);
+    if (site.float_readers == 0 || state.is_removed || state.spares_float_readers ||
+        !basis.survey.activations.contains(index)) {
+      continue;
+    }
+    state.spares_float_readers = true;
+    state.is_removed = site.layers.empty() && site.bound_readers == 0;
+    proposals.push_back(proposal_of(measured_effects(basis, {index}), 0, {index},
+                                    {.quantizers = {{index, std::move(state)}}}));
   }
 }
 

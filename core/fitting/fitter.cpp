@@ -18,16 +18,21 @@ struct Fitter::State {
         sites(models, matching, *writer) {}
 
   // These kinds go by the errors that the plan has left. The others need only the reference's
-  // tensors, so an earlier survey serves as long as no tensor has been scaled since.
+  // tensors, so an earlier survey serves as long as no tensor has been scaled, and no reader
+  // spared, since.
   const Survey& survey_for(RepairKind kind, const Plan& plan, const Basis& basis) {
     const auto scaled_in = [](const Plan& each) {
       return std::ranges::count_if(
           each->quantizers, [](const auto& entry) { return entry.second.factors.defined(); });
     };
+    const auto spared_in = [](const Plan& each) {
+      return std::ranges::count_if(
+          each->quantizers, [](const auto& entry) { return entry.second.spares_float_readers; });
+    };
     const bool needs_errors =
         kind == RepairKind::Bias || kind == RepairKind::Bits || kind == RepairKind::Float;
     if (surveyed == plan ||
-        (surveyed && !needs_errors &&
+        (surveyed && !needs_errors && spared_in(surveyed) == spared_in(plan) &&
          (kind != RepairKind::Ranges || scaled_in(surveyed) == scaled_in(plan)))) {
       return survey;
     }
@@ -177,6 +182,17 @@ std::vector<Proposal> Fitter::propose(RepairKind kind, const Plan& plan, const B
   }
   std::erase_if(proposals,
                 [](const Proposal& each) { return !std::isfinite(each.gain) || each.gain <= 0; });
+  return proposals;
+}
+
+std::vector<Proposal> Fitter::propose_free_float(const Plan& plan, const Basis& basis) {
+  const auto has_float_readers = [](const auto& entry) { return entry.second.float_readers > 0; };
+  Proposals proposals;
+  if (std::ranges::any_of(state_->sites.activations, has_float_readers)) {
+    propose_sparing(
+        {state_->sites, *plan, state_->survey_for(RepairKind::Split, plan, basis), basis.progress},
+        proposals);
+  }
   return proposals;
 }
 

@@ -48,6 +48,9 @@ class Fitter {
   // What this kind could add to the plan.
   std::vector<Proposal> propose(RepairKind kind, const Plan& plan, const Basis& basis);
 
+  // The part of the kind Float that costs nothing: no weight, and no integer kernel.
+  std::vector<Proposal> propose_free_float(const Plan& plan, const Basis& basis);
+
   // The content of the candidate's file, with the plan carried out.
   std::string file_for(const Plan& plan);
 

@@ -25,6 +25,8 @@ inline Proposal proposal_of(double gain, std::int64_t bytes, std::vector<std::si
 void propose_activation_ranges(const ProposalBasis& basis, Proposals& proposals);
 void propose_splits(const ProposalBasis& basis, Proposals& proposals);
 void propose_wide_activations(const ProposalBasis& basis, Proposals& proposals);
+// Lets the operators that run in float anyway read unrounded tensors.
+void propose_sparing(const ProposalBasis& basis, Proposals& proposals);
 void propose_float_activations(const ProposalBasis& basis, Proposals& proposals);
 
 void propose_smoothing(const ProposalBasis& basis, Proposals& proposals);

@@ -128,8 +128,8 @@ void RepairSites::add_layer(std::size_t index, const SubgraphPair& pair) {
 
 void RepairSites::add_activation(std::size_t index, ValueId reference, const SubgraphPair* pair) {
   const Quantizer& own = quantizer(index);
-  ActivationSite& site = activations[index] = {
-      .reference = reference, .feeds_only_layers = true, .producer = sole_producer(own)};
+  ActivationSite& site =
+      activations[index] = {.reference = reference, .producer = sole_producer(own)};
   const auto [lowest, highest] = own.limits.value_or(std::pair(0.0, 255.0));
   site.family.levels = own.grid.value_or(Grid{1, 0, lowest, highest});
   if (pair != nullptr && pair->activation_in_range != none &&
@@ -139,22 +139,23 @@ void RepairSites::add_activation(std::size_t index, ValueId reference, const Sub
       site.family.bounds = {bounds->first, bounds->second};
     }
   }
+  const std::vector<NodeId> in_float =
+      site.family.bounds ? std::vector<NodeId>() : writer.float_readers(own);
   for (const ValueId output : own.outputs.empty() ? std::vector{own.rounded} : own.outputs) {
-    site.feeds_only_layers &= std::ranges::count(graph_.outputs, output) == 0;
+    if (std::ranges::count(graph_.outputs, output) > 0) ++site.bound_readers;
     for (const NodeId reader : readers_[output]) {
       const Role role = graph_.nodes[reader].role;
       if (role == Role::Dead || role == Role::Assertion || role == Role::ShapeArithmetic) continue;
       site.feeds_a_weight |= main_weight(graph_, graph_.nodes[reader]).has_value();
       const auto layer = layers.find(reader);
       if (layer == layers.end() || !layer->second.axis) {
-        site.feeds_only_layers = false;
+        ++(std::ranges::count(in_float, reader) > 0 ? site.float_readers : site.bound_readers);
         continue;
       }
       layer->second.input_quantizer = index;
       site.layers.push_back(reader);
     }
   }
-  site.feeds_only_layers &= !site.layers.empty();
 }
 
 NodeId RepairSites::sole_producer(const Quantizer& quantizer) const {
@@ -252,7 +253,7 @@ at::Tensor RepairSites::actual_bias(NodeId layer, const ModelEdits& plan) {
 
 bool RepairSites::can_fold(std::size_t index, const ModelEdits& plan) const {
   const ActivationSite& site = activations.at(index);
-  if (site.producer == none || !site.feeds_only_layers) return false;
+  if (site.producer == none || !site.feeds_only_layers()) return false;
   const LayerSite& producer = layers.at(site.producer);
   const std::optional<WeightFormat> format = format_of(site.producer, plan);
   const Node& node = graph_.nodes[site.producer];

@@ -30,10 +30,16 @@ struct ActivationSite {
   ValueId reference = none;  // The same tensor in the reference.
   GridFamily family;
   std::vector<NodeId> layers;  // The layer sites that read it.
-  bool feeds_only_layers = false;
+  // Of its other readers, how many run in float anyway and can be spared it, and how many cannot.
+  std::size_t float_readers = 0;
+  std::size_t bound_readers = 0;
   bool feeds_a_weight = false;  // Any layer reads it, also one that is no site.
   // The layer that makes the tensor for this quantizer alone, with at most a ReLU between them.
   NodeId producer = none;
+
+  bool feeds_only_layers(bool spares_float_readers = false) const {
+    return !layers.empty() && bound_readers == 0 && (float_readers == 0 || spares_float_readers);
+  }
 };
 
 // The models, the matching and the writer must outlive this.

@@ -11,7 +11,7 @@ namespace {
 std::unordered_set<ValueId> tensors_to_track(const RepairSites& sites) {
   std::unordered_set<ValueId> values;
   for (const auto& [index, site] : sites.activations) {
-    if (!site.feeds_only_layers) values.insert(site.reference);
+    if (!site.feeds_only_layers()) values.insert(site.reference);
   }
   return values;
 }
@@ -94,9 +94,11 @@ void SampleTape::record_without_gradients(const Sample& sample, std::size_t inde
   plain_.finish();
 }
 
-Taped SampleTape::activation(std::size_t quantizer) {
+Taped SampleTape::activation(std::size_t quantizer, const ModelEdits& plan) {
   const ActivationSite& site = sites_.activations.at(quantizer);
-  if (!site.feeds_only_layers) return tensors_[site.reference];
+  if (!site.feeds_only_layers(sites_.state_of(quantizer, plan).spares_float_readers)) {
+    return tensors_[site.reference];
+  }
   Taped sum;
   for (const NodeId layer : site.layers) {
     const Taped& own = inputs_[layer];

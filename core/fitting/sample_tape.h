@@ -27,7 +27,7 @@ class SampleTape {
   const Taped& input_of(NodeId layer) { return inputs_[layer]; }
   const Taped& result_of(NodeId layer) { return results_[layer]; }
   // The tensor at an activation's quantizer, with the gradient that comes through that quantizer.
-  Taped activation(std::size_t quantizer);
+  Taped activation(std::size_t quantizer, const ModelEdits& plan);
 
   // The reference's layer on another input, with another weight in the layer's own layout.
   at::Tensor run_layer(NodeId layer, const at::Tensor& input, const at::Tensor& weight);

@@ -140,9 +140,9 @@ void propose_smoothing(const ProposalBasis& basis, Proposals& proposals) {
     const NewQuantizer state = basis.sites.state_of(index, basis.plan);
     // A factor passes through a ReLU, but not through a clamp.
     const ValueRange bounds = site.family.bounds.value_or(ValueRange{0, INFINITY});
-    if (unit.size() > 1 || !site.feeds_only_layers || !basis.survey.activations.contains(index) ||
-        state.is_removed || state.factors.defined() || is_wide(state.grid.value_or(Grid())) ||
-        bounds.low != 0 || std::isfinite(bounds.high) ||
+    if (unit.size() > 1 || !site.feeds_only_layers(state.spares_float_readers) ||
+        !basis.survey.activations.contains(index) || state.is_removed || state.factors.defined() ||
+        is_wide(state.grid.value_or(Grid())) || bounds.low != 0 || std::isfinite(bounds.high) ||
         (!basis.sites.can_fold(index, basis.plan) &&
          !basis.sites.writer.can_scale_before(basis.sites.quantizer(index)))) {
       continue;

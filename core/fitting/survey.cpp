@@ -40,7 +40,7 @@ void survey_activation(const Taped& taped, const RepairSites& sites, std::size_t
       (is_scaled ? taped.gradient.div(state.factors) : taped.gradient).contiguous();
   survey.histogram.add(floats_in(values), floats_in(gradient));
   survey.effects.add(rounded_by(state, site.family, values).sub(values).mul_(gradient));
-  if (!site.feeds_only_layers) return;
+  if (!site.feeds_only_layers(state.spares_float_readers)) return;
   const std::int64_t axis = sites.layers.at(site.layers[0]).axis.value_or(-1);
   const at::Tensor rows = by_channel(plain, axis);
   survey.least = survey.least.defined() ? survey.least.minimum(rows.amin(0)) : rows.amin(0);
@@ -128,7 +128,7 @@ at::Tensor patches_of(const at::Tensor& input, const Node& node, c10::IntArrayRe
 void Survey::add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan) {
   const c10::NoGradGuard no_grad;
   for (const auto& [index, site] : sites.activations) {
-    if (const Taped taped = tape.activation(index); taped.is_used()) {
+    if (const Taped taped = tape.activation(index, plan); taped.is_used()) {
       survey_activation(taped, sites, index, plan, activations[index]);
     }
   }

@@ -53,6 +53,7 @@ struct NewWeight {
 struct NewQuantizer {
   std::optional<Grid> grid;  // More than 256 levels are stored in 16 bits.
   bool is_removed = false;
+  bool spares_float_readers = false;  // They read the tensor as it was before this quantizer.
   at::Tensor factors;  // If defined, they multiply the tensor first, and are shaped to broadcast.
   // The ReLU or clamp that the file leaves to this quantizer's range. It must outlast a removal.
   std::optional<ValueRange> bounds;

@@ -21,6 +21,9 @@ class ModelWriter {
   virtual bool can_change(const Quantizer& quantizer) const = 0;
   // Whether a multiplication may stand before the quantizer, without breaking a fused kernel.
   virtual bool can_scale_before(const Quantizer& quantizer) const = 0;
+  // The readers of its result that run in float anyway, if no integer kernel is lost when they read
+  // the unrounded tensor.
+  virtual std::vector<NodeId> float_readers(const Quantizer& quantizer) const = 0;
   // The format of the weight that this quantizer rounds, if that can be changed in the file.
   virtual std::optional<WeightFormat> format_of(const Quantizer& weight) const = 0;
   // The content of the changed file.

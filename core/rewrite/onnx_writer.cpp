@@ -24,6 +24,10 @@ std::int64_t integer_in(const Node& node, std::string_view name, double otherwis
 
 bool is_dequantize(const Node& node) { return node.op.ends_with("::DequantizeLinear"); }
 
+bool is_matrix_product(const Node& node) {
+  return node.info.metatype == Metatype::Linear || node.info.metatype == Metatype::Matmul;
+}
+
 // Where a layer's weight is stored.
 struct StoredWeight {
   // A DequantizeLinear, or what the reader made for an integer operator.
@@ -50,10 +54,31 @@ class OnnxWriter : public ModelWriter {
   // ONNX Runtime runs these in integers only if their result is quantized at once.
   bool can_scale_before(const Quantizer& quantizer) const override {
     const Node* producer = graph_.producer_of(quantizer.input);
-    if (producer == nullptr || quantizer.is_dynamic) return true;
+    if (producer == nullptr || quantizer.is_dynamic || !reads_levels(*producer)) return true;
     const Metatype type = producer->info.metatype;
-    return type != Metatype::Convolution && type != Metatype::Linear && type != Metatype::Matmul &&
+    return type != Metatype::Convolution && !is_matrix_product(*producer) &&
            type != Metatype::Pooling && type != Metatype::Arithmetic;
+  }
+
+  // Only matrix products have integer kernels that give floats.
+  std::vector<NodeId> float_readers(const Quantizer& quantizer) const override {
+    const Node* producer = graph_.producer_of(quantizer.input);
+    if (quantizer.is_dynamic ||
+        (producer != nullptr && reads_levels(*producer) && !is_matrix_product(*producer))) {
+      return {};
+    }
+    const auto quantizes = [&](NodeId id) { return graph_.nodes[id].role == Role::Quantizer; };
+    std::vector<NodeId> found;
+    for (const ValueId output : quantizer.outputs) {
+      std::ranges::copy_if(readers_[output], std::back_inserter(found), [&](NodeId id) {
+        const Node& node = graph_.nodes[id];
+        return node.role == Role::Operator && !is_matrix_product(node) &&
+               node.info.metatype != Metatype::Convolution && !node.results.empty() &&
+               original_.find(name_of(node)) != nullptr &&
+               std::ranges::none_of(readers_[node.results[0]], quantizes);
+      });
+    }
+    return found;
   }
 
   std::optional<WeightFormat> format_of(const Quantizer& weight) const override {
@@ -101,6 +126,13 @@ class OnnxWriter : public ModelWriter {
     return id != none && original_.element_type(name_of(id)) != 0;
   }
   at::Tensor tensor_of(ValueId id) const { return view_of(candidate_.model.state.at(id)); }
+
+  bool reads_levels(const Node& node) const {
+    return std::ranges::any_of(node.operands(), [&](ValueId id) {
+      const Node* producer = graph_.producer_of(id);
+      return producer != nullptr && is_dequantize(*producer);
+    });
+  }
 
   // The only node that reads this one's result, if it is that operator.
   const Node* only_reader(const Node* node, std::string_view op) const {
@@ -189,6 +221,13 @@ class OnnxWriter : public ModelWriter {
                                       element_type);
     };
     std::string input = document.node(first).input(0);
+    for (const NodeId id :
+         edit.spares_float_readers ? float_readers(quantizer) : std::vector<NodeId>()) {
+      for (const ValueId output : quantizer.outputs) {
+        std::ranges::replace(*document.node(name_of(graph_.nodes[id])).mutable_input(),
+                             name_of(output), input);
+      }
+    }
     if (edit.factors.defined()) {
       input = document.add_node(
           first, "Mul",

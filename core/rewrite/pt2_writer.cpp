@@ -31,6 +31,9 @@ class Pt2Writer : public ModelWriter {
 
   bool can_scale_before(const Quantizer& /*quantizer*/) const override { return true; }
 
+  // PT2E puts a quantizer only where the back end has asked for one.
+  std::vector<NodeId> float_readers(const Quantizer& /*quantizer*/) const override { return {}; }
+
   std::optional<WeightFormat> format_of(const Quantizer& weight) const override {
     const NodeId id = weight.rounding_node;
     const Node& layer = graph_.nodes[id];
