@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <nlohmann/json.hpp>
 #include <span>
 
 #include "core/base/error.h"
+#include "core/base/folder.h"
 #include "core/base/printable.h"
 #include "core/formats/mapped_file.h"
 #include "core/samples/data_file.h"
@@ -39,20 +39,10 @@ bool is_folder(const fs::path& path) {
   return is_directory(path, ignored);
 }
 
-// The entries that are not hidden, in name order, with numbers by their value.
 template <typename Iterator>
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code problem;
-  std::vector<fs::path> entries(Iterator(folder, problem), {});
-  if (problem) {
-    fail("{}: cannot be read ({}). Check its permissions.", folder.string(), problem.message());
-  }
-  std::erase_if(entries, [](const fs::path& entry) {
-    return entry.filename().string().starts_with('.') || entry.filename() == "__MACOSX";
-  });
-  std::ranges::sort(entries, [](const fs::path& a, const fs::path& b) {
-    return strverscmp(a.c_str(), b.c_str()) < 0;
-  });
+std::vector<fs::path> visible_entries(const fs::path& folder) {
+  std::vector<fs::path> entries = entries_of<Iterator>(folder);
+  std::erase_if(entries, is_hidden);
   return entries;
 }
 
@@ -130,7 +120,7 @@ Dump::Dump(const fs::path& path, std::size_t samples) : entries_{path} {
     if (is_json(path)) loaded_ = read_polygraphy(path, warnings_);
     return;
   }
-  const std::vector<fs::path> entries = entries_of<fs::directory_iterator>(path);
+  const std::vector<fs::path> entries = visible_entries<fs::directory_iterator>(path);
   const auto those = [&](const auto& is_wanted) {
     std::vector<fs::path> wanted;
     std::ranges::copy_if(entries, std::back_inserter(wanted), is_wanted);
@@ -163,7 +153,7 @@ DumpedSample Dump::read(std::size_t index) const {
   DumpedSample sample;
   if (is_folder(entry)) {
     // Some tools turn the slashes in a name into folders.
-    for (const fs::path& file : entries_of<fs::recursive_directory_iterator>(entry)) {
+    for (const fs::path& file : visible_entries<fs::recursive_directory_iterator>(entry)) {
       if (is_folder(file) || is_text(file)) continue;
       add_file(file, file.lexically_relative(entry).string(), sample);
     }

@@ -14,8 +14,6 @@
 namespace twinlens {
 namespace {
 
-// The spacing of float16's smallest numbers.
-constexpr double float16_step = 6e-8;
 // The -10000 of older models is the highest mask, and a softmax makes nothing of -50.
 constexpr double highest_mask = -9e3;
 constexpr double highest_fill = -50;

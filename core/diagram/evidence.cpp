@@ -129,7 +129,6 @@ std::optional<double> device_error(const PairMeasurements& pair) {
 }
 
 std::optional<double> log_peak(const PairMeasurements& pair) {
-  constexpr double float16_step = 6e-8;
   if (!pair.headroom) return std::nullopt;
   return std::log1p(pair.headroom->peak / float16_step);
 }

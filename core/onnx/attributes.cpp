@@ -147,4 +147,24 @@ void add_settings(const onnx::NodeProto& proto, const Opsets& opsets, TensorRead
   if (proto.op_type() == "Conv" || proto.op_type() == "Gemm") by_default("bias", {});
 }
 
+void mark_flattening(const onnx::NodeProto& proto, const Opsets& opsets, const Graph& graph,
+                     Node& node) {
+  constexpr int first_opset_with_one_axis = 13;
+  const std::string& type = proto.op_type();
+  const auto opset = opsets.find(proto.domain());
+  if ((type != "Softmax" && type != "LogSoftmax" && type != "Hardmax") || opset == opsets.end() ||
+      opset->second >= first_opset_with_one_axis || node.operands().empty()) {
+    return;
+  }
+  const Shape& shape = shape_of(graph.values[node.operands()[0]]);
+  std::int64_t axis = integer_attribute(proto, "axis", 1);
+  if (axis < 0) axis += std::ssize(shape);
+  for (std::int64_t later = std::max<std::int64_t>(axis, 0) + 1; later < std::ssize(shape);
+       ++later) {
+    if (shape[static_cast<std::size_t>(later)].size == 1) continue;
+    node.arguments.push_back({"over_all_later_axes", {true}, true});
+    return;
+  }
+}
+
 }  // namespace twinlens::from_onnx

@@ -20,4 +20,9 @@ std::int64_t integer_attribute(const onnx::NodeProto& proto, std::string_view na
 void add_settings(const onnx::NodeProto& proto, const Opsets& opsets, TensorReader& tensors,
                   Node& node);
 
+// Before opset 13, a softmax runs over its axis and all later ones together. This adds a setting
+// that says so, where it makes a difference.
+void mark_flattening(const onnx::NodeProto& proto, const Opsets& opsets, const Graph& graph,
+                     Node& node);
+
 }  // namespace twinlens::from_onnx

@@ -287,6 +287,7 @@ void GraphReader::read_operands(Draft& draft, const OnnxOperator* known) {
   if (node.info.trait == Trait::Random) builder.seed(++file_.random_nodes);
   draft.call.model = builder.finish();
   add_settings(draft.proto, file_.opsets, file_.tensors, node);
+  mark_flattening(draft.proto, file_.opsets, graph_, node);
 }
 
 void GraphReader::declare_results(const onnx::NodeProto& proto, Node& node) {

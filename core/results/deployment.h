@@ -59,6 +59,9 @@ struct DeviceCheck {
   std::vector<SaturatingLayer> saturating;  // The worst first.
 };
 
+// The spacing of float16's smallest numbers.
+inline constexpr double float16_step = 6e-8;
+
 // How a pair's tensors, as the float model computes them, fit a 16-bit float type.
 struct Headroom {
   double peak = 0;   // The largest magnitude, without attention masks.

@@ -382,8 +382,6 @@ class OnnxWriter : public ModelWriter {
     node.add_input(document.add_initializer(name_of(old) + "_levels",
                                             bias.to(at::kDouble).div(scale).round(), Types::INT32));
     node.add_input(document.add_initializer(name_of(old) + "_scale", scales, type_of(old)));
-    node.add_input(
-        document.add_initializer(name_of(old) + "_zero_point", scales.mul(0), Types::INT32));
     if (scale.numel() > 1) set_attribute(node, "axis", bias.dim() - 1);
   }
 

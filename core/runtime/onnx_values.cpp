@@ -88,7 +88,9 @@ OnnxOperand onnx_operand(const OneNodeModel::Input& input, const c10::IValue& va
 NamedSession::NamedSession(Ort::Session session)
     : session_(std::move(session)),
       inputs_(session_.GetInputNames()),
-      outputs_(session_.GetOutputNames()) {}
+      outputs_(session_.GetOutputNames()),
+      input_names_(pointers_to(inputs_)),
+      output_names_(pointers_to(outputs_)) {}
 
 Stack NamedSession::run(const std::vector<OnnxOperand>& operands) const {
   static const Ort::MemoryInfo memory =
@@ -106,8 +108,8 @@ Stack NamedSession::run(const std::vector<OnnxOperand>& operands) const {
         static_cast<ONNXTensorElementDataType>(element_type))));
   }
   std::vector<OrtValue*> outputs(outputs_.size());
-  Ort::ThrowOnError(Ort::GetApi().Run(session_, nullptr, pointers_to(inputs_).data(), given.data(),
-                                      inputs_.size(), pointers_to(outputs_).data(), outputs.size(),
+  Ort::ThrowOnError(Ort::GetApi().Run(session_, nullptr, input_names_.data(), given.data(),
+                                      inputs_.size(), output_names_.data(), outputs.size(),
                                       outputs.data()));
   Stack results;
   for (OrtValue* output : outputs) results.push_back(result_of(Ort::Value(output)));

@@ -26,6 +26,9 @@ OnnxOperand onnx_operand(const OneNodeModel::Input& input, const c10::IValue& va
 class NamedSession {
  public:
   explicit NamedSession(Ort::Session session);
+  NamedSession(const NamedSession&) = delete;
+  NamedSession& operator=(const NamedSession&) = delete;
+  ~NamedSession() = default;
 
   const std::vector<std::string>& inputs() const { return inputs_; }
   const std::vector<std::string>& outputs() const { return outputs_; }
@@ -37,6 +40,9 @@ class NamedSession {
   Ort::Session session_;
   std::vector<std::string> inputs_;
   std::vector<std::string> outputs_;
+  // The same names, as ONNX Runtime takes them.
+  std::vector<const char*> input_names_;
+  std::vector<const char*> output_names_;
 };
 
 }  // namespace twinlens

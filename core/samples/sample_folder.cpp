@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-
 #include <span>
 #include <utility>
 #include "core/base/error.h"
+#include "core/base/folder.h"
 #include "core/base/printable.h"
 #include "core/samples/data_file.h"
 #include "core/samples/records.h"
@@ -39,20 +38,11 @@ class Listing {
 
   // Adds the folder's own files, and returns its subfolders.
   Paths add(const fs::path& folder) {
-    std::error_code problem;
-    Paths entries(fs::directory_iterator(folder, problem), {});
-    if (problem) {
-      fail("{}: cannot be read ({}). Check its permissions.", folder.string(), problem.message());
-    }
-    std::ranges::sort(entries, [](const fs::path& a, const fs::path& b) {
-      return strverscmp(a.c_str(), b.c_str()) < 0;
-    });
     Paths subfolders;
-    for (const fs::path& entry : entries) {
-      const std::string name = entry.filename().string();
-      if (!is_directory(entry, problem)) {
-        add_file(entry, name);
-      } else if (!name.starts_with('.') && name != "__MACOSX") {
+    for (const fs::path& entry : entries_of(folder)) {
+      if (std::error_code ignored; !is_directory(entry, ignored)) {
+        add_file(entry);
+      } else if (!is_hidden(entry)) {
         subfolders.push_back(entry);
       }
     }
@@ -74,9 +64,9 @@ class Listing {
   Paths others;
 
  private:
-  void add_file(const fs::path& file, const std::string& name) {
+  void add_file(const fs::path& file) {
     if (std::error_code ignored; !labels_.empty() && equivalent(file, labels_, ignored)) return;
-    if (name.starts_with('.')) {
+    if (is_hidden(file)) {
       if (holds_samples(file)) hidden.push_back(file);
     } else if (is_label_name(lower_case(file.stem().string()))) {
       label_files.push_back(file);

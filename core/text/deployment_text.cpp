@@ -99,8 +99,15 @@ std::string deployment_summary(const Comparison& comparison) {
     if (count == 0) return "None of its tensors could be checked against the file.";
     const auto differing = std::ranges::count(check->stretches, false, &Stretch::follows);
     if (is_runtime(comparison.model())) {
-      return differing > 0 ? "ONNX Runtime differs from the file by more than rounding explains."
-                           : "ONNX Runtime computes what the file says, up to rounding.";
+      if (differing > 0)
+        return "ONNX Runtime differs from the file by more than rounding explains.";
+      // A kernel that saturates may be the same one with and without the optimisations.
+      return check->saturating.empty()
+                 ? "ONNX Runtime computes what the file says, up to rounding."
+                 : fmt::format(
+                       "ONNX Runtime's optimisations change only the rounding, but {} would "
+                       "saturate on a CPU without VNNI.",
+                       counted(check->saturating.size(), "layer"));
     }
     if (differing > 0) {
       return fmt::format("{} of {} recorded {} not follow from the file.", differing, count,

@@ -41,8 +41,9 @@ std::span<const Item> first_of(const std::vector<Item>& items, std::size_t most)
 TaskTable metrics_table(const Comparison& comparison) {
   TaskTable table{
       .title = "Metrics",
-      .columns = {
-          {"Metric"}, {"Reference"}, {"Candidate"}, {"Change"}, {"95% interval"}, {"Examples"}}};
+      .columns =
+          {{"Metric"}, {"Reference"}, {"Candidate"}, {"Change"}, {"95% interval"}, {"Examples"}},
+      .is_metrics = true};
   for (const Metric& metric : comparison.measurements.metrics) {
     const bool has_both = metric.has_ground_truth;
     table.rows.push_back(
@@ -132,7 +133,6 @@ std::vector<TaskTable> task_tables(const Report& report, const Comparison& compa
     tables.push_back(changed_answers_table(report, *answers, most_rows));
     tables.push_back(classes_table(report, *answers, most_rows));
   }
-  tables[1].is_metrics = true;
   std::erase_if(tables, [](const TaskTable& table) { return table.rows.empty(); });
   return tables;
 }

@@ -401,8 +401,9 @@ def test_a_saturating_lstm_is_estimated_from_its_input(twinlens, in_onnx):
         offset = float(x.min()) / scale * weight.sum(0)
         exact.append(pairs.sum(1) + offset)
         saturated.append(pairs.clip(-32768, 32767).sum(1) + offset)
-    layers = twinlens.report(path, *flags)["candidates"][0]["device"]["saturating"]
-    (first,) = (layer for layer in layers if layer["node"] == lstm.name)
+    (result,) = twinlens.report(path, *flags)["candidates"]
+    assert "would saturate on a CPU without VNNI" in result["verdict"]["detail"]
+    (first,) = (layer for layer in result["device"]["saturating"] if layer["node"] == lstm.name)
     assert first["estimated_sqnr_db"] == near(sqnr(exact, saturated), 0.5)
 
 

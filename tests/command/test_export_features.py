@@ -9,7 +9,7 @@ from reading import decibels, near, output_sqnrs
 from torch import nn
 from torch._higher_order_ops import while_loop
 
-from fixtures import networks, recipes, truth
+from fixtures import networks, recipes, schemes, truth
 from fixtures.networks import Function
 
 SAVED = Path(__file__).parents[1] / "fixtures/saved"
@@ -160,6 +160,14 @@ def test_custom_operators_and_auto_functionalized(twinlens, custom_operators, se
     assert "mine::twice" in twinlens.run("compare", *files, code=3).stderr
     (result,) = twinlens.report(*files, "--load-library", custom_operators)["candidates"]
     assert output_sqnrs(result) == near(truth.output_sqnrs(model, candidate, samples))
+
+
+def test_tensors_that_were_pickled_on_a_gpu_are_read(twinlens, monkeypatch):
+    model, samples = networks.perceptron(16, 32, 8), networks.rows()
+    candidate = schemes.EXPORTED["int8 weights"](model, samples)
+    monkeypatch.setattr(torch.serialization, "location_tag", lambda _: "cuda:0")
+    twinlens.agrees(model, candidate, samples)
+    assert b"cuda:0" in (twinlens.folder / "candidate.pt2").read_bytes()
 
 
 def test_a_graph_that_names_a_gpu_runs_on_the_cpu(twinlens):

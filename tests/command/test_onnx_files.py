@@ -58,6 +58,23 @@ def test_structures(twinlens, tmp_path, weight, body):
     twinlens.run("diff", *files, code=1)
 
 
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((2, 3, 4), 1), ((2, 3, 4), -2), ((2, 3, 4), 2), ((2, 3, 1, 1), 1)]
+)
+def test_a_softmax_before_opset_13_spans_the_later_axes(twinlens, tmp_path, shape, axis):
+    tensor = f"float{list(shape)}"
+    body = f"g ({tensor} x) => ({tensor} y) {{ y = Softmax<axis={axis}>(x) }}"
+    files = [
+        onnx_files.from_text(
+            f'<ir_version: 8, opset_import: ["": {opset}]> {body}', tmp_path / f"{opset}.onnx"
+        )
+        for opset in (11, 13)
+    ]
+    samples = [(torch.randn(shape),)]
+    old, new = (onnx_files.outputs(path, samples)[0][0] for path in files)
+    twinlens.run("diff", *files, code=int(not torch.allclose(old, new)))
+
+
 @pytest.fixture
 def external(tmp_path, weight):
     """A model with its weight in a data file, and its samples."""

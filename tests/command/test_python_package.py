@@ -90,13 +90,18 @@ def test_texts_for_a_hugging_face_model(scheme):
     assert metric_of(first(report), "accuracy")["examples"] == 10
 
 
-def test_a_language_model_with_a_cache_and_any_length():
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_language_model_with_a_cache_and_any_length(device):
+    if not getattr(torch, device).is_available():
+        pytest.skip("There is no GPU.")
     model = networks.llama(1).model
     model.config.use_cache = True
     candidate = recipes.noisy(model)
     batches = [{"input_ids": torch.randint(100, (1, n)), "id": "row"} for n in (5, 11, 8)]
-    report = package.compare(model, candidate, inputs=batches, metric="perplexity")
-    logits = ([each(b["input_ids"]).logits for b in batches] for each in (model, candidate))
+    models = model.to(device), candidate.to(device)
+    report = package.compare(*models, inputs=batches, metric="perplexity")
+    assert model.device.type == device
+    logits = ([each.cpu()(b["input_ids"]).logits for b in batches] for each in models)
     assert output_sqnrs(first(report)) == near([truth.figures(*logits)["sqnr_db"]])
     assert list(report.metrics()["name"]) == ["perplexity"]
     assert model.config.use_cache
