@@ -129,8 +129,12 @@ std::vector<ValueId> Graph::needs(const Node& node) const {
 
 Readers find_readers(const Graph& graph) {
   Readers readers(graph.values.size());
+  std::vector<ValueId> operands;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    for (const ValueId value : graph.nodes[id].operands()) {
+    operands.clear();
+    for (const NamedArgument& named : graph.nodes[id].arguments)
+      named.argument.collect_values(operands);
+    for (const ValueId value : operands) {
       if (readers[value].empty() || readers[value].back() != id) readers[value].push_back(id);
     }
   }

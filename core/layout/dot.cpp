@@ -118,6 +118,8 @@ bool is_valid(const LayeredGraph& graph, const std::vector<double>& positions) {
 
 }  // namespace
 
+void load_graphviz() { run_dot_isolated({.vertices = {{0, 1}}}, 1); }
+
 std::vector<double> horizontal_positions(const LayeredGraph& graph, int gap) {
   std::vector<double> positions = run_dot_isolated(graph, gap);
   if (!is_valid(graph, positions)) {

@@ -35,4 +35,7 @@ struct LayeredGraph {
 // Error if Graphviz fails.
 std::vector<double> horizontal_positions(const LayeredGraph& graph, int gap);
 
+// Loads Graphviz's plugins, which the first layout would otherwise wait for.
+void load_graphviz();
+
 }  // namespace twinlens

@@ -10,7 +10,7 @@ namespace {
 // Limits on a piece's size, since dot's run time grows with the boxes and with the lanes that pass
 // them. The first `min_boxes` boxes are considered however many lanes there are.
 constexpr std::size_t max_boxes = 100;
-constexpr int max_vertices = 400;
+constexpr int max_vertices = 250;
 constexpr std::size_t min_boxes = 10;
 constexpr int lane_width = 2;
 // Edge weights. dot keeps consecutive lanes straightest, then the main chain of boxes, and lets a

@@ -74,9 +74,11 @@ bool is_weight_value(const Graph& graph, ValueId id) {
 }
 
 bool holds_tensor(const Graph& graph, const Argument& argument) {
-  std::vector<ValueId> values;
-  argument.collect_values(values);
-  return std::ranges::any_of(values, [&](ValueId id) { return graph.values[id].type.has_value(); });
+  if (const auto* list = argument.get<Argument::List>()) {
+    return std::ranges::any_of(*list,
+                               [&](const Argument& item) { return holds_tensor(graph, item); });
+  }
+  return argument.value() != none && graph.values[argument.value()].type;
 }
 
 }  // namespace

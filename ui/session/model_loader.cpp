@@ -2,6 +2,7 @@
 
 #include <utility>
 #include "core/base/printable.h"
+#include "core/layout/dot.h"
 #include "core/text/deployment_text.h"
 #include "ui/paint/text.h"
 #include "ui/session/pictures.h"
@@ -18,7 +19,8 @@ ModelLoader::ModelLoader(Session& session, OpenModels& models, ResultHistory& hi
       history_(history),
       analysis_(analysis),
       autosave_(autosave),
-      jobs_(jobs) {}
+      jobs_(jobs),
+      graphviz_(std::async(std::launch::async, load_graphviz)) {}
 
 void ModelLoader::open(const OpenRequest& request) {
   jobs_.models.start([this, request](const Progress& progress) -> JobRunner::Completion {

@@ -1,6 +1,8 @@
 // Opening models, and changing what they are opened with.
 #pragma once
 
+#include <future>
+
 #include "ui/session/analysis_runner.h"
 #include "ui/session/autosave.h"
 
@@ -43,6 +45,7 @@ class ModelLoader {
   AnalysisRunner& analysis_;
   Autosave& autosave_;
   BackgroundJobs& jobs_;
+  std::future<void> graphviz_;  // It loads while the window is built.
 };
 
 }  // namespace twinlens
