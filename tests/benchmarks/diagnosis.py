@@ -83,7 +83,7 @@ def raising(folder):
     flags = "--diagnose", "--target", 19, "--json", report
     seconds, megabytes, _ = program.cost("compare", *files, *flags)
     print(f"Which layers to raise: {seconds / plain:.1f} times {plain:.1f} s, {megabytes:.0f} MB")
-    print(f"--diagnose alone: {program.cost('compare', *files, '--diagnose')[0] / plain:.1f} times")
+    print_cost("SmolLM2", files)
     layers = block_layers(model)
     ranking = json.loads(report.read_text())["candidates"][0]["recipe"]["ranking"]
     ranked = [each["module"] for each in ranking if each.get("bits") == 8]

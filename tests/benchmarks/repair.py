@@ -8,13 +8,12 @@ import sys
 import time
 from pathlib import Path
 
-import numpy as np
 import onnx
 import onnxruntime as ort
 import torch
 import transformers
 
-from benchmarks import diagnosis, efficientnet, hub, program
+from benchmarks import diagnosis, efficientnet, hub, peers, program
 from fixtures import onnx_files, recipes, schemes, truth
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -101,78 +100,49 @@ def deployed_seconds(path, samples):
     return min(times)
 
 
-def by_nncf_alone(source, samples, is_transformer):
-    import nncf
-
-    kind = nncf.ModelType.TRANSFORMER if is_transformer else None
-    data = nncf.Dataset(onnx_files.feeds(source, samples))
-    onnx.save(nncf.quantize(onnx.load(source), data, model_type=kind), source.with_name("q.onnx"))
-    return source.with_name("q.onnx")
-
-
-def by_nncf(source, samples, is_transformer):
-    """Its accuracy control, which is asked for 30 dB as a repair is."""
-    import nncf
-
-    feeds, expected = onnx_files.feeds(source, samples), onnx_files.outputs(source, samples)
-    by_input = {id(feed): truths[0].numpy() for feed, truths in zip(feeds, expected, strict=True)}
-    signal = np.mean([np.square(each).sum() for each in by_input.values()])
-
-    def validate(model, items):
-        runner = onnx_files.session(model)
-        shares = [np.square(runner.run(None, f)[0] - by_input[id(f)]).sum() / signal for f in items]
-        return 1 - float(np.mean(shares)), [1 - float(share) for share in shares]
-
-    model = nncf.quantize_with_accuracy_control(
-        onnx.load(source),
-        nncf.Dataset(feeds),
-        nncf.Dataset(feeds[::2]),
-        validate,
-        max_drop=1e-3,
-        model_type=nncf.ModelType.TRANSFORMER if is_transformer else None,
-        advanced_accuracy_restorer_parameters=nncf.AdvancedAccuracyRestorerParameters(
-            max_num_iterations=8
-        ),
-    )
-    onnx.save(model, source.with_name("nncf.onnx"))
-    return source.with_name("nncf.onnx")
-
-
 def against_peers(model, samples, fresh, folder, **options):
+    """Prints each tool's SQNR, the file's size, the time to make it and the time to run it."""
     source = onnx_files.export(model, samples[0], folder / "float.onnx")
     expected = onnx_files.outputs(source, fresh)
 
-    def row(name, make):
-        start = time.perf_counter()
-        path = make()
+    def row(name, make, *arguments):
+        path, start = folder / f"{name}.onnx", time.perf_counter()
+        make(path, *arguments)
         seconds = time.perf_counter() - start
         (db,) = onnx_files.output_sqnrs(expected, onnx_files.outputs(path, fresh))
         size, speed = path.stat().st_size / 1e6, deployed_seconds(path, fresh) / len(fresh)
-        print(f"| {name} | {db:.1f} dB | {size:.1f} MB | {seconds:.0f} s | {speed * 1e3:.1f} ms |")
+        print(f"| {name} | {db:.1f} dB | {size:.2f} MB | {seconds:.0f} s | {speed * 1e3:.1f} ms |")
         sys.stdout.flush()
         return path
 
-    def calibrated(method):
-        name = f"{method.name}.onnx"
+    def calibrate(path, method):
         settings = {"per_channel": True, "calibrate_method": method} | options
-        return row(method.name, lambda: onnx_files.static(source, samples, name, **settings))
+        onnx_files.static(source, samples, path.name, **settings)
+
+    def by_twinlens(path, *flags):
+        repair((source, candidate, "--inputs", inputs), path, *flags)
+
+    def by_peer(path, peer):
+        onnx.save(peer(source, samples, bool(options)), path)
 
     methods = onnx_files.ortq.CalibrationMethod
-    candidate, *_ = map(calibrated, (methods.MinMax, methods.Percentile, methods.Entropy))
-    files = source, candidate, "--inputs", recipes.save_samples(samples, folder / "inputs")
-    for name, flags in (("8 bits", ("--allow", EIGHT_BITS)), ("all kinds", ())):
-        path = folder / f"{name}.onnx"
-        row(
-            f"Twinlens, {name}", lambda path=path, flags=flags: repair(files, path, *flags) and path
-        )
-    row("NNCF", lambda: by_nncf_alone(source, samples, bool(options)))
-    row("NNCF with accuracy control", lambda: by_nncf(source, samples, bool(options)))
+    candidate, *_ = [
+        row(method.name, calibrate, method)
+        for method in (methods.MinMax, methods.Percentile, methods.Entropy)
+    ]
+    inputs = recipes.save_samples(samples, folder / "inputs")
+    row("Twinlens in 8 bits", by_twinlens, "--allow", EIGHT_BITS)
+    row("Twinlens without bits", by_twinlens, "--allow", EIGHT_BITS + ",float")
+    row("Twinlens", by_twinlens)
+    for name, peer in peers.PEERS.items():
+        row(name, by_peer, peer)
 
 
 def minilm_onnx(folder):
-    """Only its products are quantized, as ONNX Runtime advises for transformers."""
+    """Only its products and embeddings are quantized, as ONNX Runtime advises for transformers."""
     model, _ = hub.MODELS["MiniLM"]()
-    against_peers(model, *sentences(model, 3), folder, op_types_to_quantize=["MatMul", "Gemm"])
+    operators = ["MatMul", "Gemm", "Gather"]
+    against_peers(model, *sentences(model, 3), folder, op_types_to_quantize=operators)
 
 
 def efficientnet_onnx(folder):

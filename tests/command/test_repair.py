@@ -306,6 +306,26 @@ def test_onnx_float_keeps_the_clamps_that_vanished_into_ranges(twinlens, in_onnx
     assert "Clip" in {node.op_type for node in graph.node}
 
 
+def test_onnx_float_operators_are_spared_rounding_at_no_cost(twinlens):
+    """The products keep their 8-bit inputs and weights, but their results go unrounded."""
+    model, samples = perceptron(), on_tokens()
+    model[2].weight.data[3], model[2].bias.data[3] = -20, -1000
+    source = onnx_files.export(model, samples[0], twinlens.folder / "float.onnx")
+    candidate = onnx_files.static(
+        source, samples, op_types_to_quantize=["MatMul"], per_channel=True
+    )
+    flags = "--allow", "float", "--target", 20
+    gain, repair, graph = repaired_onnx(twinlens, source, candidate, samples, *flags)
+    assert gain > 10
+    assert [step["bytes"] <= 0 for step in repair["steps"]] == [True]
+    makers = {name: node.op_type for node in graph.node for name in node.output}
+    inputs = {op: [] for op in makers.values()}
+    for node in graph.node:
+        inputs[node.op_type] += [makers[name] for name in node.input if name in makers]
+    assert inputs["MatMul"] == ["DequantizeLinear"] * 6
+    assert inputs["Add"] == ["MatMul"] * 3
+
+
 def test_torchscript_gets_a_recipe(twinlens):
     model, samples = perceptron(), correlated()
     files = recipes.save_pair(model, model, samples, twinlens.folder)
