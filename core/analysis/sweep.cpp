@@ -1,6 +1,7 @@
 #include "core/analysis/sweep.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/analysis/graph_editor.h"
 #include "core/analysis/lockstep.h"
@@ -127,7 +128,8 @@ struct Sweep::State {
   std::vector<OutputStatistics> outputs;
   std::map<std::size_t, std::shared_ptr<Expected>> kept;  // By sample.
   std::size_t kept_bytes = 0;
-  std::optional<Interpreter> other;
+  std::mutex reference_mutex;        // For `expect`, while `run_other` is on several threads.
+  std::optional<Interpreter> other;  // Only its forks run.
   GraphEditor::Replacements base;
   std::vector<Variant> variants;  // By their first changed node.
 };
@@ -197,8 +199,10 @@ SweepSums::Outputs Sweep::run_other(const Sides<Sample>& sample, const Examples&
                                     std::size_t index) {
   State& state = *state_;
   if (!state.other) return {};
-  Interpreter& other = *state.other;
+  std::unique_lock lock(state.reference_mutex);
   const std::shared_ptr<Expected> expected = state.expect(sample[Reference], index);
+  lock.unlock();
+  Interpreter other = state.other->fork();
   other.start(sample[Candidate], index);
   return state.compare(*expected, other.finish(), {state.model, sample[Reference], examples});
 }

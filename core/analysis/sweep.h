@@ -35,6 +35,7 @@ class Sweep {
   // Makes `model`, which takes and returns what the candidate does, the one that `run_other` runs.
   // It must live until this is called again. Null frees its decoded weights.
   void set_other(const Model* model);
+  // Several threads may call this at once, each with another sample.
   SweepSums::Outputs run_other(const Sides<Sample>& sample, const Examples& examples,
                                std::size_t index);
 

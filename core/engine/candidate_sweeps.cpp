@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 #include "core/analysis/gradient_screen.h"
 #include "core/diagnose/objective.h"
 #include "core/diagnose/quantizer_faults.h"
 #include "core/engine/task_results.h"
+#include "core/engine/thread_scope.h"
 
 namespace twinlens {
 
@@ -51,17 +53,45 @@ SweepSums CandidateSweeps::run(
   return total;
 }
 
-void CandidateSweeps::run_instead(const Model& model, const std::string& stage, Samples samples,
-                                  const std::function<bool(const SweepSums::Outputs&)>& goes_on) {
-  sweep_.set_other(&model);
-  bool is_wanted = true;
-  for_each_sample(
-      run_, samples, stage, [&](const StudySample& sample, std::size_t index, const auto&) {
-        is_wanted =
-            is_wanted && goes_on(sweep_.run_other({sample.inputs[0], sample.inputs[candidate_ + 1]},
-                                                  sample.examples, index));
+// Giving each worker whole samples keeps the cores busier than splitting each operator does.
+std::vector<SweepSums::Outputs> CandidateSweeps::run_other(Samples samples) {
+  const std::size_t workers = run_.study.workers_for(samples.size());
+  const std::size_t threads = kernel_threads() / workers;
+  std::vector<SweepSums::Outputs> sums(samples.size());
+  const auto work = [&](std::size_t first) {
+    const ThreadScope scope(threads);
+    for (std::size_t at = first; at < samples.size(); at += workers) {
+      if (run_.options.is_interrupted && run_.options.is_interrupted()) throw Interrupted();
+      run_.study.on_sample(run_.set, samples[at], [&](const StudySample& sample) {
+        sums[at] = sweep_.run_other({sample.inputs[0], sample.inputs[candidate_ + 1]},
+                                    sample.examples, samples[at]);
       });
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t at = 1; at < workers; ++at) {
+    others.push_back(std::async(std::launch::async, work, at));
+  }
+  work(0);
+  for (std::future<void>& other : others) other.get();
+  return sums;
+}
+
+std::vector<SweepSums::Outputs> CandidateSweeps::run_instead(
+    const Model& model, const std::string& stage, Samples samples,
+    const std::function<bool(const std::vector<SweepSums::Outputs>&)>& goes_on) {
+  constexpr std::size_t samples_at_a_time = 4;
+  sweep_.set_other(&model);
+  std::vector<SweepSums::Outputs> sums;
+  while (sums.size() < samples.size() && (sums.empty() || goes_on(sums))) {
+    const Samples rest = samples.subspan(sums.size());
+    run_.progress.report(fmt::format("{}, sample {} of {}", stage, sums.size() + 1, samples.size()),
+                         static_cast<double>(sums.size()) / static_cast<double>(samples.size()));
+    std::ranges::move(run_other(rest.first(std::min(samples_at_a_time, rest.size()))),
+                      std::back_inserter(sums));
+  }
   sweep_.set_other(nullptr);
+  return sums;
 }
 
 std::optional<std::vector<std::optional<double>>> CandidateSweeps::screen(

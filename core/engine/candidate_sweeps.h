@@ -46,12 +46,15 @@ class CandidateSweeps {
   std::optional<std::vector<std::optional<double>>> screen(const Comparison& comparison,
                                                            Probe probe, Samples samples) const;
 
-  // Runs another model in the candidate's place, for as long as `goes_on` says so of each sample's
-  // sums.
-  void run_instead(const Model& model, const std::string& stage, Samples samples,
-                   const std::function<bool(const SweepSums::Outputs&)>& goes_on);
+  // Runs another model in the candidate's place, a few samples at a time, and returns each sample's
+  // sums. It stops early unless `goes_on` says otherwise of those so far.
+  std::vector<SweepSums::Outputs> run_instead(
+      const Model& model, const std::string& stage, Samples samples,
+      const std::function<bool(const std::vector<SweepSums::Outputs>&)>& goes_on);
 
  private:
+  std::vector<SweepSums::Outputs> run_other(Samples samples);
+
   SampleRun run_;
   std::size_t candidate_;
   Sweep sweep_;

@@ -28,14 +28,6 @@ namespace fs = std::filesystem;
 // With fewer samples, a worker would not pay for its own copy of each kernel's set-up.
 constexpr std::size_t fewest_samples_for_each_worker = 8;
 
-// Random operators draw from one generator for the whole process, so their samples must run in
-// turn.
-bool uses_random_numbers(const std::shared_ptr<const PreparedModel>& model) {
-  return std::ranges::any_of(model->graph().nodes, [](const Node& node) {
-    return node.info.trait == Trait::Random || is_training(node);
-  });
-}
-
 // Runs all samples, and returns their hash. Giving each worker whole samples keeps the cores busier
 // than splitting each operator does. A worker always takes the same samples, so a report does not
 // depend on timing.
@@ -226,9 +218,7 @@ Hash StudyRun::run(std::vector<std::size_t>& indices) {
     progress_.report("Checking the samples");
     study_.read(set_, indices[at]);
   }
-  const bool in_turn = std::ranges::any_of(study_.models, uses_random_numbers);
-  const std::size_t workers = std::clamp<std::size_t>(
-      indices.size() / fewest_samples_for_each_worker, 1, in_turn ? 1 : kernel_threads());
+  const std::size_t workers = study_.workers_for(indices.size() / fewest_samples_for_each_worker);
   SampleSchedule schedule(indices.size(), workers, options_.is_interrupted);
   const Hash samples = run_samples(study_, set_, indices, lockstep_, workers, schedule, progress_);
   if (schedule.size() < indices.size()) {

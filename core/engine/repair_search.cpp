@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-
+#include <map>
 #include <utility>
+
 #include "core/base/printable.h"
 #include "core/results/quantizer_names.h"
 #include "core/results/ranking.h"
@@ -50,14 +51,14 @@ class RepairSearch {
     }
     // Activations' errors can hide the weights', and the reverse, so a gain is worth another round.
     const bool repeats = setup_.fitter.has_activations();
-    if (try_cheap_kinds() >= gain_for_another_round_db && repeats && !reaches_target()) {
-      try_cheap_kinds();
+    try_cheap_kinds();
+    if (repeats && !reaches_target()) try_cheap_kinds();
+    for (const RepairKind kind : {RepairKind::Bits, RepairKind::Float}) {
+      if (spend(kind) >= gain_for_another_round_db && repeats && !reaches_target()) {
+        try_cheap_kinds();
+        spend(kind);
+      }
     }
-    if (spend(RepairKind::Bits) >= gain_for_another_round_db && repeats && !reaches_target()) {
-      try_cheap_kinds();
-      spend(RepairKind::Bits);
-    }
-    spend(RepairKind::Float);
   }
 
  private:
@@ -118,11 +119,14 @@ class RepairSearch {
     return fitting;
   }
 
-  // Returns the gain.
-  double try_cheap_kinds() {
-    const double before = score_.total();
+  // A kind is tried again only once the others have made the model quieter.
+  void try_cheap_kinds() {
     for (const RepairKind kind : setup_.kinds) {
-      if (is_costly(kind)) continue;
+      const auto tried = noise_after_.find(kind);
+      if (is_costly(kind) ||
+          (tried != noise_after_.end() && gain_since(tried->second) < gain_for_another_round_db)) {
+        continue;
+      }
       const std::vector<Proposal> proposals = ranked_proposals(kind);
       std::span rest(proposals);
       // The few that promise most go first. If they help, the others are tried on a quieter model.
@@ -131,8 +135,8 @@ class RepairSearch {
         try_or_split(kind, rest.first(count), share == 1 ? 0 : 2);
         rest = rest.subspan(count);
       }
+      noise_after_[kind] = score_.total();
     }
-    return gain_since(before);
   }
 
   // Takes about half of the estimated noise away at a time. Returns the gain.
@@ -162,7 +166,7 @@ class RepairSearch {
         fmt::format("Trying {} at {}", kind_phrase(kind), counted(proposals.size(), "place"));
     setup_.basis.progress.report(stage);
     const std::optional<TrialScore> score =
-        setup_.trials.score(setup_.fitter.file_for(plan), score_,
+        setup_.trials.score([&] { return setup_.fitter.file_for(plan); }, score_,
                             std::max(max_bytes(), score_.point.weight_bytes), stage);
     if (score && score->beats(score_)) {
       accept(kind, proposals, plan, *score);
@@ -197,6 +201,7 @@ class RepairSearch {
   Repair& repair_;
   std::vector<Plan>& plans_;
   TrialScore score_;
+  std::map<RepairKind, double> noise_after_;  // Each cheap kind's last try.
   std::vector<std::string> names_ =
       quantizer_names(setup_.structure.model, setup_.structure, Candidate);
   std::set<std::size_t> changed_;

@@ -113,30 +113,32 @@ TrialScore RepairTrials::score_of(const std::vector<SweepSums::Outputs>& samples
   return score;
 }
 
-std::optional<TrialScore> RepairTrials::score(std::string file, const TrialScore& to_beat,
-                                              std::uint64_t max_bytes, const std::string& stage) {
-  constexpr std::size_t samples_for_a_first_look = 4;
+std::optional<TrialScore> RepairTrials::score(const std::function<std::string()>& write,
+                                              const TrialScore& to_beat, std::uint64_t max_bytes,
+                                              const std::string& stage) {
   constexpr double hopeless_ratio = 1.1;
   const auto [reference, candidate] = study_.sides(0);
-  std::vector<SweepSums::Outputs> each;
+  const auto has_hope = [&](const std::vector<SweepSums::Outputs>& so_far) {
+    double lead = 0;
+    for (std::size_t at = 0; at < so_far.size(); ++at) {
+      lead += (hopeless_ratio * to_beat.noise[at]) - noise_in(so_far[at]);
+    }
+    return lead > 0;
+  };
   try {
-    PreparedModel trial = prepare(read_from_memory(std::move(file), candidate->model), study_.rules,
-                                  {progress_.stop});
+    PreparedModel trial =
+        prepare(read_from_memory(write(), candidate->model), study_.rules, {progress_.stop});
     align_outputs(reference->graph(), trial.model.graph);
     std::vector<std::string> warnings;
     const std::uint64_t bytes = describe_model(trial, warnings).info.weight_bytes;
     if (bytes > max_bytes) return std::nullopt;
-    double lead = 0;
-    sweeps_.run_instead(trial.model, stage, samples_, [&](const SweepSums::Outputs& own) {
-      lead += (hopeless_ratio * to_beat.noise[each.size()]) - noise_in(own);
-      each.push_back(own);
-      return each.size() < samples_for_a_first_look || lead > 0;
-    });
+    const std::vector<SweepSums::Outputs> each =
+        sweeps_.run_instead(trial.model, stage, samples_, has_hope);
     if (each.size() < samples_.size()) return std::nullopt;
     return score_of(each, bytes);
   } catch (const Error&) {
     study_.require_unchanged();
-    return std::nullopt;  // The runtime has no kernel for the changed form.
+    return std::nullopt;  // The runtime has no sound kernel for the changed form.
   }
 }
 

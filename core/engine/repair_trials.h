@@ -31,10 +31,11 @@ class RepairTrials {
   // What the gradients of a repair are to be taken of.
   const ScreenGoal& goal() const { return goal_; }
 
-  // Reads a changed file from memory, and runs it. Absent if it does not run, has more than
+  // Has a changed file written to memory, and runs it. Absent if either fails, if it has more than
   // `max_bytes` of weights, or falls so far behind `to_beat` that the other samples cannot help.
-  std::optional<TrialScore> score(std::string file, const TrialScore& to_beat,
-                                  std::uint64_t max_bytes, const std::string& stage);
+  std::optional<TrialScore> score(const std::function<std::string()>& write,
+                                  const TrialScore& to_beat, std::uint64_t max_bytes,
+                                  const std::string& stage);
 
  private:
   double noise_in(const SweepSums::Outputs& sums) const;

@@ -6,6 +6,8 @@
 #include "core/base/enum_names.h"
 #include "core/base/error.h"
 #include "core/base/parallel.h"
+#include "core/ops/arguments.h"
+#include "core/runtime/library.h"
 #include "core/samples/sample_binding.h"
 
 namespace twinlens {
@@ -105,6 +107,16 @@ void Study::State::require_unchanged() const {
         "open them again.",
         models[0]->model.path);
   }
+}
+
+std::size_t Study::State::workers_for(std::size_t wanted) const {
+  // Random operators draw from one generator for the whole process, so their samples run in turn.
+  const bool in_turn = std::ranges::any_of(models, [](const auto& model) {
+    return std::ranges::any_of(model->graph().nodes, [](const Node& node) {
+      return node.info.trait == Trait::Random || is_training(node);
+    });
+  });
+  return std::clamp<std::size_t>(wanted, 1, in_turn ? 1 : kernel_threads());
 }
 
 StudySample Study::State::read(const SampleSet& set, std::size_t index) const {

@@ -71,6 +71,9 @@ struct Study::State {
     return {models[0]->model, source, options.decode_picture, progress};
   }
 
+  // How many threads may run whole samples at once: at least 1, and otherwise at most `wanted`.
+  std::size_t workers_for(std::size_t wanted) const;
+
   // Reads one sample, and fits it to each model.
   StudySample read(const SampleSet& set, std::size_t index) const;
 

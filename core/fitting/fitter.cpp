@@ -47,6 +47,13 @@ struct Fitter::State {
     return survey;
   }
 
+  // Whether the activations make so much of the noise that no better weight would show a gain.
+  bool drowns_weights(const Plan& plan, const Basis& basis) {
+    constexpr double least_share = 0.05;
+    return survey_for(RepairKind::Rounding, plan, basis).share_of_weights() < least_share &&
+           survey_for(RepairKind::Bias, plan, basis).share_of_weights() < least_share;
+  }
+
   void propose_all_rounding(const ProposalBasis& from, const Basis& basis, Proposals& proposals) {
     std::map<NodeId, std::vector<std::int64_t>> batch;
     std::int64_t bytes = 0;
@@ -148,6 +155,7 @@ std::string Fitter::obstacle_to(RepairKind kind) const {
 }
 
 std::vector<Proposal> Fitter::propose(RepairKind kind, const Plan& plan, const Basis& basis) {
+  if (kind == RepairKind::Rounding && state_->drowns_weights(plan, basis)) return {};
   const ProposalBasis from{state_->sites, *plan, state_->survey_for(kind, plan, basis),
                            basis.progress};
   Proposals proposals;
@@ -197,7 +205,9 @@ std::vector<Proposal> Fitter::propose_free_float(const Plan& plan, const Basis& 
 }
 
 std::string Fitter::file_for(const Plan& plan) {
-  return state_->writer->write(state_->sites.folded(*plan));
+  ModelEdits edits = state_->sites.folded(*plan);
+  state_->sites.make_room_for_biases(edits);
+  return state_->writer->write(edits);
 }
 
 }  // namespace twinlens

@@ -281,4 +281,21 @@ ModelEdits RepairSites::folded(ModelEdits plan) {
   return plan;
 }
 
+void RepairSites::make_room_for_biases(ModelEdits& plan) {
+  for (const auto& [layer, site] : layers) {
+    if (!site.format.has_bias || (!plan.weights.contains(layer) && !plan.biases.contains(layer) &&
+                                  !plan.quantizers.contains(site.input_quantizer))) {
+      continue;
+    }
+    const at::Tensor scale = writer.scale_of_sums(layer, plan);
+    if (!scale.defined()) continue;
+    const at::Tensor least = actual_bias(layer, plan).abs().div(largest_bias_level / 2);
+    if (least.le(scale).all().is_nonzero()) continue;
+    if (!plan.weights.contains(layer)) {
+      plan.weights[layer] = rounded_weight(ideal_weight(layer, plan), site.format);
+    }
+    plan.weights[layer].coarsen(least.div(writer.scale_of_sums(layer, plan)).clamp_min(1));
+  }
+}
+
 }  // namespace twinlens

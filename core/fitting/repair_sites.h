@@ -71,6 +71,8 @@ class RepairSites {
   bool can_fold(std::size_t index, const ModelEdits& plan) const;
   // The plan as the file gets it: with factors folded wherever they can be.
   ModelEdits folded(ModelEdits plan);
+  // Raises the scales of a folded plan's weights wherever a bias would overflow the integer sums.
+  void make_room_for_biases(ModelEdits& plan);
 
   Models models;
   const ModelWriter& writer;

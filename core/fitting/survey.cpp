@@ -137,6 +137,14 @@ void Survey::add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan) {
   }
 }
 
+double Survey::share_of_weights() const {
+  double of_weights = 0;
+  double of_activations = 0;
+  for (const auto& [layer, own] : layers) of_weights += own.effects.noise();
+  for (const auto& [index, own] : activations) of_activations += own.effects.noise();
+  return of_activations > 0 ? of_weights / (of_weights + of_activations) : 1;
+}
+
 void InputMoments::add(SampleTape& tape, const RepairSites& sites, NodeId layer,
                        c10::IntArrayRef weight_sizes) {
   const c10::NoGradGuard no_grad;

@@ -32,6 +32,8 @@ struct Survey {
 
   // Adds the sample that is on the tape.
   void add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan);
+  // The weights' share of the noise that all quantizers make; 1 if they make none.
+  double share_of_weights() const;
 };
 
 // The products of a layer's inputs with each other, as compensated rounding needs them.

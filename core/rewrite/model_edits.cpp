@@ -34,4 +34,15 @@ at::Tensor NewWeight::dequantized() const {
   return groups.sub_(zero_points.unsqueeze(2)).mul_(scales.unsqueeze(2)).reshape(steps.sizes());
 }
 
+void NewWeight::coarsen(const at::Tensor& factors) {
+  const at::Tensor each = (scales.size(0) == 1 ? factors.max() : factors).reshape({-1, 1});
+  const at::Tensor rows = levels().reshape({scales.size(0), -1}).sub_(zero_points).div_(each);
+  steps = rows.round()
+              .add_(zero_points)
+              .sub_(format.lowest_level)
+              .reshape(steps.sizes())
+              .to(steps.scalar_type());
+  scales = scales.mul(each).to(format.scale_type).to(scales.scalar_type());
+}
+
 }  // namespace twinlens

@@ -47,6 +47,9 @@ struct NewWeight {
   bool is_float() const { return floats.defined(); }
   at::Tensor levels() const;
   at::Tensor dequantized() const;
+  // Multiplies each output channel's scale by its factor, or the only scale by the largest factor,
+  // and rounds the weight again. It must have no groups.
+  void coarsen(const at::Tensor& factors);
 };
 
 // What becomes of an activation's quantizer.

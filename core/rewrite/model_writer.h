@@ -9,6 +9,9 @@
 
 namespace twinlens {
 
+// An int32 bias stays below this, which leaves the rest of its range to the layer's sums.
+inline constexpr double largest_bias_level = 0x1p30;
+
 // The writer for one candidate, which must outlive it.
 class ModelWriter {
  public:
@@ -26,7 +29,10 @@ class ModelWriter {
   virtual std::vector<NodeId> float_readers(const Quantizer& quantizer) const = 0;
   // The format of the weight that this quantizer rounds, if that can be changed in the file.
   virtual std::optional<WeightFormat> format_of(const Quantizer& weight) const = 0;
-  // The content of the changed file.
+  // The scale of a layer's integer sums after the edits, by output channel or for all. The runtime
+  // gives the bias that scale too, even a bias in float. Undefined where it does not.
+  virtual at::Tensor scale_of_sums(NodeId layer, const ModelEdits& edits) const = 0;
+  // The content of the changed file. Throws Error if a bias does not fit its scale.
   virtual std::string write(const ModelEdits& edits) const = 0;
 };
 

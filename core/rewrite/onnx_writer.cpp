@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/base/error.h"
 #include "core/graph/onnx_call.h"
 #include "core/ops/arguments.h"
 #include "core/rewrite/model_writer.h"
@@ -101,19 +102,35 @@ class OnnxWriter : public ModelWriter {
     return format;
   }
 
+  at::Tensor scale_of_sums(NodeId layer, const ModelEdits& edits) const override {
+    const Node* source = graph_.producer_of(graph_.nodes[layer].operand("input"));
+    const StoredWeight stored = weight_of(layer);
+    const NewQuantizer* input = input_edit(layer, edits);
+    const NewWeight* weight = edits.weights.contains(layer) ? &edits.weights.at(layer) : nullptr;
+    if (source == nullptr || !is_dequantize(*source) || !is_initializer(source->operand("scale")) ||
+        tensor_of(source->operand("scale")).numel() != 1 || !is_initializer(stored.scale) ||
+        integer_in(*stored.decoder, "block_size") > 0 || (input != nullptr && input->is_removed) ||
+        (weight != nullptr && weight->is_float())) {
+      return {};
+    }
+    const double input_scale = input != nullptr && input->grid
+                                   ? input->grid->scale
+                                   : tensor_of(source->operand("scale")).item().toDouble();
+    return (weight != nullptr ? weight->scales : tensor_of(stored.scale))
+        .flatten()
+        .to(at::kFloat)
+        .mul(input_scale);
+  }
+
   std::string write(const ModelEdits& edits) const override {
     OnnxDocument document = original_;
-    std::map<ValueId, const NewQuantizer*> edit_behind;
     for (const auto& [index, edit] : edits.quantizers) {
       write_quantizer(document, candidate_.quantizers[index], edit);
-      for (const ValueId output : candidate_.quantizers[index].outputs) edit_behind[output] = &edit;
     }
     for (const auto& [layer, weight] : edits.weights) write_weight(document, layer, weight);
     Interpreter constants(candidate_.model, {}, 0);
     for (const auto& [layer, encoding] : candidate_.encodings) {
-      const auto input = edit_behind.find(graph_.nodes[layer].operand("input"));
-      write_bias(document, layer, edits, input == edit_behind.end() ? nullptr : input->second,
-                 constants);
+      write_bias(document, layer, edits, constants);
     }
     return document.finish();
   }
@@ -337,41 +354,39 @@ class OnnxWriter : public ModelWriter {
     }
   }
 
-  // The scale of a layer's integer sums, which an int32 bias must have. Undefined where the layer
-  // does not compute in integers.
-  at::Tensor scale_of_sums(NodeId id, const NewQuantizer* input, const NewWeight* weight) const {
-    const Node* source = graph_.producer_of(graph_.nodes[id].operand("input"));
-    const ValueId weight_scale = weight_of(id).scale;
-    if (source == nullptr || !is_dequantize(*source) || !is_initializer(source->operand("scale")) ||
-        !is_initializer(weight_scale) || (input != nullptr && input->is_removed) ||
-        (weight != nullptr && weight->is_float())) {
-      return {};
-    }
-    const double input_scale = input != nullptr && input->grid
-                                   ? input->grid->scale
-                                   : tensor_of(source->operand("scale")).item().toDouble();
-    return (weight != nullptr ? weight->scales : tensor_of(weight_scale))
-        .flatten()
-        .mul(input_scale);
+  // The edit of the quantizer that the layer reads; null if there is none.
+  const NewQuantizer* input_edit(NodeId layer, const ModelEdits& edits) const {
+    const ValueId input = graph_.nodes[layer].operand("input");
+    const auto found = std::ranges::find_if(edits.quantizers, [&](const auto& entry) {
+      return std::ranges::count(candidate_.quantizers[entry.first].outputs, input) > 0;
+    });
+    return found == edits.quantizers.end() ? nullptr : &found->second;
   }
 
   void write_bias(OnnxDocument& document, NodeId id, const ModelEdits& edits,
-                  const NewQuantizer* input, Interpreter& constants) const {
+                  Interpreter& constants) const {
     const Node& layer = graph_.nodes[id];
     const ValueId old = layer.operand("bias");
+    const NewQuantizer* input = input_edit(id, edits);
+    const bool is_new = edits.biases.contains(id);
+    if (!is_new && (old == none || !graph_.values[old].is_constant ||
+                    (!edits.weights.contains(id) && input == nullptr))) {
+      return;
+    }
+    const at::Tensor bias = is_new ? edits.biases.at(id) : constants.tensor(old);
+    const at::Tensor scale = scale_of_sums(id, edits);
+    const bool has_scale = scale.defined() && bias.defined() && bias.numel() > 0 &&
+                           (scale.numel() == 1 || scale.numel() == bias.numel());
+    if (has_scale && bias.div(scale).abs().max().item().toDouble() >= largest_bias_level) {
+      fail("the bias of {} would overflow", layer.name);
+    }
     const Node* decoder = graph_.producer_of(old);
     const bool has_levels = decoder != nullptr && is_dequantize(*decoder) &&
                             type_of(decoder->operands()[0]) == Types::INT32;
-    const NewWeight* weight = edits.weights.contains(id) ? &edits.weights.at(id) : nullptr;
-    if (!edits.biases.contains(id) && (!has_levels || (weight == nullptr && input == nullptr))) {
-      return;
-    }
-    const at::Tensor bias = edits.biases.contains(id) ? edits.biases.at(id) : constants.tensor(old);
-    const at::Tensor scale =
-        has_levels && readers_[old].size() == 1 ? scale_of_sums(id, input, weight) : at::Tensor();
-    const bool fits = scale.defined() && (scale.numel() == 1 || scale.numel() == bias.numel()) &&
-                      bias.div(scale).abs().max().item().toDouble() < 0x1p30;
-    if (!fits || decoder == nullptr) {
+    if (!is_new && !has_levels) return;
+    // A bias in float takes half the bytes, and ONNX Runtime rounds it for a 16-bit kernel itself.
+    const bool has_wide_input = input != nullptr && input->grid && is_wide(*input->grid);
+    if (!has_levels || !has_scale || has_wide_input || readers_[old].size() > 1) {
       std::ranges::replace(*document.node(name_of(layer)).mutable_input(), name_of(old),
                            document.add_initializer(name_of(old), bias, type_of(old)));
       return;

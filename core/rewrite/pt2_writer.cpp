@@ -34,6 +34,10 @@ class Pt2Writer : public ModelWriter {
   // PT2E puts a quantizer only where the back end has asked for one.
   std::vector<NodeId> float_readers(const Quantizer& /*quantizer*/) const override { return {}; }
 
+  at::Tensor scale_of_sums(NodeId /*layer*/, const ModelEdits& /*edits*/) const override {
+    return {};
+  }
+
   std::optional<WeightFormat> format_of(const Quantizer& weight) const override {
     const NodeId id = weight.rounding_node;
     const Node& layer = graph_.nodes[id];

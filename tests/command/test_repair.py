@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 import torchao.quantization as ao
@@ -295,6 +296,26 @@ def test_onnx_biases_follow_their_scales(twinlens, in_onnx, name):
         if node.op_type in ("Conv", "Gemm"):
             x, weight, bias = (scales[each] for each in node.input)
             assert bias.flatten() == pytest.approx((x * weight).flatten(), rel=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["per-channel", "bits"])
+def test_onnx_biases_fit_the_optimised_runtime(twinlens, kind):
+    """It rounds even a float bias to the scale of the sums, which a dead channel makes tiny."""
+    model, samples = perceptron(), correlated()
+    model[0].weight.data[3] *= 1e-7
+    model[0].bias.data[3] = 2
+    model[0].weight.data[5], model[0].bias.data[5] = -10, -1000
+    source = onnx_files.export(model, samples[0], twinlens.folder / "float.onnx")
+    options = {"per_channel": kind == "bits", "reduce_range": True}
+    candidate = onnx_files.static(source, samples, **options)
+    flags = "--allow", kind, "--target", 60
+    gain, repair, _ = repaired_onnx(twinlens, source, candidate, samples, *flags)
+    assert gain > 3
+    session = onnxruntime.InferenceSession(twinlens.folder / "fixed.onnx")
+    feeds = onnx_files.feeds(source, samples[CHECKED])
+    results = [[torch.from_numpy(session.run(None, feed)[0])] for feed in feeds]
+    deployed = onnx_files.output_sqnrs(onnx_files.outputs(source, samples[CHECKED]), results)
+    assert deployed == near([decibels(repair["check"]["after"])], 0.5)
 
 
 def test_onnx_float_keeps_the_clamps_that_vanished_into_ranges(twinlens, in_onnx):
