@@ -127,7 +127,7 @@ std::optional<TrialScore> RepairTrials::score(const std::function<std::string()>
   };
   try {
     PreparedModel trial =
-        prepare(read_from_memory(write(), candidate->model), study_.rules, {progress_.stop});
+        prepare_to_run(read_from_memory(write(), candidate->model), study_.rules, {progress_.stop});
     align_outputs(reference->graph(), trial.model.graph);
     std::vector<std::string> warnings;
     const std::uint64_t bytes = describe_model(trial, warnings).info.weight_bytes;

@@ -151,8 +151,8 @@ void propose_wide_activations(const ProposalBasis& basis, Proposals& proposals) 
     // A corrected bias made up for the errors of the narrow activation.
     for (const std::size_t index : unit) {
       for (const NodeId layer : basis.sites.activations.at(index).layers) {
-        if (basis.plan.biases.contains(layer))
-          edits.biases[layer] = basis.sites.reference_bias(layer);
+        if (!basis.plan.biases.contains(layer)) continue;
+        edits.biases[layer] = basis.sites.reference_bias(layer);
       }
     }
     proposals.push_back(proposal_of(measured_effects(basis, unit), 0, unit, std::move(edits)));

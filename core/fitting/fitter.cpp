@@ -38,10 +38,11 @@ struct Fitter::State {
     }
     surveyed = nullptr;
     survey = {};
-    SampleTape tape(sites, basis.goal, basis.progress);
+    SampleTape tape(sites, basis.goal, recordings, basis.progress);
+    SurveyedWeights weights;
     basis.samples("Weighing each quantizer", [&](const Sample& sample, std::size_t index) {
       tape.record(sample, index);
-      survey.add(tape, sites, *plan);
+      survey.add(tape, sites, *plan, weights);
     });
     surveyed = plan;
     return survey;
@@ -59,7 +60,7 @@ struct Fitter::State {
     std::int64_t bytes = 0;
     const auto finish_batch = [&] {
       std::map<NodeId, InputMoments> moments;
-      SampleTape tape(sites, basis.goal, basis.progress);
+      SampleTape tape(sites, basis.goal, recordings, basis.progress);
       basis.samples("Measuring the layers' inputs", [&](const Sample& sample, std::size_t index) {
         tape.record(sample, index);
         for (const auto& [layer, sizes] : batch) moments[layer].add(tape, sites, layer, sizes);
@@ -91,6 +92,7 @@ struct Fitter::State {
 
   std::unique_ptr<ModelWriter> writer;
   RepairSites sites;
+  KeptRecordings recordings;
   Plan surveyed;
   Survey survey;
 };

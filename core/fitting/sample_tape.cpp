@@ -8,6 +8,10 @@
 namespace twinlens {
 namespace {
 
+constexpr std::size_t most_kept_bytes = std::size_t{1} << 30U;
+// If only a few samples fit, the time that is saved is not worth the memory.
+constexpr std::size_t most_bytes_of_a_kept_recording = most_kept_bytes / 8;
+
 std::unordered_set<ValueId> tensors_to_track(const RepairSites& sites) {
   std::unordered_set<ValueId> values;
   for (const auto& [index, site] : sites.activations) {
@@ -22,12 +26,26 @@ WeightOperand weight_operand(const Graph& graph, const LayerSite& site) {
 
 }  // namespace
 
-SampleTape::SampleTape(const RepairSites& sites, const ScreenGoal& goal, const Progress& progress)
+std::size_t Recording::bytes() const {
+  std::size_t sum = 0;
+  for (const auto* each : {&inputs, &results, &tensors}) {
+    for (const auto& [id, taped] : *each) {
+      for (const at::Tensor& tensor : {taped.values, taped.gradient}) {
+        if (tensor.defined()) sum += tensor.nbytes();
+      }
+    }
+  }
+  return sum;
+}
+
+SampleTape::SampleTape(const RepairSites& sites, const ScreenGoal& goal, KeptRecordings& kept,
+                       const Progress& progress)
     : sites_(sites),
       tracked_(tensors_to_track(sites)),
       gradients_(sites.models[Reference]->model, goal, tracked_, progress),
       plain_(sites.models[Reference]->model, progress, 0),
-      has_gradients_(!goal.places.empty()) {
+      has_gradients_(!goal.places.empty()),
+      kept_(kept) {
   gradients_.interpreter().set_overrides(watching_layers());
   plain_.set_overrides(watching_layers());
 }
@@ -58,10 +76,10 @@ Interpreter::Overrides SampleTape::watching_layers() {
         own.register_hook(listener);
         return own;
       };
-      const at::Tensor input = watched(inputs_[layer], run.tensor(site.reference_input));
+      const at::Tensor input = watched(current_->inputs[layer], run.tensor(site.reference_input));
       std::vector<at::Tensor> results = run.evaluate(
           {site.reference}, {{site.reference_input, input}}, graph.nodes[site.reference].results);
-      results.at(0) = watched(results_[layer], results[0]);
+      results.at(0) = watched(current_->results[layer], results[0]);
       return results;
     };
   }
@@ -69,13 +87,23 @@ Interpreter::Overrides SampleTape::watching_layers() {
 }
 
 void SampleTape::record(const Sample& sample, std::size_t index) {
-  inputs_.clear();
-  results_.clear();
-  tensors_.clear();
+  if (const auto known = kept_.find(index); known != kept_.end()) {
+    current_ = known->second;
+    return;
+  }
+  current_ = std::make_shared<Recording>();
+  record_anew(sample, index);
+  const std::size_t own = current_->bytes();
+  std::size_t total = own;
+  for (const auto& [other, recording] : kept_) total += recording->bytes();
+  if (own <= most_bytes_of_a_kept_recording && total <= most_kept_bytes) kept_[index] = current_;
+}
+
+void SampleTape::record_anew(const Sample& sample, std::size_t index) {
   if (has_gradients_) {
     try {
       gradients_.forward(sample, index, [this](ValueId value, const at::Tensor& tensor) {
-        return keep(tensors_[value], tensor);
+        return keep(current_->tensors[value], tensor);
       });
       gradients_.backward();
       return;
@@ -88,7 +116,7 @@ void SampleTape::record(const Sample& sample, std::size_t index) {
 
 void SampleTape::record_without_gradients(const Sample& sample, std::size_t index) {
   const auto produced = [this](ValueId value, const at::Tensor& tensor) {
-    if (tracked_.contains(value)) keep(tensors_[value], tensor);
+    if (tracked_.contains(value)) keep(current_->tensors[value], tensor);
   };
   plain_.start(sample, index, {produced});
   plain_.finish();
@@ -97,11 +125,11 @@ void SampleTape::record_without_gradients(const Sample& sample, std::size_t inde
 Taped SampleTape::activation(std::size_t quantizer, const ModelEdits& plan) {
   const ActivationSite& site = sites_.activations.at(quantizer);
   if (!site.feeds_only_layers(sites_.state_of(quantizer, plan).spares_float_readers)) {
-    return tensors_[site.reference];
+    return current_->tensors[site.reference];
   }
   Taped sum;
   for (const NodeId layer : site.layers) {
-    const Taped& own = inputs_[layer];
+    const Taped& own = current_->inputs[layer];
     if (!own.is_used() || (sum.is_used() && sum.values.sizes() != own.values.sizes())) continue;
     sum = sum.is_used() ? Taped{sum.values, sum.gradient.add(own.gradient)} : own;
   }

@@ -4,6 +4,8 @@
 #include <ATen/ops/where.h>
 #include <c10/core/GradMode.h>
 
+#include "core/analysis/lockstep.h"
+
 namespace twinlens {
 namespace {
 
@@ -61,29 +63,16 @@ at::Tensor rounded_input(const at::Tensor& input, const RepairSites& sites, cons
 }
 
 void survey_layer(SampleTape& tape, RepairSites& sites, NodeId layer, const ModelEdits& plan,
-                  LayerSurvey& survey) {
+                  SurveyedWeights& weights, LayerSurvey& survey) {
   const LayerSite& site = sites.layers.at(layer);
   const Taped& result = tape.result_of(layer);
   const at::Tensor& input = tape.input_of(layer).values;
-  const at::Tensor own = tape.own_weight(layer);
-  at::Tensor weight = sites.actual_weight(layer, plan);
-  // What the candidate has folded into each output channel is taken out again.
-  at::Tensor gains = own.new_ones({own.size(0)});
-  if (site.pair->unfolded_side || site.pair->unfolded_factors[Reference] != none) {
-    gains = sites.reference_weight(layer)
-                .mul(own)
-                .flatten(1)
-                .sum(1)
-                .div(own.square().flatten(1).sum(1))
-                .nan_to_num_(1, 1, 1);
-    gains = at::where(gains.eq(0), 1, gains);
-    weight = weight.div(over_outputs(gains, weight));
-  }
+  const auto [weight, gains] = weights.of(layer, tape, sites, plan);
   const at::Tensor changed = tape.run_layer(layer, input, weight);
   if (!changed.defined()) return;
   const at::Tensor error = changed.sub(result.values).to(at::kFloat);
   survey.effects.add(error.mul(result.gradient));
-  if (!site.axis || input.size(*site.axis) != own.size(1) * site.groups) return;
+  if (!site.axis || input.size(*site.axis) != weight.size(1) * site.groups) return;
   const at::Tensor inputs = by_channel(input, *site.axis);
   const at::Tensor gradients = by_channel(result.gradient, *site.axis);
   survey.rows += static_cast<double>(gradients.size(0));
@@ -125,7 +114,32 @@ at::Tensor patches_of(const at::Tensor& input, const Node& node, c10::IntArrayRe
 
 }  // namespace
 
-void Survey::add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan) {
+SurveyedWeights::Unfolded SurveyedWeights::of(NodeId layer, SampleTape& tape, RepairSites& sites,
+                                              const ModelEdits& plan) {
+  if (const auto known = kept_.find(layer); known != kept_.end()) return known->second;
+  const LayerSite& site = sites.layers.at(layer);
+  const at::Tensor own = tape.own_weight(layer);
+  at::Tensor weight = sites.actual_weight(layer, plan);
+  at::Tensor gains = own.new_ones({own.size(0)});
+  if (site.pair->unfolded_side || site.pair->unfolded_factors[Reference] != none) {
+    gains = sites.reference_weight(layer)
+                .mul(own)
+                .flatten(1)
+                .sum(1)
+                .div(own.square().flatten(1).sum(1))
+                .nan_to_num_(1, 1, 1);
+    gains = at::where(gains.eq(0), 1, gains);
+    weight = weight.div(over_outputs(gains, weight));
+  }
+  if (kept_bytes_ + weight.nbytes() <= decoded_weight_budget) {
+    kept_bytes_ += weight.nbytes();
+    kept_[layer] = {weight, gains};
+  }
+  return {weight, gains};
+}
+
+void Survey::add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan,
+                 SurveyedWeights& weights) {
   const c10::NoGradGuard no_grad;
   for (const auto& [index, site] : sites.activations) {
     if (const Taped taped = tape.activation(index, plan); taped.is_used()) {
@@ -133,7 +147,8 @@ void Survey::add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan) {
     }
   }
   for (const auto& [layer, site] : sites.layers) {
-    if (tape.result_of(layer).is_used()) survey_layer(tape, sites, layer, plan, layers[layer]);
+    if (!tape.result_of(layer).is_used()) continue;
+    survey_layer(tape, sites, layer, plan, weights, layers[layer]);
   }
 }
 

@@ -26,12 +26,28 @@ struct LayerSurvey {
   at::Tensor error;         // For each output channel, the sum of its errors.
 };
 
+// The layers' weights under one plan, as the reference's layers take them. As many as fit are kept
+// from one sample to the next.
+class SurveyedWeights {
+ public:
+  struct Unfolded {
+    at::Tensor weight;
+    at::Tensor gains;  // What the candidate has folded into each output channel.
+  };
+
+  Unfolded of(NodeId layer, SampleTape& tape, RepairSites& sites, const ModelEdits& plan);
+
+ private:
+  std::map<NodeId, Unfolded> kept_;
+  std::size_t kept_bytes_ = 0;
+};
+
 struct Survey {
   std::map<std::size_t, ActivationSurvey> activations;
   std::map<NodeId, LayerSurvey> layers;
 
   // Adds the sample that is on the tape.
-  void add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan);
+  void add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan, SurveyedWeights& weights);
   // The weights' share of the noise that all quantizers make; 1 if they make none.
   double share_of_weights() const;
 };

@@ -167,9 +167,8 @@ std::unordered_map<NodeId, NodeId> find_foldable_norms(const Graph& graph) {
   return norms;
 }
 
-}  // namespace
-
-PreparedModel prepare(Model model, const Rules& rules, const Progress& progress) {
+PreparedModel prepare_model(Model model, const Rules& rules, const Progress& progress,
+                            bool will_be_matched) {
   PreparedModel prepared{.model = std::move(model)};
   Graph& graph = prepared.model.graph;
   prepared.refusals = bind_onnx_kernels(graph);
@@ -186,8 +185,18 @@ PreparedModel prepare(Model model, const Rules& rules, const Progress& progress)
   prepared.scalers = find_scalers(graph);
   find_encodings(prepared, interpreter, number_of);
   group_quantizers(graph, prepared.quantizers);
-  prepared.fingerprints = take_fingerprints(prepared, interpreter, progress);
+  if (will_be_matched) prepared.fingerprints = take_fingerprints(prepared, interpreter, progress);
   return prepared;
+}
+
+}  // namespace
+
+PreparedModel prepare(Model model, const Rules& rules, const Progress& progress) {
+  return prepare_model(std::move(model), rules, progress, true);
+}
+
+PreparedModel prepare_to_run(Model model, const Rules& rules, const Progress& progress) {
+  return prepare_model(std::move(model), rules, progress, false);
 }
 
 }  // namespace twinlens

@@ -11,4 +11,7 @@ namespace twinlens {
 // assigns roles, finds the quantizers, and takes the weights' fingerprints.
 PreparedModel prepare(Model model, const Rules& rules = {}, const Progress& progress = {});
 
+// The same without the fingerprints, for a model that is run but never matched.
+PreparedModel prepare_to_run(Model model, const Rules& rules, const Progress& progress);
+
 }  // namespace twinlens
