@@ -98,6 +98,17 @@ class RepairSearch {
     return std::min(10 * std::log10(noise / score_.total()), most_db);
   }
 
+  // Whether the estimated gain is enough to show in a trial. Where the estimates explain less noise
+  // than was measured, they are only compared with each other.
+  bool is_promising(std::span<const Proposal> proposals) const {
+    constexpr double least_share = 0.015;
+    const double measured = score_.total() * static_cast<double>(repair_.fitting_samples) /
+                            static_cast<double>(repair_.choosing_samples);
+    return !proposals.empty() &&
+           !(total_gain(proposals) <
+             least_share * std::min(measured, setup_.fitter.estimated_noise()));
+  }
+
   // The proposals that fit into the size that is left, the most worthwhile first.
   std::vector<Proposal> ranked_proposals(RepairKind kind) const {
     if (!allows(kind)) return {};
@@ -132,7 +143,10 @@ class RepairSearch {
       // The few that promise most go first. If they help, the others are tried on a quieter model.
       for (const double share : {0.6, 0.75, 1.0}) {
         const std::size_t count = share == 1 ? rest.size() : count_for(rest, share);
-        try_or_split(kind, rest.first(count), share == 1 ? 0 : 2);
+        // A bias errs alike at every pixel, so its estimate can be far too low.
+        if (kind == RepairKind::Bias || is_promising(rest.first(count))) {
+          try_or_split(kind, rest.first(count), share == 1 ? 0 : 2);
+        }
         rest = rest.subspan(count);
       }
       noise_after_[kind] = score_.total();
@@ -148,7 +162,7 @@ class RepairSearch {
     std::span rest(proposals);
     // A gain that is too small to tell from chance may show together with the next ones.
     std::size_t waiting = 0;
-    for (int step = 1; waiting < rest.size() && !reaches_target(); ++step) {
+    for (int step = 1; is_promising(rest.subspan(waiting)) && !reaches_target(); ++step) {
       const std::size_t count =
           step == most_steps ? rest.size() : waiting + count_for(rest.subspan(waiting), 0.5);
       const std::size_t steps = plans_.size();
@@ -171,8 +185,10 @@ class RepairSearch {
     if (score && score->beats(score_)) {
       accept(kind, proposals, plan, *score);
     } else if (splits > 0 && proposals.size() > 1) {
-      try_or_split(kind, proposals.first(proposals.size() / 2), splits - 1);
-      try_or_split(kind, proposals.subspan(proposals.size() / 2), splits - 1);
+      const std::size_t middle = proposals.size() / 2;
+      for (const auto half : {proposals.first(middle), proposals.subspan(middle)}) {
+        if (is_promising(half)) try_or_split(kind, half, splits - 1);
+      }
     }
   }
 

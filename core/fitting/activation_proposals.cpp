@@ -148,11 +148,14 @@ void propose_wide_activations(const ProposalBasis& basis, Proposals& proposals) 
         basis, unit,
         family.widened().covering({room_in_16_bits * range.low, room_in_16_bits * range.high}),
         edits);
-    // A corrected bias made up for the errors of the narrow activation.
+    // A corrected bias no longer has to make up for the errors of the narrow activation.
     for (const std::size_t index : unit) {
       for (const NodeId layer : basis.sites.activations.at(index).layers) {
         if (!basis.plan.biases.contains(layer)) continue;
-        edits.biases[layer] = basis.sites.reference_bias(layer);
+        at::Tensor& bias = edits.biases[layer] = basis.sites.reference_bias(layer);
+        const auto survey = basis.survey.layers.find(layer);
+        if (survey == basis.survey.layers.end() || !survey->second.weight_error.defined()) continue;
+        bias = bias.sub(survey->second.weight_error.div(survey->second.rows));
       }
     }
     proposals.push_back(proposal_of(measured_effects(basis, unit), 0, unit, std::move(edits)));

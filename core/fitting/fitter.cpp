@@ -51,8 +51,12 @@ struct Fitter::State {
   // Whether the activations make so much of the noise that no better weight would show a gain.
   bool drowns_weights(const Plan& plan, const Basis& basis) {
     constexpr double least_share = 0.05;
-    return survey_for(RepairKind::Rounding, plan, basis).share_of_weights() < least_share &&
-           survey_for(RepairKind::Bias, plan, basis).share_of_weights() < least_share;
+    const auto drowns = [](const Survey& own) {
+      return own.noise_of_weights() < least_share * own.noise();
+    };
+    // An earlier survey may tell of faults that are mended, so a new one has to confirm it.
+    return drowns(survey_for(RepairKind::Rounding, plan, basis)) &&
+           drowns(survey_for(RepairKind::Bias, plan, basis));
   }
 
   void propose_all_rounding(const ProposalBasis& from, const Basis& basis, Proposals& proposals) {
@@ -205,6 +209,8 @@ std::vector<Proposal> Fitter::propose_free_float(const Plan& plan, const Basis& 
   }
   return proposals;
 }
+
+double Fitter::estimated_noise() const { return state_->survey.noise(); }
 
 std::string Fitter::file_for(const Plan& plan) {
   ModelEdits edits = state_->sites.folded(*plan);

@@ -51,6 +51,9 @@ class Fitter {
   // The part of the kind Float that costs nothing: no weight, and no integer kernel.
   std::vector<Proposal> propose_free_float(const Plan& plan, const Basis& basis);
 
+  // The noise of all quantizers on the fitting samples, as estimated for the latest proposals.
+  double estimated_noise() const;
+
   // The content of the candidate's file, with the plan carried out.
   std::string file_for(const Plan& plan);
 

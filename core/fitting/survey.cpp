@@ -85,6 +85,7 @@ void survey_layer(SampleTape& tape, RepairSites& sites, NodeId layer, const Mode
           ? error
           : tape.run_layer(layer, rounded_input(input, sites, site, plan), weight)
                 .sub(result.values);
+  add_to(survey.weight_error, by_channel(error, *site.axis).sum(0).mul(gains));
   add_to(survey.error, by_channel(whole, *site.axis).sum(0).mul(gains));
 }
 
@@ -152,12 +153,16 @@ void Survey::add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan,
   }
 }
 
-double Survey::share_of_weights() const {
-  double of_weights = 0;
-  double of_activations = 0;
-  for (const auto& [layer, own] : layers) of_weights += own.effects.noise();
-  for (const auto& [index, own] : activations) of_activations += own.effects.noise();
-  return of_activations > 0 ? of_weights / (of_weights + of_activations) : 1;
+double Survey::noise_of_weights() const {
+  double sum = 0;
+  for (const auto& [layer, own] : layers) sum += own.effects.noise();
+  return sum;
+}
+
+double Survey::noise() const {
+  double sum = noise_of_weights();
+  for (const auto& [index, own] : activations) sum += own.effects.noise();
+  return sum;
 }
 
 void InputMoments::add(SampleTape& tape, const RepairSites& sites, NodeId layer,

@@ -24,6 +24,7 @@ struct LayerSurvey {
   at::Tensor input_energy;  // For each input channel, the sum of its squares.
   at::Tensor importance;    // For each output channel, the sum of its squared gradients.
   at::Tensor error;         // For each output channel, the sum of its errors.
+  at::Tensor weight_error;  // The same with the input unrounded.
 };
 
 // The layers' weights under one plan, as the reference's layers take them. As many as fit are kept
@@ -48,8 +49,9 @@ struct Survey {
 
   // Adds the sample that is on the tape.
   void add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan, SurveyedWeights& weights);
-  // The weights' share of the noise that all quantizers make; 1 if they make none.
-  double share_of_weights() const;
+  // The noise that the weights make at the outputs, and that all quantizers make.
+  double noise_of_weights() const;
+  double noise() const;
 };
 
 // The products of a layer's inputs with each other, as compensated rounding needs them.
