@@ -1,6 +1,7 @@
 #include "core/fitting/fitter.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/fitting/proposals.h"
 
@@ -36,14 +37,19 @@ struct Fitter::State {
          (kind != RepairKind::Ranges || scaled_in(surveyed) == scaled_in(plan)))) {
       return survey;
     }
+    if (surveyed) survey.drop_changed(sites, *surveyed, *plan);
     surveyed = nullptr;
-    survey = {};
+    Survey known = std::exchange(survey, {});
+    Survey added;
     SampleTape tape(sites, basis.goal, recordings, basis.progress);
     SurveyedWeights weights;
     basis.samples("Weighing each quantizer", [&](const Sample& sample, std::size_t index) {
       tape.record(sample, index);
-      survey.add(tape, sites, *plan, weights);
+      added.add(tape, sites, *plan, weights, known);
     });
+    survey = std::move(added);
+    survey.activations.merge(known.activations);
+    survey.layers.merge(known.layers);
     surveyed = plan;
     return survey;
   }

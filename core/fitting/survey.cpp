@@ -140,17 +140,39 @@ SurveyedWeights::Unfolded SurveyedWeights::of(NodeId layer, SampleTape& tape, Re
 }
 
 void Survey::add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan,
-                 SurveyedWeights& weights) {
+                 SurveyedWeights& weights, const Survey& known) {
   const c10::NoGradGuard no_grad;
   for (const auto& [index, site] : sites.activations) {
+    if (known.activations.contains(index)) continue;
     if (const Taped taped = tape.activation(index, plan); taped.is_used()) {
       survey_activation(taped, sites, index, plan, activations[index]);
     }
   }
   for (const auto& [layer, site] : sites.layers) {
-    if (!tape.result_of(layer).is_used()) continue;
+    if (known.layers.contains(layer) || !tape.result_of(layer).is_used()) continue;
     survey_layer(tape, sites, layer, plan, weights, layers[layer]);
   }
+}
+
+void Survey::drop_changed(const RepairSites& sites, const ModelEdits& before,
+                          const ModelEdits& after) {
+  const auto quantizer_differs = [&](std::size_t index) {
+    if (index == none) return false;
+    const NewQuantizer was = sites.state_of(index, before);
+    const NewQuantizer is = sites.state_of(index, after);
+    return was.grid != is.grid || was.is_removed != is.is_removed ||
+           was.spares_float_readers != is.spares_float_readers || !was.factors.is_same(is.factors);
+  };
+  const auto weight_in = [](const ModelEdits& plan, NodeId layer) {
+    const auto found = plan.weights.find(layer);
+    if (found == plan.weights.end()) return at::Tensor();
+    return found->second.is_float() ? found->second.floats : found->second.steps;
+  };
+  std::erase_if(activations, [&](const auto& entry) { return quantizer_differs(entry.first); });
+  std::erase_if(layers, [&](const auto& entry) {
+    return quantizer_differs(sites.layers.at(entry.first).input_quantizer) ||
+           !weight_in(before, entry.first).is_same(weight_in(after, entry.first));
+  });
 }
 
 double Survey::noise_of_weights() const {

@@ -47,8 +47,11 @@ struct Survey {
   std::map<std::size_t, ActivationSurvey> activations;
   std::map<NodeId, LayerSurvey> layers;
 
-  // Adds the sample that is on the tape.
-  void add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan, SurveyedWeights& weights);
+  // Adds the sample that is on the tape, at the sites that `known` lacks.
+  void add(SampleTape& tape, RepairSites& sites, const ModelEdits& plan, SurveyedWeights& weights,
+           const Survey& known);
+  // Drops what was surveyed under one plan and does not hold under the other.
+  void drop_changed(const RepairSites& sites, const ModelEdits& before, const ModelEdits& after);
   // The noise that the weights make at the outputs, and that all quantizers make.
   double noise_of_weights() const;
   double noise() const;

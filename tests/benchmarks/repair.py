@@ -91,8 +91,11 @@ def smollm2(folder):
 
 
 def deployed_seconds(path, samples):
-    runner, feeds, times = ort.InferenceSession(path), onnx_files.feeds(path, samples), []
-    for _ in range(5):
+    """With all of ONNX Runtime's optimisations, on one thread, since that is steadiest."""
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    runner, feeds, times = ort.InferenceSession(path, options), onnx_files.feeds(path, samples), []
+    for _ in range(20):
         start = time.perf_counter()
         for feed in feeds:
             runner.run(None, feed)
@@ -113,7 +116,7 @@ def against_peers(model, samples, fresh, folder, **options):
         size, speed = path.stat().st_size / 1e6, deployed_seconds(path, fresh) / len(fresh)
         print(f"| {name} | {db:.1f} dB | {size:.2f} MB | {seconds:.0f} s | {speed * 1e3:.1f} ms |")
         sys.stdout.flush()
-        return path
+        return db, path
 
     def calibrate(path, method):
         settings = {"per_channel": True, "calibrate_method": method} | options
@@ -126,16 +129,17 @@ def against_peers(model, samples, fresh, folder, **options):
         onnx.save(peer(source, samples, bool(options)), path)
 
     methods = onnx_files.ortq.CalibrationMethod
-    candidate, *_ = [
+    (_, candidate), *_ = [
         row(method.name, calibrate, method)
         for method in (methods.MinMax, methods.Percentile, methods.Entropy)
     ]
     inputs = recipes.save_samples(samples, folder / "inputs")
     row("Twinlens in 8 bits", by_twinlens, "--allow", EIGHT_BITS)
-    row("Twinlens without bits", by_twinlens, "--allow", EIGHT_BITS + ",float")
     row("Twinlens", by_twinlens)
-    for name, peer in peers.PEERS.items():
-        row(name, by_peer, peer)
+    _, best = max(row(name, by_peer, peer) for name, peer in peers.PEERS.items())
+    room = (best.stat().st_size - candidate.stat().st_size) / 1e6
+    size = "--max-size", weight_megabytes(candidate) + room
+    row(f"Twinlens within the size of {best.stem}", by_twinlens, *size)
 
 
 def minilm_onnx(folder):
