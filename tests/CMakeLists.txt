@@ -7,7 +7,7 @@ add_custom_command(
   OUTPUT ${fixtures}/expected.json
   COMMAND Python::Interpreter -B -m fixtures.make_fixtures ${fixtures}
   DEPENDS fixtures/make_fixtures.py fixtures/networks.py fixtures/recipes.py fixtures/truth.py
-          fixtures/faults.py fixtures/onnx_files.py fixtures/devices.py
+          fixtures/faults.py fixtures/onnx_files.py fixtures/devices.py fixtures/schemes.py
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(fixtures DEPENDS ${fixtures}/expected.json)
 

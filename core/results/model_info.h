@@ -101,6 +101,12 @@ inline bool is_device(const ModelInfo& model) {
 // Whether the model runs in a simulated 16-bit type.
 inline bool is_simulated(const ModelInfo& model) { return model.deployment && !is_device(model); }
 
+// What kind of file the model came from. A report stores only `format`, which begins with that.
+inline bool is_onnx(const ModelInfo& model) { return model.format.starts_with("ONNX"); }
+inline bool is_torchscript(const ModelInfo& model) {
+  return model.format.starts_with("TorchScript");
+}
+
 // "layer1.0/add", or "add" for a node in no module.
 std::string qualified_name(const NodeInfo& node);
 

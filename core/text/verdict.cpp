@@ -334,8 +334,7 @@ class VerdictBuilder {
     }
     if (!is_poor() || !has_quantizers || diagnosis.recipe) return NextStep::Export;
     if (structure_.model.deployment) return NextStep::Export;
-    return structure_.model.format.starts_with("TorchScript") ? NextStep::FindRecipe
-                                                              : NextStep::Repair;
+    return is_torchscript(structure_.model) ? NextStep::FindRecipe : NextStep::Repair;
   }
 
   const Report& report_;

@@ -4,7 +4,6 @@ import copy
 
 import pytest
 import torch
-import torchao.quantization as ao
 from reading import decibels, near, output_sqnrs
 from torch import nn
 
@@ -186,13 +185,8 @@ def test_a_shared_fault_names_the_set_and_what_it_has_in_common(twinlens):
 
 
 def test_an_error_that_is_everywhere_is_called_spread(twinlens):
-    layers = nn.ModuleList(nn.Linear(32, 32, bias=False) for _ in range(9))
-    model = Function(
-        lambda m, x: torch.stack([layer(x) for layer in m.layers]).sum(0), layers=layers
-    )
-    candidate = copy.deepcopy(model)
-    config = ao.IntxWeightOnlyConfig(weight_dtype=torch.int3)
-    ao.quantize_(candidate, config)
+    model = networks.summed_layers()
+    candidate = schemes.in_three_bits(model)
     (finding,) = twinlens.compare(model, candidate, networks.rows(32, 8), "--sensitivity")[
         "findings"
     ]

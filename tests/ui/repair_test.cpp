@@ -40,6 +40,16 @@ class RepairTest : public QObject {
     QVERIFY(db < 60);  // The later steps were left out.
   }
 
+  void error_that_is_spread_is_repaired_from_its_card() {
+    Driver user("spread");
+    user.trigger(&Commands::diagnose);
+    user.press_button("Diagnose");
+    auto* button = user.find<QPushButton>("try_fix");
+    QCOMPARE(button->text(), "Repair…");
+    QTest::mouseClick(button, Qt::LeftButton);
+    QVERIFY(user.find<QComboBox>("repair_aim")->isVisible());
+  }
+
   void too_few_samples_are_named() {
     Driver user("clipped");
     user.trigger(&Commands::repair);

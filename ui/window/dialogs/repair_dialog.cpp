@@ -232,9 +232,8 @@ void RepairDialog::show_state() {
 
 void RepairDialog::ask_where_to_save() {
   const std::filesystem::path& candidate = workspace_.models.files().at(candidate_ + 1);
-  const bool is_onnx =
-      workspace_.session.scene().outline().comparison().model().format.starts_with("ONNX");
-  const QString suffix = is_onnx ? "onnx" : "pt2";
+  const QString suffix =
+      is_onnx(workspace_.session.scene().outline().comparison().model()) ? "onnx" : "pt2";
   auto* dialog =
       new QFileDialog(this, "Save the Repaired Model", folder_for(workspace_.models.files()),
                       QString("Model (*.%1)").arg(suffix));

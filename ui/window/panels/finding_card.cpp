@@ -112,6 +112,7 @@ QLayout* FindingCard::add_buttons(const Scene& scene, QWidget* explanation) {
   row->setContentsMargins(0, 3, 0, 0);
   row->setSpacing(8);
   const Finding& finding = scene.outline().comparison().diagnosis.findings[index_];
+  const ModelInfo& model = scene.outline().comparison().model();
   const auto add_trial = [&](const QString& label, const std::string& help, PageLink link) {
     auto* button = new QPushButton(label, this);
     button->setObjectName("try_fix");
@@ -128,7 +129,10 @@ QLayout* FindingCard::add_buttons(const Scene& scene, QWidget* explanation) {
   } else if (finding.quantizer && finding.members.size() < 2) {
     add_trial("Try without it", "Run the candidate with this quantizer bypassed.",
               {PageLink::Action::Bypass, *finding.quantizer});
-  } else if (has_reproducer(finding, scene.outline().comparison().model())) {
+  } else if (finding.cause == Cause::Spread && !is_torchscript(model) && !model.deployment) {
+    add_trial("Repair…", "Search for many small changes that help together, and save a copy.",
+              {PageLink::Action::Repair});
+  } else if (has_reproducer(finding, model)) {
     add_trial("Export…", "Write this stretch as a small model, with its inputs and results.",
               {PageLink::Action::ExportReproducer, index_});
   }

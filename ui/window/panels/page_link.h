@@ -21,6 +21,7 @@ struct PageLink {
     ExportReproducer,    // A finding.
     EndWhatIf,
     Diagnose,
+    Repair,
     ShowChanges,
     ShowExamples,
     ChooseMetrics,

@@ -107,6 +107,9 @@ void CommandHandlers::follow_link(const PageLink& link) {
     case Diagnose:
       commands_.diagnose->trigger();
       break;
+    case Repair:
+      commands_.repair->trigger();
+      break;
     case ShowChanges:
       commands_.show_changes->trigger();
       break;
