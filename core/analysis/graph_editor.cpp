@@ -202,7 +202,6 @@ void GraphEditor::change_weight(Replacements& replacements, const Quantizer& qua
 // Rounds anew the weights that take up a quantizer's smoothing.
 void GraphEditor::smooth_readers(Replacements& replacements, const Quantizer& quantizer,
                                  const SmoothedChannels& smoothing) const {
-  const std::vector<Quantizer>& all = models_[Candidate]->quantizers;
   for (const ValueId output :
        quantizer.outputs.empty() ? std::vector{quantizer.rounded} : quantizer.outputs) {
     if (std::ranges::count(graph().outputs, output) > 0) {
@@ -211,23 +210,30 @@ void GraphEditor::smooth_readers(Replacements& replacements, const Quantizer& qu
     for (const NodeId id : readers_[output]) {
       const Node& node = graph().nodes[id];
       if (node.role != Role::Operator || replacements.substitutes.contains(owner_[id])) continue;
-      const Metatype type = node.info.metatype;
-      if ((type != Metatype::Linear && type != Metatype::Matmul && type != Metatype::Convolution) ||
-          !main_weight(graph(), node) || node.operands()[0] != output) {
-        fail("{} reads it, and has no weight to take up its smoothing", node.name);
-      }
-      const auto weight = std::ranges::find_if(all, [&](const Quantizer& each) {
-        return each.kind == QuantizerKind::Weight && each.rounding_node == id;
-      });
-      if (weight == all.end()) continue;
-      if (!replacements.weights.contains(id)) {
-        const double bits = weight->levels < 2 ? 8 : std::ceil(std::log2(weight->levels));
-        change_weight(replacements, *weight, {.bits = static_cast<int>(bits)});
-      }
-      if (!replacements.weights.contains(id)) fail("{} takes no other weights", node.name);
-      replacements.weights[id].smoothing = smoothing;
+      smooth_weight(replacements, id, output, smoothing);
     }
   }
+}
+
+void GraphEditor::smooth_weight(Replacements& replacements, NodeId layer, ValueId input,
+                                const SmoothedChannels& smoothing) const {
+  const Node& node = graph().nodes[layer];
+  const Metatype type = node.info.metatype;
+  if ((type != Metatype::Linear && type != Metatype::Matmul && type != Metatype::Convolution) ||
+      !main_weight(graph(), node) || node.operands()[0] != input) {
+    fail("{} reads it, and has no weight to take up its smoothing", node.name);
+  }
+  const std::vector<Quantizer>& all = models_[Candidate]->quantizers;
+  const auto weight = std::ranges::find_if(all, [&](const Quantizer& each) {
+    return each.kind == QuantizerKind::Weight && each.rounding_node == layer;
+  });
+  if (weight == all.end()) return;
+  if (!replacements.weights.contains(layer)) {
+    const double bits = weight->levels < 2 ? 8 : std::ceil(std::log2(weight->levels));
+    change_weight(replacements, *weight, {.bits = static_cast<int>(bits)});
+  }
+  if (!replacements.weights.contains(layer)) fail("{} takes no other weights", node.name);
+  replacements.weights[layer].smoothing = smoothing;
 }
 
 // Follows the values that the changes have turned from quantized tensors into floats. Most

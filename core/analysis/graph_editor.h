@@ -92,6 +92,8 @@ class GraphEditor {
   void exclude(Replacements& replacements, std::set<std::size_t>& pairs) const;
   void smooth_readers(Replacements& replacements, const Quantizer& quantizer,
                       const SmoothedChannels& smoothing) const;
+  void smooth_weight(Replacements& replacements, NodeId layer, ValueId input,
+                     const SmoothedChannels& smoothing) const;
   at::Tensor rounded_instead(const Quantizer& quantizer, const Skip& how,
                              const at::Tensor& input) const;
   void skip(std::size_t index, const Skip& how, WatchedRun& run,

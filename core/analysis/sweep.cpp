@@ -199,10 +199,10 @@ SweepSums::Outputs Sweep::run_other(const Sides<Sample>& sample, const Examples&
                                     std::size_t index) {
   State& state = *state_;
   if (!state.other) return {};
+  Interpreter other = state.other->fork();
   std::unique_lock lock(state.reference_mutex);
   const std::shared_ptr<Expected> expected = state.expect(sample[Reference], index);
   lock.unlock();
-  Interpreter other = state.other->fork();
   other.start(sample[Candidate], index);
   return state.compare(*expected, other.finish(), {state.model, sample[Reference], examples});
 }

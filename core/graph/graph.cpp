@@ -132,8 +132,9 @@ Readers find_readers(const Graph& graph) {
   std::vector<ValueId> operands;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     operands.clear();
-    for (const NamedArgument& named : graph.nodes[id].arguments)
+    for (const NamedArgument& named : graph.nodes[id].arguments) {
       named.argument.collect_values(operands);
+    }
     for (const ValueId value : operands) {
       if (readers[value].empty() || readers[value].back() != id) readers[value].push_back(id);
     }

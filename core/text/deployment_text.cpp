@@ -57,6 +57,16 @@ TaskTable stretches_table(const DeviceCheck& check, std::size_t most_rows) {
   return table;
 }
 
+std::string runtime_summary(const DeviceCheck& check, bool differs) {
+  if (differs) return "ONNX Runtime differs from the file by more than rounding explains.";
+  if (check.saturating.empty()) return "ONNX Runtime computes what the file says, up to rounding.";
+  // A kernel that saturates may be the same one with and without the optimisations.
+  return fmt::format(
+      "ONNX Runtime's optimisations change only the rounding, but {} would saturate on a CPU "
+      "without VNNI.",
+      counted(check.saturating.size(), "layer"));
+}
+
 }  // namespace
 
 void name_deployments(Report& report) {
@@ -98,17 +108,7 @@ std::string deployment_summary(const Comparison& comparison) {
     const std::size_t count = check->stretches.size();
     if (count == 0) return "None of its tensors could be checked against the file.";
     const auto differing = std::ranges::count(check->stretches, false, &Stretch::follows);
-    if (is_runtime(comparison.model())) {
-      if (differing > 0)
-        return "ONNX Runtime differs from the file by more than rounding explains.";
-      // A kernel that saturates may be the same one with and without the optimisations.
-      return check->saturating.empty()
-                 ? "ONNX Runtime computes what the file says, up to rounding."
-                 : fmt::format(
-                       "ONNX Runtime's optimisations change only the rounding, but {} would "
-                       "saturate on a CPU without VNNI.",
-                       counted(check->saturating.size(), "layer"));
-    }
+    if (is_runtime(comparison.model())) return runtime_summary(*check, differing > 0);
     if (differing > 0) {
       return fmt::format("{} of {} recorded {} not follow from the file.", differing, count,
                          differing == 1 ? "tensors does" : "tensors do");

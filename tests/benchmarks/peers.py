@@ -54,6 +54,10 @@ def nncf_with_control(source, samples, is_transformer):
         validate,
         max_drop=MOST_NOISE,
         model_type=nncf.ModelType.TRANSFORMER if is_transformer else None,
+        # It gives a layer its float weight back without undoing SmoothQuant, which ruins the model.
+        advanced_quantization_parameters=nncf.AdvancedQuantizationParameters(
+            smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(convolution=-1, matmul=-1)
+        ),
     )
 
 
