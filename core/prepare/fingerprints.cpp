@@ -19,20 +19,35 @@ constexpr std::int64_t large_weight = 1 << 16;
 
 // Up to `most` indices below `size`, evenly spread. The odd step keeps them from falling on
 // the same place in every kernel, or on the zeros of a sparsity pattern.
-at::Tensor spread_indices(std::int64_t size, std::int64_t most) {
+std::vector<std::int64_t> spread(std::int64_t size, std::int64_t most) {
   std::int64_t step = std::max<std::int64_t>(size / most, 1);
   if (step % 2 == 0) --step;
   if (step % 3 == 0) step -= 2;
-  // This runs for every layer, and takes a tenth of the time of `arange`.
-  at::Tensor indices = at::empty({std::min(size, most)}, at::kLong);
-  auto* each = indices.mutable_data_ptr<std::int64_t>();
-  for (std::int64_t at = 0; at < indices.numel(); ++at) each[at] = at * step;
+  std::vector<std::int64_t> indices;
+  for (std::int64_t at = 0; at < std::min(size, most); ++at) indices.push_back(at * step);
   return indices;
 }
 
-std::vector<float> floats(const at::Tensor& tensor) {
+// This runs for every layer, and takes a tenth of the time of `arange`.
+at::Tensor spread_indices(std::int64_t size, std::int64_t most) {
+  const std::vector<std::int64_t> own = spread(size, most);
+  at::Tensor indices = at::empty({std::ssize(own)}, at::kLong);
+  std::ranges::copy(own, indices.mutable_data_ptr<std::int64_t>());
+  return indices;
+}
+
+// These columns of each of the tensor's rows, which have `width` elements. For so few, a loop is
+// much faster than LibTorch's operators.
+std::vector<float> columns_of(const at::Tensor& tensor, std::int64_t width,
+                              const std::vector<std::int64_t>& columns) {
   const at::Tensor dense = tensor.to(at::kFloat).contiguous();
-  return {dense.const_data_ptr<float>(), dense.const_data_ptr<float>() + dense.numel()};
+  const auto* values = dense.const_data_ptr<float>();
+  std::vector<float> picked;
+  picked.reserve(columns.size() * static_cast<std::size_t>(dense.numel() / width));
+  for (std::int64_t start = 0; start < dense.numel(); start += width) {
+    for (const std::int64_t column : columns) picked.push_back(values[start + column]);
+  }
+  return picked;
 }
 
 // Runs a weight's decoding on a few rows of each stored tensor behind it, so that the rest is never
@@ -113,6 +128,7 @@ at::Tensor sampled_channels(const Graph& graph, Interpreter& interpreter,
     const at::Tensor columns = spread_indices(sizes[1], most_columns);
     return rows_around(weight.t().index_select(0, columns).t(), columns, sizes);
   }
+  if (sizes[0] <= most_channels) return weight;
   return weight.index_select(0, spread_indices(sizes[0], most_channels));
 }
 
@@ -133,21 +149,19 @@ std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& p
     const at::Tensor some = operand->is_packed
                                 ? packed_rows(graph, interpreter, id, sizes)
                                 : sampled_channels(graph, interpreter, *operand, sizes);
-    if (!some.defined() || some.is_complex()) continue;
-    const at::Tensor channels = spread_indices(sizes[0], most_channels);
-    const at::Tensor rows = some.to(at::kFloat).flatten(1);
-    const at::Tensor columns = spread_indices(rows.size(1), most_columns);
-    const at::Tensor sampled = rows.index_select(1, columns);
+    if (!some.defined() || some.is_complex() || some.numel() == 0) continue;
+    const std::int64_t width = some.numel() / some.size(0);
+    std::vector<std::int64_t> columns = spread(width, most_columns);
     Fingerprint& fingerprint = fingerprints[id];
     fingerprint.shape = sizes;
-    fingerprint.columns = static_cast<std::size_t>(sampled.size(1));
-    fingerprint.elements = floats(sampled);
+    fingerprint.columns = columns.size();
+    fingerprint.elements = columns_of(some, width, columns);
 
     if (const auto scaler = prepared.scalers.find(id); scaler != prepared.scalers.end()) {
       const at::Tensor gains = scaler_gains(interpreter, graph, graph.nodes[scaler->second]);
       if (gains.defined() && gains.numel() == sizes[1]) {
-        fingerprint.input_gains =
-            floats(gains.index_select(0, columns.floor_divide(rows.size(1) / sizes[1])));
+        for (std::int64_t& column : columns) column /= width / sizes[1];
+        fingerprint.input_gains = columns_of(gains, sizes[1], columns);
       }
     }
 
@@ -155,7 +169,7 @@ std::unordered_map<NodeId, Fingerprint> take_fingerprints(const PreparedModel& p
     if (norm == prepared.foldable_norms.end()) continue;
     const at::Tensor gains = batch_norm_gains(interpreter, graph.nodes[norm->second]);
     if (gains.defined() && gains.numel() == sizes[0]) {
-      fingerprint.fold_gains = floats(gains.flatten().index_select(0, channels));
+      fingerprint.fold_gains = columns_of(gains, sizes[0], spread(sizes[0], most_channels));
     }
   }
   return fingerprints;

@@ -76,12 +76,16 @@ void name_arguments(Graph& graph, const Rules& rules) {
 // Marks a fake quantizer's writes to its own observer as scratch. Every sample starts from the
 // saved state, so nothing reads those writes. Without them, a fake-quantized weight is a constant.
 void find_scratch(Graph& graph) {
+  const auto fake_quantizes = [](const Node& node) {
+    return node.info.trait == Trait::FakeQuantizes;
+  };
+  if (std::ranges::none_of(graph.nodes, fake_quantizes)) return;
   const Readers readers = find_readers(graph);
   for (Node& node : graph.nodes) {
     for (NamedArgument& named : node.arguments) {
       const ValueId id = named.argument.value();
-      named.is_scratch = node.info.trait == Trait::FakeQuantizes && named.is_written &&
-                         id != none && graph.values[id].is_stored() && readers[id].size() == 1;
+      named.is_scratch = fake_quantizes(node) && named.is_written && id != none &&
+                         graph.values[id].is_stored() && readers[id].size() == 1;
       if (named.is_scratch) named.is_written = named.is_aliased = false;
     }
   }
@@ -142,12 +146,14 @@ std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
 // A batch norm can be folded into a layer if it is the only reader of the layer's result, and its
 // channels are the layer's output channels.
 std::unordered_map<NodeId, NodeId> find_foldable_norms(const Graph& graph) {
+  const auto is_norm = [](const Node& node) { return node.info.canonical == "aten::batch_norm"; };
+  if (std::ranges::none_of(graph.nodes, is_norm)) return {};
   const Readers readers = find_readers(graph);
   std::unordered_map<NodeId, NodeId> norms;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& norm = graph.nodes[id];
     const ValueId input = norm.operand("input");
-    if (norm.role != Role::Operator || norm.info.canonical != "aten::batch_norm" || input == none ||
+    if (norm.role != Role::Operator || !is_norm(norm) || input == none ||
         graph.values[input].is_stored() || is_training(norm) ||
         norm.operand("running_var") == none) {
       continue;
