@@ -23,8 +23,8 @@ std::vector<std::int64_t> spread(std::int64_t size, std::int64_t most) {
   std::int64_t step = std::max<std::int64_t>(size / most, 1);
   if (step % 2 == 0) --step;
   if (step % 3 == 0) step -= 2;
-  std::vector<std::int64_t> indices;
-  for (std::int64_t at = 0; at < std::min(size, most); ++at) indices.push_back(at * step);
+  std::vector<std::int64_t> indices(static_cast<std::size_t>(std::min(size, most)));
+  for (std::size_t at = 1; at < indices.size(); ++at) indices[at] = indices[at - 1] + step;
   return indices;
 }
 
@@ -120,7 +120,7 @@ at::Tensor sampled_channels(const Graph& graph, Interpreter& interpreter,
   if (at::Tensor rows = decoded_rows(graph, interpreter, operand, sizes); rows.defined()) {
     return rows;
   }
-  const at::Tensor weight = weight_by_channel(interpreter.tensor(operand.value), operand);
+  at::Tensor weight = weight_by_channel(interpreter.tensor(operand.value), operand);
   if (!weight.defined() || weight.dim() < 2 || weight.numel() == 0) return {};
   sizes = weight.sizes().vec();
   // A channel of a transposed matrix touches every page of it, and a column only a few.
