@@ -102,6 +102,9 @@ class RepairSearch {
   // than was measured, they are only compared with each other.
   bool is_promising(std::span<const Proposal> proposals) const {
     constexpr double least_share = 0.015;
+    // On fewer, the estimates miss real gains, and a trial costs little.
+    constexpr std::size_t samples_for_steady_estimates = 10;
+    if (repair_.fitting_samples < samples_for_steady_estimates) return !proposals.empty();
     const double measured = score_.total() * static_cast<double>(repair_.fitting_samples) /
                             static_cast<double>(repair_.choosing_samples);
     return !proposals.empty() &&
