@@ -218,9 +218,7 @@ void GraphEditor::smooth_readers(Replacements& replacements, const Quantizer& qu
 void GraphEditor::smooth_weight(Replacements& replacements, NodeId layer, ValueId input,
                                 const SmoothedChannels& smoothing) const {
   const Node& node = graph().nodes[layer];
-  const Metatype type = node.info.metatype;
-  if ((type != Metatype::Linear && type != Metatype::Matmul && type != Metatype::Convolution) ||
-      !main_weight(graph(), node) || node.operands()[0] != input) {
+  if (!node.info.mixes_features() || !main_weight(graph(), node) || node.operands()[0] != input) {
     fail("{} reads it, and has no weight to take up its smoothing", node.name);
   }
   const std::vector<Quantizer>& all = models_[Candidate]->quantizers;

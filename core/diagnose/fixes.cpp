@@ -160,6 +160,26 @@ class Remedies {
   std::vector<std::size_t> quantizers_;
 };
 
+// What a repair's `bits` and `per-channel` would do if they took every place: 16-bit activations,
+// 8-bit weights with a scale for each channel, and both.
+std::vector<Trial> more_bits_throughout(const ModelInfo& model) {
+  Trial activations;
+  Trial weights;
+  for (const QuantizerInfo& quantizer : model.quantizers) {
+    const int bits = quantizer.bits().value_or(16);
+    if (!is_stored(quantizer.kind) && quantizer.grid && bits < 16) {
+      activations.emplace_back(Requantize{quantizer.name, 16});
+    } else if (quantizer.is_weight() &&
+               (bits < 8 || (bits == 8 && quantizer.granularity == Granularity::Tensor))) {
+      weights.emplace_back(Requantize{quantizer.name, 8});
+    }
+  }
+  if (activations.empty() || weights.empty()) return {activations, weights};
+  Trial both = weights;
+  both.insert(both.end(), activations.begin(), activations.end());
+  return {activations, weights, both};
+}
+
 // The fixes that fit the finding, the cheapest first.
 std::vector<Trial> fixes_for(const ModelInfo& reference, const Comparison& comparison,
                              const Finding& finding) {
@@ -171,6 +191,7 @@ std::vector<Trial> fixes_for(const ModelInfo& reference, const Comparison& compa
     }
     return trials;
   }
+  if (finding.cause == Cause::Spread) return more_bits_throughout(comparison.model());
   if (!finding.quantizer) return {};
   const Remedies remedies(
       comparison, finding.members.empty() ? std::vector{*finding.quantizer} : finding.members);

@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 
 #include "core/analysis/gradient_screen.h"
 #include "core/diagnose/objective.h"
 #include "core/diagnose/quantizer_faults.h"
 #include "core/engine/task_results.h"
-#include "core/engine/thread_scope.h"
+#include "core/engine/workers.h"
 
 namespace twinlens {
 
@@ -53,13 +52,10 @@ SweepSums CandidateSweeps::run(
   return total;
 }
 
-// Giving each worker whole samples keeps the cores busier than splitting each operator does.
 std::vector<SweepSums::Outputs> CandidateSweeps::run_other(Samples samples) {
   const std::size_t workers = run_.study.workers_for(samples.size());
-  const std::size_t threads = kernel_threads() / workers;
   std::vector<SweepSums::Outputs> sums(samples.size());
-  const auto work = [&](std::size_t first) {
-    const ThreadScope scope(threads);
+  on_workers(workers, [&](std::size_t first) {
     for (std::size_t at = first; at < samples.size(); at += workers) {
       if (run_.options.is_interrupted && run_.options.is_interrupted()) throw Interrupted();
       run_.study.on_sample(run_.set, samples[at], [&](const StudySample& sample) {
@@ -67,13 +63,7 @@ std::vector<SweepSums::Outputs> CandidateSweeps::run_other(Samples samples) {
                                     sample.examples, samples[at]);
       });
     }
-  };
-  std::vector<std::future<void>> others;
-  for (std::size_t at = 1; at < workers; ++at) {
-    others.push_back(std::async(std::launch::async, work, at));
-  }
-  work(0);
-  for (std::future<void>& other : others) other.get();
+  });
   return sums;
 }
 

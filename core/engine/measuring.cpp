@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <numeric>
 #include "core/analysis/tensor_capture.h"
 #include "core/base/error.h"
@@ -13,6 +12,7 @@
 #include "core/engine/sample_schedule.h"
 #include "core/engine/task_results.h"
 #include "core/engine/what_if.h"
+#include "core/engine/workers.h"
 #include "core/ops/arguments.h"
 #include "core/repair/changes.h"
 #include "core/runtime/library.h"
@@ -28,51 +28,33 @@ namespace fs = std::filesystem;
 // With fewer samples, a worker would not pay for its own copy of each kernel's set-up.
 constexpr std::size_t fewest_samples_for_each_worker = 8;
 
-// Runs all samples, and returns their hash. Giving each worker whole samples keeps the cores busier
-// than splitting each operator does. A worker always takes the same samples, so a report does not
-// depend on timing.
+// Runs all samples, and returns their hash. A worker always takes the same samples, so a report
+// does not depend on timing.
 Hash run_samples(const Study::State& study, const SampleSet& set, Samples indices,
                  Lockstep& lockstep, std::size_t workers, SampleSchedule& schedule,
                  const Progress& progress) {
-  const std::size_t threads = kernel_threads() / workers;
   // A sum does not depend on the order, so samples can be shared out in any way.
   std::atomic<std::uint64_t> sum_of_hashes = 0;
-  const auto work = [&](Lockstep& own, std::size_t first) {
-    const ThreadScope scope(threads);
-    try {
-      for (std::size_t at = first; schedule.may_start(at); at += workers) {
-        const std::size_t index = indices[at];
-        const std::string stage = fmt::format("Running sample {} of {}", at + 1, indices.size());
-        study.on_sample(set, index, [&](const StudySample& sample) {
-          sum_of_hashes += hash_of(sample.inputs[0]).with(index).value;
-          own.run(sample.inputs, sample.examples, index, [&](double share) {
-            if (first == 0) {
-              progress.report(stage,
-                              (static_cast<double>(at) + (share * static_cast<double>(workers))) /
-                                  static_cast<double>(indices.size()));
-            }
-          });
-        });
-      }
-    } catch (...) {
-      schedule.abandon();
-      throw;
-    }
-  };
   std::vector<Lockstep> forks;
   for (std::size_t at = 1; at < workers; ++at) forks.push_back(lockstep.fork());
-  std::vector<std::future<void>> others;
-  others.reserve(forks.size());
-  try {
-    for (Lockstep& fork : forks) {
-      others.push_back(std::async(std::launch::async, work, std::ref(fork), others.size() + 1));
+  const auto work = [&](std::size_t first) {
+    Lockstep& own = first == 0 ? lockstep : forks[first - 1];
+    for (std::size_t at = first; schedule.may_start(at); at += workers) {
+      const std::size_t index = indices[at];
+      const std::string stage = fmt::format("Running sample {} of {}", at + 1, indices.size());
+      study.on_sample(set, index, [&](const StudySample& sample) {
+        sum_of_hashes += hash_of(sample.inputs[0]).with(index).value;
+        own.run(sample.inputs, sample.examples, index, [&](double share) {
+          if (first == 0) {
+            progress.report(stage,
+                            (static_cast<double>(at) + (share * static_cast<double>(workers))) /
+                                static_cast<double>(indices.size()));
+          }
+        });
+      });
     }
-  } catch (...) {
-    schedule.abandon();  // The workers that did start would wait for those that did not.
-    throw;
-  }
-  work(lockstep, 0);
-  for (std::future<void>& other : others) other.get();
+  };
+  on_workers(workers, work, [&] { schedule.abandon(); });
   for (const Lockstep& fork : forks) lockstep.merge(fork.sums());
   return {sum_of_hashes};
 }

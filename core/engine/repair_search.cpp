@@ -176,15 +176,25 @@ class RepairSearch {
     return gain_since(before);
   }
 
+  std::optional<TrialScore> score_of(const Plan& plan, RepairKind kind, std::size_t places) {
+    const std::string stage =
+        fmt::format("Trying {} at {}", kind_phrase(kind), counted(places, "place"));
+    setup_.basis.progress.report(stage);
+    try {
+      return setup_.trials.score([&] { return setup_.fitter.file_for(plan); }, score_,
+                                 std::max(max_bytes(), score_.point.weight_bytes), stage);
+    } catch (const FailedTrial& failure) {
+      if (std::ranges::count(repair_.failed_steps, kind, &UnusedKind::kind) == 0) {
+        repair_.failed_steps.push_back({kind, failure.what()});
+      }
+      return std::nullopt;
+    }
+  }
+
   void try_or_split(RepairKind kind, std::span<const Proposal> proposals, int splits) {
     if (proposals.empty()) return;
     const Plan plan = Fitter::with(plans_.back(), proposals);
-    const std::string stage =
-        fmt::format("Trying {} at {}", kind_phrase(kind), counted(proposals.size(), "place"));
-    setup_.basis.progress.report(stage);
-    const std::optional<TrialScore> score =
-        setup_.trials.score([&] { return setup_.fitter.file_for(plan); }, score_,
-                            std::max(max_bytes(), score_.point.weight_bytes), stage);
+    const std::optional<TrialScore> score = score_of(plan, kind, proposals.size());
     if (score && score->beats(score_)) {
       accept(kind, proposals, plan, *score);
     } else if (splits > 0 && proposals.size() > 1) {

@@ -136,9 +136,10 @@ std::optional<TrialScore> RepairTrials::score(const std::function<std::string()>
         sweeps_.run_instead(trial.model, stage, samples_, has_hope);
     if (each.size() < samples_.size()) return std::nullopt;
     return score_of(each, bytes);
-  } catch (const Error&) {
+  } catch (const Error& error) {
     study_.require_unchanged();
-    return std::nullopt;  // The runtime has no sound kernel for the changed form.
+    const std::string message = error.what();
+    throw FailedTrial(message.substr(0, message.find('\n')));
   }
 }
 

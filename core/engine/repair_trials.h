@@ -1,9 +1,16 @@
 // Measures the files that a repair tries, on the samples that choose among them.
 #pragma once
 
+#include "core/base/error.h"
 #include "core/engine/candidate_sweeps.h"
 
 namespace twinlens {
+
+// A changed file could not be written or run. Other changes may still work.
+class FailedTrial : public Error {
+ public:
+  using Error::Error;
+};
 
 // How one file does.
 struct TrialScore {
@@ -31,8 +38,9 @@ class RepairTrials {
   // What the gradients of a repair are to be taken of.
   const ScreenGoal& goal() const { return goal_; }
 
-  // Has a changed file written to memory, and runs it. Absent if either fails, if it has more than
-  // `max_bytes` of weights, or falls so far behind `to_beat` that the other samples cannot help.
+  // Has a changed file written to memory, and runs it. Absent if it has more than `max_bytes` of
+  // weights, or falls so far behind `to_beat` that the other samples cannot help. Throws
+  // FailedTrial.
   std::optional<TrialScore> score(const std::function<std::string()>& write,
                                   const TrialScore& to_beat, std::uint64_t max_bytes,
                                   const std::string& stage);

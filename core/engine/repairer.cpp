@@ -242,8 +242,9 @@ void Repairer::search(const Progress& progress, const std::function<void(const R
                   state.so_far);
     repair.was_interrupted = false;
   } catch (const Interrupted&) {
-    return;
+    repair.was_interrupted = true;
   }
+  state.fitter->forget_samples();
 }
 
 void Repairer::check_output(const Study& study, std::size_t candidate, const fs::path& path) {

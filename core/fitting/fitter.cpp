@@ -218,6 +218,8 @@ std::vector<Proposal> Fitter::propose_free_float(const Plan& plan, const Basis& 
 
 double Fitter::estimated_noise() const { return state_->survey.noise(); }
 
+void Fitter::forget_samples() { state_->recordings.clear(); }
+
 std::string Fitter::file_for(const Plan& plan) {
   ModelEdits edits = state_->sites.folded(*plan);
   state_->sites.make_room_for_biases(edits);

@@ -54,6 +54,9 @@ class Fitter {
   // The noise of all quantizers on the fitting samples, as estimated for the latest proposals.
   double estimated_noise() const;
 
+  // Frees the tensors that were kept to make proposals sooner.
+  void forget_samples();
+
   // The content of the candidate's file, with the plan carried out.
   std::string file_for(const Plan& plan);
 

@@ -72,6 +72,11 @@ struct OperatorInfo {
     return metatype == Metatype::Identity || metatype == Metatype::Cast ||
            metatype == Metatype::Reshaping;
   }
+  bool is_matrix_product() const {
+    return metatype == Metatype::Linear || metatype == Metatype::Matmul;
+  }
+  // Whether each feature of its result is a weighted sum of its operand's features.
+  bool mixes_features() const { return is_matrix_product() || metatype == Metatype::Convolution; }
 };
 
 }  // namespace twinlens

@@ -105,11 +105,6 @@ void find_weight_types(Graph& graph, Interpreter& interpreter) {
   }
 }
 
-bool mixes_features(Metatype metatype) {
-  return metatype == Metatype::Convolution || metatype == Metatype::Linear ||
-         metatype == Metatype::Matmul;
-}
-
 // See `PreparedModel::scalers`. Quantizers and identities may lie between a scaler and its layer.
 std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
   const auto first_varying = [&](const Node& node) {
@@ -122,9 +117,7 @@ std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
   std::unordered_map<NodeId, NodeId> scalers;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& layer = graph.nodes[id];
-    if (layer.role != Role::Operator || !mixes_features(layer.info.metatype)) {
-      continue;
-    }
+    if (layer.role != Role::Operator || !layer.info.mixes_features()) continue;
     NodeId at = first_varying(layer);
     while (at != none && (graph.nodes[at].role == Role::Quantizer ||
                           graph.nodes[at].info.metatype == Metatype::Quantize ||

@@ -117,6 +117,7 @@ void fields(auto& io, Is<Repair> auto& x) {
   io("target_db", x.target_db)("metric", x.metric)("max_bytes", x.max_bytes);
   io("fitting_samples", x.fitting_samples)("choosing_samples", x.choosing_samples);
   io.list("unused_kinds", x.unused_kinds)
+      .list("failed_steps", x.failed_steps)
       .flag("interrupted", x.was_interrupted)
       .flag("undone", x.was_undone);
 }

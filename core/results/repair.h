@@ -44,7 +44,7 @@ struct RepairCheck {
   std::vector<Metric> metrics_after;
 };
 
-// A kind that was allowed, and that this file has no place for.
+// Why a kind that was allowed was not used, at all or in one step.
 struct UnusedKind {
   RepairKind kind = RepairKind::Ranges;
   std::string reason;
@@ -60,7 +60,8 @@ struct Repair {
   std::optional<std::uint64_t> max_bytes;
   std::size_t fitting_samples = 0;
   std::size_t choosing_samples = 0;
-  std::vector<UnusedKind> unused_kinds;
+  std::vector<UnusedKind> unused_kinds;  // This file has no place for them.
+  std::vector<UnusedKind> failed_steps;  // Each kind's first that could not be written or run.
   bool was_interrupted = false;
 
   // Once the file is written.

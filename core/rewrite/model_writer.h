@@ -32,7 +32,7 @@ class ModelWriter {
   // The scale of a layer's integer sums after the edits, by output channel or for all. The runtime
   // gives the bias that scale too, even a bias in float. Undefined where it does not.
   virtual at::Tensor scale_of_sums(NodeId layer, const ModelEdits& edits) const = 0;
-  // The content of the changed file. Throws Error if a bias does not fit its scale.
+  // The content of the changed file. Throws Error if the file cannot hold the edits.
   virtual std::string write(const ModelEdits& edits) const = 0;
 };
 

@@ -25,10 +25,6 @@ std::int64_t integer_in(const Node& node, std::string_view name, double otherwis
 
 bool is_dequantize(const Node& node) { return node.op.ends_with("::DequantizeLinear"); }
 
-bool is_matrix_product(const Node& node) {
-  return node.info.metatype == Metatype::Linear || node.info.metatype == Metatype::Matmul;
-}
-
 // Where a layer's weight is stored.
 struct StoredWeight {
   // A DequantizeLinear, or what the reader made for an integer operator.
@@ -42,7 +38,11 @@ struct StoredWeight {
 class OnnxWriter : public ModelWriter {
  public:
   explicit OnnxWriter(const PreparedModel& candidate)
-      : candidate_(candidate), graph_(candidate.graph()), original_(candidate.model.path) {}
+      : candidate_(candidate), graph_(candidate.graph()), original_(candidate.model.path) {
+    for (std::size_t at = 0; at < candidate.quantizers.size(); ++at) {
+      for (const ValueId output : candidate.quantizers[at].outputs) quantizer_of_[output] = at;
+    }
+  }
 
   bool can_change(const Quantizer& quantizer) const override {
     const Node& node = graph_.nodes[quantizer.rounding_node];
@@ -57,15 +57,15 @@ class OnnxWriter : public ModelWriter {
     const Node* producer = graph_.producer_of(quantizer.input);
     if (producer == nullptr || quantizer.is_dynamic || !reads_levels(*producer)) return true;
     const Metatype type = producer->info.metatype;
-    return type != Metatype::Convolution && !is_matrix_product(*producer) &&
-           type != Metatype::Pooling && type != Metatype::Arithmetic;
+    return !producer->info.mixes_features() && type != Metatype::Pooling &&
+           type != Metatype::Arithmetic;
   }
 
   // Only matrix products have integer kernels that give floats.
   std::vector<NodeId> float_readers(const Quantizer& quantizer) const override {
     const Node* producer = graph_.producer_of(quantizer.input);
     if (quantizer.is_dynamic ||
-        (producer != nullptr && reads_levels(*producer) && !is_matrix_product(*producer))) {
+        (producer != nullptr && reads_levels(*producer) && !producer->info.is_matrix_product())) {
       return {};
     }
     const auto quantizes = [&](NodeId id) { return graph_.nodes[id].role == Role::Quantizer; };
@@ -73,9 +73,8 @@ class OnnxWriter : public ModelWriter {
     for (const ValueId output : quantizer.outputs) {
       std::ranges::copy_if(readers_[output], std::back_inserter(found), [&](NodeId id) {
         const Node& node = graph_.nodes[id];
-        return node.role == Role::Operator && !is_matrix_product(node) &&
-               node.info.metatype != Metatype::Convolution && !node.results.empty() &&
-               original_.find(name_of(node)) != nullptr &&
+        return node.role == Role::Operator && !node.info.mixes_features() &&
+               !node.results.empty() && original_.find(name_of(node)) != nullptr &&
                std::ranges::none_of(readers_[node.results[0]], quantizes);
       });
     }
@@ -356,10 +355,9 @@ class OnnxWriter : public ModelWriter {
 
   // The edit of the quantizer that the layer reads; null if there is none.
   const NewQuantizer* input_edit(NodeId layer, const ModelEdits& edits) const {
-    const ValueId input = graph_.nodes[layer].operand("input");
-    const auto found = std::ranges::find_if(edits.quantizers, [&](const auto& entry) {
-      return std::ranges::count(candidate_.quantizers[entry.first].outputs, input) > 0;
-    });
+    const auto quantizer = quantizer_of_.find(graph_.nodes[layer].operand("input"));
+    if (quantizer == quantizer_of_.end()) return nullptr;
+    const auto found = edits.quantizers.find(quantizer->second);
     return found == edits.quantizers.end() ? nullptr : &found->second;
   }
 
@@ -378,7 +376,7 @@ class OnnxWriter : public ModelWriter {
     const bool has_scale = scale.defined() && bias.defined() && bias.numel() > 0 &&
                            (scale.numel() == 1 || scale.numel() == bias.numel());
     if (has_scale && bias.div(scale).abs().max().item().toDouble() >= largest_bias_level) {
-      fail("the bias of {} would overflow", layer.name);
+      fail("The bias of {} would overflow 32 bits at the new scale.", layer.name);
     }
     const Node* decoder = graph_.producer_of(old);
     const bool has_levels = decoder != nullptr && is_dequantize(*decoder) &&
@@ -404,6 +402,7 @@ class OnnxWriter : public ModelWriter {
   const Graph& graph_;
   Readers readers_ = find_readers(graph_);
   OnnxDocument original_;
+  std::map<ValueId, std::size_t> quantizer_of_;  // The quantizer that gives each value.
 };
 
 }  // namespace

@@ -176,7 +176,7 @@ void Pt2Document::overwrite(const std::string& key, const at::Tensor& values) {
     return stored != nullptr && each.second.view.data() == stored->storage.view.data();
   });
   if (stored == nullptr || found == original.end()) {
-    fail("the weight \"{}\" cannot be replaced", key);
+    fail("The weight \"{}\" is stored in a way that cannot be rewritten.", key);
   }
   Entries& edited = subclasses_.try_emplace(file, original).first->second;
   (edited.begin() + (found - original.begin()))->second = with_values(*stored, values);

@@ -77,12 +77,13 @@ std::string whole_model_evidence(const Finding& finding, const WholeModelEvidenc
 FindingGain gain_from(const Finding& finding, const Structure& structure, const Sqnr& before,
                       const Sqnr& bypassed, const char* condition) {
   const Sqnr after = finding.fix ? finding.fix->output : bypassed;
+  const char* fixed = finding.cause == Cause::Spread ? "with more bits" : "with the fix";
   const bool is_only = structure.outputs.size() <= 1 && !finding.part;
   const double full = std::max(bounded_db(after), 40.0);
   return {fmt::format("{} {} → {} {}",
                       is_only ? "Output" : capitalised(place_label(structure, finding.place())),
                       before.db && after.db ? fmt::format("{:.1f}", *before.db) : sqnr_text(before),
-                      sqnr_text(after), finding.fix ? "with the fix" : condition),
+                      sqnr_text(after), finding.fix ? fixed : condition),
           std::clamp(bounded_db(before) / full, 0.0, 1.0),
           std::clamp(bounded_db(after) / full, 0.0, 1.0)};
 }

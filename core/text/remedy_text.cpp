@@ -79,8 +79,22 @@ std::string quantizer_advice(Cause cause, const Structure& structure, std::size_
   }
 }
 
+// The fix for error that is spread gives 8 bits to weights only, and 16 to activations only.
+std::string spread_fix_text(const Fix& fix) {
+  const auto gives = [&](int bits) {
+    return std::ranges::any_of(fix.changes, [&](const Change& each) {
+      const auto* change = std::get_if<Requantize>(&each);
+      return change != nullptr && change->bits == bits;
+    });
+  };
+  if (!gives(8)) return "16-bit activations throughout";
+  return gives(16) ? "16-bit activations and 8-bit weights per channel throughout"
+                   : "8-bit weights per channel throughout";
+}
+
 // What a fix changes, to follow "With". Its changes are all of one kind.
 std::string fix_text(const Finding& finding, const Fix& fix, const Structure& structure) {
+  if (finding.cause == Cause::Spread) return spread_fix_text(fix);
   const bool is_one = fix.changes.size() == 1;
   const auto requantized = [&](const Requantize& change) -> std::string {
     if (finding.cause == Cause::ScaleMismatch) return "one grid on both sides";

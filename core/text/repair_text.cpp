@@ -145,6 +145,11 @@ TaskTable steps_table(const Repair& repair) {
   for (const auto& [kind, reason] : repair.unused_kinds) {
     table.notes.push_back(fmt::format("Not tried: {}, since {}.", hyphenated_name(kind), reason));
   }
+  for (const auto& [kind, reason] : repair.failed_steps) {
+    table.notes.push_back(
+        fmt::format("A step of {} was left out, since it could not be written or run. {}",
+                    kind_phrase(kind), reason));
+  }
   return table;
 }
 

@@ -323,7 +323,10 @@ class VerdictBuilder {
     if (is_device(structure_.model)) {
       return first_reproducible(comparison_) ? NextStep::ExportReproducer : NextStep::Export;
     }
-    if (finding != nullptr && finding->fix) return NextStep::TryFix;
+    // Where the error is spread, the fix raises every place, and a search finds a cheaper one.
+    if (finding != nullptr && finding->fix && finding->cause != Cause::Spread) {
+      return NextStep::TryFix;
+    }
     if (diagnosis.recipe && !diagnosis.recipe->empty()) return NextStep::TryRecipe;
     if ((finding != nullptr && finding->cause == Cause::Edited) ||
         (!has_quantizers && is_edited(structure_))) {

@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 
 #include "core/base/enum_names.h"
 #include "core/base/overloaded.h"
@@ -13,6 +15,31 @@
 #include "core/text/output_text.h"
 
 namespace twinlens {
+namespace {
+
+// Counts the changes of each sort: "requantize 36 tensors with 8 bits; keep 2 layers in float".
+std::string counted_changes(std::span<const Change> changes) {
+  using Sort = std::array<std::string, 3>;  // The verb, the noun and what follows it.
+  const Overloaded sort_of{[](const BypassQuantizer&) { return Sort{"bypass", "quantizer", ""}; },
+                           [](const KeepInFloat&) { return Sort{"keep", "module", " in float"}; },
+                           [](const Requantize& change) {
+                             return Sort{
+                                 "requantize", "tensor",
+                                 (change.bits ? fmt::format(" with {} bits", *change.bits) : "") +
+                                     (change.range ? " over new ranges" : "") +
+                                     (change.smoothing.empty() ? "" : " with smoothing")};
+                           }};
+  std::map<Sort, std::size_t> counts;
+  for (const Change& change : changes) ++counts[std::visit(sort_of, change)];
+  std::string text;
+  for (const auto& [sort, count] : counts) {
+    text += fmt::format("{}{} {}{}", text.empty() ? "" : "; ", sort[0], counted(count, sort[1]),
+                        sort[2]);
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string decibels_text(double db) { return fmt::format("{:.1f} dB", db); }
 
@@ -204,6 +231,8 @@ std::string changes_text(std::span<const Change> changes) {
 }
 
 std::string changes_text(const Structure& structure) {
+  constexpr std::size_t most_named = 5;
+  if (structure.changes.size() > most_named) return counted_changes(structure.changes);
   const std::vector<QuantizerInfo>& quantizers = structure.model.quantizers;
   const std::vector<std::string> names = quantizer_names(structure.model, structure, Candidate);
   const auto rename = [&](auto& change) {

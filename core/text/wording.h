@@ -73,7 +73,8 @@ std::string rounding_text(const ChangeSet::Rounding& rounding);
 
 // "bypass quantize_per_tensor_3; keep fc in float"
 std::string changes_text(std::span<const Change> changes);
-// The same for a candidate's what-if, with its quantizers named after their layers.
+// The same for a candidate's what-if, with its quantizers named after their layers. More than a
+// few changes are counted, and not named.
 std::string changes_text(const Structure& structure);
 // The text with a capital first letter.
 std::string capitalised(std::string text);

@@ -187,11 +187,25 @@ def test_a_shared_fault_names_the_set_and_what_it_has_in_common(twinlens):
 def test_an_error_that_is_everywhere_is_called_spread(twinlens):
     model = networks.summed_layers()
     candidate = schemes.in_three_bits(model)
-    (finding,) = twinlens.compare(model, candidate, networks.rows(32, 8), "--sensitivity")[
-        "findings"
-    ]
+    samples = networks.rows(32, 8)
+    (finding,) = twinlens.compare(model, candidate, samples, "--sensitivity")["findings"]
     assert finding["cause"] == "spread"
     assert finding["evidence"]["without_any"]["exact"]
+    assert "With 8-bit weights per channel throughout" in finding["remedy"]
+    promises(finding, model, schemes.with_eight_bit_weights(model), samples)
+
+
+def test_activations_that_are_all_coarse_are_tried_with_more_bits(twinlens):
+    model, samples = networks.summed_layers(), networks.rows(32, 8)
+    candidate, mended = (torch.export.export(model, samples[0]).module() for _ in range(2))
+    for module, limit in (candidate, 7), (mended, 32767):
+        for node in module.graph.find_nodes(op="call_function", target=aten.linear.default):
+            dtype = torch.int8 if limit == 7 else torch.int16
+            faults.insert_quantizer(module, node, (2.8 / limit, 0, -limit, limit, dtype))
+    (finding,) = twinlens.compare(model, candidate, samples, "--sensitivity")["findings"]
+    assert finding["cause"] == "spread"
+    assert "With 16-bit activations throughout" in finding["remedy"]
+    promises(finding, model, mended, samples, tolerance=0.5)
 
 
 @pytest.mark.parametrize("is_quantized", [False, True])

@@ -318,6 +318,32 @@ def test_onnx_biases_fit_the_optimised_runtime(twinlens, kind):
     assert deployed == near([decibels(repair["check"]["after"])], 0.5)
 
 
+def test_a_step_that_cannot_be_written_is_named(twinlens):
+    """A shared weight keeps its scale, so a narrower input would overflow the bias."""
+    source = onnx_files.from_text(
+        """<ir_version: 9, opset_import: ["" : 17]>
+        tied (float[16, 32] x) => (float[16, 32] y) {
+            moved = Gemm(x, weight, bias)
+            plain = Gemm(x, weight)
+            y = Mul(moved, plain)
+        }""",
+        twinlens.folder / "float.onnx",
+        weight=np.random.default_rng(0).normal(size=(32, 32)).astype(np.float32),
+        bias=np.full(32, 2e6, np.float32),
+    )
+    samples = [(torch.randn(16, 32),) for _ in range(COUNT)]
+    candidate = onnx_files.static(
+        source,
+        [(50 * x,) for (x,) in samples],
+        op_types_to_quantize=["Gemm"],
+        extra_options={"OpTypesToExcludeOutputQuantization": ["Gemm"]},
+    )
+    _, repair, _ = repaired_onnx(twinlens, source, candidate, samples, "--allow", "ranges")
+    (failure,) = repair["failed_steps"]
+    assert failure["kind"] == "ranges"
+    assert "would overflow" in failure["reason"]
+
+
 def test_onnx_float_keeps_the_clamps_that_vanished_into_ranges(twinlens, in_onnx):
     net, samples = in_onnx("mobile"), networks.pictures(COUNT)
     candidate = onnx_files.static(net.path, samples, name="whole.onnx")

@@ -40,13 +40,22 @@ class RepairTest : public QObject {
     QVERIFY(db < 60);  // The later steps were left out.
   }
 
-  void error_that_is_spread_is_repaired_from_its_card() {
+  void error_that_is_spread_is_tried_and_repaired_from_its_card() {
     Driver user("spread");
     user.trigger(&Commands::diagnose);
     user.press_button("Diagnose");
-    auto* button = user.find<QPushButton>("try_fix");
-    QCOMPARE(button->text(), "Repair…");
-    QTest::mouseClick(button, Qt::LeftButton);
+    const auto measures = [&](const char* key) {
+      const double db = sortable_db(worst_output(user.outline().comparison())).value_or(0);
+      return std::abs(db - expected(key)) < 0.1;
+    };
+    QTest::mouseClick(user.find<QPushButton>("try_fix"), Qt::LeftButton);
+    user.settle();
+    QVERIFY(measures("spread/in_eight_bits"));
+    QVERIFY2(user.verdict_text().contains("requantize 9 tensors with 8 bits"),
+             qPrintable(user.verdict_text()));
+    user.press("Ctrl+Z");
+    QVERIFY(measures("spread/output"));
+    QTest::mouseClick(user.find<QPushButton>("repair_finding"), Qt::LeftButton);
     QVERIFY(user.find<QComboBox>("repair_aim")->isVisible());
   }
 
