@@ -20,6 +20,9 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 9)
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -fopenmp-simd -pipe)
 # In a batch, GCC takes every file for a header, and warns of its private types.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# Protobuf's package lists 90 of Abseil's libraries. Linked directly, they are searched for every
+# symbol of the C++ library at start-up.
+add_link_options(LINKER:--as-needed)
 
 # For code that does no heavy work, -O1 compiles faster and runs as well.
 function(optimise_lightly)

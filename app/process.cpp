@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include "core/base/drafts.h"
 #include "core/formats/mapped_file.h"
 
@@ -19,6 +20,12 @@ void reuse_buffers() {
   ::mallopt(M_MMAP_THRESHOLD, largest_reused);
   ::mallopt(M_TRIM_THRESHOLD, 2 * largest_reused);
   // NOLINTEND(concurrency-mt-unsafe)
+}
+
+// libzip converts each entry's date. Without TZ, glibc looks at the zone's file each time, under a
+// lock that both models' readers wait for.
+void name_time_zone() {
+  ::setenv("TZ", ":/etc/localtime", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
 }
 
 std::atomic<bool> is_polled = false;
@@ -50,6 +57,7 @@ void handle(int signal, void (*handler)(int)) {
 
 void prepare_process() {
   reuse_buffers();
+  name_time_zone();
   handle(SIGINT, on_interrupt);
   handle(SIGTERM, on_interrupt);
   survive_failed_reads();

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <future>
-#include <ranges>
 #include "core/base/atomic_file.h"
 #include "core/base/error.h"
 #include "core/base/module_path.h"
 #include "core/engine/deployed_run.h"
-#include "core/engine/pair_info.h"
+#include "core/engine/structure_report.h"
 #include "core/engine/study_state.h"
 #include "core/formats/model_file.h"
 #include "core/graph/outputs.h"
@@ -20,7 +19,6 @@
 #include "core/runtime/library.h"
 #include "core/runtime/onnx_kernels.h"
 #include "core/samples/data_file.h"
-#include "core/text/deployment_text.h"
 #include "core/text/recipe_text.h"
 #include "core/torchscript/torchscript.h"
 
@@ -28,9 +26,13 @@ namespace twinlens {
 
 namespace fs = std::filesystem;
 
-Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Progress& progress) {
+namespace {
+
+// A study's models, not yet matched.
+std::shared_ptr<Study::State> read_models(const std::vector<fs::path>& paths, StudyOptions options,
+                                          const Progress& progress) {
   if (paths.empty()) fail("No model was given. Name a .pt2 or .onnx file.");
-  auto state = std::make_shared<State>();
+  auto state = std::make_shared<Study::State>();
   if (!options.rules.empty()) {
     const Bytes text = map_file(options.rules);
     state->rules = parse_rules(text.view, options.rules.string());
@@ -71,9 +73,25 @@ Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Pro
     add(read(paths[at]));
     if (second.valid()) add(second.get());
   }
+  return state;
+}
+
+}  // namespace
+
+Study::Study(const std::vector<fs::path>& paths, StudyOptions options, const Progress& progress) {
+  const std::shared_ptr<State> state = read_models(paths, std::move(options), progress);
   state->match_all(progress);
-  state_ = std::move(state);
-  state_->require_unchanged();
+  state->require_unchanged();
+  state_ = state;
+}
+
+std::pair<Study, Report> Study::with_structure(const std::vector<fs::path>& paths,
+                                               StudyOptions options, const Progress& progress) {
+  const std::shared_ptr<State> state = read_models(paths, std::move(options), progress);
+  StructureReport structure(*state);
+  state->match_all(progress);
+  state->require_unchanged();
+  return {Study(state), std::move(structure).finish()};
 }
 
 void add_deployment(std::vector<fs::path>& paths, StudyOptions& options, std::size_t base,
@@ -92,41 +110,7 @@ Study Study::revised(std::vector<std::string> names, std::vector<Pairing> pairin
   return Study(std::move(state));
 }
 
-Report Study::structure() const {
-  const StudyOptions& options = state_->options;
-  Report report{
-      .warnings = state_->warnings, .rules = options.rules.string(), .pairings = options.pairings};
-  std::vector<std::vector<std::string>> warnings(state_->models.size());
-  const auto describe = [&](std::size_t at) {
-    DescribedModel described = describe_model(*state_->models[at], warnings[at]);
-    if (at < options.names.size()) described.info.name = options.names[at];
-    return described;
-  };
-  std::vector<std::future<DescribedModel>> candidates;
-  for (std::size_t at = 1; at < warnings.size(); ++at) {
-    candidates.push_back(std::async(std::launch::async, describe, at));
-  }
-  DescribedModel reference = describe(0);
-  if (state_->is_alone()) {
-    report.alone.structure =
-        describe_pairs(state_->matchings[0], state_->sides(0), {&reference, nullptr});
-  }
-  for (std::size_t at = 0; at + 1 < state_->models.size(); ++at) {
-    DescribedModel candidate = candidates[at].get();
-    report.candidates.push_back(
-        {describe_pairs(state_->matchings[at], state_->sides(at), {&reference, &candidate})});
-    ModelInfo& model = report.candidates.back().structure.model = std::move(candidate.info);
-    if (const Deployment* deployment = state_->deployment(at)) {
-      model.deployment = *deployment;
-      if (!deployment->is_device()) drop_type_differences(report.candidates.back().structure);
-      warnings[at + 1].clear();  // The file has had them.
-    }
-  }
-  std::ranges::copy(warnings | std::views::join, std::back_inserter(report.warnings));
-  report.reference = std::move(reference.info);
-  name_deployments(report);
-  return report;
-}
+Report Study::structure() const { return StructureReport(*state_).finish(); }
 
 std::vector<fs::path> Study::changed_files() const { return state_->changed_files(); }
 

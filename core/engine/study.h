@@ -58,6 +58,10 @@ class Study {
   explicit Study(const std::vector<std::filesystem::path>& paths, StudyOptions options = {},
                  const Progress& progress = {});
 
+  // The same study and its `structure`, sooner than one after the other.
+  static std::pair<Study, Report> with_structure(const std::vector<std::filesystem::path>& paths,
+                                                 StudyOptions options, const Progress& progress);
+
   // A study of the same models with other names and pairings. The files are not read again.
   Study revised(std::vector<std::string> names, std::vector<Pairing> pairings,
                 const Progress& progress = {}) const;

@@ -3,11 +3,13 @@
 
 #include <simdjson.h>
 
+#include <memory_resource>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
 #include <unordered_set>
+#include "core/base/hash.h"
 #include "core/formats/pt2_metadata.h"
 #include "core/formats/torch_save.h"
 #include "core/graph/model.h"
@@ -62,6 +64,10 @@ class GraphReader {
     std::string stored_name;
     SavedValue content;
   };
+  // Several times as fast as std::hash on the hundreds of characters of a stack trace.
+  struct LongTextHash {
+    std::size_t operator()(std::string_view text) const { return Hash().with(text).value; }
+  };
   // The position of a subgraph in the model. The main graph has the default values.
   struct SubgraphContext {
     std::string prefix;  // Starts the names of the subgraph's nodes and values.
@@ -101,12 +107,13 @@ class GraphReader {
   SubgraphContext context_;
   // The node names used in subgraphs so far. Nested readers share the set.
   std::shared_ptr<std::unordered_set<std::string>> subgraph_node_names_;
-  std::unordered_map<std::string_view, Json> tensor_types_;
-  std::unordered_map<std::string_view, Argument> names_;
+  std::pmr::monotonic_buffer_resource arena_;  // For the tables with an entry for each value.
+  std::pmr::unordered_map<std::string_view, Json> tensor_types_{&arena_};
+  std::pmr::unordered_map<std::string_view, Argument> names_{&arena_};
   std::unordered_map<std::string_view, Subclass> subclasses_;
   // Parsed module stacks and stack traces, by their text.
-  std::unordered_map<std::string_view, std::string> modules_;
-  std::unordered_map<std::string_view, SourceLine> lines_;
+  std::unordered_map<std::string_view, std::string, LongTextHash> modules_;
+  std::unordered_map<std::string_view, SourceLine, LongTextHash> lines_;
 };
 
 }  // namespace twinlens::pt2

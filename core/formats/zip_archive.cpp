@@ -12,6 +12,7 @@
 namespace twinlens {
 namespace {
 
+constexpr zip_uint64_t largest_small_entry = 64 << 10;
 // Deflate cannot exceed this compression ratio, so an entry that claims a higher one is damaged.
 constexpr zip_uint64_t max_compression_ratio = 1040;
 // Together, an archive's entries may decompress to `max_growth` times the archive's size plus
@@ -99,6 +100,9 @@ struct ZipArchive::State {
   std::unordered_map<std::string, zip_uint64_t> indices;
   // The entries read so far, so that tied weights share their memory.
   std::unordered_map<std::string, Bytes> entries;
+  // Finding an entry reads only its header. Switching takes two system calls, so read-ahead stays
+  // off from one small entry to the next.
+  std::optional<ScatteredReads> headers_only;
 };
 
 ZipArchive::ZipArchive(Bytes bytes) : state_(std::make_unique<State>()) {
@@ -144,7 +148,7 @@ Bytes ZipArchive::read(const std::string& name) {
   const zip_uint64_t index = state_->indices.at(name);
   const std::string_view whole = state_->bytes.view;
   zip_stat_t status;
-  std::optional<ScatteredReads> headers_only(whole);
+  if (!state_->headers_only) state_->headers_only.emplace(whole);
   const std::unique_ptr<zip_file_t, Releaser<zip_fclose>> file(
       zip_fopen_index(state_->archive.get(), index, 0));
   const auto require = [&](bool holds) {
@@ -163,6 +167,7 @@ Bytes ZipArchive::read(const std::string& name) {
     require(zip_fread(file.get(), &byte, 1) == 1);
     const zip_uint64_t start = state_->source.last_read;
     require(status.size <= whole.size() - start && whole[start] == byte);
+    if (status.size > largest_small_entry) state_->headers_only.reset();
     return state_->entries[name] = {state_->bytes.owner, whole.substr(start, status.size)};
   }
   // An impossible size is capped, so that the sum cannot wrap around.
@@ -173,7 +178,7 @@ Bytes ZipArchive::read(const std::string& name) {
         "compression.",
         max_growth);
   }
-  headers_only.reset();
+  state_->headers_only.reset();
   std::string content(status.size, '\0');
   require(zip_fread(file.get(), content.data(), status.size) ==
           static_cast<zip_int64_t>(status.size));

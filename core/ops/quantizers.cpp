@@ -71,8 +71,8 @@ Granularity granularity_of(const Graph& graph, const Node& node) {
 
 class QuantizerFinder {
  public:
-  QuantizerFinder(Graph& graph, const NumberOf& number_of)
-      : graph_(graph), readers_(find_readers(graph)), number_of_(number_of) {}
+  QuantizerFinder(Graph& graph, const Readers& readers, const NumberOf& number_of)
+      : graph_(graph), readers_(readers), number_of_(number_of) {}
 
   // The quantizer whose rounding is done by this node, if any.
   std::optional<Quantizer> rounding_at(NodeId id) {
@@ -193,7 +193,7 @@ class QuantizerFinder {
   }
 
   Graph& graph_;
-  Readers readers_;
+  const Readers& readers_;
   const NumberOf& number_of_;
 };
 
@@ -259,8 +259,9 @@ void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& q
   }
 }
 
-std::vector<Quantizer> find_quantizers(Graph& graph, const NumberOf& number_of) {
-  QuantizerFinder finder(graph, number_of);
+std::vector<Quantizer> find_quantizers(Graph& graph, const Readers& readers,
+                                       const NumberOf& number_of) {
+  QuantizerFinder finder(graph, readers, number_of);
   std::vector<Quantizer> quantizers;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     if (auto quantizer = finder.rounding_at(id)) quantizers.push_back(std::move(*quantizer));

@@ -51,7 +51,8 @@ using NumberOf = std::function<std::optional<double>(const Argument&)>;
 
 // Finds the quantizers of activations, and gives their own nodes the role Quantizer. Call this
 // after `assign_roles`.
-std::vector<Quantizer> find_quantizers(Graph& graph, const NumberOf& number_of);
+std::vector<Quantizer> find_quantizers(Graph& graph, const Readers& readers,
+                                       const NumberOf& number_of);
 
 // Fills in the quantizer's type, levels, granularity, scale and grid from its rounding node.
 void read_parameters(const Graph& graph, const NumberOf& number_of, Quantizer& quantizer);

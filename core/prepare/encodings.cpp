@@ -45,10 +45,11 @@ struct Decoding {
 
 class EncodingFinder {
  public:
-  EncodingFinder(PreparedModel& prepared, Interpreter& interpreter, const NumberOf& number_of)
+  EncodingFinder(PreparedModel& prepared, const Readers& readers, Interpreter& interpreter,
+                 const NumberOf& number_of)
       : prepared_(prepared),
         graph_(prepared.graph()),
-        readers_(find_readers(graph_)),
+        readers_(readers),
         interpreter_(interpreter),
         number_of_(number_of) {
     for (const auto& [id, tensor] : prepared.model.state) {
@@ -202,7 +203,7 @@ class EncodingFinder {
 
   PreparedModel& prepared_;
   const Graph& graph_;
-  Readers readers_;
+  const Readers& readers_;
   Interpreter& interpreter_;
   const NumberOf& number_of_;
   std::unordered_map<std::string, ValueId> by_name_;
@@ -210,8 +211,9 @@ class EncodingFinder {
 
 }  // namespace
 
-void find_encodings(PreparedModel& prepared, Interpreter& interpreter, const NumberOf& number_of) {
-  EncodingFinder finder(prepared, interpreter, number_of);
+void find_encodings(PreparedModel& prepared, const Readers& readers, Interpreter& interpreter,
+                    const NumberOf& number_of) {
+  EncodingFinder finder(prepared, readers, interpreter, number_of);
   const Graph& graph = prepared.graph();
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];

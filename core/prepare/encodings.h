@@ -7,6 +7,7 @@
 namespace twinlens {
 
 // Fills in the model's `encodings`, and adds a quantizer for each quantized weight and bias.
-void find_encodings(PreparedModel& prepared, Interpreter& interpreter, const NumberOf& number_of);
+void find_encodings(PreparedModel& prepared, const Readers& readers, Interpreter& interpreter,
+                    const NumberOf& number_of);
 
 }  // namespace twinlens

@@ -67,10 +67,9 @@ std::set<NodeId> dequantizers_of(const Graph& graph, const Readers& readers, Val
 
 }  // namespace
 
-void find_grid_mismatches(PreparedModel& prepared, Interpreter& interpreter) {
-  if (prepared.quantizers.empty()) return;
+void find_grid_mismatches(PreparedModel& prepared, const Readers& readers,
+                          Interpreter& interpreter) {
   const Graph& graph = prepared.graph();
-  const Readers readers = find_readers(graph);
   for (Quantizer& quantizer : prepared.quantizers) {
     const Node& quantize = graph.nodes[quantizer.rounding_node];
     // In ONNX, levels that integer operators pass on are marked with their grid.

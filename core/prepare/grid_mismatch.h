@@ -8,6 +8,7 @@ namespace twinlens {
 
 // Sets each quantizer's `mismatch`. Levels are followed through the operators that only move them,
 // as into a cache and out again.
-void find_grid_mismatches(PreparedModel& prepared, Interpreter& interpreter);
+void find_grid_mismatches(PreparedModel& prepared, const Readers& readers,
+                          Interpreter& interpreter);
 
 }  // namespace twinlens

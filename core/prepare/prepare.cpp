@@ -138,16 +138,13 @@ std::unordered_map<NodeId, NodeId> find_scalers(const Graph& graph) {
 
 // A batch norm can be folded into a layer if it is the only reader of the layer's result, and its
 // channels are the layer's output channels.
-std::unordered_map<NodeId, NodeId> find_foldable_norms(const Graph& graph) {
-  const auto is_norm = [](const Node& node) { return node.info.canonical == "aten::batch_norm"; };
-  if (std::ranges::none_of(graph.nodes, is_norm)) return {};
-  const Readers readers = find_readers(graph);
+std::unordered_map<NodeId, NodeId> find_foldable_norms(const Graph& graph, const Readers& readers) {
   std::unordered_map<NodeId, NodeId> norms;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& norm = graph.nodes[id];
+    if (norm.role != Role::Operator || norm.info.canonical != "aten::batch_norm") continue;
     const ValueId input = norm.operand("input");
-    if (norm.role != Role::Operator || !is_norm(norm) || input == none ||
-        graph.values[input].is_stored() || is_training(norm) ||
+    if (input == none || graph.values[input].is_stored() || is_training(norm) ||
         norm.operand("running_var") == none) {
       continue;
     }
@@ -178,11 +175,12 @@ PreparedModel prepare_model(Model model, const Rules& rules, const Progress& pro
   prepared.unrunnable = interpreter.unrunnable();
   find_weight_types(graph, interpreter);
   const NumberOf number_of = numbers_as_used(graph, interpreter);
-  prepared.quantizers = find_quantizers(graph, number_of);
-  find_grid_mismatches(prepared, interpreter);
-  prepared.foldable_norms = find_foldable_norms(graph);
+  const Readers readers = find_readers(graph);
+  prepared.quantizers = find_quantizers(graph, readers, number_of);
+  find_grid_mismatches(prepared, readers, interpreter);
+  prepared.foldable_norms = find_foldable_norms(graph, readers);
   prepared.scalers = find_scalers(graph);
-  find_encodings(prepared, interpreter, number_of);
+  find_encodings(prepared, readers, interpreter, number_of);
   group_quantizers(graph, prepared.quantizers);
   if (will_be_matched) prepared.fingerprints = take_fingerprints(prepared, interpreter, progress);
   return prepared;

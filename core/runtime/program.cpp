@@ -93,7 +93,7 @@ void find_last_uses(const Graph& graph, Program& program) {
 Program::Program(const Graph& graph)
     : instructions(graph.nodes.size()), blocked(graph.values.size()) {
   std::vector<bool> skipped = resolve(graph, *this);
-  while (propagate_skips(graph, skipped, *this)) {
+  while (!unrunnable.empty() && propagate_skips(graph, skipped, *this)) {
   }
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Role role = graph.nodes[id].role;

@@ -66,7 +66,7 @@ void read_onnx_model(const Bytes& bytes) {
     if (!node.onnx) node.info = describe_operator(node.op);
   }
   assign_roles(graph);
-  prepared.quantizers = find_quantizers(graph, &Argument::number);
+  prepared.quantizers = find_quantizers(graph, find_readers(graph), &Argument::number);
   match(prepared, prepared);
   PreparedModel source = prepared;
   source.model.is_onnx = false;  // This turns on the rules for an export against its source.

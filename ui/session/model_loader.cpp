@@ -36,8 +36,9 @@ void ModelLoader::open(const OpenRequest& request) {
       find_files_beside(report_path, saved.report);
       take_setup(saved.report, setup);
     } else {
-      study = std::make_shared<const Study>(request.files, setup.study, progress);
-      saved.report = study->structure();
+      auto [opened, structure] = Study::with_structure(request.files, setup.study, progress);
+      study = std::make_shared<const Study>(std::move(opened));
+      saved.report = std::move(structure);
     }
     Scene scene = first_scene(std::make_shared<const Report>(std::move(saved.report)),
                               saved.annotations, progress);
