@@ -175,7 +175,10 @@ class ProgramReader {
 // that simdjson needs after it, and its memory is freed after parsing.
 simdjson::dom::document parse_large(const Bytes& json) {
   simdjson::dom::document document;
-  if (document.allocate(json.view.size()) == simdjson::SUCCESS) {
+  // For less, clearing whole huge pages can cost more than the page faults that they save.
+  constexpr std::size_t least_for_large_pages = 32 << 20;
+  if (json.view.size() >= least_for_large_pages &&
+      document.allocate(json.view.size()) == simdjson::SUCCESS) {
     prefer_large_pages(document.tape.get(), json.view.size());
     prefer_large_pages(document.string_buf.get(), json.view.size());
   }

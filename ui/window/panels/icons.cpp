@@ -5,6 +5,7 @@
 #include <QIconEngine>
 #include <QPainter>
 #include <QPalette>
+#include <QPixmapCache>
 #include <QSvgRenderer>
 
 namespace twinlens {
@@ -18,21 +19,29 @@ class TintedSvg : public QIconEngine {
 
   void paint(QPainter* painter, const QRect& area, QIcon::Mode mode,
              QIcon::State /*state*/) override {
-    const QColor ink = QGuiApplication::palette().color(
-        mode == QIcon::Disabled ? QPalette::Disabled : QPalette::Active, QPalette::ButtonText);
-    QSvgRenderer(QByteArray(svg_).replace("currentColor", ink.name().toUtf8()))
-        .render(painter, area);
+    QSvgRenderer(tinted(mode)).render(painter, area);
   }
 
   QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State state) override {
-    QPixmap result(size);
+    const QString key = QString("%1x%2").arg(size.width()).arg(size.height()) + tinted(mode);
+    QPixmap result;
+    if (QPixmapCache::find(key, &result)) return result;
+    result = QPixmap(size);
     result.fill(Qt::transparent);
     QPainter painter(&result);
     paint(&painter, result.rect(), mode, state);
+    painter.end();
+    QPixmapCache::insert(key, result);
     return result;
   }
 
  private:
+  QByteArray tinted(QIcon::Mode mode) const {
+    const QColor ink = QGuiApplication::palette().color(
+        mode == QIcon::Disabled ? QPalette::Disabled : QPalette::Active, QPalette::ButtonText);
+    return QByteArray(svg_).replace("currentColor", ink.name().toUtf8());
+  }
+
   QByteArray svg_;
 };
 

@@ -147,8 +147,10 @@ Inspector::Inspector(Session& session, Selection& selection)
   column->addStretch();
   setWidget(content);
 
-  connect(&selection, &Selection::selected, this, &Inspector::show_selection);
-  connect(&session, &Session::outline_changed, this, &Inspector::show_selection);
+  connect(&selection, &Selection::selected, this, &Inspector::fill_choices);
+  connect(&selection, &Selection::selected, this, &Inspector::show_pages);
+  // A new outline always brings new looks too.
+  connect(&session, &Session::outline_changed, this, &Inspector::fill_choices);
   connect(&session, &Session::looks_changed, this, &Inspector::show_pages);
   connect(map_title_, &QToolButton::clicked, this, [this] {
     map_title_->setArrowType(map_->isHidden() ? Qt::DownArrow : Qt::RightArrow);
@@ -183,7 +185,7 @@ std::size_t Inspector::result() const {
   return static_cast<std::size_t>(std::max(results_->currentIndex(), 0));
 }
 
-void Inspector::show_selection() {
+void Inspector::fill_choices() {
   const Scene& scene = session_.scene();
   if (scene.is_empty()) return;
   const QSignalBlocker quiet_results(results_);
@@ -218,7 +220,6 @@ void Inspector::show_selection() {
   const QString note = takes_note ? QString::fromStdString(scene.note_on(item->index)) : QString();
   if (note != note_->toPlainText().trimmed() || !note_->hasFocus()) note_->setPlainText(note);
   note_->setVisible(takes_note);
-  show_pages();
 }
 
 void Inspector::show_pages() {

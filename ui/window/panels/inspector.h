@@ -42,7 +42,8 @@ class Inspector : public QScrollArea {
   std::size_t charted_block() const;
   ExportOptions chart_options() const;
 
-  void show_selection();
+  // Fills in the results, the quantizers and the note of the selection.
+  void fill_choices();
   void show_pages();
   void show_chart();
   void show_map();
