@@ -91,7 +91,7 @@ void CommandHandlers::remember_open_files() {
     request.options.samples.labels = models.samples().labels;
   }
   preferences_.remember(request);
-  preferences_.store();
+  preferences_.store_in_background();
 }
 
 std::vector<ExportChoice> CommandHandlers::export_choices() const {

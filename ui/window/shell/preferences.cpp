@@ -52,7 +52,13 @@ Preferences Preferences::load() {
   return result;
 }
 
+void Preferences::store_in_background() {
+  // The copy waits for the earlier write, and so keeps them in order.
+  storing = std::async(std::launch::async, &Preferences::store, *this);
+}
+
 void Preferences::store() const {
+  if (storing.valid()) storing.wait();
   QSettings settings;
   settings.setValue("geometry", geometry);
   settings.setValue("docks", docks);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QByteArray>
+#include <future>
 #include <vector>
 
 #include "core/results/ranking.h"
@@ -18,6 +19,8 @@ struct Preferences {
   static Preferences load();
   // Writes all of the settings.
   void store() const;
+  // The same on another thread, as it waits for the disk.
+  void store_in_background();
   // Puts the request first in `recent`, with absolute paths.
   void remember(OpenRequest request);
 
@@ -25,7 +28,8 @@ struct Preferences {
   QByteArray docks;     // From DockLayout::save.
   ThemeChoice theme = ThemeChoice::System;
   Bands bands;
-  std::vector<OpenRequest> recent;  // The newest first.
+  std::vector<OpenRequest> recent;   // The newest first.
+  std::shared_future<void> storing;  // The latest write in the background.
 };
 
 }  // namespace twinlens

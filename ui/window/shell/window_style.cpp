@@ -43,6 +43,18 @@ void paint_button(const QStyleOption& option, QPainter& painter, const QWidget* 
   painter.restore();
 }
 
+void paint_scroll_bar(const QStyleOption& option, QPainter& painter, const QRectF& handle) {
+  const QColor track = option.palette.color(QPalette::Base);
+  const bool is_active = option.state.testAnyFlags(QStyle::State_MouseOver | QStyle::State_Sunken);
+  painter.fillRect(option.rect, track);
+  painter.save();
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(blend(track, option.palette.color(QPalette::Text), is_active ? 0.65F : 0.45F));
+  painter.drawRoundedRect(handle.adjusted(4, 4, -4, -4), 3, 3);
+  painter.restore();
+}
+
 // Fusion is the one style that follows a palette everywhere. This makes it flat.
 class WindowStyle : public QProxyStyle {
  public:
@@ -91,6 +103,17 @@ class WindowStyle : public QProxyStyle {
       QProxyStyle::drawControl(element, &label, painter, widget);
     } else {
       QProxyStyle::drawControl(element, option, painter, widget);
+    }
+  }
+
+  // A scroll bar shows only its handle.
+  void drawComplexControl(ComplexControl control, const QStyleOptionComplex* option,
+                          QPainter* painter, const QWidget* widget) const override {
+    if (control == CC_ScrollBar) {
+      paint_scroll_bar(*option, *painter,
+                       subControlRect(control, option, SC_ScrollBarSlider, widget));
+    } else {
+      QProxyStyle::drawComplexControl(control, option, painter, widget);
     }
   }
 
