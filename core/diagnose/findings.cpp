@@ -88,17 +88,25 @@ void add_unquantized(const Comparison& comparison, std::vector<Finding>& finding
     if (quantizer.is_weight()) is_quantized[quantizer.nodes[0]] = true;
   }
   if (std::ranges::count(is_quantized, true) == 0) return;
+  std::map<std::string, std::size_t> finding_of_weight;
   for (std::size_t pair = 0; pair < comparison.pairs().size(); ++pair) {
     const std::size_t id = comparison.pairs()[pair].main_node(Candidate);
     const NodeInfo& node = model.nodes[id];
     if (is_quantized[id] || !comparison.pairs()[pair].weight || node.weights.empty()) continue;
     const TensorInfo& weight = node.weights[0];
-    if (is_floating(weight.dtype()) &&
-        static_cast<double>(weight.bytes()) >=
+    if (!is_floating(weight.dtype()) ||
+        static_cast<double>(weight.bytes()) <
             least_unquantized_share * static_cast<double>(model.weight_bytes)) {
-      Finding& finding = findings.emplace_back(Cause::Unquantized, std::vector{node.name});
-      finding.evidence = SizeEvidence{pair, weight.dtype(), weight.bytes()};
+      continue;
     }
+    const auto [entry, is_new] = finding_of_weight.try_emplace(weight.name, findings.size());
+    if (is_new) {
+      Finding& finding = findings.emplace_back(Cause::Unquantized);
+      finding.evidence = SizeEvidence{pair, weight.dtype(), weight.bytes()};
+    } else {
+      std::get<SizeEvidence>(findings[entry->second].evidence).tied_pairs.push_back(pair);
+    }
+    findings[entry->second].nodes.push_back(node.name);
   }
 }
 

@@ -42,7 +42,7 @@ void fields(auto& io, Is<NonFiniteEvidence> auto& x) {
   io("pair", x.pair)("elements", x.elements)("in_weight", x.is_in_weight);
 }
 void fields(auto& io, Is<SizeEvidence> auto& x) {
-  io("pair", x.pair)("dtype", x.dtype)("bytes", x.bytes);
+  io("pair", x.pair)("dtype", x.dtype)("bytes", x.bytes).list("tied_pairs", x.tied_pairs);
 }
 void fields(auto& io, Is<DeviceEvidence> auto& x) {
   io("stretch", x.stretch)("place", x.place).flag("input", x.is_input);

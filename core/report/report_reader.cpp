@@ -305,6 +305,11 @@ Finding read_finding(const ReadJson& json, const Structure& structure,
         if constexpr (requires { evidence.pair; }) {
           require(evidence.pair < structure.pairs.size(), "a finding names a pair that it lacks");
         }
+        if constexpr (requires { evidence.tied_pairs; }) {
+          for (const std::size_t pair : evidence.tied_pairs) {
+            require(pair < structure.pairs.size(), "a finding names a pair that it lacks");
+          }
+        }
       },
       finding.evidence);
   return finding;

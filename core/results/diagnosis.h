@@ -162,6 +162,7 @@ struct SizeEvidence {
   std::size_t pair = 0;
   DType dtype = DType::Unknown;
   std::uint64_t bytes = 0;
+  std::vector<std::size_t> tied_pairs;  // Later layers that read the same weight.
 };
 
 // The figures for which a stretch of a device's run is blamed.

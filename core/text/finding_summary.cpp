@@ -184,8 +184,9 @@ FindingSummary summary_of(const Finding& finding, const Structure& structure) {
   };
   const auto large = [&](const SizeEvidence& evidence) {
     summary.place = structure.pairs.at(evidence.pair).name;
-    summary.evidence = fmt::format("It takes {} of the model's {}.", megabytes_text(evidence.bytes),
-                                   megabytes_text(structure.model.weight_bytes));
+    summary.evidence = fmt::format(
+        "It takes {} of the model's {}.{}", megabytes_text(evidence.bytes),
+        megabytes_text(structure.model.weight_bytes), tied_weight_text(evidence, structure));
   };
   const auto narrow = [&](const PrecisionEvidence& evidence) {
     summary.place = evidence.module;

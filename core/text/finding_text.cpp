@@ -276,11 +276,11 @@ std::string finding_message(const Finding& finding, const Structure& structure) 
     return whole_model_message(finding, evidence, structure);
   };
   const auto large = [&](const SizeEvidence& evidence) {
-    return fmt::format("{} is still in {}, and is {} of the model's weights ({}).",
+    return fmt::format("{} is still in {}, and is {} of the model's weights ({}).{}",
                        structure.pairs.at(evidence.pair).name, dtype_name(evidence.dtype),
                        percent_text(static_cast<double>(evidence.bytes) /
                                     static_cast<double>(structure.model.weight_bytes)),
-                       megabytes_text(evidence.bytes));
+                       megabytes_text(evidence.bytes), tied_weight_text(evidence, structure));
   };
   const auto device = [&](const DeviceEvidence& evidence) {
     return device_message(evidence, structure.model);
@@ -295,6 +295,14 @@ std::string finding_message(const Finding& finding, const Structure& structure) 
                                },
                                [](const SavedSentences& saved) { return saved.message; }},
                     finding.evidence);
+}
+
+std::string tied_weight_text(const SizeEvidence& evidence, const Structure& structure) {
+  if (evidence.tied_pairs.empty()) return {};
+  const std::size_t more = evidence.tied_pairs.size() - 1;
+  return fmt::format(" It shares that weight with {}{}.",
+                     structure.pairs.at(evidence.tied_pairs[0]).name,
+                     more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
 std::string no_finding_text(const Comparison& comparison) {

@@ -37,4 +37,7 @@ std::string chance_text(std::optional<std::uint64_t> too_few_values);
 std::string saturation_text(const ModelInfo& model, const std::string& engine, const Sqnr& real,
                             const Sqnr& unsaturated);
 
+// " It shares that weight with lm_head."; empty if no other layer reads the weight.
+std::string tied_weight_text(const SizeEvidence& evidence, const Structure& structure);
+
 }  // namespace twinlens

@@ -168,6 +168,21 @@ def test_a_heavy_layer_left_in_float(twinlens):
     assert (finding["cause"], finding["nodes"]) == ("unquantized", ["embedding"])
 
 
+def test_a_tied_weight_left_in_float_is_named_once(twinlens):
+    model = Function(
+        lambda m, x: m.head(m.body(m.table(x))),
+        table=nn.Embedding(100, 32),
+        body=nn.Sequential(nn.Linear(32, 32)),
+        head=nn.Linear(32, 100, bias=False),
+    )
+    model.head.weight = model.table.weight
+    candidate = copy.deepcopy(model)
+    ao.quantize_(candidate.body, ao.Int8WeightOnlyConfig())
+    (finding,) = twinlens.compare(model, candidate, networks.tokens())["findings"]
+    assert (finding["cause"], len(finding["nodes"])) == ("unquantized", 2)
+    assert finding["message"].endswith("It shares that weight with head.")
+
+
 @pytest.mark.parametrize("workflow", ["PT2E", "quantize_"])
 def test_a_recipe_holds_with_the_real_quantizer(twinlens, workflow):
     samples = networks.rows(count=8)

@@ -40,7 +40,7 @@ class RepairTest : public QObject {
     QVERIFY(db < 60);  // The later steps were left out.
   }
 
-  void error_that_is_spread_is_tried_and_repaired_from_its_card() {
+  void error_that_is_spread_has_a_fix_to_try_and_leads_to_a_repair() {
     Driver user("spread");
     user.trigger(&Commands::diagnose);
     user.press_button("Diagnose");
@@ -55,7 +55,7 @@ class RepairTest : public QObject {
              qPrintable(user.verdict_text()));
     user.press("Ctrl+Z");
     QVERIFY(measures("spread/output"));
-    QTest::mouseClick(user.find<QPushButton>("repair_finding"), Qt::LeftButton);
+    user.press_button("Repair…");
     QVERIFY(user.find<QComboBox>("repair_aim")->isVisible());
   }
 

@@ -120,7 +120,6 @@ QLayout* FindingCard::add_buttons(const Scene& scene, QWidget* explanation) {
     button->setToolTip(tooltip(plain(help + " The file is not changed.")));
     row->addWidget(button);
     connect(button, &QPushButton::clicked, this, [this, link] { emit link_clicked(link); });
-    return button;
   };
   if (finding.fix) {
     add_trial("Try the fix",
@@ -130,15 +129,13 @@ QLayout* FindingCard::add_buttons(const Scene& scene, QWidget* explanation) {
   } else if (finding.quantizer && finding.members.size() < 2) {
     add_trial("Try without it", "Run the candidate with this quantizer bypassed.",
               {PageLink::Action::Bypass, *finding.quantizer});
+  } else if (finding.cause == Cause::Spread && !model.quantizers.empty() &&
+             !is_torchscript(model) && !model.deployment) {
+    add_trial("Repair…", "Search for many small changes that help together, and save a copy.",
+              {PageLink::Action::Repair});
   } else if (has_reproducer(finding, model)) {
     add_trial("Export…", "Write this stretch as a small model, with its inputs and results.",
               {PageLink::Action::ExportReproducer, index_});
-  }
-  if (finding.cause == Cause::Spread && !model.quantizers.empty() && !is_torchscript(model) &&
-      !model.deployment) {
-    add_trial("Repair…", "Search for many small changes that help together, and save a copy.",
-              {PageLink::Action::Repair})
-        ->setObjectName("repair_finding");
   }
   auto* why = new QPushButton("Why?", this);
   why->setObjectName("explain");
