@@ -88,6 +88,29 @@ def trace(model: Any, call: Call, path: Path) -> None:
     torch.jit.save(traced, path)
 
 
+def save_program(program: Any, path: Path) -> None:
+    """Moves the weights to the CPU first.
+
+    torch.export.save would copy a view on a GPU without its gaps, and yet record its old strides.
+    """
+    import torch
+
+    tables = [(table, dict(table)) for table in (program.state_dict, program.constants)]
+    moved: dict[int, Any] = {}  # Tied weights stay tied.
+    try:
+        for table, earlier in tables:
+            for name, tensor in earlier.items():
+                if type(tensor) is torch.nn.Parameter:
+                    on_cpu = torch.nn.Parameter(tensor.detach().cpu(), tensor.requires_grad)
+                    table[name] = moved.setdefault(id(tensor), on_cpu)
+                elif type(tensor) is torch.Tensor:
+                    table[name] = moved.setdefault(id(tensor), tensor.cpu())
+        torch.export.save(program, path)
+    finally:
+        for table, earlier in tables:
+            table.update(earlier)
+
+
 def save_live(model: Any, stem: Path, samples: SavedSamples) -> Path:
     import torch
 
@@ -108,7 +131,7 @@ def save_live(model: Any, stem: Path, samples: SavedSamples) -> Path:
                 program = torch.export.export(
                     model, call.args, call.kwargs, dynamic_shapes=dynamic, strict=False
                 )
-                torch.export.save(program, path)
+                save_program(program, path)
         except Exception as error:
             shapes = [tuple(each.shape) for each in arrays_in((call.args, call.kwargs))]
             raise SaveError(
@@ -140,7 +163,7 @@ def save_model(model: Any, stem: Path, samples: SavedSamples) -> Path:
     if is_live(model):
         return save_live(model, stem, samples)
     if torch is not None and isinstance(model, torch.export.ExportedProgram):
-        torch.export.save(model, path := stem.with_suffix(".pt2"))
+        save_program(model, path := stem.with_suffix(".pt2"))
     elif torch is not None and isinstance(model, torch.jit.ScriptModule):
         with for_inference(model):
             torch.jit.save(model, path := stem.with_suffix(".pt"))

@@ -107,6 +107,20 @@ def test_a_language_model_with_a_cache_and_any_length(device):
     assert model.config.use_cache
 
 
+def test_weights_that_are_views_survive_the_copy_from_a_gpu(monkeypatch):
+    """Here `cpu` copies, as it does for a tensor on a GPU."""
+    model, samples = torch.nn.Linear(16, 4), networks.rows()
+    model.weight = torch.nn.Parameter(torch.randn(16, 8)[:, 4:].t())
+    model.bias = torch.nn.Parameter(torch.randn(8)[::2])
+    candidate = recipes.noisy(model)
+    program = torch.export.export(model, samples[0])
+    monkeypatch.setattr(torch.Tensor, "cpu", torch.Tensor.clone)
+    for reference in model, program:
+        report = package.compare(reference, candidate, inputs=samples)
+        assert output_sqnrs(first(report)) == near(truth.output_sqnrs(model, candidate, samples))
+    assert program.state_dict["bias"].stride() == (2,)
+
+
 def test_exported_programs_onnx_models_and_tables(in_onnx):
     net = in_onnx("residual")
     path = onnx_files.static(net.path, net.samples, name="live.onnx")
