@@ -139,7 +139,7 @@ Evidence size_bars(const SizeEvidence& evidence, const Comparison& comparison) {
     const std::size_t node = comparison.pairs()[at].main_node(Candidate);
     if (node == none || comparison.model().nodes[node].weights.empty()) continue;
     bars.push_back({static_cast<double>(comparison.model().nodes[node].weights[0].bytes()),
-                    at == evidence.pair});
+                    at == evidence.pair || std::ranges::count(evidence.tied_pairs, at) > 0});
   }
   return fitted(bars, "Size of each layer's weight");
 }

@@ -28,7 +28,7 @@ std::vector<std::string> warnings_for(const TaskSums& sums, const std::vector<Me
                                       const Report& report) {
   std::vector<std::string> warnings;
   if (report.padded_share && !report.source.ignore_padding) {
-    warnings.push_back(padding_text(*report.padded_share));
+    warnings.push_back(padding_warning(*report.padded_share));
   }
   if (!sums.problem.empty()) warnings.push_back("Not every metric was measured. " + sums.problem);
   for (const MetricSums& each : sums.metrics) {

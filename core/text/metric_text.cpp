@@ -173,10 +173,12 @@ std::string no_drop_text(const Metric& metric) {
 }
 
 std::string padding_text(double padded_share) {
-  return fmt::format(
-      "{} of the tokens are padding, which distorts the layers' figures. --ignore-padding leaves "
-      "it out.",
-      percent_text(padded_share));
+  return fmt::format("{} of the tokens are padding, which distorts the layers' figures.",
+                     percent_text(padded_share));
+}
+
+std::string padding_warning(double padded_share) {
+  return padding_text(padded_share) + " --ignore-padding leaves it out.";
 }
 
 std::string guessing_text(const Metric& metric) {

@@ -52,6 +52,8 @@ std::string no_drop_text(const Metric& metric);
 
 // The warnings for padded samples, and for labels that the reference does not predict.
 std::string padding_text(double padded_share);
+// The same, with the flag that helps.
+std::string padding_warning(double padded_share);
 std::string guessing_text(const Metric& metric);
 
 }  // namespace twinlens

@@ -105,6 +105,7 @@ class MetricsTest : public QObject {
   void the_warning_about_padding_offers_to_leave_it_out() {
     Driver user("padded");
     QVERIFY(user.banner_text().contains("of the tokens are padding"));
+    QVERIFY(!user.banner_text().contains("--ignore-padding"));
     QVERIFY(expected_db("padded/output") != expected_db("padded/unpadded"));
     user.press_button("Ignore Padding");
     QVERIFY(user.banner_text().isEmpty());

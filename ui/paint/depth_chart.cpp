@@ -81,7 +81,7 @@ class DepthChart : public Chart {
         overlays_.empty() ? plot.top_line() : paint_series_names(painter, text_painter, plot);
     if (std::ranges::any_of(dots_,
                             [](const Dot& dot) { return std::isinf(dot.db) && dot.db > 0; })) {
-      text_painter.draw(painter, room, "top edge: exact", TextStyle::Small, theme_.muted);
+      text_painter.draw(painter, room, "top: exact", TextStyle::Small, theme_.muted);
     }
   }
 

@@ -5,9 +5,9 @@
 namespace twinlens {
 namespace {
 
-constexpr double margin = 18;  // In screen pixels.
+constexpr double margin = 10;  // In screen pixels.
 constexpr double readable_zoom = 0.7;
-constexpr double smallest_first_zoom = 0.6;
+constexpr double smallest_first_zoom = 0.55;
 constexpr double first_height = 620;  // Of the drawing: enough for five rows of cards.
 
 QPointF nearest_in(const QRectF& area, QPointF point) {

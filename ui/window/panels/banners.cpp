@@ -1,5 +1,6 @@
 #include "ui/window/panels/banners.h"
 
+#include "core/text/metric_text.h"
 #include "core/text/wording.h"
 #include "ui/paint/text.h"
 
@@ -28,7 +29,10 @@ void MessageBanner::show_warnings(const Outline& outline) {
   QStringList lines;
   for (const std::string& warning : outline.report->warnings) lines << plain(warning);
   hide();
-  if (outline.report->padded_share && !outline.report->source.ignore_padding) {
+  if (const std::optional<double> share = outline.report->padded_share;
+      share && !outline.report->source.ignore_padding) {
+    // The button stands in for the flag.
+    std::ranges::replace(lines, plain(padding_warning(*share)), plain(padding_text(*share)));
     offer(lines.join('\n'), "Ignore Padding", [this] { commands_.ignore_padding->trigger(); });
     return;
   }
