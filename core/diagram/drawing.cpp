@@ -147,6 +147,18 @@ void DrawingBuilder::place_contents(std::size_t group, Point origin, Drawing& dr
   }
 }
 
+DrawingBuilder::Counts DrawingBuilder::count_contents(std::size_t group) const {
+  const Arrangement& arrangement = *arrangements_[group];
+  Counts counts{arrangement.corners.size(), arrangement.wires.size() + arrangement.inlets.size()};
+  for (const Item child : outline_->groups[group].children) {
+    if (!child.is_group || !expansion_[child.index]) continue;
+    const Counts inner = count_contents(child.index);
+    counts.placements += inner.placements;
+    counts.wires += inner.wires;
+  }
+  return counts;
+}
+
 Drawing DrawingBuilder::draw(const Expansion& expansion, const Progress& progress,
                              std::size_t root) {
   // Opening or closing a group changes its size, so the enclosing groups' layouts are dropped.
@@ -164,6 +176,10 @@ Drawing DrawingBuilder::draw(const Expansion& expansion, const Progress& progres
                   .height = top.height,
                   .placement_of_block = std::vector(outline_->blocks.size(), none),
                   .placement_of_group = std::vector(outline_->groups.size(), none)};
+  // On a large graph, growing these lists would take longer than the layout.
+  const Counts counts = count_contents(root);
+  drawing.placements.reserve(counts.placements + 1);
+  drawing.wires.reserve(counts.wires);
   if (root == 0) {
     place_contents(0, {}, drawing);
     return drawing;

@@ -69,6 +69,13 @@ class DrawingBuilder {
   Drawing draw(const Expansion& expansion, const Progress& progress = {}, std::size_t root = 0);
 
  private:
+  struct Counts {
+    std::size_t placements = 0;
+    std::size_t wires = 0;
+  };
+
+  // What an open group that is laid out adds to a drawing.
+  Counts count_contents(std::size_t group) const;
   // The layout of an open group's children, from the cache if possible.
   const Arrangement& arrange(std::size_t index, const Progress& progress);
   // The size of the item's card or frame.
