@@ -95,16 +95,19 @@ def save_program(program: Any, path: Path) -> None:
     """
     import torch
 
+    def on_cpu(value: Any) -> Any:
+        if type(value) is torch.nn.Parameter:
+            return torch.nn.Parameter(value.detach().cpu(), value.requires_grad)
+        return value.cpu() if type(value) is torch.Tensor else value  # A subclass is pickled.
+
     tables = [(table, dict(table)) for table in (program.state_dict, program.constants)]
     moved: dict[int, Any] = {}  # Tied weights stay tied.
     try:
         for table, earlier in tables:
             for name, tensor in earlier.items():
-                if type(tensor) is torch.nn.Parameter:
-                    on_cpu = torch.nn.Parameter(tensor.detach().cpu(), tensor.requires_grad)
-                    table[name] = moved.setdefault(id(tensor), on_cpu)
-                elif type(tensor) is torch.Tensor:
-                    table[name] = moved.setdefault(id(tensor), tensor.cpu())
+                if id(tensor) not in moved:
+                    moved[id(tensor)] = on_cpu(tensor)
+                table[name] = moved[id(tensor)]
         torch.export.save(program, path)
     finally:
         for table, earlier in tables:

@@ -75,17 +75,13 @@ void name_arguments(Graph& graph, const Rules& rules) {
 
 // Marks a fake quantizer's writes to its own observer as scratch. Every sample starts from the
 // saved state, so nothing reads those writes. Without them, a fake-quantized weight is a constant.
-void find_scratch(Graph& graph) {
-  const auto fake_quantizes = [](const Node& node) {
-    return node.info.trait == Trait::FakeQuantizes;
-  };
-  if (std::ranges::none_of(graph.nodes, fake_quantizes)) return;
-  const Readers readers = find_readers(graph);
+void find_scratch(Graph& graph, const Readers& readers) {
   for (Node& node : graph.nodes) {
+    if (node.info.trait != Trait::FakeQuantizes) continue;
     for (NamedArgument& named : node.arguments) {
       const ValueId id = named.argument.value();
-      named.is_scratch = fake_quantizes(node) && named.is_written && id != none &&
-                         graph.values[id].is_stored() && readers[id].size() == 1;
+      named.is_scratch =
+          named.is_written && id != none && graph.values[id].is_stored() && readers[id].size() == 1;
       if (named.is_scratch) named.is_written = named.is_aliased = false;
     }
   }
@@ -169,13 +165,13 @@ PreparedModel prepare_model(Model model, const Rules& rules, const Progress& pro
   Graph& graph = prepared.model.graph;
   prepared.refusals = bind_onnx_kernels(graph);
   name_arguments(graph, rules);
-  find_scratch(graph);
+  const Readers readers = find_readers(graph);
+  find_scratch(graph, readers);
   assign_roles(graph);
   Interpreter interpreter(prepared.model, progress, 0);
   prepared.unrunnable = interpreter.unrunnable();
   find_weight_types(graph, interpreter);
   const NumberOf number_of = numbers_as_used(graph, interpreter);
-  const Readers readers = find_readers(graph);
   prepared.quantizers = find_quantizers(graph, readers, number_of);
   find_grid_mismatches(prepared, readers, interpreter);
   prepared.foldable_norms = find_foldable_norms(graph, readers);

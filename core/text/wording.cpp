@@ -17,7 +17,7 @@
 namespace twinlens {
 namespace {
 
-// Counts the changes of each sort: "requantize 36 tensors with 8 bits; keep 2 layers in float".
+// Counts the changes of each sort: "keep 2 modules in float; requantize 36 tensors with 8 bits".
 std::string counted_changes(std::span<const Change> changes) {
   using Sort = std::array<std::string, 3>;  // The verb, the noun and what follows it.
   const Overloaded sort_of{[](const BypassQuantizer&) { return Sort{"bypass", "quantizer", ""}; },
