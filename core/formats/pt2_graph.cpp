@@ -172,6 +172,7 @@ Argument GraphReader::named(std::string_view name) {
   if (subclasses_.contains(name) && !names_.contains(name)) {
     declare_python_only(name, "python::tensor_subclass");
   }
+  if (gpu_only_results_.contains(name) && !names_.contains(name)) declare_gpu_only(name);
   const auto found = names_.find(name);
   if (found == names_.end()) fail<Damaged>("its graph reads \"{}\" before defining it", name);
   return found->second;
@@ -296,7 +297,7 @@ void GraphReader::read_nodes() {
       for (const Json input : json["inputs"]) {
         node.arguments.push_back({text(input["name"]), argument(input["arg"])});
       }
-      declare_results(json, node);
+      if (!respell_gpu_operator(json, node)) declare_results(json, node);
       graph_.add_node(std::move(node));
     }
   }

@@ -88,6 +88,12 @@ class GraphReader {
   // Declares the inner tensor that an access_subclass_inner_tensor node returns as a weight.
   void unwrap_subclass(Json json);
 
+  // If the node names a GPU's kernel for a common operator, makes it call that operator, declares
+  // its result and returns true. This method and the next are in pt2_gpu_operators.cpp.
+  bool respell_gpu_operator(Json json, Node& node);
+  // Adds one of `gpu_only_results_`, produced by a placeholder node that cannot run.
+  void declare_gpu_only(std::string_view name);
+
   // Reads a node that has subgraphs; returns false for any other node. This method and those below
   // are in pt2_regions.cpp.
   bool read_control_flow(Json json, Node& node);
@@ -111,6 +117,9 @@ class GraphReader {
   std::pmr::unordered_map<std::string_view, Json> tensor_types_{&arena_};
   std::pmr::unordered_map<std::string_view, Argument> names_{&arena_};
   std::unordered_map<std::string_view, Subclass> subclasses_;
+  // What a GPU's kernel returns for the backward pass, with the kernel's name. Such a value is
+  // declared only if a node reads it.
+  std::unordered_map<std::string_view, std::string_view> gpu_only_results_;
   // Parsed module stacks and stack traces, by their text.
   std::unordered_map<std::string_view, std::string, LongTextHash> modules_;
   std::unordered_map<std::string_view, SourceLine, LongTextHash> lines_;

@@ -28,7 +28,7 @@ int type_code(c10::ScalarType type) {
   return codes.at(type);
 }
 
-nlohmann::json meta_of(const at::Tensor& tensor) {
+nlohmann::json meta_of(const at::Tensor& tensor, const nlohmann::json& device) {
   const auto integers = [](c10::IntArrayRef numbers) {
     nlohmann::json list = nlohmann::json::array();
     for (const std::int64_t number : numbers) list.push_back({{"as_int", number}});
@@ -37,7 +37,7 @@ nlohmann::json meta_of(const at::Tensor& tensor) {
   return {{"dtype", type_code(tensor.scalar_type())},
           {"sizes", integers(tensor.sizes())},
           {"requires_grad", false},
-          {"device", {{"type", "cpu"}, {"index", nullptr}}},
+          {"device", device},
           {"strides", integers(tensor.strides())},
           {"storage_offset", {{"as_int", 0}}},
           {"layout", strided_layout}};
@@ -115,7 +115,7 @@ void Pt2Document::retarget(const std::string& name, const char* target,
 
 std::string Pt2Document::add_product(const std::string& before, const std::string& value,
                                      const at::Tensor& factors) {
-  const std::string buffer = add_buffer(factors);
+  const std::string buffer = add_buffer(factors, value);
   const std::string name = "smoothed" + buffer.substr(buffer.rfind('_'));
   Json product = node(before);
   product["target"] = "torch.ops.aten.mul.Tensor";
@@ -128,8 +128,9 @@ std::string Pt2Document::add_product(const std::string& before, const std::strin
   return name;
 }
 
-std::string Pt2Document::add_buffer(const at::Tensor& tensor) {
+std::string Pt2Document::add_buffer(const at::Tensor& tensor, const std::string& beside) {
   const at::Tensor dense = tensor.clone(at::MemoryFormat::Contiguous);
+  const Json meta = meta_of(dense, graph()["tensor_values"].at(beside).at("device"));
   // No earlier entry has so high a number, also in a file that has been repaired before.
   const std::size_t number = entries_.size() + weights_["config"].size();
   const std::string key = fmt::format("_repair_{}", number);
@@ -137,9 +138,9 @@ std::string Pt2Document::add_buffer(const at::Tensor& tensor) {
   weights_["config"][key] = {{"path_name", fmt::format("weight_{}", number)},
                              {"is_param", false},
                              {"use_pickle", false},
-                             {"tensor_meta", meta_of(dense)}};
+                             {"tensor_meta", meta}};
   entries_.emplace_back(weight_file(key), stored_from(dense).storage);
-  graph()["tensor_values"][name] = meta_of(dense);
+  graph()["tensor_values"][name] = meta;
   Json& specs = program_["graph_module"]["signature"]["input_specs"];
   std::ptrdiff_t place = 0;
   for (std::ptrdiff_t at = 1; const Json& spec : specs) {

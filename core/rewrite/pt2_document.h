@@ -46,8 +46,8 @@ class Pt2Document {
     redirected_[name] = instead;
   }
 
-  // Adds a buffer, and returns its name in the graph.
-  std::string add_buffer(const at::Tensor& tensor);
+  // Adds a buffer on the device of the value `beside`, and returns its name in the graph.
+  std::string add_buffer(const at::Tensor& tensor, const std::string& beside);
   // Gives a stored tensor, or an attribute of a stored subclass, new values of the same shape.
   void overwrite(const std::string& key, const at::Tensor& values);
   // Makes the subclass that holds this attribute say that its levels have 8 bits.

@@ -138,7 +138,7 @@ class Pt2Writer : public ModelWriter {
       return;
     }
     const std::string buffer =
-        document.add_buffer(values.to(scalar_type(dtype_of(graph_.values[id]))));
+        document.add_buffer(values.to(scalar_type(dtype_of(graph_.values[id]))), name_of(node));
     document.set_argument(name_of(node), name, Pt2Document::tensor_argument(buffer));
     const NodeId decoder = graph_.values[id].producer;
     if (decoder != none && readers_[id].size() == 1) {
@@ -195,8 +195,8 @@ class Pt2Writer : public ModelWriter {
       document.retarget(
           name, "torch.ops.quantized_decomposed.dequantize_per_channel.default",
           {{"input", inputs[0]["arg"]},
-           {"scales", Pt2Document::tensor_argument(document.add_buffer(scales))},
-           {"zero_points", Pt2Document::tensor_argument(document.add_buffer(zero_points))},
+           {"scales", Pt2Document::tensor_argument(document.add_buffer(scales, name))},
+           {"zero_points", Pt2Document::tensor_argument(document.add_buffer(zero_points, name))},
            {"axis", nullptr}});
       for (std::size_t at = 3; at < inputs.size(); ++at) {
         if (inputs[at]["name"] != "axis") document.node(name)["inputs"].push_back(inputs[at]);

@@ -12,7 +12,7 @@ std::optional<Kernel> find_kernel(const Node& node) {
                           find_wrapping_kernel, find_decoding_kernel}) {
     if (auto kernel = find(node)) return kernel;
   }
-  if (!is_operator_allowed(node.op)) return std::nullopt;
+  if (!is_operator_allowed(node.op) || needs_gpu(node.op, node.overload)) return std::nullopt;
   if (const auto handle = c10::Dispatcher::singleton().findSchema({node.op, node.overload})) {
     return Kernel{&handle->schema(), [op = *handle](Stack& stack) { op.callBoxed(stack); }};
   }

@@ -32,7 +32,7 @@ struct Kernel {
 };
 
 // The kernel for the node's operator, from Twinlens's own or from LibTorch. Returns nothing if the
-// operator is unknown, or if `is_operator_allowed` refuses it.
+// operator is unknown or needs a GPU, or if `is_operator_allowed` refuses it.
 std::optional<Kernel> find_kernel(const Node& node);
 
 // The kernel for one of torchao's operators. This function and the four below cover operators that

@@ -316,6 +316,13 @@ class VerdictBuilder {
     return is_diagnosed() ? text + ' ' + no_finding_text(comparison_) : text;
   }
 
+  // Whether an operator that cannot be run leaves every output without a figure.
+  bool cannot_run() const {
+    return (!report_.reference.unrunnable.empty() || !structure_.model.unrunnable.empty()) &&
+           std::ranges::all_of(comparison_.measurements.outputs,
+                               [](const Measurement& each) { return each.problem.has_value(); });
+  }
+
   NextStep next_step() const {
     const Diagnosis& diagnosis = comparison_.diagnosis;
     const Finding* finding = verdict_.finding ? &diagnosis.findings[*verdict_.finding] : nullptr;
@@ -333,7 +340,8 @@ class VerdictBuilder {
       return NextStep::ShowChanges;
     }
     if (!is_diagnosed()) {
-      return verdict_.health == Health::Good ? NextStep::Export : NextStep::Diagnose;
+      return verdict_.health == Health::Good || cannot_run() ? NextStep::Export
+                                                             : NextStep::Diagnose;
     }
     if (!is_poor() || !has_quantizers || diagnosis.recipe) return NextStep::Export;
     if (structure_.model.deployment) return NextStep::Export;
