@@ -32,16 +32,21 @@ foreach(file IN LISTS suites)
   add_test(NAME ${suite} COMMAND twinlens_tests ${suite})
 endforeach()
 
-add_library(custom_operators MODULE fixtures/custom_operators.cpp)
-target_link_libraries(custom_operators PRIVATE LibTorch)
-# Python loads it too, and has no sanitizer.
-target_compile_options(custom_operators PRIVATE -O0 -fno-sanitize=all)
-target_link_options(custom_operators PRIVATE -fno-sanitize=all)
-set_target_properties(custom_operators PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${fixtures})
+foreach(name IN ITEMS custom_operators simulated_gpu)
+  add_library(${name} MODULE fixtures/${name}.cpp)
+  target_link_libraries(${name} PRIVATE LibTorch)
+  # Python loads it, and has no sanitizer.
+  target_compile_options(${name} PRIVATE -O0 -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${fixtures})
+endforeach()
 
 add_test(NAME command_line COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider -n auto command
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(command_line PROPERTIES ENVIRONMENT TWINLENS=$<TARGET_FILE:twinlens>)
+# These have a process of their own, since the simulated GPU changes PyTorch for good.
+add_test(NAME gpu COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider gpu
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(command_line gpu PROPERTIES ENVIRONMENT TWINLENS=$<TARGET_FILE:twinlens>)
 
 add_executable(twinlens_window_benchmark benchmarks/window_benchmark.cpp ../app/process.cpp)
 target_link_libraries(twinlens_window_benchmark PRIVATE twinlens_window)

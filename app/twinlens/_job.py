@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from twinlens._models import is_live, is_path, needs_tracing, save_model
-from twinlens._samples import SavedSamples, save_recorded, save_samples
+from twinlens._models import is_live, is_path, needs_tracing, save_model, unwrapped
+from twinlens._samples import SavedSamples, map_arrays, save_recorded, save_samples
 
 
 @contextlib.contextmanager
@@ -39,6 +39,7 @@ class Job:
         self, models: Sequence[Any], inputs: Any, tokenizer: Any, options: dict[str, Any]
     ) -> None:
         self.options = dict(options)
+        models = [unwrapped(each) for each in models]
         titles = ["reference", *(f"candidate{at}" for at in range(1, len(models)))]
         if len(models) == 2:
             titles[1] = "candidate"
@@ -71,7 +72,8 @@ class Job:
             import numpy
 
             self.options["labels"] = self.folder / "labels.npy"
-            numpy.save(self.options["labels"], labels.cpu() if hasattr(labels, "cpu") else labels)
+            on_cpu = map_arrays(lambda each: each.cpu() if hasattr(each, "cpu") else each, labels)
+            numpy.save(self.options["labels"], on_cpu)
         if is_path(inputs):
             self.options["inputs"] = Path(inputs).absolute()
         elif inputs is not None:

@@ -6,7 +6,7 @@ import itertools
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,17 @@ def is_live(model: Any) -> bool:
         and isinstance(model, torch.nn.Module)
         and not isinstance(model, torch.jit.ScriptModule)
     )
+
+
+def unwrapped(model: Any) -> Any:
+    """The module inside torch.compile, DataParallel and DistributedDataParallel."""
+    if not is_live(model):
+        return model
+    from torch.nn.parallel import DataParallel, DistributedDataParallel
+
+    if isinstance(model, DataParallel | DistributedDataParallel):
+        return unwrapped(model.module)
+    return unwrapped(model._orig_mod) if "_orig_mod" in model._modules else model
 
 
 def needs_tracing(model: Any) -> bool:
@@ -51,6 +62,21 @@ def for_inference(model: Any) -> Iterator[None]:
     finally:
         for (owner, name), value in zip(settings, earlier, strict=True):
             setattr(owner, name, value)
+
+
+@contextlib.contextmanager
+def replaced(tables: list[dict[str, Any]], change: Callable[[Any], Any]) -> Iterator[None]:
+    """Changes the weights in the tables while the context lasts. Tied weights stay tied."""
+    earlier = [dict(table) for table in tables]
+    distinct = {id(value): value for table in earlier for value in table.values()}
+    changed = {key: change(value) for key, value in distinct.items()}
+    try:
+        for table in tables:
+            table.update({name: changed[id(value)] for name, value in table.items()})
+        yield
+    finally:
+        for table, values in zip(tables, earlier, strict=True):
+            table.update(values)
 
 
 def example_for(model: Any, first: Call, samples: SavedSamples) -> tuple[Call, Any]:
@@ -89,38 +115,54 @@ def trace(model: Any, call: Call, path: Path) -> None:
 
 
 def save_program(program: Any, path: Path) -> None:
-    """Moves the weights to the CPU first.
+    """Saves a copy of each weight on a GPU that is a view of a larger tensor.
 
-    torch.export.save would copy a view on a GPU without its gaps, and yet record its old strides.
+    torch.export.save would fetch such a view without its gaps, and yet record its old strides.
     """
     import torch
 
-    def on_cpu(value: Any) -> Any:
-        if type(value) is torch.nn.Parameter:
-            return torch.nn.Parameter(value.detach().cpu(), value.requires_grad)
-        return value.cpu() if type(value) is torch.Tensor else value  # A subclass is pickled.
+    def whole(value: Any) -> Any:
+        is_plain = type(value) in (torch.Tensor, torch.nn.Parameter)  # A subclass is pickled.
+        if not is_plain or value.is_cpu or value.layout != torch.strided:
+            return value
+        if value.nbytes == value.untyped_storage().nbytes():
+            return value
+        own = value.detach().clone()
+        return own if type(value) is torch.Tensor else torch.nn.Parameter(own, value.requires_grad)
 
-    tables = [(table, dict(table)) for table in (program.state_dict, program.constants)]
-    moved: dict[int, Any] = {}  # Tied weights stay tied.
-    try:
-        for table, earlier in tables:
-            for name, tensor in earlier.items():
-                if id(tensor) not in moved:
-                    moved[id(tensor)] = on_cpu(tensor)
-                table[name] = moved[id(tensor)]
+    with replaced([program.state_dict, program.constants], whole):
         torch.export.save(program, path)
-    finally:
-        for table, earlier in tables:
-            table.update(earlier)
+
+
+def export(model: Any, call: Call, dynamic: Any, path: Path) -> None:
+    """Exports with stand-ins for the weights that are tensor subclasses, as torchao's are.
+
+    An export keeps weak references to its weights, and Module.to() then refuses to move those.
+    """
+    import torch
+
+    def stand_in(value: Any) -> Any:
+        is_subclass = hasattr(value, "__tensor_flatten__")
+        return torch.nn.Parameter(value.detach(), value.requires_grad) if is_subclass else value
+
+    with replaced([module._parameters for module in model.modules()], stand_in):
+        program = torch.export.export(
+            model, call.args, call.kwargs, dynamic_shapes=dynamic, strict=False
+        )
+    save_program(program, path)
 
 
 def save_live(model: Any, stem: Path, samples: SavedSamples) -> Path:
-    import torch
 
     title = f"The {stem.name}, a {type(model).__name__},"
     if samples.first is None:
         raise SaveError(
             f"{title} must be called to be saved. Give inputs=, as tensors and no path."
+        )
+    if absent := next((name for name, each in model.named_parameters() if each.is_meta), None):
+        raise SaveError(
+            f'{title} has no values for "{absent}", which is on the meta device, as offloaded '
+            "weights are. Load all of it onto one GPU, or onto the CPU."
         )
     call, dynamic = example_for(model, samples.first, samples)
     traces = needs_tracing(model)
@@ -131,10 +173,7 @@ def save_live(model: Any, stem: Path, samples: SavedSamples) -> Path:
             if traces:
                 trace(model, call, path)
             else:
-                program = torch.export.export(
-                    model, call.args, call.kwargs, dynamic_shapes=dynamic, strict=False
-                )
-                save_program(program, path)
+                export(model, call, dynamic, path)
         except Exception as error:
             shapes = [tuple(each.shape) for each in arrays_in((call.args, call.kwargs))]
             raise SaveError(

@@ -90,35 +90,16 @@ def test_texts_for_a_hugging_face_model(scheme):
     assert metric_of(first(report), "accuracy")["examples"] == 10
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_a_language_model_with_a_cache_and_any_length(device):
-    if not getattr(torch, device).is_available():
-        pytest.skip("There is no GPU.")
+def test_a_language_model_with_a_cache_and_any_length():
     model = networks.llama(1).model
     model.config.use_cache = True
     candidate = recipes.noisy(model)
     batches = [{"input_ids": torch.randint(100, (1, n)), "id": "row"} for n in (5, 11, 8)]
-    models = model.to(device), candidate.to(device)
-    report = package.compare(*models, inputs=batches, metric="perplexity")
-    assert model.device.type == device
-    logits = ([each.cpu()(b["input_ids"]).logits for b in batches] for each in models)
+    report = package.compare(model, candidate, inputs=batches, metric="perplexity")
+    logits = ([each(b["input_ids"]).logits for b in batches] for each in (model, candidate))
     assert output_sqnrs(first(report)) == near([truth.figures(*logits)["sqnr_db"]])
     assert list(report.metrics()["name"]) == ["perplexity"]
     assert model.config.use_cache
-
-
-def test_weights_that_are_views_survive_the_copy_from_a_gpu(monkeypatch):
-    """Here `cpu` copies, as it does for a tensor on a GPU."""
-    model, samples = torch.nn.Linear(16, 4), networks.rows()
-    model.weight = torch.nn.Parameter(torch.randn(16, 8)[:, 4:].t())
-    model.bias = torch.nn.Parameter(torch.randn(8)[::2])
-    candidate = recipes.noisy(model)
-    program = torch.export.export(model, samples[0])
-    monkeypatch.setattr(torch.Tensor, "cpu", torch.Tensor.clone)
-    for reference in model, program:
-        report = package.compare(reference, candidate, inputs=samples)
-        assert output_sqnrs(first(report)) == near(truth.output_sqnrs(model, candidate, samples))
-    assert program.state_dict["bias"].stride() == (2,)
 
 
 def test_exported_programs_onnx_models_and_tables(in_onnx):
