@@ -6,6 +6,7 @@
 #include <utility>
 #include "tests/ui/driver.h"
 #include "ui/window/panels/chart_view.h"
+#include "ui/window/shell/preferences.h"
 
 namespace twinlens {
 namespace {
@@ -236,6 +237,15 @@ class DesktopTest : public QObject {
     QVERIFY(user.pane(Reference).pixelColor(2, 2).lightness() < 80);
     QVERIFY(!user.panels().modules.isVisible());
     QVERIFY(user.panels().inspector.isVisible());
+  }
+
+  void the_recent_work_changes_only_with_its_files() {
+    Preferences preferences;
+    QVERIFY(preferences.remember(OpenRequest::of({"a.pt2", "b.pt2"}, "inputs")));
+    QVERIFY(!preferences.remember(OpenRequest::of({"a.pt2", "b.pt2"}, "inputs")));
+    QVERIFY(preferences.remember(OpenRequest::of({"a.pt2", "b.pt2"}, "other inputs")));
+    QCOMPARE(preferences.recent.size(), 1);
+    QCOMPARE(preferences.recent[0].options.samples.path.filename(), "other inputs");
   }
 
   // Saved layouts refer to the docks by these names, and the settings by these keys.

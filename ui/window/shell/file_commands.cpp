@@ -90,8 +90,7 @@ void CommandHandlers::remember_open_files() {
     request = OpenRequest::of(without_deployments(models.setup()), models.samples().path);
     request.options.samples.labels = models.samples().labels;
   }
-  preferences_.remember(request);
-  preferences_.store_in_background();
+  if (preferences_.remember(request)) preferences_.store_in_background();
 }
 
 std::vector<ExportChoice> CommandHandlers::export_choices() const {

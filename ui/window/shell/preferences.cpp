@@ -2,6 +2,7 @@
 
 #include <QFileInfo>
 #include <QSettings>
+#include <tuple>
 
 namespace twinlens {
 namespace {
@@ -78,14 +79,19 @@ void Preferences::store() const {
   settings.endArray();
 }
 
-void Preferences::remember(OpenRequest request) {
+bool Preferences::remember(OpenRequest request) {
   for (std::filesystem::path& file : request.files) make_absolute(file);
   make_absolute(request.options.samples.path);
   make_absolute(request.options.samples.labels);
   request.run = false;
+  const auto stored_paths = [](const OpenRequest& each) {
+    return std::tie(each.files, each.options.samples.path, each.options.samples.labels);
+  };
+  if (!recent.empty() && stored_paths(recent[0]) == stored_paths(request)) return false;
   std::erase_if(recent, [&](const OpenRequest& other) { return other.files == request.files; });
   recent.insert(recent.begin(), std::move(request));
   if (recent.size() > most_recent) recent.pop_back();
+  return true;
 }
 
 }  // namespace twinlens

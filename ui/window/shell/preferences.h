@@ -21,8 +21,8 @@ struct Preferences {
   void store() const;
   // The same on another thread, as it waits for the disk.
   void store_in_background();
-  // Puts the request first in `recent`, with absolute paths.
-  void remember(OpenRequest request);
+  // Puts the request first in `recent`, with absolute paths. Returns whether that changed it.
+  bool remember(OpenRequest request);
 
   QByteArray geometry;  // From QMainWindow::saveGeometry.
   QByteArray docks;     // From DockLayout::save.
