@@ -121,7 +121,7 @@ struct Repairer::State {
     options.run.candidate = none;
     pair.require_unchanged();
     const PreparedModel& candidate = *pair.models[1];
-    if (!candidate.model.is_onnx && !candidate.model.format.starts_with("torch.export")) {
+    if (candidate.model.is_torchscript) {
       fail(
           "{}: is TorchScript, whose packed weights cannot be rewritten. Search for a recipe "
           "instead, with a target and --output recipe.py, and quantize again with that.",
@@ -243,6 +243,10 @@ void Repairer::search(const Progress& progress, const std::function<void(const R
     repair.was_interrupted = false;
   } catch (const Interrupted&) {
     repair.was_interrupted = true;
+  } catch (...) {
+    // A search that was stopped or has failed lives on, so that its steps can be saved.
+    state.fitter->forget_samples();
+    throw;
   }
   state.fitter->forget_samples();
 }
@@ -253,7 +257,7 @@ void Repairer::check_output(const Study& study, std::size_t candidate, const fs:
   check_not_an_input(path, inputs);
   const Model& model = study.state_->sides(candidate)[Candidate]->model;
   const char* suffix = model.is_onnx ? ".onnx" : ".pt2";
-  if (path.extension() != suffix && (model.is_onnx || model.format.starts_with("torch.export"))) {
+  if (path.extension() != suffix && !model.is_torchscript) {
     fail("{}: a repair keeps the format of {}, so the name must end in {}.", path.string(),
          model.path, suffix);
   }

@@ -58,6 +58,7 @@ struct Model {
   std::string path;
   std::string format;  // For display only: "torch.export, PyTorch 2.14.1".
   bool is_onnx = false;
+  bool is_torchscript = false;
   std::vector<std::string> data_files;  // Other files that hold its weights.
   Graph graph;
   std::unordered_map<ValueId, StoredTensor> state;  // The data of each stored value.

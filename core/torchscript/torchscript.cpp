@@ -429,6 +429,7 @@ Model read_torchscript(ZipArchive& archive, const Bytes& file) {
     std::istringstream stream{std::string(file.view)};
     Model model = script::PartialEvaluator().read(torch::jit::load(stream, c10::Device(c10::kCPU)));
     model.format = "TorchScript";
+    model.is_torchscript = true;
     return model;
   } catch (const Error&) {
     throw;

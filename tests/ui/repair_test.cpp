@@ -1,6 +1,8 @@
 // Repairing a candidate in the window.
 #include <QtWidgets>
+#include <fstream>
 
+#include "core/report/report_json.h"
 #include "core/results/ranking.h"
 #include "tests/ui/driver.h"
 
@@ -56,6 +58,20 @@ class RepairTest : public QObject {
     user.press("Ctrl+Z");
     QVERIFY(measures("spread/output"));
     user.press_button("Repair…");
+    QVERIFY(user.find<QComboBox>("repair_aim")->isVisible());
+  }
+
+  void spread_error_with_no_measured_fix_offers_a_repair_on_its_card() {
+    Driver user("spread");
+    user.trigger(&Commands::diagnose);
+    user.press_button("Diagnose");
+    Report report = *user.outline().report;
+    report.candidates[0].diagnosis.findings[0].fix.reset();
+    std::ofstream(user.scratch("report.json")) << report_json(report);
+    user.open(OpenRequest::of({user.scratch("report.json")}));
+    QCOMPARE(user.find<QPushButton>("try_fix")->text(), "Repair…");
+    QTest::mouseClick(user.find<QPushButton>("try_fix"), Qt::LeftButton);
+    user.settle();
     QVERIFY(user.find<QComboBox>("repair_aim")->isVisible());
   }
 
