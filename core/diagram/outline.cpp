@@ -31,7 +31,9 @@ void pin_findings(const Outline& outline, OutlineCache& cache) {
     }
     const std::size_t index = cache.finding_blocks.size();
     cache.finding_pins.emplace(cache.finding_blocks.emplace_back(block), index);
-    if (finding.cause == Cause::RuntimeDiffers && finding.nodes.size() <= most_pinned_nodes) {
+    const bool blames_each_node =
+        finding.cause == Cause::RuntimeDiffers || finding.cause == Cause::Unquantized;
+    if (blames_each_node && finding.nodes.size() <= most_pinned_nodes) {
       for (const std::string& node : finding.nodes) {
         cache.finding_pins.emplace(
             outline.find_block({outline.presentation.candidate, node}).value_or(none), index);

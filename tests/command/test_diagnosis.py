@@ -169,15 +169,7 @@ def test_a_heavy_layer_left_in_float(twinlens):
 
 
 def test_a_tied_weight_left_in_float_is_named_once(twinlens):
-    model = Function(
-        lambda m, x: m.head(m.body(m.table(x))),
-        table=nn.Embedding(100, 32),
-        body=nn.Sequential(nn.Linear(32, 32)),
-        head=nn.Linear(32, 100, bias=False),
-    )
-    model.head.weight = model.table.weight
-    candidate = copy.deepcopy(model)
-    ao.quantize_(candidate.body, ao.Int8WeightOnlyConfig())
+    model, candidate = faults.tied_table_in_float()
     (finding,) = twinlens.compare(model, candidate, networks.tokens())["findings"]
     assert (finding["cause"], len(finding["nodes"])) == ("unquantized", 2)
     assert finding["message"].endswith("It shares that weight with head.")

@@ -62,6 +62,13 @@ class DiagnosisTest : public QObject {
     QCOMPARE(output_of(user), expected_db("clipped/output"));
   }
 
+  void a_tied_weight_is_pinned_on_each_of_its_layers() {
+    Driver user("tied");
+    QCOMPARE(user.outline().findings_on(user.item("table")), std::set<std::size_t>{0});
+    QCOMPARE(user.outline().findings_on(user.item("head")), std::set<std::size_t>{0});
+    QVERIFY(user.outline().findings_on(user.item("body.0")).empty());
+  }
+
   void trying_a_fix_gives_what_it_promised() {
     Driver user("clipped");
     diagnose(user);
