@@ -269,7 +269,10 @@ class CardPainter {
     const Side side = is_in_float() && !is_quantizer ? Reference : context_.side;
     if (row[side] == none) {
       const NodeInfo& opposite_node = outline_.model(opposite(side)).nodes[row[opposite(side)]];
-      if (context_.shows_text() && opposite_node.kind == NodeKind::Operator) {
+      // The operators that quantizing adds to a layer, such as its rescaling, were never folded.
+      const bool is_added = side == Reference && info_.status == DiffStatus::Quantized &&
+                            opposite_node.metatype != Metatype::Normalisation;
+      if (context_.shows_text() && opposite_node.kind == NodeKind::Operator && !is_added) {
         write(line, operator_label(opposite_node) + " folded in", TextStyle::Small, theme_.muted);
       }
       return;

@@ -23,9 +23,13 @@ void add_metrics(RichText& page, const Outline& outline) {
   const Measurements& measurements = comparison.measurements;
   if (outline.is_alone() || outline.report->samples == 0 || outline.report->example) return;
   page.heading("Metrics");
-  for (const Metric& metric : measurements.metrics) {
+  for (std::size_t named = none; const Metric& metric : measurements.metrics) {
+    if (comparison.structure.outputs.size() > 1 && metric.output != named) {
+      named = metric.output;
+      page.paragraph("Of " + breakable(output_label(comparison.structure, named)));
+    }
     const std::string interval = metric_interval_text(metric);
-    page.row(escaped(metric_title(metric, comparison.structure)),
+    page.row(escaped(metric_name(metric.kind).title),
              {"<b>" + escaped(metric_values_text(metric)) + "</b>" +
               (interval.empty()
                    ? QString()
@@ -55,16 +59,18 @@ void add_outputs(RichText& page, const Outline& outline) {
     add_figures(page, outputs[0]);
     return;
   }
+  constexpr int name_percent = 66;  // An output's name is longer than its figure.
   for (std::size_t at = 0; at < std::min(outputs.size(), most_outputs); ++at) {
     page.row(page.link({false, outline.output_block(at)}), {page.chip(&outputs[at])},
-             figure::sqnr.help);
+             figure::sqnr.help, name_percent);
     if (const Measurement& worst = worst_part(outputs[at]); &worst != &outputs[at]) {
-      page.row("its worst part", {page.chip(&worst) + ' ' + escaped(worst.source)},
-               figure::sqnr.help);
+      page.row("its worst part, " + escaped(worst.source), {page.chip(&worst)}, figure::sqnr.help,
+               name_percent);
     }
   }
   if (outputs.size() > most_outputs) {
-    page.row("worst output", {page.chip(worst_output(comparison))}, figure::output_sqnr.help);
+    page.row("worst output", {page.chip(worst_output(comparison))}, figure::output_sqnr.help,
+             name_percent);
   }
 }
 

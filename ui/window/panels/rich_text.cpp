@@ -89,16 +89,18 @@ void RichText::tile(const FigureName& name, const QString& markup) {
            "</td>";
 }
 
-void RichText::row(const QString& label, const QStringList& cells, std::string_view help) {
+void RichText::row(const QString& label, const QStringList& cells, std::string_view help,
+                   int label_percent) {
   if (cells.join("").trimmed().isEmpty()) return;
   if (tiles_ > 0) end_table();
   if (!std::exchange(in_table_, true)) {
     html_ += "<table width='100%' cellspacing='0' cellpadding='1'>";
   }
-  html_ += "<tr><td width='34%'>" + with_help(muted(label), help) + "</td>";
+  html_ +=
+      QString("<tr><td width='%1%'>").arg(label_percent) + with_help(muted(label), help) + "</td>";
   for (const QString& cell : cells) {
     html_ += QString("<td width='%1%' colspan='%2'>")
-                 .arg(66 / cells.size())
+                 .arg((100 - label_percent) / cells.size())
                  .arg(cells.size() == 1 ? 2 : 1) +
              with_help(cell, help) + "</td>";
   }

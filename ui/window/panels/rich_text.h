@@ -35,8 +35,9 @@ class RichText {
   // Adds a paragraph, unless the markup is empty.
   void paragraph(const QString& markup);
   // Adds a labelled row, unless all of its cells are empty. Consecutive rows form a table.
-  // `help` is the row's tooltip.
-  void row(const QString& label, const QStringList& cells, std::string_view help = {});
+  // `help` is the row's tooltip, and `label_percent` is the label's share of the width.
+  void row(const QString& label, const QStringList& cells, std::string_view help = {},
+           int label_percent = 34);
   // Adds a figure below its name, unless the markup is empty. Consecutive tiles stand three
   // abreast.
   void tile(const FigureName& name, const QString& markup);
