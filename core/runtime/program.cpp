@@ -5,6 +5,20 @@
 namespace twinlens {
 namespace {
 
+// A view relies on the memory layouts of the device that the model was exported on, and the CPU's
+// kernels may give others. A reshape has the same values in any layout, but it may copy them, so it
+// stands in only where nothing writes to them.
+void free_from_layout(const Graph& graph, const Node& node, Kernel& kernel) {
+  const bool is_view = node.op == "aten::view" || node.op == "aten::_unsafe_view";
+  if ((!is_view && node.op != "aten::view_as") || !node.overload.empty() ||
+      std::ranges::any_of(node.results, [&](ValueId id) { return graph.values[id].is_written; })) {
+    return;
+  }
+  if (auto reshape = find_kernel({.op = is_view ? "aten::reshape" : "aten::reshape_as"})) {
+    kernel.call = std::move(reshape->call);
+  }
+}
+
 // Fills in each node's instruction. Returns, for each node, whether it lacks a kernel.
 std::vector<bool> resolve(const Graph& graph, Program& program) {
   std::vector<bool> unrunnable(graph.nodes.size());
@@ -14,6 +28,7 @@ std::vector<bool> resolve(const Graph& graph, Program& program) {
     if (node.op == loop_operator) instruction.loop_start = graph.start_of(node);
     if (node.role == Role::Dead || node.is_input() || is_control_flow(node)) continue;
     instruction.kernel = find_kernel(node);
+    if (instruction.kernel) free_from_layout(graph, node, *instruction.kernel);
     unrunnable[id] = !instruction.kernel;
     if (unrunnable[id]) program.unrunnable.push_back(id);
     for (const Region* region : graph.regions_of(node)) {

@@ -188,6 +188,34 @@ def test_attention_kernels_are_read_as_attention(kernel, options, sizes):
     assert twinlens.diff(*programs).passed
 
 
+@pytest.mark.parametrize("is_decomposed", [False, True])
+def test_a_view_that_relies_on_the_layout_of_a_gpu(is_decomposed):
+    """There the result is contiguous after its transpose, so the export has no contiguous()."""
+
+    def attend(m, q, k, v, _):
+        return m.out(
+            scaled_dot_product_attention(q, k, v).transpose(1, 2).contiguous().view(2, 8, 64)
+        )
+
+    model = Function(attend, out=nn.Linear(64, 8)).cuda()
+    candidate, samples = recipes.noisy(model), on_gpu(attention_inputs(), torch.float32)
+    program = torch.export.export(candidate, samples[0])
+    assert "contiguous" not in str(program.graph)
+    agrees(model, candidate, samples, program.run_decompositions() if is_decomposed else program)
+
+
+def test_a_view_that_is_written_to_is_never_replaced_by_a_copy():
+    def attend(_, q, k, v, __):
+        result = scaled_dot_product_attention(q, k, v)
+        result.transpose(1, 2).view(2, 8, 64).relu_()
+        return result
+
+    model, samples = Function(attend), on_gpu(attention_inputs(), torch.float32)
+    program = torch.export.export(model, samples[0])
+    with pytest.raises(twinlens.TwinlensError, match="aten::view"):
+        twinlens.compare(program, program, inputs=samples)
+
+
 def with_packed_int4(x):
     packed, grids = x.new_zeros(1, 3, 32, 4, dtype=torch.int32), x.new_ones(12, 8, 2)
     return ATEN._weight_int4pack_mm(x.reshape(1, 384), packed, 32, grids)
