@@ -67,16 +67,15 @@ def for_inference(model: Any) -> Iterator[None]:
 @contextlib.contextmanager
 def replaced(tables: list[dict[str, Any]], change: Callable[[Any], Any]) -> Iterator[None]:
     """Changes the weights in the tables while the context lasts. Tied weights stay tied."""
-    earlier = [dict(table) for table in tables]
-    distinct = {id(value): value for table in earlier for value in table.values()}
+    entries = [(table, name, value) for table in tables for name, value in table.items()]
+    distinct = {id(value): value for _, _, value in entries}
     changed = {key: change(value) for key, value in distinct.items()}
-    try:
-        for table in tables:
-            table.update({name: changed[id(value)] for name, value in table.items()})
+    with contextlib.ExitStack() as stack:
+        for table, name, value in entries:
+            if changed[id(value)] is not value:
+                stack.callback(table.__setitem__, name, value)
+                table[name] = changed[id(value)]
         yield
-    finally:
-        for table, values in zip(tables, earlier, strict=True):
-            table.update(values)
 
 
 def example_for(model: Any, first: Call, samples: SavedSamples) -> tuple[Call, Any]:
@@ -153,7 +152,6 @@ def export(model: Any, call: Call, dynamic: Any, path: Path) -> None:
 
 
 def save_live(model: Any, stem: Path, samples: SavedSamples) -> Path:
-
     title = f"The {stem.name}, a {type(model).__name__},"
     if samples.first is None:
         raise SaveError(

@@ -102,6 +102,15 @@ def test_a_language_model_with_a_cache_and_any_length():
     assert model.config.use_cache
 
 
+def test_a_module_with_a_traced_part():
+    model, samples = networks.perceptron(16, 32, 8), networks.rows()
+    candidate = recipes.noisy(model)
+    expected = truth.output_sqnrs(model, candidate, samples)
+    candidate[0] = torch.jit.trace(candidate[0], samples[0])
+    report = package.compare(model, candidate, inputs=samples)
+    assert output_sqnrs(first(report)) == near(expected)
+
+
 def test_exported_programs_onnx_models_and_tables(in_onnx):
     net = in_onnx("residual")
     path = onnx_files.static(net.path, net.samples, name="live.onnx")
