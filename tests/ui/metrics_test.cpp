@@ -27,7 +27,7 @@ class MetricsTest : public QObject {
   void init() { QSettings().clear(); }
 
   void the_overview_names_the_output_once_above_its_metrics() {
-    Driver user("two_outputs");
+    const Driver user("two_outputs");
     const QString text = user.inspector_text();
     QVERIFY2(text.count("Of output 0 (logits)") == 1, qPrintable(text));
     QVERIFY(text.indexOf("Of output 0 (logits)") < text.indexOf("Top-1 agreement"));
