@@ -9,7 +9,7 @@
 #include <array>
 #include <bit>
 #include "core/ops/arguments.h"
-#include "core/runtime/library.h"
+#include "core/runtime/schema.h"
 
 namespace twinlens {
 namespace {
@@ -164,7 +164,7 @@ std::string remedy_for_unrunnable(const PreparedModel& model, NodeId id) {
            "tensors: call run_decompositions() on the exported program, and save the result.";
   }
   if (node.op.starts_with("python::")) return "It needs Python, so export the model without it.";
-  if (needs_gpu(node.op, node.overload)) {
+  if (needs_gpu(node)) {
     return "It has no kernel for the CPU, where Twinlens runs models. Move the model to the CPU "
            "before you quantize and export it.";
   }

@@ -137,7 +137,7 @@ class ProgramReader {
       graph_.declare_stored(body["arg"]["name"], "token",
                             {.leaf = StoredTensor{DType::Float32, {0}, {1}}});
     } else {
-      graph_.declare_python_only(body["arg"]["name"], "python::" + std::string(kind));
+      graph_.declare_unrunnable(body["arg"]["name"], "python::" + std::string(kind));
     }
   }
 

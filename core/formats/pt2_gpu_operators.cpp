@@ -65,16 +65,12 @@ bool GraphReader::respell_gpu_operator(Json json, Node& node) {
     if (node.results.empty()) {
       node.results.push_back(declare(name));
     } else {
-      gpu_only_results_.emplace(name, json["target"]);
+      Node kernel;
+      set_operator(kernel, json["target"]);
+      gpu_only_results_.emplace(name, kernel.op);
     }
   }
   return true;
-}
-
-void GraphReader::declare_gpu_only(std::string_view name) {
-  Node node{.name = std::string(name), .results = {declare(name)}};
-  set_operator(node, gpu_only_results_.at(name));
-  graph_.add_node(std::move(node));
 }
 
 }  // namespace twinlens::pt2

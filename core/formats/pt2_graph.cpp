@@ -163,16 +163,18 @@ void GraphReader::declare_stored(std::string_view name, std::string stored_name,
   }
 }
 
-void GraphReader::declare_python_only(std::string_view name, std::string_view op) {
+void GraphReader::declare_unrunnable(std::string_view name, std::string_view op) {
   graph_.add_node({.name = std::string(name), .op = std::string(op), .results = {declare(name)}});
 }
 
 Argument GraphReader::named(std::string_view name) {
   // The node reads a tensor subclass as a whole, which only works with the subclass's Python code.
   if (subclasses_.contains(name) && !names_.contains(name)) {
-    declare_python_only(name, "python::tensor_subclass");
+    declare_unrunnable(name, "python::tensor_subclass");
   }
-  if (gpu_only_results_.contains(name) && !names_.contains(name)) declare_gpu_only(name);
+  if (gpu_only_results_.contains(name) && !names_.contains(name)) {
+    declare_unrunnable(name, gpu_only_results_.at(name));
+  }
   const auto found = names_.find(name);
   if (found == names_.end()) fail<Damaged>("its graph reads \"{}\" before defining it", name);
   return found->second;
@@ -281,7 +283,7 @@ void GraphReader::unwrap_subclass(Json json) {
   const SavedValue* inner =
       outer != subclasses_.end() ? outer->second.content.child(attribute) : nullptr;
   if (inner == nullptr) {
-    declare_python_only(result_names(json).at(0), "python::tensor_subclass");
+    declare_unrunnable(result_names(json).at(0), "python::tensor_subclass");
   } else {
     declare_stored(result_names(json).at(0), outer->second.stored_name + '.' + attribute, *inner);
   }

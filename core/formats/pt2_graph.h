@@ -48,9 +48,9 @@ class GraphReader {
   // Adds a weight that the graph calls `name` and the state dict calls `stored_name`. `content` is
   // a tensor, or a tensor subclass with tensors inside, which torchao's quantize_() produces.
   void declare_stored(std::string_view name, std::string stored_name, SavedValue content);
-  // Adds a value that only Python could supply, produced by a placeholder node with the operator
-  // `op`. Nodes that read the value cannot run.
-  void declare_python_only(std::string_view name, std::string_view op);
+  // Adds a value that only Python or a GPU could supply, produced by a placeholder node with the
+  // operator `op`. Nodes that read the value cannot run.
+  void declare_unrunnable(std::string_view name, std::string_view op);
   // The argument that a declared name stands for. Throws Damaged if the name is not declared.
   Argument named(std::string_view name);
   // Converts one argument from JSON.
@@ -89,10 +89,8 @@ class GraphReader {
   void unwrap_subclass(Json json);
 
   // If the node names a GPU's kernel for a common operator, makes it call that operator, declares
-  // its result and returns true. This method and the next are in pt2_gpu_operators.cpp.
+  // its result and returns true. This method is in pt2_gpu_operators.cpp.
   bool respell_gpu_operator(Json json, Node& node);
-  // Adds one of `gpu_only_results_`, produced by a placeholder node that cannot run.
-  void declare_gpu_only(std::string_view name);
 
   // Reads a node that has subgraphs; returns false for any other node. This method and those below
   // are in pt2_regions.cpp.
@@ -119,7 +117,7 @@ class GraphReader {
   std::unordered_map<std::string_view, Subclass> subclasses_;
   // What a GPU's kernel returns for the backward pass, with the kernel's name. Such a value is
   // declared only if a node reads it.
-  std::unordered_map<std::string_view, std::string_view> gpu_only_results_;
+  std::unordered_map<std::string_view, std::string> gpu_only_results_;
   // Parsed module stacks and stack traces, by their text.
   std::unordered_map<std::string_view, std::string, LongTextHash> modules_;
   std::unordered_map<std::string_view, SourceLine, LongTextHash> lines_;

@@ -11,6 +11,10 @@
 
 #include "core/graph/graph.h"
 
+namespace c10 {
+class OperatorHandle;
+}  // namespace c10
+
 namespace twinlens {
 
 // The boxed arguments of an operator call, which the call replaces by the results.
@@ -30,6 +34,9 @@ struct Kernel {
   // float form, if it has one.
   std::function<Stack(const Node&, const ValueLookup&)> run;
 };
+
+// Whether LibTorch can run the operator on any kind of tensor on the CPU.
+bool has_cpu_kernel(const c10::OperatorHandle& op);
 
 // The kernel for the node's operator, from Twinlens's own or from LibTorch. Returns nothing if the
 // operator is unknown or needs a GPU, or if `is_operator_allowed` refuses it.

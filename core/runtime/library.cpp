@@ -51,15 +51,6 @@ bool is_operator_allowed(const std::string& op) {
   return user_operators().names.contains(op);
 }
 
-bool needs_gpu(const std::string& op, const std::string& overload) {
-  using enum c10::DispatchKey;
-  const auto handle = c10::Dispatcher::singleton().findSchema({op, overload});
-  const auto has_kernel = [&](auto key) { return handle->hasComputedKernelForDispatchKey(key); };
-  return handle && std::ranges::none_of(std::array{CPU, QuantizedCPU, SparseCPU, SparseCsrCPU,
-                                                   MkldnnCPU, NestedTensorCPU},
-                                        has_kernel);
-}
-
 void deregister_save_operator() {
   static std::once_flag once;
   std::call_once(once, [] {

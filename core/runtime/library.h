@@ -15,9 +15,6 @@ void load_library(const std::filesystem::path& path);
 // files, the network or the terminal are refused.
 bool is_operator_allowed(const std::string& op);
 
-// Whether LibTorch knows the operator, and has no kernel for any kind of tensor on the CPU.
-bool needs_gpu(const std::string& op, const std::string& overload);
-
 // Removes aten::save, which writes files, from TorchScript's operators. A check of the source code
 // alone would miss a call through an alias of `torch`.
 void deregister_save_operator();

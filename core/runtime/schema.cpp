@@ -1,5 +1,7 @@
 #include "core/runtime/schema.h"
 
+#include <ATen/core/dispatch/Dispatcher.h>
+
 #include "core/runtime/boxing.h"
 #include "core/runtime/tensors.h"
 
@@ -33,6 +35,11 @@ SchemaTypes schema_types(const Node& node) {
     types.results.push_back(slot.type()->str());
   }
   return types;
+}
+
+bool needs_gpu(const Node& node) {
+  const auto handle = c10::Dispatcher::singleton().findSchema({node.op, node.overload});
+  return handle && !has_cpu_kernel(*handle);
 }
 
 std::optional<std::int64_t> enum_number(const Argument& argument) {

@@ -22,6 +22,9 @@ struct SchemaTypes {
 // The argument and result types of the node's operator. Both are empty if it has no schema.
 SchemaTypes schema_types(const Node& node);
 
+// Whether LibTorch knows the node's operator, and has no kernel for it on the CPU.
+bool needs_gpu(const Node& node);
+
 // LibTorch's integer code for an element type, a layout or a memory format. Returns nothing for a
 // device.
 std::optional<std::int64_t> enum_number(const Argument& argument);
