@@ -5,6 +5,11 @@ import math
 import pytest
 
 
+def first(report):
+    """The first candidate of a report of the Python package."""
+    return report.to_dict()["candidates"][0]
+
+
 def decibels(figure):
     return math.inf if figure["exact"] else figure["sqnr_db"]
 

@@ -20,7 +20,7 @@ import pytest
 import torch
 import transformers
 from conftest import PROGRAM
-from reading import decibels, metric_of, near, output_sqnrs
+from reading import decibels, first, metric_of, near, output_sqnrs
 from test_shards import assert_same
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -37,10 +37,6 @@ def _with_the_program(monkeypatch):
     torch.manual_seed(1)
     monkeypatch.setenv("TWINLENS", str(PROGRAM))
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "app"))
-
-
-def first(report):
-    return report.to_dict()["candidates"][0]
 
 
 @pytest.fixture

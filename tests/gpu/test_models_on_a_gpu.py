@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn.functional import scaled_dot_product_attention
 
 import twinlens
-from command.reading import decibels, metric_of, near, output_sqnrs, pair_of
+from command.reading import decibels, first, metric_of, near, output_sqnrs, pair_of
 from fixtures import networks, recipes, schemes, simulated_gpu, truth
 from fixtures.networks import Function
 
@@ -35,10 +35,6 @@ def _seeded():
 
 def on_gpu(samples, dtype=None):
     return [tuple(x.to("cuda", dtype) for x in sample) for sample in samples]
-
-
-def first(report):
-    return report.to_dict()["candidates"][0]
 
 
 def agrees(model, candidate, samples, saved=None):
@@ -178,9 +174,8 @@ def test_attention_kernels_are_read_as_attention(kernel, options, sizes):
 
     def particular(_, q, k, v, mask):
         more = () if kernel == "flash" else (mask if has_mask else None, False)
-        return getattr(ATEN, f"_scaled_dot_product_{kernel}_attention")(q, k, v, *more, **options)[
-            0
-        ]
+        attention = getattr(ATEN, f"_scaled_dot_product_{kernel}_attention")
+        return attention(q, k, v, *more, **options)[0]
 
     models, samples = (Function(general), Function(particular)), attention_inputs(**sizes)
     programs = [torch.export.export(each, samples[0]) for each in models]
