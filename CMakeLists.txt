@@ -16,7 +16,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Compiling a library's files in batches saves most of the time, as they share their headers. Their
 # private names must therefore differ.
 option(CMAKE_UNITY_BUILD "Compile files in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 9)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 32)
+# Compiling a library, and running moc for it, need not wait until those that it links are built.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+set(CMAKE_AUTOGEN_ORIGIN_DEPENDS OFF)
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -fopenmp-simd -pipe)
 # In a batch, GCC takes every file for a header, and warns of its private types.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
 add_executable(twinlens ${sources})
 target_link_libraries(twinlens PRIVATE twinlens_window CLI11::CLI11)
-optimise_lightly(twinlens)
+# This compiles last, with the other cores idle, and it only reads the arguments.
+target_compile_options(twinlens PRIVATE $<$<CONFIG:Release>:-Og>)
 target_precompile_headers(twinlens REUSE_FROM twinlens_window_graph)
 set_target_properties(twinlens PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

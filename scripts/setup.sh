@@ -39,6 +39,7 @@ enter_environment() {
   export PATH=$environment/bin:$PATH
   export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+  export CCACHE_DEPEND=1 # Otherwise a file that is not in the cache is preprocessed twice.
 }
 
 enter_test_environment() {
